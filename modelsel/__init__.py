@@ -1,0 +1,86 @@
+"""R-style model fitting, selection and honest validation, from a formula to a paper."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from modelsel import datasets as datasets
+    from modelsel import prep as prep
+    from modelsel.assess.bias_variance import bias_variance as bias_variance
+    from modelsel.assess.calibration import calibration as calibration
+    from modelsel.assess.compare import compare as compare
+    from modelsel.assess.confusion import confusion as confusion
+    from modelsel.assess.decision_curve import decision_curve as decision_curve
+    from modelsel.assess.describe import describe as describe
+    from modelsel.assess.learning_curve import learning_curve as learning_curve
+    from modelsel.assess.roc import roc as roc
+    from modelsel.assess.validate import validate as validate
+    from modelsel.data.read import read as read
+    from modelsel.data.split import split as split
+    from modelsel.display.table import Table as Table
+    from modelsel.errors import ModelselError as ModelselError
+    from modelsel.models.anova import anova as anova
+    from modelsel.models.chow_liu import chow_liu as chow_liu
+    from modelsel.models.glm import glm as glm
+    from modelsel.models.glm import lm as lm
+    from modelsel.models.learners import learn as learn
+    from modelsel.models.vif import vif as vif
+    from modelsel.reporting.report import report as report
+    from modelsel.reporting.side_by_side import table as table
+    from modelsel.reporting.table_one import table_one as table_one
+    from modelsel.selection.best_subsets import subsets as subsets
+    from modelsel.selection.lasso import lasso as lasso
+    from modelsel.selection.stepwise import step as step
+    from modelsel.storage.model_file import load as load
+    from modelsel.storage.model_file import save as save
+
+# Each name loads its module on first use, so that importing the package costs nothing.
+_HOMES = {
+    "ModelselError": "errors",
+    "Table": "display.table",
+    "lm": "models.glm",
+    "glm": "models.glm",
+    "anova": "models.anova",
+    "vif": "models.vif",
+    "learn": "models.learners",
+    "chow_liu": "models.chow_liu",
+    "step": "selection.stepwise",
+    "subsets": "selection.best_subsets",
+    "lasso": "selection.lasso",
+    "roc": "assess.roc",
+    "confusion": "assess.confusion",
+    "calibration": "assess.calibration",
+    "decision_curve": "assess.decision_curve",
+    "validate": "assess.validate",
+    "compare": "assess.compare",
+    "learning_curve": "assess.learning_curve",
+    "bias_variance": "assess.bias_variance",
+    "describe": "assess.describe",
+    "read": "data.read",
+    "split": "data.split",
+    "table": "reporting.side_by_side",
+    "table_one": "reporting.table_one",
+    "report": "reporting.report",
+    "save": "storage.model_file",
+    "load": "storage.model_file",
+}
+_PACKAGES = ("datasets", "prep")
+
+__all__ = [*_HOMES, *_PACKAGES]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        value = getattr(importlib.import_module(f"modelsel.{_HOMES[name]}"), name)
+    elif name in _PACKAGES:
+        value = importlib.import_module(f"modelsel.{name}")
+    elif name == "__version__":
+        value = importlib.import_module("importlib.metadata").version("modelsel")
+    else:
+        raise AttributeError(f"module 'modelsel' has no attribute {name!r}")
+    globals()[name] = value
+    return value
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

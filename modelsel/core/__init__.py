@@ -1,0 +1,1 @@
+"""The one training path, and what every fit has in common."""

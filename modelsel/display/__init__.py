@@ -1,0 +1,1 @@
+"""Tables, their renderers and charts of arrays. Knows no model."""

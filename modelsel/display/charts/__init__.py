@@ -1,0 +1,1 @@
+"""Charts of arrays. Drawing does no statistics."""

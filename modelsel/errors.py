@@ -1,0 +1,63 @@
+"""The one exception that bad input raises, and help in wording it."""
+
+import difflib
+import importlib
+from collections.abc import Collection, Iterable
+from numbers import Integral, Real
+from types import ModuleType
+from typing import Any
+
+
+class ModelselError(ValueError):
+    """Bad input. The message names the culprit and the cure."""
+
+
+def listing(items: Iterable[object], *, joiner: str = "and", most: int = 8) -> str:
+    """Join items as prose: ``a, b and c``, cut short after `most` of them."""
+    words = [str(item) for item in items]
+    if len(words) > most:
+        words = [*words[: most - 1], f"{len(words) - most + 1:,} more"]
+    if len(words) < 2:
+        return "".join(words)
+    return f"{', '.join(words[:-1])} {joiner} {words[-1]}"
+
+
+def hint(name: object, known: Iterable[object]) -> str:
+    """A sentence that offers the known name nearest to `name`, or else lists them."""
+    by_folded = {str(candidate).casefold(): candidate for candidate in known}
+    nearest = difflib.get_close_matches(str(name).casefold(), by_folded, n=1)
+    if nearest:
+        return f"Did you mean {by_folded[nearest[0]]!r}?"
+    return f"Choose from {listing(map(repr, by_folded.values()), joiner='or', most=12)}."
+
+
+def choice(argument: str, value: object, options: Collection[str]) -> str:
+    """The option that `value` spells, in any letter case."""
+    if isinstance(value, str) and value.lower() in options:
+        return value.lower()
+    raise ModelselError(f"{argument}={value!r} is not known. {hint(value, options)}")
+
+
+def whole_number(argument: str, value: Any, *, least: int = 0) -> int:
+    """`value` as an int, provided that it is a whole number of at least `least`."""
+    if isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= least:
+        return int(value)
+    raise ModelselError(f"{argument} must be a whole number of at least {least}, not {value!r}.")
+
+
+def fraction(argument: str, value: Any, *, ends: bool = False) -> float:
+    """`value` as a float between 0 and 1; `ends` admits 0 and 1 themselves."""
+    if isinstance(value, Real) and (0 < float(value) < 1 or (ends and value in (0, 1))):
+        return float(value)
+    raise ModelselError(f"{argument} must be a number between 0 and 1, not {value!r}.")
+
+
+def import_extra(module: str, *, extra: str, purpose: str) -> ModuleType:
+    """Import an optional library, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise ModelselError(
+            f"{purpose} needs the '{extra}' extra. In a clone of modelsel, "
+            f'run: pip install ".[{extra}]"'
+        ) from error

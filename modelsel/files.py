@@ -1,0 +1,30 @@
+"""Writing a file whole or not at all."""
+
+import os
+import shutil
+import uuid
+from pathlib import Path
+
+from modelsel.errors import ModelselError
+
+PathLike = str | os.PathLike[str]
+
+
+def write_whole(path: PathLike, content: bytes) -> Path:
+    """Put `content` at `path`. A failure or Ctrl-C leaves any earlier file as it was."""
+    target = Path(path).expanduser().resolve()
+    draft = target.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        draft.write_bytes(content)
+        if target.is_file():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    except OSError as error:
+        raise ModelselError(
+            f"Cannot write {os.fspath(path)!r}: {error.strerror}. "
+            "Give a file name in a folder that exists and that you may write to."
+        ) from error
+    finally:
+        if draft.exists():
+            draft.unlink()
+    return Path(path)

@@ -1,0 +1,1 @@
+"""R's formula dialect, compiled to a plain-data encoding."""

@@ -1,0 +1,1 @@
+"""Publication tables and reports."""

@@ -1,0 +1,1 @@
+"""Stepwise search, best subsets and the lasso."""

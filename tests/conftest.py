@@ -1,0 +1,34 @@
+import matplotlib
+import pytest
+from hypothesis import HealthCheck, settings
+
+import modelsel as ms
+
+matplotlib.use("Agg")
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=25,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def liver():
+    return ms.datasets.liver()
+
+
+@pytest.fixture
+def heart():
+    return ms.datasets.heart()
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    import matplotlib.pyplot as plt
+
+    plt.close("all")
