@@ -1,0 +1,58 @@
+"""Whatever users pass as `data`, as a pandas frame."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from modelsel.errors import ModelselError
+
+
+def as_frame(data: Any) -> pd.DataFrame:
+    """A pandas frame as it is; a polars frame, Arrow table or dict of columns converted."""
+    frame = data if isinstance(data, pd.DataFrame) else _converted(data)
+    if 0 in frame.shape:
+        lacking = "rows" if frame.shape[1] else "columns"
+        raise ModelselError(f"The data has no {lacking}. Check the step that read or filtered it.")
+    return frame
+
+
+def labels_of(frame: pd.DataFrame) -> dict[str, str]:
+    """The variable labels that came with the frame, by column name."""
+    labels = frame.attrs.get("labels")
+    if not isinstance(labels, Mapping):
+        return {}
+    return {str(name): str(label) for name, label in labels.items() if label and name in frame}
+
+
+def _converted(data: Any) -> pd.DataFrame:
+    library, kind = type(data).__module__.partition(".")[0], type(data).__name__
+    if library == "polars" and kind in ("DataFrame", "LazyFrame"):
+        return pd.DataFrame({column.name: _from_polars(column) for column in data.lazy().collect()})
+    if library == "pyarrow" and kind in ("Table", "RecordBatch"):
+        return data.to_pandas(date_as_object=False)
+    if isinstance(data, Mapping):
+        try:
+            return pd.DataFrame(dict(data))
+        except (ValueError, TypeError) as error:
+            raise ModelselError(
+                "A dict of data must hold one list of values per column, all of one length."
+            ) from error
+    if isinstance(data, str | os.PathLike):
+        raise ModelselError(
+            f"data must be a data frame, not the text {os.fspath(data)!r}. "
+            "To use a file, open it first with ms.read(path)."
+        )
+    raise ModelselError(
+        f"data must be a data frame or a dict of columns, not {kind}. "
+        "Build one with pandas.DataFrame, or open a file with ms.read(path)."
+    )
+
+
+def _from_polars(column: Any) -> Any:
+    """The values of one column. polars' own `to_pandas` would need pyarrow."""
+    values = column.to_numpy()
+    if type(column.dtype).__name__ == "Enum":
+        return pd.Categorical(values, categories=list(column.dtype.categories))
+    return values
