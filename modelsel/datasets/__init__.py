@@ -19,7 +19,7 @@ __all__ = [
 ]
 
 # One draw of centres defines the population. This one has the book's Bayes error.
-_CENTRES_SEED = 0
+_CENTRES_SEED = 12
 _MIXTURE_VARIANCE = 1 / 5
 
 
