@@ -1,7 +1,15 @@
 """A table as frozen text, ready for any renderer."""
 
-from dataclasses import dataclass
-from typing import Literal
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import Any, Literal
+
+# Control codes, overrides of the writing direction, and code points that XML or UTF-8 forbids.
+_UNPRINTABLE = re.compile(
+    r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
 
 
 @dataclass(frozen=True)
@@ -22,7 +30,7 @@ class Row:
     heading: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Table:
     """Plain text in rows and columns. No cell is ever read as markup."""
 
@@ -32,3 +40,53 @@ class Table:
     subtitle: tuple[str, ...] = ()
     footer: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+
+    def to_text(self, *, width: int = 80) -> str:
+        """Plain text, at most `width` characters wide."""
+        from modelsel.display.text import to_text
+
+        return to_text(self.printable(), width)
+
+    def printable(self) -> "Table":
+        """This table with full rows, and nothing in its text that a device would act on."""
+
+        def each(texts: Sequence[str]) -> tuple[str, ...]:
+            return tuple(map(printable, texts))
+
+        blanks = ("",) * len(self.headers)
+        return Table(
+            printable(self.title),
+            tuple(
+                replace(header, text=printable(header.text), spanner=printable(header.spanner))
+                for header in self.headers
+            ),
+            tuple(
+                Row(each(row.cells) + blanks[len(row.cells) :], row.indent, row.heading)
+                for row in self.rows
+            ),
+            each(self.subtitle),
+            each(self.footer),
+            each(self.notes),
+        )
+
+    def __repr__(self) -> str:
+        return self.to_text()
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        return {"text/plain": self.to_text()}
+
+
+def printable(text: str) -> str:
+    """`text` on one line, with control codes spelt out: an escape character becomes ``\\x1b``."""
+    if text.isprintable():
+        return text
+    return _UNPRINTABLE.sub(lambda hit: " " if hit[0].isspace() else ascii(hit[0])[1:-1], text)
+
+
+def spans(headers: Sequence[Header]) -> Iterator[tuple[str, int, int]]:
+    """Each run of columns under one spanner, or under none: its text, start and stop."""
+    start = 0
+    for spanner, run in groupby(header.spanner for header in headers):
+        stop = start + len(list(run))
+        yield spanner, start, stop
+        start = stop

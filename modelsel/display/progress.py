@@ -1,0 +1,94 @@
+"""Signs of life on standard error during long work."""
+
+import multiprocessing
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from time import monotonic
+
+from modelsel.display.host import in_quarto, is_watched
+from modelsel.display.table import printable
+
+_PATIENCE = 1.0
+_REDRAW = 0.1
+_open: list["_Bar"] = []
+
+
+@contextmanager
+def progress(total: int | None, label: str) -> Iterator[Callable[..., None]]:
+    """Yield ``advance(n=1)``, which moves a bar that appears once the work has lasted a second.
+
+    Only the outermost use on the main thread has a bar. Uses inside it keep its clock running.
+    """
+    if not (_in_charge() and is_watched()):
+        yield lambda n=1: None
+    elif _open:
+        outer = _open[0]
+        yield lambda n=1: outer.advance(0)
+    else:
+        bar = _Bar(total, printable(label))
+        _open.append(bar)
+        try:
+            yield bar.advance
+        finally:
+            _open.pop().erase()
+
+
+def announce(message: str) -> None:
+    """Write one line of status, unless from a worker or into a Quarto document."""
+    if _in_charge() and not in_quarto() and sys.stderr is not None:
+        for bar in _open:
+            bar.erase()
+        sys.stderr.write(f"{printable(message)}\n")
+        sys.stderr.flush()
+
+
+def _in_charge() -> bool:
+    on_main_thread = threading.current_thread() is threading.main_thread()
+    return on_main_thread and multiprocessing.parent_process() is None
+
+
+class _Bar:
+    """One line, redrawn after a carriage return, which terminals and notebooks both obey."""
+
+    def __init__(self, total: int | None, label: str) -> None:
+        self.total, self.label = total, label
+        self.done = self.drawn_width = 0
+        self.started = monotonic()
+        self.due = self.started + _PATIENCE
+
+    def advance(self, n: int = 1) -> None:
+        self.done += n
+        now = monotonic()
+        if now >= self.due:
+            self.due = now + _REDRAW
+            self._draw(now - self.started)
+
+    def erase(self) -> None:
+        if self.drawn_width:
+            sys.stderr.write(f"\r{' ' * self.drawn_width}\r")
+            sys.stderr.flush()
+            self.drawn_width = 0
+
+    def _draw(self, seconds: float) -> None:
+        from rich.console import Console
+        from rich.progress_bar import ProgressBar
+        from rich.table import Table
+        from rich.text import Text
+
+        console = Console(file=sys.stderr, force_terminal=True, force_jupyter=False)
+        status = f"{self.done:,}, {seconds:.0f} s"
+        if self.total:
+            status = f"{self.done:,}/{self.total:,}, {seconds:.0f} s"
+            if 0 < self.done < self.total:
+                status += f", {seconds * (self.total / self.done - 1):.0f} s left"
+        bar = ProgressBar(self.total, self.done, 20, complete_style="blue", pulse_style="blue")
+        line = Table.grid(padding=(0, 1))
+        line.add_row(Text(self.label, no_wrap=True), bar, Text(status, no_wrap=True))
+        self.drawn_width = min(console.width, 80) - 1
+        segments = console.render_lines(line, console.options.update(width=self.drawn_width))[0]
+        with console.capture() as drawn:
+            console.print(Text.assemble(*((s.text, s.style or "") for s in segments)), end="")
+        sys.stderr.write(f"\r{drawn.get()}")
+        sys.stderr.flush()

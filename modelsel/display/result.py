@@ -1,0 +1,42 @@
+"""What every result has in common: it shows itself as its table."""
+
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, Any
+
+from modelsel.display.table import Table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Result(ABC):
+    """Base of every result. Subclasses are frozen dataclasses with ``repr=False, eq=False``."""
+
+    if TYPE_CHECKING:  # At run time a property here would block a subclass's field.
+
+        @property
+        def notes(self) -> tuple[str, ...]:
+            """Cautions, as plain sentences. `table` puts them under the table."""
+
+    @abstractmethod
+    def tidy(self) -> "pd.DataFrame":
+        """The unrounded numbers."""
+
+    @abstractmethod
+    def table(self) -> Table:
+        """The numbers, rounded and labelled for a reader."""
+
+    def __repr__(self) -> str:
+        return self.table().to_text()
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        return self.table()._repr_mimebundle_(**options)
+
+
+class Text(str):
+    """A string that shows at a prompt as it would print, without quotes or escapes."""
+
+    __slots__ = ()
+
+    def __repr__(self) -> str:
+        return str(self)
