@@ -1,10 +1,16 @@
 """A table as frozen text, ready for any renderer."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
+from pathlib import Path
 from typing import Any, Literal
+
+from modelsel.display.host import in_quarto
+from modelsel.errors import ModelselError, whole_number
+from modelsel.files import PathLike, write_whole
 
 # Control codes, overrides of the writing direction, and code points that XML or UTF-8 forbids.
 _UNPRINTABLE = re.compile(
@@ -32,7 +38,18 @@ class Row:
 
 @dataclass(frozen=True, repr=False)
 class Table:
-    """Plain text in rows and columns. No cell is ever read as markup."""
+    """Plain text in rows and columns. No cell is ever read as markup.
+
+    Every result's ``table()`` gives one. It shows itself in a terminal, a notebook or Quarto, and
+    converts to the formats that journals take. R counterpart: ``gt::gt``.
+
+    Examples
+    --------
+    >>> import modelsel as ms
+    >>> table = ms.table_one(ms.datasets.liver(), columns=["Age"]).table()
+    >>> "| Age, mean (SD) | 44.7 (16.2) |" in table.to_markdown()
+    True
+    """
 
     title: str
     headers: tuple[Header, ...]
@@ -45,7 +62,53 @@ class Table:
         """Plain text, at most `width` characters wide."""
         from modelsel.display.text import to_text
 
-        return to_text(self.printable(), width)
+        return to_text(self.printable(), whole_number("width", width, least=50))
+
+    def to_markdown(self) -> str:
+        """A pipe table, with the title above it and the notes below."""
+        from modelsel.display.flat import to_markdown
+
+        return to_markdown(self.printable())
+
+    def to_html(self) -> str:
+        """An HTML fragment that carries its own styles and loads nothing."""
+        from modelsel.display.typeset import to_html
+
+        return to_html(self.printable())
+
+    def to_latex(self) -> str:
+        """LaTeX for a document that loads array, booktabs, caption and longtable."""
+        from modelsel.display.typeset import to_latex
+
+        return to_latex(self.printable())
+
+    def save(self, path: PathLike) -> Path:
+        """Write a .docx, .html, .tex, .md or .csv file, as the end of `path` says."""
+        from modelsel.display import flat, typeset, word
+
+        table = self.printable()
+        match Path(path).suffix.lower() if isinstance(path, str | os.PathLike) else None:
+            case ".docx":
+                content = word.to_word(table)
+            case ".html":
+                content = typeset.to_page(table).encode()
+            case ".tex":
+                content = typeset.to_latex(table).encode()
+            case ".md":
+                content = flat.to_markdown(table).encode()
+            case ".csv":  # Without the byte-order mark, Excel garbles accents.
+                content = flat.to_csv(table).encode("utf-8-sig")
+            case _:
+                raise ModelselError(
+                    f"Cannot save a table as {str(path)!r}. "
+                    "Give a file name that ends in .docx, .html, .tex, .md or .csv."
+                )
+        return write_whole(path, content)
+
+    @property
+    def small_print(self) -> tuple[str, ...]:
+        """The lines under the table: the footer, then the notes."""
+        return (*self.footer, *(f"Note: {note}" for note in self.notes))
 
     def printable(self) -> "Table":
         """This table with full rows, and nothing in its text that a device would act on."""
@@ -53,12 +116,13 @@ class Table:
         def each(texts: Sequence[str]) -> tuple[str, ...]:
             return tuple(map(printable, texts))
 
-        blanks = ("",) * len(self.headers)
+        headers = self.headers or (Header("", "left"),)
+        blanks = ("",) * len(headers)
         return Table(
             printable(self.title),
             tuple(
                 replace(header, text=printable(header.text), spanner=printable(header.spanner))
-                for header in self.headers
+                for header in headers
             ),
             tuple(
                 Row(each(row.cells) + blanks[len(row.cells) :], row.indent, row.heading)
@@ -73,7 +137,11 @@ class Table:
         return self.to_text()
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
-        return {"text/plain": self.to_text()}
+        if in_quarto():
+            from modelsel.display.quarto import to_quarto
+
+            return {"text/plain": self.to_text(), "text/markdown": to_quarto(self.printable())}
+        return {"text/plain": self.to_text(), "text/html": self.to_html()}
 
 
 def printable(text: str) -> str:
