@@ -1,1 +1,23 @@
 """R's formula dialect, compiled to a plain-data encoding."""
+
+from modelsel.formula.columns import Columns
+from modelsel.formula.encoding import Encoding
+from modelsel.formula.factors import Column, Factor
+from modelsel.formula.layout import Layout, Part, TermLayout
+from modelsel.formula.learning import incomplete_rows, learn_encoding, response
+from modelsel.formula.terms import Formula, parse
+
+__all__ = [
+    "Column",
+    "Columns",
+    "Encoding",
+    "Factor",
+    "Formula",
+    "Layout",
+    "Part",
+    "TermLayout",
+    "incomplete_rows",
+    "learn_encoding",
+    "parse",
+    "response",
+]

@@ -1,0 +1,139 @@
+"""Wilkinson and Rogers' operators: from the right side of a formula to terms in R's order."""
+
+from collections.abc import Iterable
+
+from modelsel.errors import ModelselError
+from modelsel.formula.expressions import Call, Expression, Literal, calls, label, sources, walk
+from modelsel.formula.parser import fault
+
+MAX_INTERACTIONS = 50_000
+_MAX_WORK = 600_000  # terms handled while expanding, which bounds the time to a refusal
+
+Term = tuple[str, ...]  # the labels of the variables that interact
+_Terms = dict[frozenset[str], None]  # an ordered set
+
+
+class Expansion:
+    """Expands one formula, gathering its variables and intercept on the way."""
+
+    def __init__(self, text: str, dot: Iterable[str]) -> None:
+        self.text = text
+        self.dot = {label(name): name for name in dot}
+        self.variables: dict[str, Expression] = {}
+        self.intercept = True
+        self.work_left = _MAX_WORK + 5 * len(self.dot)
+
+    def terms(self, expression: Expression) -> list[Term]:
+        """Sorted by degree, then as written; within a term, variables come as first written."""
+        found = sorted(self._expand(expression, True), key=len)
+        rank = dict(zip(self.variables, range(len(self.variables)), strict=True)).__getitem__
+        return [tuple(term if len(term) == 1 else sorted(term, key=rank)) for term in found]
+
+    def _expand(self, node: Expression, adding: bool) -> _Terms:
+        if isinstance(node, Literal):
+            return self._literal(node, adding)
+        if isinstance(node, str) or node.function[0].isalpha():
+            check_variable(node, self.text, outermost="offset")
+            self.variables.setdefault(label(node), node)
+            return {frozenset([label(node)]): None}
+        if node.function == "(":
+            return self._expand(node.args[0], adding)
+        if node.function == "+":
+            return self._sum(node, adding)
+        if node.function == "^":
+            return self._power(node, adding)
+        if node.function not in (":", "*", "/", "%in%"):
+            if node.function == "|":
+                advice = "Random effects are not supported; for a logical 'or', use I(a | b)."
+            else:
+                advice = f"Put {node.function} inside I(), with all that it applies to."
+            raise fault(self.text, node.at, advice)
+        left, right = (self._operand(node, arg, adding) for arg in node.args)
+        if node.function == ":":
+            return self._cross(left, right)
+        if node.function == "*":
+            return left | right | self._cross(left, right)
+        if node.function == "/":
+            return left | self._cross({frozenset().union(*left): None}, right)
+        return self._cross(left, {frozenset().union(*right): None})
+
+    def _literal(self, node: Literal, adding: bool) -> _Terms:
+        if node.text == ".":
+            self.variables.update(self.dot)
+            self._spend(len(self.dot))
+            return dict.fromkeys(map(frozenset, zip(self.dot)))
+        if node.text not in ("0", "1"):
+            cure = "name columns bare or in backticks, and put arithmetic inside I()"
+            raise fault(self.text, node.at, f"{node.text[:50]} is not a term; {cure}.")
+        self.intercept = (node.text == "1") == adding
+        return {}
+
+    def _operand(self, operation: Call, node: Expression, adding: bool) -> _Terms:
+        if isinstance(node, Literal) and isinstance(node.value, float):
+            message = f"For arithmetic, write I({operation.text[:100]})."
+            raise fault(self.text, operation.at, message)
+        if any(calls(inner, "offset") for inner in walk(node)):
+            message = "An offset cannot be part of an interaction; add it on its own."
+            raise fault(self.text, operation.at, message)
+        return self._expand(node, adding)
+
+    def _sum(self, node: Call, adding: bool) -> _Terms:
+        total: _Terms = {}
+        for sign, arg in zip(node.tags, node.args, strict=True):
+            terms = self._expand(arg, adding != (sign == "-"))
+            if sign == "-":
+                for term in terms:
+                    total.pop(term, None)
+            else:
+                total.update(terms)
+        return total
+
+    def _power(self, node: Call, adding: bool) -> _Terms:
+        base, power = node.args
+        terms = self._operand(node, base, adding)
+        degree = power.value if isinstance(power, Literal) else None
+        single = len(terms) == 1 and not any(label(inner) == "." for inner in walk(base))
+        if single or not isinstance(degree, float) or degree < 1 or not degree.is_integer():
+            message = f"In a formula ^ crosses terms; for a power, write I({node.text[:100]})."
+            raise fault(self.text, node.at, message)
+        crossed = terms
+        for _ in range(min(int(degree), len(terms)) - 1):
+            crossed = self._cross(terms, crossed)
+        return crossed
+
+    def _cross(self, left: _Terms, right: _Terms) -> _Terms:
+        self._spend(len(left) * len(right))
+        crossed: _Terms = {}
+        for first in left:
+            crossed.update({first | second: None for second in right})
+            if len(crossed) > MAX_INTERACTIONS:
+                raise _too_many()
+        return crossed
+
+    def _spend(self, work: int) -> None:
+        self.work_left -= work
+        if self.work_left < 0:
+            raise _too_many()
+
+
+def check_variable(variable: Expression, text: str, *, outermost: str) -> None:
+    """Refuse what cannot give a value for each row. Only `outermost` is allowed around it all."""
+    if isinstance(variable, str):
+        return
+    for node in walk(variable):
+        if isinstance(node, Literal) and node.text == ".":
+            raise fault(text, node.at, "The dot cannot stand here; name a column.")
+        special = isinstance(node, Call) and node.function in ("offset", "cbind")
+        if special and not (node is variable and calls(node, outermost)):
+            message = "offset() is a term of its own, and cbind() a whole outcome; move it."
+            raise fault(text, variable.at, message)
+    if not sources(variable):
+        message = f"{variable.text[:50]} uses no column; name one, bare or in backticks."
+        raise fault(text, variable.at, message)
+
+
+def _too_many() -> ModelselError:
+    return ModelselError(
+        f"The formula expands to too many terms (the limit is about {MAX_INTERACTIONS:,} "
+        "interactions); cross fewer columns or lower the power."
+    )

@@ -1,0 +1,219 @@
+"""A data frame's columns as plain arrays, so that pandas stays out of every loop."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from modelsel.arrays import Floats, Ints, Mask
+from modelsel.errors import ModelselError, hint
+from modelsel.formula.factors import Column, Factor, gaps, look_up, spelt_number
+
+_WORTH_SHARING = 100_000  # cells; fewer are copied faster than their storage can be examined
+_STRAYS = 4  # so many columns stored elsewhere, such as the outcome, do not force a copy
+_NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
+
+
+@dataclass(frozen=True, eq=False)
+class Columns:
+    """Named columns of one length: most numbers in one block, the rest one by one."""
+
+    names: tuple[str, ...]
+    block: Floats
+    positions: dict[str, int]
+    loose: dict[str, Column]
+    gappy: frozenset[str]  # the columns that may have missing values
+    text: dict[str, str]  # the columns given as text, with any problem met in reading them
+    # While this frame lives, pandas copies the block before the user can write to it.
+    owner: pd.DataFrame | None = field(default=None, repr=False)
+
+    @classmethod
+    def from_frame(cls, frame: pd.DataFrame, names: Iterable[str]) -> "Columns":
+        """The named columns of `frame`, sharing its memory where pandas allows."""
+        names = tuple(dict.fromkeys(names))
+        headers = list(map(str, frame.columns.tolist()))
+        wanted = _locate(names, headers)
+        problems = frame.attrs.get("problems", {})
+        owner = frame.copy(deep=False)
+        owner.attrs = {}  # or pandas would copy them for every column
+        in_block = _block_members(owner, wanted)
+        block = owner.take(in_block, axis=1).to_numpy(dtype=np.float64).view()
+        block.flags.writeable = False
+        positions = {headers[at]: index for index, at in enumerate(in_block)}
+        loose, text = {}, {}
+        for at in sorted(set(wanted).difference(in_block)):
+            name, series = headers[at], owner.iloc[:, at]
+            loose[name] = column = _convert(series, name)
+            if isinstance(column, Factor) and _is_text(series, column):
+                text[name] = problems.get(name, "")
+        with np.errstate(all="ignore"):
+            doubtful = np.flatnonzero(~np.isfinite(np.ones(len(block)) @ block))
+        suspects = {headers[in_block[index]]: block[:, index] for index in doubtful}
+        gappy = _with_gaps(suspects | loose, frame.index)
+        return cls(names, block, positions, loose, gappy, text, owner)
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Column], n_rows: int) -> "Columns":
+        return cls((), np.empty((n_rows, 0)), {}, {}, frozenset(), {}).replace(arrays)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "owner": None}
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.block)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.positions or name in self.loose
+
+    def __getitem__(self, name: str) -> Column:
+        if name in self.positions:
+            return self.block[:, self.positions[name]]
+        if name not in self.loose:
+            raise ModelselError(no_such_column(name, self.names))
+        return self.loose[name]
+
+    def take(self, rows: Ints) -> "Columns":
+        """These rows, in this order; they may repeat."""
+        if self.block.flags.c_contiguous:
+            block = self.block.take(rows, axis=0)
+        else:
+            block = self.block.T.take(rows, axis=1).T
+        loose = {name: column.take(rows) for name, column in self.loose.items()}
+        return Columns(self.names, block, self.positions, loose, self.gappy, self.text)
+
+    def replace(self, arrays: Mapping[str, Column]) -> "Columns":
+        """With these columns added, or in place of their namesakes."""
+        return Columns(
+            (*self.names, *(name for name in arrays if name not in self)),
+            self.block,
+            {name: at for name, at in self.positions.items() if name not in arrays},
+            {**self.loose, **arrays},
+            self.gappy.difference(arrays) | {name for name in arrays if gaps(arrays[name]).any()},
+            self.text,
+            self.owner,
+        )
+
+    def missing(self, names: Iterable[str]) -> Mask:
+        """The rows with a gap in any of these columns."""
+        rows = np.zeros(self.n_rows, dtype=bool)
+        for name in self.gappy.intersection(names):
+            rows |= gaps(self[name])
+        return rows
+
+    def numeric(self, name: str) -> Floats:
+        """A column that has to hold numbers."""
+        column = self[name]
+        if not isinstance(column, Factor):
+            return column
+        words = [isinstance(value, str) for value in column.values]
+        numbers = [np.nan if word else v for word, v in zip(words, column.values, strict=True)]
+        if (odd := look_up(column.codes, words, False)).any():
+            used = [column.levels[code] for code in np.unique(column.codes[odd])]
+            example = next((level for level in used if np.isnan(spelt_number(level))), used[0])
+            raise ModelselError(
+                self.text.get(name)
+                or f"Column {name!r} holds text such as {example!r} where numbers are needed; "
+                "correct it, or convert the column to numbers."
+            )
+        return look_up(column.codes, numbers, np.nan)
+
+    def stack(self, names: Sequence[str]) -> Floats:
+        """Numeric columns side by side: a view if they are neighbours in the block."""
+        at = [self.positions.get(name, -1) for name in names]
+        if at and at[0] >= 0 and at == list(range(at[0], at[0] + len(at))):
+            return self.block[:, at[0] : at[0] + len(at)]
+        stacked = self.block.T[at] if self.positions else np.empty((len(at), self.n_rows))
+        for index, name in enumerate(names):
+            if at[index] < 0:
+                stacked[index] = self.numeric(name)
+        return stacked.T
+
+
+def no_such_column(name: str, known: Sequence[str]) -> str:
+    return f"The data has no column {name!r}. {hint(name, known) if known else ''}".strip()
+
+
+def _locate(names: tuple[str, ...], headers: list[str]) -> list[int]:
+    """The positions of `names`, in the frame's order."""
+    position = dict(zip(headers, range(len(headers)), strict=True))
+    if len(position) < len(headers):
+        counts = Counter(headers)
+        for name in names:
+            if counts[name] > 1:
+                raise ModelselError(
+                    f"The data has {counts[name]} columns named {name!r}; rename or drop the extras."
+                )
+    try:
+        return sorted([position[name] for name in names])
+    except KeyError as error:
+        raise ModelselError(no_such_column(error.args[0], headers)) from None
+
+
+def _block_members(frame: pd.DataFrame, wanted: list[int]) -> list[int]:
+    """The numeric columns, less a few whose presence would make pandas copy all the others."""
+    dtypes = frame.dtypes.tolist()
+    native = {dtype for dtype in set(dtypes) if isinstance(dtype, np.dtype) and dtype.kind in "fiu"}
+    numeric = [at for at in wanted if dtypes[at] in native]
+    if len(numeric) * len(frame) < _WORTH_SHARING:
+        return numeric
+    double = np.dtype(np.float64)
+    doubles = [at for at in numeric if dtypes[at] == double]
+    if not doubles or len(numeric) - len(doubles) > _STRAYS:
+        return numeric
+    middle = doubles[len(doubles) // 2]
+    ends = {*doubles[:_STRAYS], middle, *doubles[-_STRAYS:]}
+    storage = {at: frame.iloc[:, at].to_numpy().base for at in ends}
+    strays = {at for at in ends if storage[at] is not storage[middle]}
+    return numeric if len(strays) > _STRAYS else [at for at in doubles if at not in strays]
+
+
+def _convert(series: pd.Series, name: str) -> Column:
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        return Factor.of(series.array.codes, series.dtype.categories.tolist())
+    held = pd.api.types.infer_dtype(series) if series.dtype == object else ""
+    kind = series.dtype.kind
+    if kind in "fiub" or held in _NUMBERS or held == "boolean":
+        numbers = series.to_numpy(dtype=np.float64, na_value=np.nan)
+        return Factor.logical(numbers) if kind == "b" or held == "boolean" else numbers
+    if isinstance(series.dtype, pd.PeriodDtype):
+        return _convert(series.dt.to_timestamp(), name)
+    if kind == "M" or held in ("date", "datetime", "datetime64"):
+        moments = pd.to_datetime(series.astype(object) if held else series, utc=True, cache=False)
+        return _days(pd.DatetimeIndex(moments).tz_localize(None).to_numpy() - np.datetime64(0, "s"))
+    if kind == "m" or held in ("timedelta", "timedelta64"):
+        return _days(pd.TimedeltaIndex(series).to_numpy())
+    try:
+        codes, values = series.array.factorize()
+    except (TypeError, NotImplementedError):
+        kind = "c"
+    if kind == "c":
+        raise ModelselError(
+            f"Column {name!r} holds values that are not real numbers, text or dates; "
+            "convert it or leave it out."
+        )
+    return Factor.of(codes, values.tolist(), sort=True) if len(values) else codes * np.nan
+
+
+def _days(spans: Any) -> Floats:
+    return spans / np.timedelta64(1, "D")
+
+
+def _is_text(series: pd.Series, factor: Factor) -> bool:
+    declared = isinstance(series.dtype, pd.CategoricalDtype)
+    return not declared and any(isinstance(value, str) for value in factor.values)
+
+
+def _with_gaps(columns: Mapping[str, Column], index: pd.Index) -> frozenset[str]:
+    """The names of the columns with missing values. Infinity is refused."""
+    for name, column in columns.items():
+        if not isinstance(column, Factor) and np.isinf(column).any():
+            row = int(np.isinf(column).argmax())
+            raise ModelselError(
+                f"Column {name!r} is infinite in row {row + 1:,} (index {index[row]}); "
+                "correct the value or make it missing."
+            )
+    return frozenset(name for name, column in columns.items() if gaps(column).any())

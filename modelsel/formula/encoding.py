@@ -1,0 +1,166 @@
+"""What a formula has learned from its data, and the design matrix that it gives for any rows."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from modelsel.arrays import Floats
+from modelsel.formula.columns import Columns
+from modelsel.formula.evaluator import Evaluator
+from modelsel.formula.expressions import Call, label, walk
+from modelsel.formula.factors import Factor
+from modelsel.formula.layout import Layout, Part, TermLayout, check_size, lay_out
+from modelsel.formula.terms import Formula
+from modelsel.formula.transforms import FIXED, Transform
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """A formula with its levels and learned constants.
+
+    `parts` describes each variable other than a bare numeric column, and `learned` holds the
+    transforms by the text of their call.
+    """
+
+    formula: Formula
+    layout: Layout
+    parts: tuple[Part, ...]
+    learned: dict[str, Transform]
+    notes: tuple[str, ...] = ()
+
+    @property
+    def is_static(self) -> bool:
+        """Whether a resample has nothing to learn again."""
+        return all(isinstance(transform, FIXED) for transform in self.learned.values())
+
+    def matrix(self, columns: Columns) -> Floats:
+        """The design without its intercept, missing where an input is. It may be read-only."""
+        names, positions, others = self._plan
+        if not others:
+            return columns.stack(names)
+        check_size(columns.n_rows, len(self.layout.names))
+        design = np.empty((len(self.layout.names), columns.n_rows))
+        design[positions] = columns.stack(names).T
+        evaluator = self._evaluator(columns)
+        shared: dict[Part, Floats] = {}
+        for term in others:
+            block = design[term.start : term.stop]
+            if len(term.parts) == 1:
+                self._fill(block, term.parts[0], evaluator)
+                continue
+            product = np.ones((1, columns.n_rows))
+            for part in term.parts:
+                if part not in shared:
+                    shared[part] = np.empty((len(part.suffixes), columns.n_rows))
+                    self._fill(shared[part], part, evaluator)
+                width = len(product) * len(part.suffixes)
+                product = (shared[part][:, None] * product).reshape(width, columns.n_rows)
+            block[:] = product
+        return design.T
+
+    def offset(self, columns: Columns) -> Floats | None:
+        """The sum of the offsets, if there are any."""
+        if not self.formula.offsets:
+            return None
+        return np.sum(list(map(self._evaluator(columns).numeric, self.formula.offsets)), axis=0)
+
+    def relearn(self, columns: Columns) -> "Encoding":
+        """With knots, centres and polynomials learned from these rows; levels stay as they are."""
+        encoding = self
+        described = {part.label for part in self.parts}
+        discretised = tuple(
+            factor_part(self.formula.bare[name], (name,), column.levels)
+            for name, column in columns.loose.items()
+            if isinstance(column, Factor)
+            and name in self.formula.bare
+            and self.formula.bare[name] not in described
+        )
+        if discretised:
+            parts = self.parts + discretised
+            encoding = replace(self, parts=parts, layout=lay_out(self.formula, parts))
+        if self.is_static:
+            return encoding
+        learned = {text: t for text, t in self.learned.items() if isinstance(t, FIXED)}
+        evaluator = Evaluator(columns, dict(learned), rows=False, earlier=self.learned)
+        for call in _calls(self.formula):
+            if call.text in self.learned and call.text not in evaluator.learned:
+                evaluator.learn(call)
+        return replace(encoding, learned=evaluator.learned)
+
+    def select(self, labels: Iterable[str]) -> "Encoding":
+        """Only these terms, with their columns exactly as they are coded now."""
+        layout = self.layout.select(labels)
+        formula = self.formula.restrict(layout.labels)
+        parts = tuple(part for part in self.parts if part.label in formula.variables)
+        learned = self.learned and {
+            call.text: self.learned[call.text]
+            for call in _calls(formula)
+            if call.text in self.learned
+        }
+        return Encoding(formula, layout, parts, learned, self.notes)
+
+    def recode(self, labels: Iterable[str]) -> "Encoding":
+        """Only these terms, coded as R would code the smaller formula."""
+        smaller = self.select(labels)
+        return replace(smaller, layout=lay_out(smaller.formula, smaller.parts))
+
+    def definitions(self) -> tuple[str, ...]:
+        """Sentences that give every learned constant at full precision."""
+        sentences = {
+            f"{call.text} {self.learned[call.text].define(label(call.arguments['x']))}.": None
+            for call in _calls(self.formula)
+            if call.text in self.learned
+        }
+        for part in self.parts:
+            if part.kind == "basis" and part.levels:
+                scores = _polynomial_contrasts(len(part.levels)).tolist()
+                for suffix, row in zip(part.suffixes, scores, strict=True):
+                    pairs = (f"{s!r} for {at}" for s, at in zip(row, part.levels, strict=True))
+                    sentences[f"{part.label}{suffix} is {', '.join(pairs)}."] = None
+        return tuple(sentences)
+
+    @cached_property
+    def _plan(self) -> tuple[list[str], list[int], list[TermLayout]]:
+        """The bare numeric columns and their places, which are copied at once; the other terms."""
+        bare = set(self.formula.bare.values()).difference(part.label for part in self.parts)
+        plain = [term for term in self.layout.terms if term.label in bare]
+        others = [term for term in self.layout.terms if term.label not in bare]
+        return [term.parts[0].sources[0] for term in plain], [term.start for term in plain], others
+
+    def _evaluator(self, columns: Columns) -> Evaluator:
+        return Evaluator(columns, dict(self.learned), self.formula.predictors, earlier=self.learned)
+
+    def _fill(self, block: Floats, part: Part, evaluator: Evaluator) -> None:
+        """Write one variable's columns into the rows of `block`."""
+        variable = self.formula.variables[part.label]
+        if part.levels:
+            codes, count = evaluator.codes(variable, part.levels), len(part.levels)
+            if part.kind == "basis":
+                block[:] = _polynomial_contrasts(count)[:, codes]
+            else:
+                np.equal(np.arange(count - len(block), count)[:, None], codes, out=block)
+            if codes.min(initial=0) < 0:
+                block[:, codes < 0] = np.nan
+        elif part.kind == "basis" and isinstance(variable, Call):
+            block[:] = evaluator.basis(variable).T
+        else:
+            block[:] = evaluator.numeric(variable)
+
+
+def factor_part(text: str, sources: tuple[str, ...], levels: tuple[str, ...]) -> Part:
+    """A factor whose levels are compared with the first."""
+    return Part(text, sources, "factor", levels, levels[0], levels[1:])
+
+
+def _calls(formula: Formula) -> list[Call]:
+    nodes = (node for root in (*formula.derived, *formula.offsets) for node in walk(root))
+    return [node for node in nodes if isinstance(node, Call)]
+
+
+@lru_cache(maxsize=8)
+def _polynomial_contrasts(n_levels: int) -> Floats:
+    from patsy.contrasts import Poly
+
+    return Poly().code_without_intercept(list(range(n_levels))).matrix.T

@@ -1,0 +1,259 @@
+"""From a formula's text to its two trees, by precedence climbing over R's operators."""
+
+import math
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from modelsel.errors import ModelselError, hint, listing
+from modelsel.formula.columns import no_such_column
+from modelsel.formula.expressions import (
+    NAME,
+    SIGNATURES,
+    VARIADIC,
+    Call,
+    Expression,
+    Literal,
+    label,
+    parameters,
+    quote,
+)
+
+MAX_LENGTH = 500_000
+MAX_DEPTH = 50
+
+_QUOTED = r"""`(?:[^`\\]|\\.)*+`|"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
+_TOKEN = re.compile(
+    rf"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?L?)|(?P<name>{NAME}|_[\w.]*)"
+    rf"|(?P<quoted>{_QUOTED})|(?P<mark>\*\*|[<>=!]=|%(?:in|/)?%|\S)",
+    re.DOTALL,
+)
+_KEYWORD = re.compile(rf"{NAME}\s*=(?!=)")
+_COMPARISON, _SUM, _SIGN = 4, 5, 9
+_BINDING = {
+    **{"|": 1, "&": 2, "+": _SUM, "-": _SUM, "*": 6, "/": 6, ":": 8, "^": 10},
+    **dict.fromkeys(("<", "<=", ">", ">=", "==", "!="), _COMPARISON),
+    **dict.fromkeys(("%in%", "%%", "%/%"), 7),
+}
+_CONSTANTS: dict[str, float | None] = {
+    **dict.fromkeys(("TRUE", "True", "T"), True),
+    **dict.fromkeys(("FALSE", "False", "F"), False),
+    **{"Inf": math.inf, "NA": math.nan, "pi": math.pi, "NULL": None},
+}
+_CONTRASTS = {
+    **dict.fromkeys(("Poly", "poly", "contr.poly"), "poly"),
+    **dict.fromkeys(("Treatment", "treatment", "contr.treatment"), "treatment"),
+}
+
+
+class _Token(NamedTuple):
+    kind: str | None
+    text: str
+    at: int
+
+
+def fault(text: str, at: int, message: str) -> ModelselError:
+    """An error that shows the formula, or the stretch around `at`, with a caret under the place."""
+    start = max(0, at - 50)
+    shown = "".join(char if char.isprintable() else " " for char in text[start : start + 72])
+    return ModelselError(f"{message}\n    {shown}\n    {' ' * (at - start)}^")
+
+
+class Parser:
+    """Reads one text, checking each name against `columns` unless that is None."""
+
+    def __init__(self, text: str, columns: Sequence[str] | None) -> None:
+        if len(text) > MAX_LENGTH:
+            raise ModelselError(
+                f"The formula has {len(text):,} characters, and the limit is {MAX_LENGTH:,}; "
+                "write . for all the other columns."
+            )
+        self.text, self.columns, self.known = text, columns, frozenset(columns or ())
+        self.tokens = _TOKEN.finditer(text)
+        self.next = self._scan()
+        self.depth = 0
+
+    def formula(self) -> tuple[Expression, Expression]:
+        """The two sides of the tilde."""
+        self._require_backticks()
+        if self.next.text in ("~", "") or "~" not in self.text:
+            raise self._fault("A formula needs an outcome, a ~ and predictors, as in y ~ x + z.")
+        left = self._expression()
+        self._expect("~")
+        return left, self.rest()
+
+    def rest(self) -> Expression:
+        expression = self._expression()
+        self._expect("")
+        return expression
+
+    def _require_backticks(self) -> None:
+        """Refuse a header such as IL-1 typed bare, which would be read as something else."""
+        bare = re.sub(_QUOTED, lambda match: "`" * len(match[0]), self.text, flags=re.DOTALL)
+        for name in self.columns or ():
+            if name.isidentifier() or name != name.strip() or not re.search(r"[^\W\d]", name):
+                continue
+            whole = _TOKEN.fullmatch(name)
+            if (whole and whole.lastgroup == "name") or name not in bare:
+                continue
+            if found := re.search(rf"(?<![\w.]){re.escape(name)}(?![\w.])", bare):
+                message = f"Write the column {name!r} in backticks: {label(name)}."
+                raise fault(self.text, found.start(), message)
+
+    def _scan(self) -> _Token:
+        if match := next(self.tokens, None):
+            return _Token(match.lastgroup, "^" if match[0] == "**" else match[0], match.start())
+        return _Token("end", "", len(self.text))
+
+    def _advance(self) -> _Token:
+        token, self.next = self.next, self._scan()
+        return token
+
+    def _fault(self, message: str, token: _Token | None = None) -> ModelselError:
+        return fault(self.text, (token or self.next).at, message)
+
+    def _unexpected(self, token: _Token, wanted: str) -> ModelselError:
+        if token.text in ("`", '"', "'"):
+            return self._fault(f"This {token.text} is never closed.", token)
+        found = f"has {token.text[:30]!r}" if token.text else "ends"
+        return self._fault(f"The formula {found} where it needs {wanted}.", token)
+
+    def _expect(self, text: str) -> None:
+        if self.next.text != text:
+            raise self._unexpected(self.next, repr(text) if text else "an operator such as +")
+        self._advance()
+
+    def _descend(self) -> None:
+        self.depth += 1
+        if self.depth > MAX_DEPTH:
+            raise self._fault(f"The formula nests more than {MAX_DEPTH} deep; simplify it.")
+
+    def _expression(self, above: int = 0) -> Expression:
+        """Read on while operators bind more tightly than `above`."""
+        depth = self.depth
+        self._descend()
+        left = self._operand()
+        while (binding := _BINDING.get(self.next.text, 0)) > above:
+            self._descend()
+            operator = self.next
+            if binding == _SUM:
+                args, signs = [left], [""]
+                while self.next.text in ("+", "-"):
+                    signs.append(self._advance().text)
+                    args.append(self._expression(_SUM))
+                left = Call("+", tuple(args), tuple(signs), operator.at)
+            else:
+                self._advance()
+                right = self._expression(_SIGN if operator.text == "^" else binding)
+                left = Call(operator.text, (left, right), ("", ""), operator.at)
+                if binding == _COMPARISON == _BINDING.get(self.next.text):
+                    raise self._fault("Join comparisons with &, as in a < x & x < b.")
+        self.depth = depth
+        return left
+
+    def _operand(self) -> Expression:
+        token = self._advance()
+        kind, text, at = token
+        if kind == "name":
+            return self._call(token) if self.next.text == "(" else self._name(token)
+        if kind == "number":
+            value = float(text.rstrip("L"))
+            return Literal(text if text.endswith("L") else _number_text(value), value, at)
+        if kind == "quoted":
+            inside = re.sub(r"(?s)\\([\\`'\"n])", lambda m: m[1].replace("n", "\n"), text[1:-1])
+            if text[0] == "`":
+                return self._column(inside, token)
+            return Literal(quote(inside, '"'), inside, at)
+        if text in ("+", "-"):
+            return Call("+", (self._expression(_SIGN),), (text,), at)
+        if text == "!":
+            return Call("!", (self._expression(_COMPARISON - 1),), ("",), at)
+        if text == "(":
+            inner = self._expression()
+            self._expect(")")
+            return Call("(", (inner,), ("",), at)
+        raise self._unexpected(token, "a column's name")
+
+    def _name(self, token: _Token) -> Expression:
+        if token.text == ".":
+            return Literal(".", None, token.at)
+        if token.text in _CONSTANTS and token.text not in self.known:
+            return Literal(token.text, _CONSTANTS[token.text], token.at)
+        return self._column(token.text, token)
+
+    def _column(self, name: str, token: _Token) -> str:
+        if self.columns is not None and name not in self.known:
+            raise self._fault(no_such_column(name[:200], self.columns), token)
+        return name
+
+    def _call(self, token: _Token) -> Expression:
+        function = token.text.removeprefix("np.")
+        known = [*SIGNATURES, *VARIADIC, "Q"]
+        if function not in known:
+            message = f"A formula cannot call {token.text[:50]}(). {hint(function[:50], known)}"
+            raise self._fault(message, token)
+        self._advance()
+        tags: list[str] = []
+        args: list[Expression] = []
+        while self.next.text != ")":
+            if args:
+                if self.next.text != ",":
+                    raise self._unexpected(self.next, "')'")
+                self._advance()
+            tags.append(self._keyword(function, tags))
+            if function == "C" and args and self.next.text in _CONTRASTS:
+                args.append(self._contrast())
+            else:
+                args.append(self._expression())
+        self._advance()
+        call = Call(function, tuple(args), tuple(tags), token.at)
+        if function != "Q":
+            self._check_arguments(call, token)
+            return call
+        if len(args) == 1 and isinstance(args[0], Literal) and isinstance(args[0].value, str):
+            return self._column(args[0].value, token)
+        raise self._fault('Q() takes one name in quotes, as in Q("blood pressure").', token)
+
+    def _keyword(self, function: str, used: list[str]) -> str:
+        token = self.next
+        if not _KEYWORD.match(self.text, token.at):
+            return ""
+        allowed = parameters(function) if function in SIGNATURES else []
+        if token.text in used:
+            raise self._fault(f"{token.text}= is given twice; remove one.")
+        if token.text not in allowed and function != "cbind":
+            advice = hint(token.text[:50], allowed) if allowed else "Remove its name."
+            raise self._fault(f"{function}() has no argument {token.text[:50]!r}. {advice}")
+        self._advance()
+        self._advance()
+        return token.text
+
+    def _contrast(self) -> Expression:
+        token = self._advance()
+        if self.next.text == "(":
+            if token.text == "Treatment":
+                return self._call(token)
+            self._advance()
+            self._expect(")")
+        return Literal(token.text, _CONTRASTS[token.text], token.at)
+
+    def _check_arguments(self, call: Call, token: _Token) -> None:
+        if call.function in VARIADIC:
+            if not call.args:
+                raise self._fault(f"{call.function}() needs arguments.", token)
+            return
+        allowed = parameters(call.function)
+        if len(call.args) > len(allowed):
+            raise self._fault(f"{call.function}() takes only {listing(allowed)}.", token)
+        for name in SIGNATURES[call.function].partition("|")[0].split():
+            if name not in call.arguments:
+                raise self._fault(f"{call.function}() needs its argument {name!r}.", token)
+
+
+def _number_text(value: float) -> str:
+    """As R prints a number: in scientific notation only where that is shorter."""
+    value = float(f"{value:.15g}")
+    fixed = np.format_float_positional(value, trim="-")
+    return min(fixed, np.format_float_scientific(value, trim="-"), key=len)
