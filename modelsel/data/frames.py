@@ -1,12 +1,12 @@
 """Whatever users pass as `data`, as a pandas frame."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 import pandas as pd
 
-from modelsel.errors import ModelselError
+from modelsel.errors import ModelselError, hint
 
 
 def as_frame(data: Any) -> pd.DataFrame:
@@ -24,6 +24,17 @@ def labels_of(frame: pd.DataFrame) -> dict[str, str]:
     if not isinstance(labels, Mapping):
         return {}
     return {str(name): str(label) for name, label in labels.items() if label and name in frame}
+
+
+def column_of(frame: pd.DataFrame, name: object, *, argument: str) -> pd.Series:
+    """The one column that the user named in `argument`."""
+    if not isinstance(name, Hashable):
+        raise ModelselError(f"{argument} must be a column's name, not a {type(name).__name__}.")
+    if name not in frame:
+        raise ModelselError(f"{argument}={name!r} is not a column. {hint(name, frame.columns)}")
+    if frame[name].ndim > 1:
+        raise ModelselError(f"Several columns are called {name!r}. Give each its own name.")
+    return frame[name]
 
 
 def _converted(data: Any) -> pd.DataFrame:

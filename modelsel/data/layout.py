@@ -1,0 +1,138 @@
+"""Where, in the first rows of a sheet, the column names and the data begin."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from modelsel.data.spelling import DASHES, GAPS, date, is_number
+from modelsel.errors import ModelselError
+
+Row = Sequence[str]
+_ROWS_JUDGED = 40
+_COLUMNS_JUDGED = 200
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The header's cells (None if there is no header), and the position of the first data row."""
+
+    names: Row | None
+    start: int
+    notes: tuple[str, ...] = ()
+
+
+def find_layout(rows: Sequence[Row], header: bool | int | None) -> Layout:
+    """Lay out `rows`, whose cells are stripped. `header` is the argument of `read`."""
+    used = [at for at, row in enumerate(rows) if any(row)]
+    if not used:
+        raise ModelselError("it is empty. Export the data again.")
+    if header is False:
+        return Layout(None, used[0])
+    if header is not None and header is not True:
+        if header - 1 not in used:
+            raise ModelselError(f"row {header} is empty. Give header= the row of the column names.")
+        return Layout(rows[header - 1], header)
+
+    numeric = _numeric_columns([rows[at] for at in used[1:]])
+    titles = _count_titles([rows[at] for at in used], numeric)
+    top, below = used[titles], [rows[at] for at in used[titles + 1 :]]
+    if header is None and below and not _is_header(rows[top], below, numeric, top + 1):
+        if titles:
+            raise _unsure(used[0] + 1)
+        note = "The first row holds data, so the columns are named V1, V2 and so on."
+        return Layout(None, top, (note,))
+    notes, start = [], top + 1
+    if titles:
+        notes.append(f"The column names are in row {top + 1}; the text above them was skipped.")
+    if below and _is_units(below[0], below[1:], numeric):
+        start = used[titles + 1] + 1
+        notes.append(f"Row {start} describes the columns or gives their units, and was skipped.")
+    return Layout(rows[top], start, tuple(notes))
+
+
+def column_names(cells: Row) -> tuple[list[str], tuple[str, ...]]:
+    """A distinct name for every column, and a note for each repeated one."""
+    names: dict[str, None] = {}
+    notes = []
+    given = [" ".join(cell.split()) for cell in cells]
+    taken, copies = set(given), Counter[str]()
+    for position, cell in enumerate(given, 1):
+        name = stem = cell or f"V{position}"
+        while name in names or (name != cell and name in taken):
+            copies[stem] += 1
+            name = f"{stem}.{copies[stem]}"
+        if cell and name != cell:
+            notes.append(f"Column {position} repeats the name {cell!r}, and is now {name!r}.")
+        names[name] = None
+    return list(names), tuple(notes)
+
+
+def _is_value(cell: str) -> bool:
+    return is_number(cell) or date(cell) is not None
+
+
+def _is_word(cell: str) -> bool:
+    return cell not in GAPS and cell not in DASHES and cell[0] not in "<>" and not _is_value(cell)
+
+
+def _numeric_columns(rows: Sequence[Row]) -> set[int]:
+    votes = Counter[int]()
+    for row in rows[-_ROWS_JUDGED:]:
+        for at, cell in enumerate(row[:_COLUMNS_JUDGED]):
+            votes[at] += 2 * _is_value(cell) - _is_word(cell)
+    return {at for at, vote in votes.items() if vote > 0}
+
+
+def _names_numbers(row: Row, numeric: set[int]) -> bool:
+    """Whether the row has words, and no values, where other rows have values."""
+    cells = [row[at] for at in numeric if at < len(row)]
+    return any(map(_is_word, cells)) and not any(map(_is_value, cells))
+
+
+def _count_titles(rows: Sequence[Row], numeric: set[int]) -> int:
+    """How many rows of titles, export details and group names lie above the table."""
+    filled = [sum(map(bool, row)) for row in rows]
+    if len(rows[0]) > 1 and all(rows[0][1:]) and len(rows[0]) == len(rows[-1]) and not rows[0][0]:
+        return 0  # R leaves the column of row names unnamed
+    first = next(at for at, count in enumerate(filled) if 2 * count > max(filled))
+    if 2 * filled[0] >= max(filled) > 3 and _names_numbers(rows[0], numeric):
+        first = 0
+    for at in range(first + 1, len(rows)):
+        if filled[at] > max(filled[:at]) and _names_numbers(rows[at], numeric):
+            return at
+        if filled[at] == max(filled):
+            break
+    return first
+
+
+def _recurs(row: Row, at: int, below: Sequence[Row]) -> bool:
+    return any(row[at] in other[at : at + 1] for other in below)
+
+
+def _is_header(row: Row, below: Sequence[Row], numeric: set[int], number: int) -> bool:
+    words = [at for at, cell in enumerate(row[:_COLUMNS_JUDGED]) if _is_word(cell)]
+    values = [cell for cell in row if _is_value(cell)]
+    new_words = [at for at in words if not _recurs(row, at, below)]
+    if numeric.intersection(words) or (new_words and not values):
+        return True
+    # Names such as 2019, 2020, 2021 cannot be told from data.
+    counting = len(values) > 2 and all(cell.isdecimal() and len(cell) < 9 for cell in values)
+    counting = counting and all(int(cell) == int(values[0]) + at for at, cell in enumerate(values))
+    if new_words or counting or not values:
+        raise _unsure(number)
+    return False
+
+
+def _is_units(row: Row, below: Sequence[Row], numeric: set[int]) -> bool:
+    words = [at for at, cell in enumerate(row[:_COLUMNS_JUDGED]) if _is_word(cell)]
+    if not _names_numbers(row, numeric) or any(_recurs(row, at, below) for at in words):
+        return False
+    units = {row[at] for at in numeric.intersection(words)}
+    return len(units) > 1 or all(unit[0] in "([" for unit in units)
+
+
+def _unsure(number: int) -> ModelselError:
+    return ModelselError(
+        f"row {number} could be column names or data. Pass header=False if the file has no "
+        "names, or else the number of their row, such as header=1."
+    )

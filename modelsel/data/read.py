@@ -1,0 +1,141 @@
+"""Opening a data file."""
+
+import os
+import warnings
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+import pandas as pd
+
+from modelsel.data.delimited import decoded, read_delimited
+from modelsel.data.options import Contents, Options
+from modelsel.data.typed_files import read_parquet, read_rds, read_sas, read_spss, read_stata
+from modelsel.data.workbooks import read_workbook
+from modelsel.errors import ModelselError, hint
+from modelsel.files import PathLike
+
+_READERS: dict[str, Callable[[Path, Options], Contents]] = {
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), read_workbook),
+    **dict.fromkeys((".sav", ".zsav", ".por"), read_spss),
+    **dict.fromkeys((".sas7bdat", ".xpt"), read_sas),
+    ".dta": read_stata,
+    ".rds": read_rds,
+    ".parquet": read_parquet,
+}
+
+
+def read(
+    path: PathLike,
+    *,
+    header: bool | int | None = None,
+    sheet: str | int | None = None,
+    sep: str | None = None,
+    decimal: str | None = None,
+    dayfirst: bool | None = None,
+    na: str | float | Iterable[str | float] | None = None,
+) -> pd.DataFrame:
+    """Read a CSV, TSV, Excel, SPSS, Stata, SAS, RDS or Parquet file into a typed frame.
+
+    The options are needed only for what the file leaves ambiguous. A column that could be read
+    in two ways stays text, and a model that uses it says which option settles it.
+    R counterparts: `read.csv`, `read.csv2`, `readxl::read_excel`, `haven::read_sav`, `readRDS`.
+
+    Parameters
+    ----------
+    path
+        The file. Its extension gives the format; an unknown one means delimited text.
+    header
+        The row of the column names, counted from 1 as in a spreadsheet; True to find it below
+        any titles; or False to name the columns `V1`, `V2` and so on.
+    sheet
+        A workbook's sheet, by name or counted from 1.
+    sep
+        The character between the cells of a text file.
+    decimal
+        The decimal mark, "." or ",". The other one then marks thousands.
+    dayfirst
+        Whether 03/04/2020 is the third of April.
+    na
+        More values that mean missing, in every column, such as ``[-99, "refused"]``.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Its `attrs` hold any variable `labels`, the reader's `notes` and `column_notes`, and
+        the `problems` of the columns that stayed text.
+
+    Examples
+    --------
+    >>> import modelsel as ms
+    >>> path = getfixture("tmp_path") / "visits.csv"
+    >>> _ = path.write_text("sex;dose\\nMale;4,2\\nmale ;n/a\\nFemale;1.250,5\\n")
+    >>> ms.read(path)
+          sex    dose
+    0    Male     4.2
+    1    Male     NaN
+    2  Female  1250.5
+    """
+    options = _checked(header, sheet, "\t" if sep in ("\\t", "tab") else sep, decimal, dayfirst, na)
+    file = _existing(path)
+    try:
+        return _contents(file, options).frame()
+    except ModelselError as error:
+        raise ModelselError(f"Cannot read {os.fspath(path)!r}: {error}") from error.__cause__
+    except OSError as error:
+        raise ModelselError(
+            f"Cannot read {os.fspath(path)!r}: {error.strerror}. Give a file that you may read."
+        ) from error
+
+
+def _contents(file: Path, options: Options) -> Contents:
+    reader = _READERS.get(file.suffix.lower())
+    if options.sheet is not None and reader is not read_workbook:
+        raise ModelselError("it is not a workbook, so it has no sheets. Leave out sheet=.")
+    if reader is None:
+        return read_delimited(decoded(file.read_bytes()), options)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return reader(file, options)
+    except (ModelselError, PermissionError):
+        raise
+    except Exception as error:  # each library has its own ways of failing on a damaged file
+        raise ModelselError(
+            f"it is damaged, or is not a {file.suffix.lower()} file "
+            f"({' '.join(str(error).split())[:120]!r}). Export the data again."
+        ) from error
+
+
+def _existing(path: object) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise ModelselError(f"ms.read takes the path of a file, not a {type(path).__name__}.")
+    file = Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own fails on "~$book.xlsx")
+    if os.path.exists(file):  # noqa: PTH110 (Path's own fails on a name that is too long)
+        return file
+    beside = list(file.parent.glob("*.*")) if os.path.isdir(file.parent) else []  # noqa: PTH112
+    nearest = hint(file.name, [other.name for other in beside])
+    cure = nearest if nearest.startswith("Did") else "Check the name and the working folder."
+    raise ModelselError(f"There is no file {os.fspath(path)!r}. {cure}")
+
+
+def _checked(
+    header: bool | int | None,
+    sheet: str | int | None,
+    sep: str | None,
+    decimal: str | None,
+    dayfirst: bool | None,
+    na: object,
+) -> Options:
+    if not (header is None or header is False or (isinstance(header, int) and header > 0)):
+        raise ModelselError(
+            f"header must be True, False or a row number counted from 1, not {header!r}."
+        )
+    if sep is not None and sep not in tuple("\t ,;|:~^!#$%&*/\\@=_"):
+        raise ModelselError(f"sep must be one character such as ',', ';' or '\\t', not {sep!r}.")
+    if decimal not in (None, ".", ","):
+        raise ModelselError(f"decimal must be '.' or ',', not {decimal!r}.")
+    if dayfirst not in (None, True, False):
+        raise ModelselError(f"dayfirst must be True or False, not {dayfirst!r}.")
+    if isinstance(na, dict):
+        raise ModelselError("na applies to every column. Give a list, such as na=[-99, 'refused'].")
+    gaps = na if isinstance(na, Iterable) and not isinstance(na, str) else [na] * (na is not None)
+    return Options(header, sheet, sep, decimal, dayfirst, frozenset(str(x).strip() for x in gaps))
