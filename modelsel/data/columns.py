@@ -62,8 +62,8 @@ def typed(column: pd.Series, options: Options, usual: Mapping[str, str]) -> Colu
     file implies, if it implies one.
     """
     gaps = GAPS | options.na | DASHES | {"missing", "Missing", "MISSING"}
-    filled = column.dropna()
-    sample = [cell.strip() for cell in filled.iloc[:: len(filled) // _SAMPLE + 1]]
+    filled = column.dropna() if column.hasnans else column
+    sample = [cell.strip() for cell in filled.iloc[:: len(filled) // _SAMPLE + 1].tolist()]
     sample = [cell for cell in sample if cell not in gaps]
     if not sample or _looks_numeric(sample):
         return _numbers(_Cells.of(column, gaps), options, usual)
@@ -83,7 +83,16 @@ def levels(column: pd.Series, gaps: frozenset[str]) -> Column:
     if sample.nunique() > max(20, 0.9 * len(sample)):  # identifiers, in which case can matter
         stripped = column.str.strip()
         return Column(stripped.mask(stripped.isin(gaps)))
-    cells = _Cells.of(column, gaps)
+    found = column.unique().dropna().tolist()
+    is_tidy = all(
+        text == _tidied(text) and text not in gaps and text not in DASHES for text in found
+    )
+    if is_tidy and len({_level_key(text) for text in found}) == len(found):
+        return Column(column)
+    return _merged(_Cells.of(column, gaps))
+
+
+def _merged(cells: _Cells) -> Column:
     counts = np.bincount(cells.codes + 1)[1:]
     spellings = defaultdict(list)
     for position in np.argsort(-counts, kind="stable"):
@@ -92,7 +101,7 @@ def levels(column: pd.Series, gaps: frozenset[str]) -> Column:
     names: list[str | None] = [None] * len(counts)
     changes = []
     for positions in spellings.values():
-        name, *others = (unicodedata.normalize("NFC", cells.texts[at]) for at in positions)
+        name, *others = (_tidied(cells.texts[at]) for at in positions)
         if name in DASHES and not signed:
             changes.append(f"{name!r} was read as missing")
             continue
@@ -101,8 +110,12 @@ def levels(column: pd.Series, gaps: frozenset[str]) -> Column:
         if others:
             variants = [repr(other) for other in dict.fromkeys(others) if other != name]
             changes.append(f"{listing(variants) or 'a padded copy'} merged with {name!r}")
-    note = f"In {column.name!r}: {listing(changes, most=5)}." if changes else ""
+    note = f"In {cells.column.name!r}: {listing(changes, most=5)}." if changes else ""
     return Column(cells.spread(names, "str"), note)
+
+
+def _tidied(text: str) -> str:
+    return unicodedata.normalize("NFC", text.strip())
 
 
 def _level_key(text: str) -> str:

@@ -1,14 +1,19 @@
 """Tables in text: CSV, TSV and their relatives. pandas parses; this module checks its work."""
 
+import codecs
 import csv
 import io
 import re
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import charset_normalizer
+import numpy as np
 import pandas as pd
 
 from modelsel.data.columns import typed
@@ -20,24 +25,60 @@ from modelsel.errors import ModelselError
 _SEPARATORS = "\t;,|"  # on a tie the earlier wins, since commas also occur inside numbers
 _HEAD_ROWS = 100
 _HEAD_CELLS = 20_000
-_NO_DATA = "it has column names but no rows of data. Export the data again."
+_LINE = re.compile(rb"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
 
 
-def decoded(raw: bytes) -> str:
-    """The text in a file's bytes."""
+@dataclass(frozen=True)
+class _Body:
+    """The data rows: UTF-8 from `offset` on, below `above` other rows."""
+
+    content: bytes
+    sep: str
+    offset: int = 0
+    above: int = 0
+    file: Path | None = None  # holds the same bytes; given a path, pandas uses several cores
+
+    def parse(self, **settings: Any) -> pd.DataFrame | None:
+        """What pandas makes of the rows, or None if they are no table."""
+        stream = io.BytesIO(self.content)
+        stream.seek(self.offset)
+        direct = self.file and self.above == self.content.count(b"\n", 0, self.offset) <= 1
+        try:
+            with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+                return pd.read_csv(
+                    self.file if direct else stream,
+                    skiprows=self.above if direct else 0,
+                    sep=self.sep,
+                    header=None,
+                    compression=None,
+                    skipinitialspace=True,
+                    skip_blank_lines=False,
+                    keep_default_na=False,
+                    na_values=GAPS,
+                    **settings,
+                )
+        except (pd.errors.ParserError, pd.errors.EmptyDataError):
+            return None
+
+
+def read_text_file(path: Path, options: Options) -> Contents:
+    """The table in a text file."""
+    raw = path.read_bytes()
     match = charset_normalizer.from_bytes(
         raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0
     ).best()
-    if match is None or "\0" in (text := str(match)):
+    if match is None or "\0" in str(match):
         raise ModelselError(
-            "it holds binary data. Give it the extension of its real format, such as .xlsx, "
-            "or save it again as CSV in UTF-8."
+            "it holds binary data (NUL bytes, or no known encoding). Give it the extension of "
+            "its real format, such as .xlsx, or save it again as CSV in UTF-8."
         )
-    return text
+    if match.encoding == "utf_8" and path.is_file():
+        return read_delimited(raw.removeprefix(codecs.BOM_UTF8), options, path)
+    return read_delimited(str(match).encode(), options)
 
 
-def read_delimited(text: str, options: Options) -> Contents:
-    """The table in `text`."""
+def read_delimited(text: bytes, options: Options, file: Path | None = None) -> Contents:
+    """The table in UTF-8 `text`, which is also what `file` holds, if one is given."""
     content, sep = _unwrapped(text)
     sep = options.sep or sep or _separator(content)
     head = list(islice(_records(content, sep), _HEAD_ROWS + min(options.header or 0, len(content))))
@@ -45,12 +86,13 @@ def read_delimited(text: str, options: Options) -> Contents:
     layout = find_layout(rows, options.header)
     sample = [row for row in rows[layout.start :] if any(row)]
     if not sample:
-        raise ModelselError(_NO_DATA)
+        raise ModelselError("it has column names but no rows of data. Export the data again.")
     header = _fitted(layout.names, sample, sep)
     cells = list(islice((cell for row in sample for cell in row), _HEAD_CELLS))
     usual = _usual_marks(cells, sep, options.decimal)
     offset = head[layout.start - 1][1] if layout.start else 0
-    frame, notes = _body(content, offset, layout.start + 1, len(header), sep, usual)
+    body = _Body(content, sep, offset, layout.start, file if content is text else None)
+    frame, notes = _without_totals(*_table(body, len(header), usual))
 
     names, renamings = column_names(header)
     columns = [
@@ -62,31 +104,34 @@ def read_delimited(text: str, options: Options) -> Contents:
     return Contents(columns, (*layout.notes, *renamings, *notes))
 
 
-def as_text(rows: Iterable[Iterable[str]], sep: str) -> str:
-    """Rows of cells, written out as delimited text."""
+def as_text(rows: Iterable[Iterable[str]], sep: str) -> bytes:
+    """Rows of cells, written out as delimited UTF-8."""
     buffer = io.StringIO()
     csv.writer(buffer, delimiter=sep).writerows(rows)
-    return buffer.getvalue()
+    return buffer.getvalue().encode()
 
 
-def _unwrapped(text: str) -> tuple[bytes, str | None]:
-    """The table in UTF-8, without a code fence or Excel's `sep=;` line, and that separator."""
-    if text.startswith("```"):
-        text = re.sub(r"\A[^\r\n]*", "", text.rstrip().removesuffix("```"))
-    if stated := re.match(r'"?sep=([^\w\r\n"])"?(?=[\r\n])', text, re.IGNORECASE):
-        text = text[stated.end() :]
-    if "\r" in text and re.search(r"\r(?!\n)", text):
-        text = re.sub(r"\r\n?", "\n", text)
-    return text.encode(), stated[1] if stated and stated[1].isascii() else None
+def _unwrapped(text: bytes) -> tuple[bytes, str | None]:
+    """The table without a code fence or Excel's `sep=;` line, and the separator in that line."""
+    if text.startswith(b"```"):
+        text = re.sub(rb"\A[^\r\n]*", b"", text.rstrip().removesuffix(b"```"))
+    if stated := re.match(rb'(?i)"?sep=([\t ,;|:])"?(?=[\r\n])', text):
+        return text[stated.end() :], stated[1].decode()
+    return text, None
 
 
 def _records(content: bytes, sep: str, offset: int = 0) -> Iterator[tuple[list[str], int]]:
     """Each row's cells, and the offset at which the next row begins."""
-    stream = io.BytesIO(content)
-    stream.seek(offset)
+
+    def lines() -> Iterator[str]:
+        nonlocal offset
+        for line in _LINE.finditer(content, offset):
+            offset = line.end()
+            yield line[0].decode()
+
     try:
-        for row in csv.reader(map(bytes.decode, stream), delimiter=sep, skipinitialspace=True):
-            yield row, stream.tell()
+        for row in csv.reader(lines(), delimiter=sep, skipinitialspace=True):
+            yield row, offset
     except csv.Error as error:
         raise ModelselError(
             "a cell runs on without end. Look for a quotation mark that is never closed."
@@ -95,7 +140,7 @@ def _records(content: bytes, sep: str, offset: int = 0) -> Iterator[tuple[list[s
 
 def _separator(content: bytes) -> str:
     """The separator that gives most rows the same width."""
-    lines = [line.decode().strip() for line in islice(io.BytesIO(content), _HEAD_ROWS)]
+    lines = [line[0].decode().strip() for line in islice(_LINE.finditer(content), _HEAD_ROWS)]
     first, *others = [line for line in lines if line] or [""]
     if not set(first) & set(_SEPARATORS) and all(is_number(x) or x in GAPS for x in others):
         return "\t"  # one column, perhaps with decimal commas
@@ -128,78 +173,63 @@ def _usual_marks(cells: Sequence[str], sep: str, stated: str | None) -> dict[str
     return {".": "."} if sep == "," else {}
 
 
-def _body(
-    content: bytes, offset: int, first_row: int, width: int, sep: str, usual: dict[str, str]
-) -> tuple[pd.DataFrame, list[str]]:
+def _table(body: _Body, width: int, usual: dict[str, str]) -> tuple[pd.DataFrame, list[str]]:
     """The data rows, as numbers where pandas' reading is beyond doubt and otherwise as text."""
-    decimal = "," if usual.get(",") == "," != sep else "."
+    decimal = "," if usual.get(",") == "," != body.sep else "."
     notes: list[str] = []
-    frame = _parsed(content, offset, sep, decimal=decimal)
-    if frame is None or frame.shape[1] != width or _is_padded(frame, content, offset, sep):
-        rows = _checked_rows(_records(content, sep, offset), first_row, width, notes)
-        cleaned = as_text(rows, sep).encode()
-        if not cleaned:
-            raise ModelselError(_NO_DATA)
-        if frame is None and content.count(b'"', offset) % 2:
+    frame = body.parse(decimal=decimal)
+    if frame is None or frame.shape[1] != width or _is_padded(frame, body):
+        if frame is None and body.content.count(b'"', body.offset) % 2:
             raise ModelselError("a quotation mark is never closed. Is the file cut short?")
-        content, offset = cleaned, 0
-        frame = _parsed(content, offset, sep, decimal=decimal)
+        body = _Body(as_text(_checked_rows(body, width, notes), body.sep), body.sep)
+        frame = body.parse(decimal=decimal)
     if frame is None or frame.shape[1] != width:
         raise ModelselError(
             "its rows do not form a table. Check its quotation marks, or pass sep=."
         )
-    floats = [] if usual.get(decimal) == decimal else frame.select_dtypes("float").columns
-    doubtful = [at for at in floats if frame[at].abs().max() < 1000]  # 1.234 could be 1234
+    # 1.234 could be 1234, and an object column mixes the types of the chunks that pandas read.
+    unsure = usual.get(decimal) != decimal
+    doubtful = [
+        at
+        for at, dtype in frame.dtypes.items()
+        if dtype == np.object_ or (unsure and dtype.kind == "f" and frame[at].abs().max() < 1000)
+    ]
     if doubtful:
-        frame[doubtful] = _parsed(content, offset, sep, usecols=doubtful, dtype="str")
-    totals = frame[0].astype("str").tail(_HEAD_ROWS) if frame[0].dtype == "str" else None
-    if totals is not None and len(totals) > 1:
-        *earlier, last = totals.str.fullmatch(r"(?i)(grand )?totals?:? *")
-        if last and not any(earlier):
-            return frame.iloc[:-1], [*notes, "The last row holds totals, and was skipped."]
+        frame[doubtful] = body.parse(usecols=doubtful, dtype="str")
     return frame, notes
 
 
-def _parsed(content: bytes, offset: int, sep: str, **settings: Any) -> pd.DataFrame | None:
-    stream = io.BytesIO(content)
-    stream.seek(offset)
-    try:
-        return pd.read_csv(
-            stream,
-            sep=sep,
-            header=None,
-            skipinitialspace=True,
-            skip_blank_lines=False,
-            keep_default_na=False,
-            na_values=GAPS,
-            low_memory=False,
-            **settings,
-        )
-    except (pd.errors.ParserError, pd.errors.EmptyDataError):
-        return None
+def _without_totals(frame: pd.DataFrame, notes: list[str]) -> tuple[pd.DataFrame, list[str]]:
+    first, total = frame[0], r"(?i)(grand )?totals?:? *"
+    closes = len(first) > 1 and re.fullmatch(total, str(first.iloc[-1]))
+    if closes and first.str.fullmatch(total).sum() == 1:
+        return frame.iloc[:-1], [*notes, "The last row holds totals, and was skipped."]
+    return frame, notes
 
 
-def _is_padded(frame: pd.DataFrame, content: bytes, offset: int, sep: str) -> bool:
+def _is_padded(frame: pd.DataFrame, body: _Body) -> bool:
     """Whether there may be blank or short rows, which pandas fills with gaps unannounced."""
     open_ended = frame.iloc[:, -1].isna()
     if not open_ended.any():
         return False
-    if frame[open_ended].isna().all(axis=1).any():
+    if body.sep == " " or frame[open_ended].isna().all(axis=1).any():
         return True
-    separators = content.count(sep.encode(), offset)
-    if content.find(b'"', offset) >= 0:
-        for _, text in frame.select_dtypes(exclude=["number", "bool"]).items():
-            counts = text.value_counts(sort=False)
-            separators -= (counts * counts.index.astype("str").str.count(re.escape(sep))).sum()
-    return separators != len(frame) * (frame.shape[1] - 1) or sep == " "
+    text = np.frombuffer(body.content, np.uint8, offset=body.offset)
+    blocks = np.array_split(text, len(text) // 2**18 + 1)  # each fits in the cache
+    separators = sum(np.count_nonzero(block == ord(body.sep)) for block in blocks)
+    if body.content.find(b'"', body.offset) >= 0:
+        for _, cells in frame.select_dtypes(exclude=["number", "bool"]).items():
+            counts = cells.value_counts(sort=False)
+            separators -= (counts * counts.index.astype("str").str.count(re.escape(body.sep))).sum()
+    return separators != len(frame) * (frame.shape[1] - 1)
 
 
-def _checked_rows(
-    records: Iterable[tuple[list[str], int]], first_row: int, width: int, notes: list[str]
-) -> Iterator[list[str]]:
+def _checked_rows(body: _Body, width: int, notes: list[str]) -> Iterator[list[str]]:
     """The rows that are not blank. A note counts the blank ones that lie among the data."""
     blank = inner_blank = 0
-    for number, (row, _) in enumerate(records, first_row):
+    for number, (row, _) in enumerate(
+        _records(body.content, body.sep, body.offset), body.above + 1
+    ):
         if not "".join(row).strip():
             blank += 1
             continue
@@ -220,7 +250,7 @@ def _column(values: pd.Series, options: Options, usual: dict[str, str]) -> Colum
         return Column(options.without_codes(values))
     if values.dtype.kind == "b":
         return Column(values)
-    return typed(values.astype("str"), options, usual)
+    return typed(values, options, usual)
 
 
 def _without_unnamed(columns: list[Column], header: Row) -> list[Column]:

@@ -125,10 +125,12 @@ def _is_header(row: Row, below: Sequence[Row], numeric: set[int], number: int) -
 
 def _is_units(row: Row, below: Sequence[Row], numeric: set[int]) -> bool:
     words = [at for at, cell in enumerate(row[:_COLUMNS_JUDGED]) if _is_word(cell)]
-    if not _names_numbers(row, numeric) or any(_recurs(row, at, below) for at in words):
+    if any(map(_is_value, row)) or any(_recurs(row, at, below) for at in words):
         return False
+    if not words:
+        return len(row) > 1 and DASHES.issuperset(row)
     units = {row[at] for at in numeric.intersection(words)}
-    return len(units) > 1 or all(unit[0] in "([" for unit in units)
+    return len(units) > 1 or any(not unit[0].isalnum() for unit in units)
 
 
 def _unsure(number: int) -> ModelselError:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from modelsel.data.delimited import decoded, read_delimited
+from modelsel.data.delimited import read_text_file
 from modelsel.data.options import Contents, Options
 from modelsel.data.typed_files import read_parquet, read_rds, read_sas, read_spss, read_stata
 from modelsel.data.workbooks import read_workbook
@@ -92,7 +92,7 @@ def _contents(file: Path, options: Options) -> Contents:
     if options.sheet is not None and reader is not read_workbook:
         raise ModelselError("it is not a workbook, so it has no sheets. Leave out sheet=.")
     if reader is None:
-        return read_delimited(decoded(file.read_bytes()), options)
+        return read_text_file(file, options)
     try:
         with warnings.catch_warnings(action="ignore"):
             return reader(file, options)
