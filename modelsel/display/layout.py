@@ -9,7 +9,7 @@ from modelsel.display.table import Header, Row, Table, spans
 
 GAP = 2
 INDENT = 2
-_NARROWEST_LABEL = 22
+_NARROWEST_LABELS = (24, 17)
 _NARROWEST_HEADING = 14
 
 
@@ -29,8 +29,15 @@ def lay_out(table: Table, width: int) -> list[tuple[Table, list[int]]]:
     Labels and headings may wrap; numbers never do. Every panel repeats the first column. The first
     has the title and the last has the notes.
     """
-    columns = [_measure(table, index, width) for index in range(len(table.headers))]
-    groups = _groups(columns, width)
+    arrangements = (
+        _groups([_measure(table, at, width, label) for at in range(len(table.headers))], width, run)
+        for run in (len(table.headers), 2)
+        for label in _NARROWEST_LABELS
+    )
+    # Labels are squeezed, and long spanners divided, only where that saves a panel.
+    groups = next(arrangements)
+    if len(groups) > 1:
+        groups = min(groups, *arrangements, key=len)
     panels = [
         Table(
             "",
@@ -57,7 +64,7 @@ def total(widths: Sequence[int]) -> int:
     return sum(widths) + GAP * (len(widths) - 1)
 
 
-def _measure(table: Table, index: int, width: int) -> _Column:
+def _measure(table: Table, index: int, width: int, label: int) -> _Column:
     header = table.headers[index]
     lengths = (
         length(row.cells[index]) + (0 if index else INDENT * row.indent) for row in table.rows
@@ -65,13 +72,13 @@ def _measure(table: Table, index: int, width: int) -> _Column:
     cells = max(lengths, default=0)
     word = max(map(length, header.text.split()), default=1)
     holds_numbers = index and header.align == "right"
-    unbroken = width - _NARROWEST_LABEL - GAP if holds_numbers else _NARROWEST_LABEL
+    unbroken = width - label - GAP if holds_numbers else label
     least = max(min(cells, unbroken), min(word, _NARROWEST_HEADING))
     return _Column(index, header, least, max(cells, word))
 
 
-def _groups(columns: list[_Column], width: int) -> list[list[_Column]]:
-    """Runs of columns that fit, each led by the first. A spanner's columns stay together."""
+def _groups(columns: list[_Column], width: int, together: int) -> list[list[_Column]]:
+    """Runs of columns that fit, each led by the first. Up to `together` under a spanner stay so."""
 
     def fits(group: list[_Column]) -> bool:
         return total([column.least for column in group]) <= width
@@ -80,7 +87,8 @@ def _groups(columns: list[_Column], width: int) -> list[list[_Column]]:
     groups = [list(stub)]
     for spanner, start, stop in spans([column.header for column in rest]):
         run = rest[start:stop]
-        for unit in [run] if spanner and fits(stub + run) else [[one] for one in run]:
+        whole = spanner and len(run) <= together and fits(stub + run)
+        for unit in [run] if whole else [[one] for one in run]:
             if len(groups[-1]) > 1 and not fits(groups[-1] + unit):
                 groups.append(list(stub))
             groups[-1] += unit

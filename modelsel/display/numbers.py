@@ -75,7 +75,7 @@ def estimate_and_interval(
     way a limit gets more where it would round onto `null`. With no limits the interval is empty.
     """
     if digits is None:
-        usual = min(decimals_for(estimate, 3), 2) if estimate else 2
+        usual = min(decimals_for(estimate, 3), 2) if 0 < abs(estimate) < math.inf else 2
         if math.isfinite(high - low) and high > low:
             digits = max(usual, decimals_for(high - low, 2))
         else:

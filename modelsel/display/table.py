@@ -47,7 +47,7 @@ class Table:
     --------
     >>> import modelsel as ms
     >>> table = ms.table_one(ms.datasets.liver(), columns=["Age"]).table()
-    >>> "| Age, mean (SD) | 44.7 (16.2) |" in table.to_markdown()
+    >>> "| Age | 44.7 (16.2) |" in table.to_markdown()
     True
     """
 

@@ -1,5 +1,6 @@
 """A table as plain text that fits a terminal."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
@@ -9,6 +10,7 @@ from modelsel.display.layout import GAP, INDENT, lay_out, length, total
 from modelsel.display.table import Table, spans
 
 _STEP = " " * INDENT
+_JOINT = re.compile(r"(?<=[_:/])(?=.)")
 
 
 def to_text(table: Table, width: int) -> str:
@@ -21,19 +23,22 @@ def to_text(table: Table, width: int) -> str:
 
 
 def wrap(text: str, width: int, hanging: str = "") -> list[str]:
-    """Lines of at most `width` terminal cells, broken at spaces wherever there are any."""
+    """Lines of at most `width` terminal cells, broken at spaces, or else at a name's joints."""
     if length(text) <= width:
         return [text]
-    lines: list[str] = []
+    room = max(width - len(hanging), 2)
+    lines = [""]
     for word in text.split():
-        if lines and length(lines[-1]) + 1 + length(word) <= width:
-            lines[-1] += f" {word}"
-        elif not lines and length(word) <= width:
-            lines.append(word)
-        else:
-            for piece in chop_cells(word, max(width - len(hanging), 2)):
-                lines.append(hanging + piece if lines else piece)
-    return lines or [""]
+        space = " " if lines[-1] else ""
+        fits = length(word) <= (room if space else width)
+        joints = _JOINT.split(word)
+        for piece in [word] if fits else [bit for j in joints for bit in chop_cells(j, room)]:
+            if length(lines[-1] + space + piece) <= width:
+                lines[-1] += space + piece
+            else:
+                lines.append(hanging + piece)
+            space = ""
+    return lines
 
 
 def _panel(table: Table, widths: list[int]) -> Iterator[str]:

@@ -21,17 +21,18 @@ margin:.2em 0}
 .ms-table>.ms-title{font-size:1em;font-weight:600;opacity:1}
 .ms-table>.ms-grid{overflow-x:auto;margin:.5em 0}
 .ms-table .ms-grid table{width:100%;margin:0;table-layout:auto;border-collapse:collapse;
-font:inherit;font-size:.95em;font-variant-numeric:tabular-nums;color:inherit;border:solid;
-border-width:1.5px 0}
+font:inherit;font-size:.92em;font-variant-numeric:tabular-nums;color:inherit;border:solid;
+border-width:2px 0}
 .ms-table .ms-grid :is(thead,tbody,tr,th,td){background:none!important;border:0!important}
 .ms-table .ms-grid thead{border-bottom:1px solid!important}
-.ms-table .ms-grid :is(th,td){padding:.22em .65em;max-width:none;font-weight:400;
+.ms-table .ms-grid :is(th,td){padding:.2em .6em;max-width:none;font-weight:400;
 vertical-align:top;text-align:left!important}
 .ms-table .ms-grid thead th{font-weight:600;vertical-align:bottom}
 .ms-table .ms-grid .gt_right{text-align:right!important}
 .ms-table .ms-grid td.gt_right{white-space:nowrap}
 .ms-table .ms-grid .gt_center{text-align:center!important;padding-bottom:0}
 .ms-table .ms-grid .gt_column_spanner{display:block;border-bottom:1px solid;padding-bottom:.2em}
+.ms-table .ms-grid .gt_stub{min-width:8em}
 .ms-table .ms-grid .gt_indent_1{padding-left:1.8em}
 .ms-table .ms-grid .gt_indent_2{padding-left:3em}"""
 
@@ -135,6 +136,7 @@ def _longtable(table: Table, widths: list[int]) -> str:
         latex.partition("\\begin{longtable}")[2].partition("\n")[2].partition("\\toprule")
     )
     headings, _, body = rest.partition("\\midrule")
+    top = top.replace("{\n{\\large", "{%\n{\\normalsize\\bfseries")
     head = f"\\toprule{headings}\\midrule\n"
     latex = (
         "\\begingroup\\footnotesize\\setlength{\\tabcolsep}{3pt}\\setlength{\\LTpost}{3pt}\n"

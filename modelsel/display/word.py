@@ -15,7 +15,7 @@ from modelsel.display.layout import GAP, lay_out, total
 from modelsel.display.table import Table, spans
 
 _SIZE, _SMALL, _TITLE = 9, 8, 10.5
-_NARROWEST_CHARACTER, _WIDEST_CHARACTER = 4.6, 6.5  # Points allowed for one, at _SIZE.
+_ROOMY, _EASY, _TIGHT = 6.5, 5.5, 4.6  # Points allowed for one character, at _SIZE.
 _HEAVY, _LIGHT = 8, 4  # Rules, in eighths of a point.
 _ROWS_KEPT_TOGETHER = 20
 _ALIGN = {
@@ -36,10 +36,12 @@ def add_table(document: Document, table: Table) -> None:
         title.paragraph_format.space_before = Pt(10)
     for line in table.subtitle:
         _write(document.add_paragraph(), line, keep=True)
-    for at, (panel, widths) in enumerate(lay_out(table, int(room / _NARROWEST_CHARACTER) - GAP)):
+    # Set tight only if that saves a panel, since a wide typeface would then break numbers.
+    panels = min((lay_out(table, int(room / each) - GAP) for each in (_EASY, _TIGHT)), key=len)
+    for at, (panel, widths) in enumerate(panels):
         if at:
             _write(document.add_paragraph(), "")
-        character = min(room / (total(widths) + GAP), _WIDEST_CHARACTER)
+        character = min(room / (total(widths) + GAP), _ROOMY)
         _add_grid(document, panel, [character * (width + GAP) for width in widths])
     # Word joins tables that no paragraph separates.
     for line in table.small_print or ("",):
@@ -70,7 +72,7 @@ def to_openxml(table: Table) -> str:
 
 def _add_grid(document: Document, table: Table, points: list[float]) -> None:
     grid = document.add_table(0, len(points))
-    grid.autofit = False
+    grid.autofit = True
     for column, width in zip(grid.columns, points, strict=True):
         column.width = Pt(width)
     look = grid._tbl.tblPr.find(qn("w:tblLook"))

@@ -2,6 +2,7 @@
 
 import io
 import re
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -56,6 +57,7 @@ _STYLE: dict[Any, Any] = {
     "ytick.color": GREY,
     "ytick.labelcolor": INK,
 }
+_SVG: dict[Any, Any] = {"svg.hashsalt": "modelsel", "svg.fonttype": "path"}
 _UNLABELLED = re.compile(r"_(child\d+|container\d+|no_?legend_)|")
 
 
@@ -156,7 +158,8 @@ def image_bytes(drawing: Figure | Axes, format: str = "png", *, dpi: int = 200) 
     image = io.BytesIO()
     blank = dict.fromkeys(("Date", "Creator", "Format", "Type") if format == "svg" else ())
     try:
-        with mpl.rc_context({**_STYLE, "svg.hashsalt": "modelsel", "svg.fonttype": "path"}):
+        with mpl.rc_context({**_STYLE, **_SVG}), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing from font")
             figure.savefig(image, format=format, dpi=dpi, metadata=blank, facecolor="white")
     finally:
         plt.close(figure)

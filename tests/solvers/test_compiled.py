@@ -1,0 +1,26 @@
+import runpy
+
+import numba
+
+from modelsel.solvers import compiled
+
+SOURCE = "from modelsel.solvers.compiled import kernel\n@kernel\ndef twice(x):\n    return 2 * x\n"
+
+
+def test_compiling_is_announced_only_when_the_cache_misses(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    script = tmp_path / "twice.py"
+    script.write_text(SOURCE)
+    for announcements in (1, 0):
+        monkeypatch.setattr(compiled._NOTICE, "silent", False)
+        assert runpy.run_path(str(script), run_name="__main__")["twice"](2) == 4
+        assert capsys.readouterr().err.count("once per installation") == announcements
+
+
+def test_a_kernel_with_nowhere_to_be_cached_still_runs(monkeypatch, capsys):
+    monkeypatch.setattr(compiled._NOTICE, "silent", False)
+    monkeypatch.setattr(compiled._NOTICE, "message", "")
+    names = {}
+    exec(SOURCE, names)  # With no file behind it, numba finds no place for a cache.
+    assert names["twice"](2) + names["twice"](0.5) == 5
+    assert capsys.readouterr().err.count("NUMBA_CACHE_DIR") == 1
