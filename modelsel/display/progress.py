@@ -83,7 +83,8 @@ class _Bar:
             status = f"{self.done:,}/{self.total:,}, {seconds:.0f} s"
             if 0 < self.done < self.total:
                 status += f", {seconds * (self.total / self.done - 1):.0f} s left"
-        bar = ProgressBar(self.total, self.done, 20, complete_style="blue", pulse_style="blue")
+        bar = ProgressBar(self.total, self.done, width=20)
+        bar.complete_style = bar.finished_style = bar.pulse_style = "blue"
         line = Table.grid(padding=(0, 1))
         line.add_row(Text(self.label, no_wrap=True), bar, Text(status, no_wrap=True))
         self.drawn_width = min(console.width, 80) - 1

@@ -154,7 +154,7 @@ def _groups(typed: Columns, by: str | None) -> tuple[Factor, list[str]]:
             f"{plural(typed.n_rows, 'row')} by; cut it into at most {_MOST_GROUPS} groups first."
         )
     levels = tuple(factor.levels[code] for code in present)
-    lost = np.count_nonzero(gaps(factor))
+    lost = int(gaps(factor).sum())
     notes = [f"Left out: {plural(lost, 'row')} with no value of {by}."] if lost else []
     return Factor(factor.codes_in(levels), levels), notes
 

@@ -128,7 +128,7 @@ def _plain_logarithms(axis: Axis) -> None:
 
 def legend(ax: Axes, **options: Any) -> Legend:
     """`ax.legend`, which also keeps the labels that start with an underscore."""
-    drawn = [*ax.lines, *ax.collections, *ax.patches, *ax.containers]
+    drawn: list[Any] = [*ax.lines, *ax.collections, *ax.patches, *ax.containers]
     named = [each for each in drawn if not _UNLABELLED.fullmatch(str(each.get_label() or ""))]
     return ax.legend(named, [str(each.get_label()) for each in named], **options)
 
