@@ -1,0 +1,218 @@
+"""What every fit has: its procedure, its model, and prediction."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Generic, Self, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from modelsel.arrays import Floats, Ints
+from modelsel.core.model import Model, Prediction
+from modelsel.core.outcome import Outcome
+from modelsel.core.procedure import Learner, Procedure
+from modelsel.core.sample import Sample, prepare, train
+from modelsel.core.study import Cohort, Study, observe, read_weights, response_gaps
+from modelsel.data.frames import as_frame
+from modelsel.display.result import Result
+from modelsel.errors import ModelselError, choice, whole_number
+from modelsel.formula import Columns, response
+
+Value = TypeVar("Value")
+
+
+class remembered(Generic[Value]):
+    """A summary of the training rows, worked out on first use and saved with the model.
+
+    It must be plain data that reveals no single row.
+    """
+
+    def __init__(self, compute: Callable[[Any], Value]) -> None:
+        self.compute = compute
+        self.__doc__ = compute.__doc__
+
+    def __get__(self, fit: "Fit | None", owner: type) -> Value:
+        if fit is None:
+            return self  # type: ignore[return-value]
+        name = self.compute.__name__
+        if name not in fit.summaries:
+            fit.summaries[name] = self.compute(fit)
+        return fit.summaries[name]
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """Observed outcomes beside a fit's predictions, for rows that have both.
+
+    `rows` are positions in the frame they came from, which has `n_rows` in all.
+    """
+
+    y: Floats
+    weights: Floats
+    trials: Floats | None
+    prediction: Prediction
+    rows: Ints
+    n_rows: int
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Fit(Result):
+    """A procedure carried out on a study. A fit loaded from a file has no `study`."""
+
+    procedure: Procedure
+    model: Model
+    cohort: Cohort
+    seed: int
+    study: Study | None
+    summaries: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def trained(cls, study: Study, learner: Learner, seed: int) -> Self:
+        seed = whole_number("seed", seed)
+        procedure = Procedure(study.formula, study.steps, learner)
+        return cls(procedure, train(procedure, study.task, None, seed), study.cohort, seed, study)
+
+    @property
+    def outcome(self) -> Outcome:
+        return self.model.outcome
+
+    @property
+    def event(self) -> Any:
+        """The modelled class of a two-class outcome, or None."""
+        return self.outcome.event
+
+    @property
+    def nobs(self) -> int:
+        """The number of rows used."""
+        return self.cohort.nobs
+
+    @property
+    def terms(self) -> list[str]:
+        """The labels of the terms that the model uses, without the intercept."""
+        return list(self.model.terms)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.cohort.notes
+
+    def require_study(self, purpose: str = "This") -> Study:
+        if self.study is None:
+            raise ModelselError(
+                f"{purpose} needs the training rows, which a saved model does not hold: "
+                "fit the model again, or judge it on new rows with data=."
+            )
+        return self.study
+
+    @cached_property
+    def sample(self) -> Sample:
+        """The rows as the learner saw them, with every candidate term."""
+        return prepare(self.procedure.steps, self.require_study().task, None, self.seed)
+
+    def predict(self, new: Any = None, type: str = "response") -> pd.Series | pd.DataFrame:
+        """Predict for the rows of `new`, or for the rows used in fitting.
+
+        Parameters
+        ----------
+        new : data frame, optional
+            Needs only the columns that the model uses. A row that lacks one of their values
+            gets a missing prediction.
+        type : {"response", "link", "class"}
+            The mean or probability, the linear predictor, or the predicted class.
+
+        Returns
+        -------
+        A Series on the index of `new`, or a frame with a column for each class.
+
+        Examples
+        --------
+        >>> import modelsel as ms
+        >>> fit = ms.glm("disease ~ Age", ms.datasets.liver())
+        >>> fit.predict({"Age": [30, 70]}).round(2).tolist()
+        [0.66, 0.8]
+        """
+        kind = choice("type", type, ("response", "link", "class"))
+        columns, index = self._inputs(new)
+        prediction = self.model.predict(columns)
+        values = prediction.classes if kind == "class" else getattr(prediction, kind)
+        if values is None:
+            given = "response" if prediction.response is not None else "class"
+            raise ModelselError(f'This model has no {kind} to predict: use type="{given}".')
+        if kind == "class":
+            codes = np.nan_to_num(values, nan=-1).astype(np.intp)
+            classes = pd.Series(list(self.outcome.classes))
+            return classes.reindex(codes).set_axis(index).rename(self.outcome.label)
+        return self._labelled(values, index)
+
+    def _inputs(self, new: Any) -> tuple[Columns, pd.Index]:
+        if new is None:
+            study = self.require_study("Predicting without new data")
+            rows = study.task.rows
+            return study.task.columns.take(rows), study.frame.index[rows]
+        frame = as_frame(new)
+        return Columns.from_frame(frame, self.model.pipeline.inputs), frame.index
+
+    def _labelled(self, values: Floats, index: pd.Index) -> pd.Series | pd.DataFrame:
+        if values.ndim == 1:
+            return pd.Series(values, index=index, name=self.outcome.label)
+        return pd.DataFrame(values, index=index, columns=self.outcome.classes[-values.shape[1] :])
+
+    @property
+    def coefficient_names(self) -> tuple[str, ...]:
+        layout = self.model.pipeline.layout
+        return ("(Intercept)", *layout.names) if layout.intercept else layout.names
+
+    def labelled_coefficients(self, values: Floats) -> pd.Series | pd.DataFrame:
+        """Values that run class by class, as a Series or a frame with a column per class."""
+        names = pd.Index(self.coefficient_names, name="term")
+        if not self.outcome.family.is_multinomial:
+            return pd.Series(values, index=names, name="estimate", copy=True)
+        return self._labelled(values.reshape(-1, len(names)).T, names)
+
+    def coefficient_keys(self) -> dict[str, list[Any]]:
+        """The columns that name `tidy`'s rows: `term`, after `class` if there are several."""
+        names = list(self.coefficient_names)
+        if not self.outcome.family.is_multinomial:
+            return {"term": names}
+        classes = self.outcome.classes[1:]
+        return {"class": [each for each in classes for _ in names], "term": names * len(classes)}
+
+    def evidence(self, data: Any = None) -> Evidence:
+        """Outcomes and predictions for the usable rows of `data`, or for the training rows."""
+        if data is None:
+            task = self.require_study("Judging a model on its own rows").task
+            columns, y, weights, trials, rows = (
+                task.columns,
+                task.y,
+                task.weights,
+                task.trials,
+                task.rows,
+            )
+        else:
+            frame, formula = as_frame(data), self.procedure.formula
+            names = (*formula.response_variables, *self.model.pipeline.inputs)
+            columns = Columns.from_frame(frame, tuple(dict.fromkeys(names)))
+            values, named = response(formula, columns), self.cohort.weights
+            prior = read_weights(named if named and named in frame else None, frame)
+            probe = self.model.predict(columns)
+            said: Any = probe.classes if probe.response is None else probe.response
+            gaps = response_gaps(values) | np.isnan(said.reshape(len(said), -1)[:, 0])
+            rows = np.flatnonzero(~gaps & (prior > 0))
+            if not len(rows):
+                raise ModelselError(
+                    f"No row of data has both the outcome {self.outcome.label!r} and every "
+                    "predictor: fill in or leave out the columns with gaps."
+                )
+            y, weights, trials, rows = observe(self.outcome, values, prior, rows)
+        prediction = self.model.predict(columns.take(rows))
+        counted = None if trials is None else trials[rows]
+        return Evidence(y[rows], weights[rows], counted, prediction, rows, columns.n_rows)
+
+
+def require_fit(given: Any, function: str) -> Fit:
+    if not isinstance(given, Fit):
+        raise ModelselError(
+            f"{function} needs a fitted model, such as the result of ms.glm, "
+            f"not {type(given).__name__}."
+        )
+    return given

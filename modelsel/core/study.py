@@ -1,0 +1,251 @@
+"""From a user's formula and frame to arrays: the usable rows, the outcome and the levels."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from modelsel.arrays import Floats, Ints, Mask
+from modelsel.core.outcome import Outcome, decide_outcome
+from modelsel.core.procedure import Steps
+from modelsel.data.frames import as_frame, labels_of
+from modelsel.errors import ModelselError, listing
+from modelsel.formula import (
+    Column,
+    Columns,
+    Encoding,
+    Factor,
+    Formula,
+    incomplete_rows,
+    learn_encoding,
+    parse,
+    response,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """The plain arrays that training needs. Each has an entry for every row of the frame.
+
+    `rows` lists the usable ones. `weights` include any `trials`. Rows that share a code in
+    `groups` are never split between folds.
+    """
+
+    outcome: Outcome
+    encoding: Encoding
+    columns: Columns
+    y: Floats
+    weights: Floats
+    trials: Floats | None
+    rows: Ints
+    groups: Ints | None = None
+
+    def strata(self, rows: Ints) -> Ints | None:
+        """The classes of `rows`, for an outcome whose folds should be stratified."""
+        return self.y[rows].astype(np.intp) if self.outcome.classes else None
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """The counts that describe a fit's rows. It holds no row itself.
+
+    `missing` counts gaps by column, `class_sizes` follows the outcome's classes (non-events and
+    events, for counted trials), and `weights` is the weight column's name: "" for an array.
+    """
+
+    n_rows: int
+    nobs: int
+    n_incomplete: int
+    missing: dict[str, int]
+    class_sizes: tuple[int, ...]
+    weights: str | None
+    labels: dict[str, str]
+    notes: tuple[str, ...]
+
+    @property
+    def n_weightless(self) -> int:
+        return self.n_rows - self.nobs - self.n_incomplete
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """A formula applied to a frame. Later edits to the user's frame do not reach it."""
+
+    formula: Formula
+    steps: Steps
+    task: Task
+    cohort: Cohort
+    frame: pd.DataFrame
+
+    @classmethod
+    def of(
+        cls,
+        formula: str,
+        data: Any,
+        *,
+        family: Any = None,
+        link: Any = None,
+        event: Any = None,
+        weights: Any = None,
+        prepare: Any = (),
+    ) -> "Study":
+        if not isinstance(formula, str):
+            raise ModelselError(
+                f'The formula comes first, as text such as "y ~ x", not {type(formula).__name__}.'
+            )
+        frame = as_frame(data).copy(deep=False)
+        steps = Steps.of(prepare)
+        named = weights if isinstance(weights, str) else None
+        parsed = parse(formula, frame.columns, exclude=(named,) if named else ())
+        used = tuple(dict.fromkeys((*parsed.response_variables, *parsed.predictors)))
+        columns = Columns.from_frame(frame, used)
+        prior = read_weights(weights, frame)
+        values = response(parsed, columns)
+
+        gaps = response_gaps(values) | np.isnan(prior)
+        if any(step.fills_gaps for step in steps.on_columns):
+            # Filling cannot mend a gap that the formula makes, such as cut() outside its breaks.
+            gaps |= incomplete_rows(parsed, columns) & ~columns.missing(parsed.predictors)
+        else:
+            gaps |= incomplete_rows(parsed, columns)
+        missing = _count_gaps(columns, used) if gaps.any() or steps else {}
+        rows = np.flatnonzero(~gaps & (prior > 0))
+        if not len(rows):
+            raise _no_rows(missing, len(frame))
+        outcome = decide_outcome(
+            parsed.response_label, _take(values, rows), family=family, link=link, event=event
+        )
+        y, effective, trials, rows = observe(outcome, values, prior, rows)
+        usable = np.zeros(len(frame), dtype=bool)
+        usable[rows] = True
+        encoding = learn_encoding(parsed, columns, None if usable.all() else usable)
+        if outcome.family.is_multinomial and encoding.offset(columns) is not None:
+            raise ModelselError(
+                "One offset cannot shift several classes' odds: remove offset() from the "
+                "multinomial formula, or enter its variable as a predictor."
+            )
+        task = Task(outcome, encoding, columns, y, effective, trials, rows)
+        reader_notes = frame.attrs.get("column_notes", {})
+        cohort = Cohort(
+            n_rows=len(frame),
+            nobs=len(rows),
+            n_incomplete=int(gaps.sum()),
+            missing=missing,
+            class_sizes=_class_sizes(task),
+            weights=None if weights is None else named or "",
+            labels={name: text for name, text in labels_of(frame).items() if name in columns},
+            notes=(
+                *(text for name, text in reader_notes.items() if name in columns),
+                *encoding.notes,
+            ),
+        )
+        return cls(parsed, steps, task, cohort, frame)
+
+    def grouped(self, groups: Any) -> Task:
+        """The task, with rows tied together by a column name or by a label for each row."""
+        codes = pd.factorize(per_row("groups", groups, self.frame))[0]
+        if (codes[self.task.rows] < 0).any():
+            raise ModelselError("groups is missing for some rows: give every row a group.")
+        return replace(self.task, groups=codes)
+
+
+def per_row(argument: str, given: Any, frame: pd.DataFrame) -> pd.Series:
+    """An argument that is a column's name or has a value for each row, in the frame's order."""
+    if isinstance(given, str):
+        names = {str(name): name for name in frame.columns}
+        if given not in names:
+            Columns.from_frame(frame, (given,))  # raises, with the nearest name
+        return frame[[names[given]]].iloc[:, 0]
+    if isinstance(given, pd.Series) and not given.index.equals(frame.index):
+        if not (given.index.is_unique and frame.index.isin(given.index).all()):
+            raise ModelselError(
+                f"The index of {argument} does not match the data's: align them, "
+                "or pass .to_numpy() to match by position."
+            )
+        return given.reindex(frame.index)
+    if np.ndim(given) != 1 or len(given) != len(frame):
+        raise ModelselError(
+            f"{argument} must name a column, or have one value for each of the {len(frame):,} rows."
+        )
+    return pd.Series(given)
+
+
+def read_weights(weights: Any, frame: pd.DataFrame) -> Floats:
+    if weights is None:
+        return np.ones(len(frame))
+    given = per_row("weights", weights, frame)
+    numbers = pd.to_numeric(given, errors="coerce").to_numpy(float, na_value=np.nan, copy=True)
+    wrong = (numbers < 0) | np.isinf(numbers) | (np.isnan(numbers) & given.notna().to_numpy())
+    if wrong.any():
+        raise ModelselError(
+            f"weights holds {given[wrong].tolist()[0]!r}: give finite numbers of at least 0."
+        )
+    return numbers
+
+
+def response_gaps(values: tuple[Column, ...]) -> Mask:
+    gaps = [part.codes < 0 if isinstance(part, Factor) else np.isnan(part) for part in values]
+    return gaps[0] | gaps[-1]
+
+
+def observe(
+    outcome: Outcome, values: tuple[Column, ...], prior: Floats, rows: Ints
+) -> tuple[Floats, Floats, Floats | None, Ints]:
+    """`y`, weights and trials for every row, and those of `rows` that have any trials."""
+    y = np.full(len(prior), np.nan)
+    y[rows], counted = outcome.encode(_take(values, rows))
+    if counted is not None:
+        trials = np.zeros(len(prior))
+        trials[rows] = counted
+        if not counted.any():
+            raise ModelselError(f"{outcome.label} counts no trials in any row: check its columns.")
+        return y, prior * trials, trials, rows[counted > 0]
+    if outcome.family.is_binomial and not outcome.classes:
+        events = (y * prior)[rows]
+        if not outcome.family.is_quasi and np.abs(events - events.round()).max() > 1e-3:
+            raise ModelselError(
+                f"The outcome {outcome.label!r} holds shares, not whole events: give the number "
+                'of trials as weights=, or use family="quasibinomial".'
+            )
+        return y, prior, prior, rows
+    return y, prior, None, rows
+
+
+def _take(values: tuple[Column, ...], rows: Ints) -> tuple[Column, ...]:
+    return tuple(
+        replace(part, codes=part.codes[rows]) if isinstance(part, Factor) else part[rows]
+        for part in values
+    )
+
+
+def _count_gaps(columns: Columns, names: tuple[str, ...]) -> dict[str, int]:
+    counts = {name: int(response_gaps((columns[name],)).sum()) for name in names}
+    return {name: count for name, count in counts.items() if count}
+
+
+def _no_rows(missing: dict[str, int], n_rows: int) -> ModelselError:
+    empty = [name for name, count in missing.items() if count == n_rows]
+    if empty:
+        return ModelselError(
+            f"Every value of {listing(map(repr, empty))} is missing: "
+            "leave it out of the formula, or check how the data was read."
+        )
+    if not missing:
+        return ModelselError("No row is left to fit: every row has a weight that is 0 or missing.")
+    worst = sorted(missing, key=lambda name: -missing[name])[:3]
+    return ModelselError(
+        f"No row is complete, and most gaps are in {listing(map(repr, worst))}: "
+        "leave such columns out of the formula, or give prepare=[ms.prep.impute()]."
+    )
+
+
+def _class_sizes(task: Task) -> tuple[int, ...]:
+    strata = task.strata(task.rows)
+    if strata is not None:
+        return tuple(np.bincount(strata, minlength=len(task.outcome.classes)).tolist())
+    if task.trials is None:
+        return ()
+    trials = task.trials[task.rows]
+    events = round(trials @ task.y[task.rows])
+    return round(trials.sum()) - events, events

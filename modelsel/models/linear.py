@@ -1,0 +1,61 @@
+"""The learner and the estimate of a generalised linear model."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from modelsel.arrays import Floats
+from modelsel.core.model import Model, Prediction
+from modelsel.core.sample import Sample
+from modelsel.errors import ModelselError
+from modelsel.solvers.regression import Solution, regress
+
+MOST_COEFFICIENTS = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class LinearEstimate:
+    """A search subclasses this to add its path."""
+
+    solution: Solution
+
+    def coefficients(self) -> Floats:
+        """The intercept, if any, and then the pipeline's columns; class by class."""
+        solution = self.solution
+        coef = np.where(solution.limits != 0, solution.limits, solution.coef)
+        return np.where(solution.aliased, np.nan, coef)
+
+    def predict(self, x: Floats, offset: Floats | None) -> Prediction:
+        eta = self.solution.predictor(x, offset)
+        return Prediction(self.solution.family.mean(eta), eta)
+
+
+@dataclass(frozen=True)
+class GlmLearner:
+    firth: bool = False
+
+    def learn(self, sample: Sample, seed: int) -> Model:
+        return sample.model(LinearEstimate(solve_sample(sample, firth=self.firth)))
+
+    def describe(self) -> str:
+        return "Firth's penalised likelihood" if self.firth else "maximum likelihood"
+
+
+def solve_sample(sample: Sample, *, firth: bool = False) -> Solution:
+    """Fit all of the sample's terms. A fit that does not converge is an error."""
+    family, data = sample.family, sample.data
+    size = min(len(data), data.x.shape[1]) * family.n_equations
+    if size > MOST_COEFFICIENTS:
+        raise ModelselError(
+            f"The model has {size:,} coefficients, past the limit of {MOST_COEFFICIENTS:,}: "
+            "use fewer terms or classes, or ms.lasso."
+        )
+    solution = regress(family, data, firth=firth)
+    if not solution.converged:
+        usual = "logit" if family.is_binomial else "log"
+        cure = "use fewer terms" if family.link in (usual, "logit") else f'try link="{usual}"'
+        raise ModelselError(
+            f"The {family.name} model with the {family.link} link did not converge, most often "
+            f"because its best fit lies on the edge of what that link allows: {cure}."
+        )
+    return solution

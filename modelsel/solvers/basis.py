@@ -1,0 +1,99 @@
+"""A well-conditioned basis for a design's columns, without the aliased ones.
+
+Cross-products square the condition number, so fits work in centred columns, and in
+orthonormal ones where centring is not enough.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import lapack, solve_triangular
+
+from modelsel.arrays import Floats, Ints
+from modelsel.solvers.cross_products import row_blocks, weighted_gram
+from modelsel.solvers.observations import Observations
+
+# R calls a column aliased when the earlier ones leave less than this share of its length.
+LM_TOLERANCE = 1e-7
+GLM_TOLERANCE = 1e-11
+_LARGEST_INFLATION = 1e3
+
+
+@dataclass(frozen=True, eq=False)
+class Basis:
+    """Columns `z` with ``z = design[:, kept] @ to_design``, the intercept counted as column 0.
+
+    So `to_design`, which is upper triangular, also turns z's coefficients into the design's.
+    """
+
+    z: Floats
+    kept: Ints
+    to_design: Floats
+
+    def spread(self, equations: int, width: int) -> Floats:
+        """`to_design` for several equations of `width` coefficients, with zero rows if aliased."""
+        rank = len(self.kept)
+        spread = np.zeros((equations * width, equations * rank))
+        for k in range(equations):
+            spread[k * width + self.kept, k * rank : (k + 1) * rank] = self.to_design
+        return spread
+
+
+def conditioned_basis(data: Observations, tolerance: float) -> Basis:
+    """Span the design, leaving out each column that the earlier ones explain, as R does."""
+    x, weights, first = data.x, data.weights, int(data.intercept)
+    width = first + x.shape[1]
+    total = weights.sum()
+    centre = np.zeros(width)
+    if first:
+        centre[1:] = weights @ x / total
+    z = np.empty((len(x), width), order="F")
+    z[:, :first] = 1.0
+    for rows in row_blocks(*z.shape):
+        np.subtract(x[rows], centre[first:], out=z[rows, first:])
+
+    gram = weighted_gram(z, weights) if width <= len(z) else None
+    squares = np.einsum("i,ij,ij->j", weights, z, z) if gram is None else gram.diagonal()
+    shortest = tolerance * np.sqrt(squares + total * centre**2)
+    kept = np.flatnonzero(np.sqrt(squares) > shortest)
+    if len(kept) < width:
+        z, gram = z[:, kept], None if gram is None else gram[np.ix_(kept, kept)]
+    if gram is not None and _is_well_conditioned(gram, shortest[kept]):
+        rotation = np.eye(len(kept))
+    else:
+        triangle = np.linalg.qr(z * np.sqrt(weights)[:, None], mode="r")
+        independent = independent_columns(triangle, shortest[kept])
+        triangle = np.linalg.qr(triangle[:, independent], mode="r")
+        if first:
+            triangle[0] /= triangle[0, 0]  # leaves the intercept's column as ones
+        z = solve_triangular(triangle, z[:, independent].T, trans="T", check_finite=False).T
+        kept, rotation = kept[independent], solve_triangular(triangle, np.eye(len(triangle)))
+    rotation[:first] -= centre[kept] @ rotation
+    return Basis(z, kept, rotation)
+
+
+def _is_well_conditioned(gram: Floats, shortest: Floats) -> bool:
+    if not len(gram):
+        return True
+    factor, failed = lapack.dpotrf(gram)
+    if failed or (factor.diagonal() <= shortest).any():
+        return False
+    inflation = lapack.dpotri(factor)[0].diagonal() * gram.diagonal()
+    return bool(inflation.max() < _LARGEST_INFLATION)
+
+
+def independent_columns(columns: Floats, shortest: Floats) -> Ints:
+    """Going left to right, the columns whose unexplained part is longer than `shortest`."""
+    directions = np.empty((min(columns.shape), len(columns)))
+    found: list[int] = []
+    for position, column in enumerate(columns.T):
+        if len(found) == len(directions):
+            break
+        known = directions[: len(found)]
+        for _ in range(2):  # the second pass removes the rounding error of the first
+            column = column - (known @ column) @ known
+        length = np.linalg.norm(column)
+        if length > shortest[position]:
+            directions[len(found)] = column / length
+            found.append(position)
+    return np.array(found, dtype=np.intp)

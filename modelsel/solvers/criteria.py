@@ -1,0 +1,90 @@
+"""Log-likelihood, AIC, BIC, Cp and adjusted R², in R's conventions.
+
+The functions take one model's figures or arrays of many. `rank` counts the estimated
+coefficients, the intercept included.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy.special import gammaln, xlogy
+
+from modelsel.arrays import Floats
+from modelsel.solvers.families import Family
+from modelsel.solvers.observations import Observations
+
+
+def loglik_of_deviance(family: Family, data: Observations) -> Callable[[Any], Any]:
+    """The log-likelihood as a decreasing function of the deviance. NaN for quasi families.
+
+    For the negative binomial it holds at `family.theta` alone.
+    """
+    y, weights, n = data.y, data.weights, len(data)
+    if family.name not in ("gaussian", "gamma", "inverse_gaussian"):
+        saturated = np.nan if family.is_quasi else _saturated(family, data)
+        return lambda deviance: saturated - deviance / 2
+    total = weights.sum()
+    logs = np.log(weights).sum() if family.name == "gaussian" else weights @ np.log(y)
+
+    def loglik(deviance: Any) -> Any:
+        deviance = np.maximum(deviance, 1e-300)
+        if family.name == "gaussian":
+            return (logs - n * (np.log(2 * np.pi * deviance / n) + 1)) / 2
+        if family.name == "inverse_gaussian":
+            return -(total * (np.log(2 * np.pi * deviance / total) + 1) + 3 * logs) / 2
+        shape = total / deviance
+        return total * (shape * np.log(shape) - shape - gammaln(shape) - 0.5) - logs
+
+    return loglik
+
+
+def _saturated(family: Family, data: Observations) -> float:
+    y, weights, trials = data.y, data.weights, data.trials
+    if family.is_count:
+        theta = family.theta
+        if theta is None:
+            return float(weights @ (xlogy(y, y) - y - gammaln(y + 1)))
+        mass = gammaln(y + theta) - gammaln(theta) - gammaln(y + 1)
+        return float(weights @ (mass + xlogy(y, y / (y + theta)) - theta * np.log1p(y / theta)))
+    if trials is None:
+        return 0.0
+    events, others = trials * y, trials * (1 - y)
+    ways = gammaln(trials + 1) - gammaln(events + 1) - gammaln(others + 1)
+    return float(weights / trials @ (ways + xlogy(events, y) + xlogy(others, 1 - y)))
+
+
+def n_parameters(family: Family, rank: Any) -> Any:
+    """The coefficients, and one more for a dispersion or theta that the likelihood estimates.
+
+    `family` is the one asked for, in which an estimated theta is None.
+    """
+    free_theta = family.name == "negative_binomial" and family.theta is None
+    return rank + int(free_theta or (family.has_dispersion and not family.is_quasi))
+
+
+def aic(family: Family, loglik: Any, rank: Any) -> Any:
+    return -2 * loglik + 2 * n_parameters(family, rank)
+
+
+def bic(family: Family, loglik: Any, rank: Any, n: int) -> Any:
+    return -2 * loglik + np.log(n) * n_parameters(family, rank)
+
+
+def cp(deviance: Any, rank: Any, n: int, dispersion: float) -> Any:
+    """Mallows' Cp, with the dispersion of the model that holds every candidate."""
+    return deviance / dispersion + 2 * rank - n
+
+
+def adjusted_r2(deviance: Any, rank: Any, n: int, null_deviance: float, intercept: bool) -> Any:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        spare = np.where(n > rank, n - rank, np.nan)
+        return 1 - np.divide(deviance, null_deviance) * (n - intercept) / spare
+
+
+def pearson_dispersion(family: Family, data: Observations, mu: Floats, rank: int) -> float:
+    """R's estimate of the dispersion; NaN when no degree of freedom is left for it."""
+    if len(data) <= rank:
+        return np.nan
+    variance = np.maximum(family.statsmodels.variance(mu), 1e-300)
+    return float(data.weights @ ((data.y - mu) ** 2 / variance)) / (len(data) - rank)

@@ -1,0 +1,166 @@
+"""R's families and links by name, as plain data over statsmodels' objects."""
+
+import warnings
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from modelsel.arrays import Floats
+from modelsel.errors import ModelselError, choice, listing
+
+EPSILON = float(np.finfo(float).eps)
+
+_LINK_CLASSES = {
+    "identity": "Identity",
+    "log": "Log",
+    "inverse": "InversePower",
+    "1/mu^2": "InverseSquared",
+    "sqrt": "Sqrt",
+    "logit": "Logit",
+    "probit": "Probit",
+    "cloglog": "CLogLog",
+    "cauchit": "Cauchy",
+}
+_BINOMIAL = ("Binomial", ("logit", "probit", "cloglog", "cauchit", "log", "identity"))
+_POISSON = ("Poisson", ("log", "identity", "sqrt"))
+# statsmodels' class, and the links with the default first.
+_FAMILIES: dict[str, tuple[str, tuple[str, ...]]] = {
+    "gaussian": ("Gaussian", ("identity", "log", "inverse")),
+    "binomial": _BINOMIAL,
+    "poisson": _POISSON,
+    "gamma": ("Gamma", ("inverse", "log", "identity")),
+    "inverse_gaussian": ("InverseGaussian", ("1/mu^2", "inverse", "log", "identity")),
+    "quasibinomial": _BINOMIAL,
+    "quasipoisson": _POISSON,
+    "negative_binomial": ("NegativeBinomial", ("log", "identity", "sqrt")),
+    "multinomial": ("", ("logit",)),
+}
+
+
+@dataclass(frozen=True)
+class Family:
+    """A distribution for the outcome, and the link from its mean to the linear predictor.
+
+    `theta` is the negative binomial's shape. `n_classes` is set for the multinomial alone,
+    whose outcome is a class code and whose linear predictor has a column for each class but
+    the first.
+    """
+
+    name: str
+    link: str
+    theta: float | None = None
+    n_classes: int = 0
+
+    @classmethod
+    def named(cls, family: Any, link: Any = None) -> "Family":
+        """The family that a user's `family=` and `link=` describe."""
+        if hasattr(family, "variance") and not isinstance(family, type):
+            return cls._from_statsmodels(family, link)
+        spelling = family.replace(".", "_").replace(" ", "_") if isinstance(family, str) else family
+        name = choice("family", spelling, _FAMILIES)
+        links = _FAMILIES[name][1]
+        if link is None:
+            return cls(name, links[0])
+        if choice("link", link, _LINK_CLASSES) not in links:
+            raise ModelselError(
+                f"The {name} family has no {link} link: use {listing(links, joiner='or')}."
+            )
+        return cls(name, link.lower())
+
+    @classmethod
+    def _from_statsmodels(cls, family: Any, link: Any) -> "Family":
+        kind, link_kind = type(family).__name__, type(family.link).__name__
+        names = [name for name, (known, _) in _FAMILIES.items() if known == kind]
+        links = [name for name, known in _LINK_CLASSES.items() if known == link_kind]
+        named = cls.named(names[0] if names else kind, link or (links[0] if links else link_kind))
+        return cls(named.name, named.link, 1 / family.alpha) if hasattr(family, "alpha") else named
+
+    @property
+    def statsmodels(self) -> Any:
+        """The statsmodels family. It is shared: copy it before handing it to a model."""
+        return _statsmodels_family(self.name, self.link, self.theta)
+
+    @property
+    def is_linear(self) -> bool:
+        return self.name == "gaussian" and self.link == "identity"
+
+    @property
+    def is_binomial(self) -> bool:
+        return self.name in ("binomial", "quasibinomial")
+
+    @property
+    def is_multinomial(self) -> bool:
+        return self.name == "multinomial"
+
+    @property
+    def is_count(self) -> bool:
+        return self.name in ("poisson", "quasipoisson", "negative_binomial")
+
+    @property
+    def is_quasi(self) -> bool:
+        return self.name.startswith("quasi")
+
+    @property
+    def is_canonical(self) -> bool:
+        return self.name != "negative_binomial" and self.link == _FAMILIES[self.name][1][0]
+
+    @property
+    def has_dispersion(self) -> bool:
+        """Whether the variance has a free scale, which makes tests t and F."""
+        return self.is_quasi or self.name in ("gaussian", "gamma", "inverse_gaussian")
+
+    @property
+    def can_diverge(self) -> bool:
+        """Whether an outcome on the edge of its range can pull a coefficient to infinity."""
+        bounded = self.is_binomial or self.is_count or self.is_multinomial
+        return bounded and self.link not in ("identity", "sqrt")
+
+    @property
+    def n_equations(self) -> int:
+        """How many linear predictors each row has."""
+        return self.n_classes - 1 if self.is_multinomial else 1
+
+    def mean(self, eta: Floats) -> Floats:
+        """The inverse link. For the multinomial, a column of probabilities for every class."""
+        if self.is_multinomial:
+            return special.softmax(np.column_stack([np.zeros(len(eta)), eta]), axis=1)
+        with np.errstate(all="ignore"):
+            return self.statsmodels.link.inverse(eta)
+
+    def deviance(self, y: Floats, mu: Floats, weights: Floats) -> float:
+        if self.is_multinomial:
+            observed = mu[np.arange(len(y)), y.astype(np.intp)]
+            return float(-2 * weights @ np.log(np.maximum(observed, 1e-300)))
+        return float(self.statsmodels.deviance(y, mu, var_weights=weights))
+
+    def admits(self, eta: Floats, mu: Floats) -> bool:
+        """Whether every mean lies in the family's range."""
+        if self.name == "gaussian" or self.link not in ("identity", "sqrt", "inverse", "log"):
+            return True
+        if self.is_binomial and not mu.max() < 1:
+            return False
+        return self.link == "log" or bool(eta.min() > 0)
+
+    def working(self, y: Floats, eta: Floats, mu: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        """Each row's score for its linear predictor, and its expected information."""
+        family = self.statsmodels
+        variance = family.variance(mu)
+        # Gamma's and the inverse Gaussian's usual links are canonical only up to a factor.
+        if self.is_canonical and self.link in ("identity", "logit", "log"):
+            return weights * (y - mu), weights * variance
+        slope = family.link.inverse_deriv(eta)
+        ratio = weights * slope / np.maximum(variance, 1e-300)
+        return ratio * (y - mu), ratio * slope
+
+
+@lru_cache(maxsize=64)
+def _statsmodels_family(name: str, link: str, theta: float | None) -> Any:
+    from statsmodels.genmod import families
+
+    shape = {"alpha": 1 / (theta or 1.0)} if name == "negative_binomial" else {}
+    with warnings.catch_warnings(action="ignore"):
+        link_object = getattr(families.links, _LINK_CLASSES[link])()
+        return getattr(families, _FAMILIES[name][0])(link_object, check_link=False, **shape)

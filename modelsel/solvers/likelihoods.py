@@ -1,0 +1,122 @@
+"""The objectives that Newton's method minimises.
+
+`z` is an n by r design that includes any intercept column.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from modelsel.arrays import Floats
+from modelsel.solvers.cross_products import row_blocks, weighted_gram
+from modelsel.solvers.families import Family
+from modelsel.solvers.newton import Point, cholesky, inverse_root, solve
+
+
+@dataclass(frozen=True, eq=False)
+class Likelihood:
+    """The deviance of a generalised linear model, with Fisher's expected information."""
+
+    family: Family
+    z: Floats
+    y: Floats
+    weights: Floats
+    offset: Floats
+
+    def __call__(self, coef: Floats) -> Point:
+        deviance, score, information = 0.0, np.zeros(len(coef)), np.zeros((len(coef), len(coef)))
+        for rows in row_blocks(*self.z.shape):
+            z, y, weights = self.z[rows], self.y[rows], self.weights[rows]
+            eta = z @ coef + self.offset[rows]
+            mu = self.family.statsmodels.link.inverse(eta)
+            if not self.family.admits(eta, mu):
+                return Point(np.inf, score, information)
+            row_scores, row_information = self.family.working(y, eta, mu, weights)
+            deviance += self.family.deviance(y, mu, weights)
+            score += row_scores @ z
+            rooted = z * np.sqrt(row_information)[:, None]
+            information += rooted.T @ rooted
+        return Point(deviance, score, information)
+
+    def predictor(self, coef: Floats) -> Floats:
+        return self.z @ coef + self.offset
+
+    def reach(self, step: Floats) -> float:
+        return float(np.abs(self.z @ step).max())
+
+    def starts(self, *, intercept: bool) -> list[Floats]:
+        """A scoring step from means near the outcome, then the model with no slopes."""
+        family, y = self.family.statsmodels, self.y
+        flat = np.zeros(self.z.shape[1])
+        with np.errstate(all="ignore"):
+            mu = family.starting_mu(y)
+            eta = family.link(mu)
+            scores, information = self.family.working(y, eta, mu, self.weights)
+            target = (scores + information * (eta - self.offset)) @ self.z
+            scored = solve(weighted_gram(self.z, information), target)
+            if intercept:
+                flat[0] = family.link(self.weights @ y / self.weights.sum()) - self.offset.mean()
+        return [scored, flat]
+
+
+class MultinomialLikelihood(Likelihood):
+    """Logits of each class against the first. Coefficients run class by class."""
+
+    def __call__(self, coef: Floats) -> Point:
+        z, equations = self.z, self.family.n_equations
+        mu = self.family.mean(self.predictor(coef))
+        residuals = (self.y[:, None] == np.arange(1, equations + 1)) - mu[:, 1:]
+        score = (residuals * self.weights[:, None]).T @ z
+        width = z.shape[1]
+        information = np.zeros((len(coef), len(coef)))
+        for rows in row_blocks(len(z), len(coef)):
+            rooted = mu[rows, 1:] * np.sqrt(self.weights[rows])[:, None]
+            spread = (rooted[:, :, None] * z[rows][:, None, :]).reshape(len(rooted), len(coef))
+            information -= spread.T @ spread
+        for k in range(equations):
+            own = slice(k * width, (k + 1) * width)
+            information[own, own] = weighted_gram(
+                z, self.weights * mu[:, k + 1] * (1 - mu[:, k + 1])
+            )
+        return Point(self.family.deviance(self.y, mu, self.weights), score.ravel(), information)
+
+    def predictor(self, coef: Floats) -> Floats:
+        return self.z @ coef.reshape(self.family.n_equations, -1).T
+
+    def reach(self, step: Floats) -> float:
+        return float(np.abs(self.predictor(step)).max())
+
+    def starts(self, *, intercept: bool) -> list[Floats]:
+        coef = np.zeros((self.family.n_equations, self.z.shape[1]))
+        if intercept:
+            totals = np.bincount(self.y.astype(np.intp), self.weights, self.family.n_classes)
+            totals = np.maximum(totals, 1e-3 * self.weights.min())
+            coef[:, 0] = np.log(totals[1:] / totals[0])
+        return [coef.ravel()]
+
+
+class FirthLikelihood(Likelihood):
+    """The logistic deviance less log det(information), after Firth (1993), Biometrika 80, 27.
+
+    Its score is the ordinary one for data in which each row gains half its leverage as an
+    event and half as a non-event. The information is that of those augmented data.
+    """
+
+    def __call__(self, coef: Floats) -> Point:
+        plain = super().__call__(coef)
+        mu = self.family.mean(self.predictor(coef))
+        variance = self.family.statsmodels.variance(mu)
+        whitened = self.z @ inverse_root(plain.information)
+        leverage = self.weights * variance * np.einsum("ij,ij->i", whitened, whitened)
+        return Point(
+            plain.deviance - 2 * np.log(cholesky(plain.information).diagonal()).sum(),
+            plain.score + (leverage * (0.5 - mu)) @ self.z,
+            plain.information + weighted_gram(self.z, leverage * variance),
+        )
+
+
+def likelihood(
+    family: Family, z: Floats, y: Floats, weights: Floats, offset: Floats, *, firth: bool = False
+) -> Likelihood:
+    kind = MultinomialLikelihood if family.is_multinomial else Likelihood
+    return (FirthLikelihood if firth else kind)(family, z, y, weights, offset)

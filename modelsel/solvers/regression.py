@@ -1,0 +1,174 @@
+"""Maximum-likelihood fit of one generalised linear model."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import special
+
+from modelsel.arrays import Floats, Mask
+from modelsel.solvers import separation
+from modelsel.solvers.basis import GLM_TOLERANCE, LM_TOLERANCE, Basis, conditioned_basis
+from modelsel.solvers.families import Family
+from modelsel.solvers.likelihoods import FirthLikelihood, Likelihood, likelihood
+from modelsel.solvers.newton import Optimum, inverse_root, newton
+from modelsel.solvers.observations import Observations
+
+LARGEST_THETA = 1e6  # beyond this the negative binomial is the Poisson, to rounding
+_PILOT_STRIDE = 16
+_PILOT_ROWS_PER_COEFFICIENT = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """A fitted model. Vectors run over the intercept and then x's columns, class by class.
+
+    `coef` is finite: 0 where `aliased`, and the last iterate where `limits` is not 0 (see
+    `separation.limits`). `root @ root.T` is the covariance for a dispersion of 1. `family`
+    carries any estimated theta.
+    """
+
+    family: Family
+    coef: Floats
+    root: Floats
+    aliased: Mask
+    limits: Floats
+    deviance: float
+    iterations: int
+    converged: bool
+
+    @property
+    def rank(self) -> int:
+        return int((~self.aliased).sum())
+
+    @property
+    def is_separated(self) -> bool:
+        return bool((self.limits != 0).any())
+
+    def predictor(self, x: Floats, offset: Floats | None = None) -> Floats:
+        """The linear predictor; for the multinomial, a column for each class but the first."""
+        coef = self.coef.reshape(self.family.n_equations, -1).T
+        first = len(coef) - x.shape[1]
+        eta = x @ coef[first:] + coef[:first].sum(axis=0)
+        if self.family.is_multinomial:
+            return eta
+        return eta[:, 0] if offset is None else eta[:, 0] + offset
+
+    def whiten(self, x: Floats) -> Floats:
+        """Each row times `root`, by equation. Its length is the predictor's standard error."""
+        roots = self.root.reshape(self.family.n_equations, -1, self.root.shape[1])
+        first = roots.shape[1] - x.shape[1]
+        return x @ roots[:, first:] + roots[:, :first].sum(axis=1, keepdims=True)
+
+
+def pose(family: Family, data: Observations, *, firth: bool = False) -> tuple[Likelihood, Basis]:
+    """The objective for these data, in a well-conditioned basis."""
+    basis = conditioned_basis(data, LM_TOLERANCE if family.is_linear else GLM_TOLERANCE)
+    return likelihood(family, basis.z, data.y, data.weights, data.offset, firth=firth), basis
+
+
+def minimise(objective: Likelihood, *starts: Floats, tolerance: float = 1e-15) -> Optimum:
+    """Newton's method, stopping early where a separated fit drifts."""
+    watch = objective.family.can_diverge and not isinstance(objective, FirthLikelihood)
+    weight = float(objective.weights.sum()) / len(objective.weights) if watch else 0.0
+    return newton(objective, *starts, tolerance=tolerance, drift_weight=weight)
+
+
+def regress(family: Family, data: Observations, *, firth: bool = False) -> Solution:
+    """Fit the model, estimating the negative binomial's theta unless it is given."""
+    objective, basis = pose(family, data, firth=firth)
+    if family.name == "negative_binomial" and family.theta is None:
+        objective, optimum = _with_best_theta(objective, data.intercept)
+    else:
+        optimum = minimise(objective, *_starts(objective, data.intercept))
+    limits = np.zeros(len(optimum.coef))
+    if optimum.status != "converged" and family.can_diverge and np.isfinite(optimum.deviance):
+        limits = limits if firth else separation.limits(objective, optimum.coef, basis.to_design)
+        if optimum.status == "drifting" and not (limits != 0).any():
+            optimum = newton(objective, optimum.coef)
+    deviance = optimum.deviance
+    if firth:
+        deviance = family.deviance(
+            data.y, family.mean(objective.predictor(optimum.coef)), data.weights
+        )
+
+    to_design = basis.spread(family.n_equations, data.intercept + data.x.shape[1])
+    aliased, all_limits = ~to_design.any(axis=1), np.zeros(len(to_design))
+    all_limits[~aliased] = limits
+    return Solution(
+        family=objective.family,
+        coef=to_design @ optimum.coef,
+        root=to_design @ inverse_root(optimum.information),
+        aliased=aliased,
+        limits=all_limits,
+        deviance=max(deviance, 0.0),
+        iterations=optimum.iterations,
+        converged=optimum.status == "converged" or bool((limits != 0).any()),
+    )
+
+
+def _starts(objective: Likelihood, intercept: bool) -> list[Floats]:
+    """On tall data, the fit to a sixteenth of the rows saves most passes over all of them."""
+    n, width = objective.z.shape
+    if objective.family.is_linear:
+        return [np.zeros(width)]
+    if (
+        objective.family.is_canonical
+        and n > _PILOT_STRIDE * _PILOT_ROWS_PER_COEFFICIENT * width > 0
+    ):
+        rows = slice(None, None, _PILOT_STRIDE)
+        pilot = replace(
+            objective,
+            z=np.asfortranarray(objective.z[rows]),
+            y=objective.y[rows],
+            weights=objective.weights[rows],
+            offset=objective.offset[rows],
+        )
+        starts = _starts(pilot, intercept)
+        optimum = minimise(pilot, *starts, tolerance=1e-8)
+        if optimum.status == "converged" and objective.family.link in ("logit", "log"):
+            return [optimum.coef, *starts]
+    return objective.starts(intercept=intercept)
+
+
+def _with_best_theta(objective: Likelihood, intercept: bool) -> tuple[Likelihood, Optimum]:
+    """Alternate between coefficients and theta, which are orthogonal and so settle quickly."""
+    family, theta = objective.family, LARGEST_THETA
+    objective = replace(objective, family=replace(family, theta=theta))
+    optimum = minimise(objective, *objective.starts(intercept=intercept))
+    for _ in range(100):
+        if not np.isfinite(optimum.deviance):
+            break
+        mu = family.mean(objective.predictor(optimum.coef))
+        previous, theta = theta, _best_theta(objective.y, mu, objective.weights)
+        if abs(np.log(theta / previous)) < 1e-9 * (1 + theta):
+            return objective, optimum
+        objective = replace(objective, family=replace(family, theta=theta))
+        optimum = minimise(objective, optimum.coef)
+    return objective, replace(optimum, status="failed")
+
+
+def _best_theta(y: Floats, mu: Floats, weights: Floats) -> float:
+    from scipy.optimize import brentq
+
+    counts, position = np.unique(y, return_inverse=True)
+    count_weights = np.bincount(position, weights)
+
+    def score(log_theta: float) -> float:
+        theta = np.exp(log_theta)
+        gammas = count_weights @ (special.digamma(counts + theta) - special.digamma(theta))
+        return float(gammas + weights @ ((mu - y) / (theta + mu) - np.log1p(mu / theta)))
+
+    # Twice theta squared times the score tends to minus this, the excess over Poisson variance.
+    excess = weights @ ((y - mu) ** 2 - y)
+    low, high = np.log(1e-8), np.log(LARGEST_THETA)
+    if excess <= 0 or score(high) >= 0 or score(low) <= 0:
+        return LARGEST_THETA
+    return float(np.exp(brentq(score, low, high, xtol=1e-12)))
+
+
+def theta_std_error(theta: float, y: Floats, mu: Floats, weights: Floats) -> float:
+    """From the observed information for theta, as `MASS::theta.ml` reports it."""
+    curvature = special.polygamma(1, theta) - special.polygamma(1, theta + y) - 1 / theta
+    curvature += 2 / (mu + theta) - (y + theta) / (mu + theta) ** 2
+    information = weights @ curvature
+    return float(information**-0.5) if information > 0 else np.nan
