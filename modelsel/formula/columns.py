@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -14,7 +16,6 @@ from modelsel.formula.factors import Column, Factor, gaps, look_up, spelt_number
 
 _WORTH_SHARING = 100_000  # cells; fewer are copied faster than their storage can be examined
 _STRAYS = 4  # so many columns stored elsewhere, such as the outcome, do not force a copy
-_NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +41,7 @@ class Columns:
         owner = frame.copy(deep=False)
         owner.attrs = {}  # or pandas would copy them for every column
         in_block = _block_members(owner, wanted)
-        block = owner.take(in_block, axis=1).to_numpy(dtype=np.float64).view()
+        block = owner.take(in_block, axis=1).to_numpy(np.float64, na_value=np.nan).view()
         block.flags.writeable = False
         positions = {headers[at]: index for index, at in enumerate(in_block)}
         loose, text = {}, {}
@@ -78,10 +79,8 @@ class Columns:
 
     def take(self, rows: Ints) -> "Columns":
         """These rows, in this order; they may repeat."""
-        if self.block.flags.c_contiguous:
-            block = self.block.take(rows, axis=0)
-        else:
-            block = self.block.T.take(rows, axis=1).T
+        by_column = self.block.flags.f_contiguous
+        block = self.block.T.take(rows, axis=1).T if by_column else self.block[rows]
         loose = {name: column.take(rows) for name, column in self.loose.items()}
         return Columns(self.names, block, self.positions, loose, self.gappy, self.text)
 
@@ -145,7 +144,7 @@ def _locate(names: tuple[str, ...], headers: list[str]) -> list[int]:
         for name in names:
             if counts[name] > 1:
                 raise ModelselError(
-                    f"The data has {counts[name]} columns named {name!r}; rename or drop the extras."
+                    f"The data has {counts[name]} columns named {name!r}; rename all but one."
                 )
     try:
         return sorted([position[name] for name in names])
@@ -156,8 +155,7 @@ def _locate(names: tuple[str, ...], headers: list[str]) -> list[int]:
 def _block_members(frame: pd.DataFrame, wanted: list[int]) -> list[int]:
     """The numeric columns, less a few whose presence would make pandas copy all the others."""
     dtypes = frame.dtypes.tolist()
-    native = {dtype for dtype in set(dtypes) if isinstance(dtype, np.dtype) and dtype.kind in "fiu"}
-    numeric = [at for at in wanted if dtypes[at] in native]
+    numeric = [at for at in wanted if dtypes[at].kind in "fiu"]
     if len(numeric) * len(frame) < _WORTH_SHARING:
         return numeric
     double = np.dtype(np.float64)
@@ -174,9 +172,9 @@ def _block_members(frame: pd.DataFrame, wanted: list[int]) -> list[int]:
 def _convert(series: pd.Series, name: str) -> Column:
     if isinstance(series.dtype, pd.CategoricalDtype):
         return Factor.of(series.array.codes, series.dtype.categories.tolist())
-    held = pd.api.types.infer_dtype(series) if series.dtype == object else ""
+    held = pd.api.types.infer_dtype(series.dropna()) if series.dtype == object else ""
     kind = series.dtype.kind
-    if kind in "fiub" or held in _NUMBERS or held == "boolean":
+    if kind in "fiub" or held == "boolean":
         numbers = series.to_numpy(dtype=np.float64, na_value=np.nan)
         return Factor.logical(numbers) if kind == "b" or held == "boolean" else numbers
     if isinstance(series.dtype, pd.PeriodDtype):
@@ -195,7 +193,9 @@ def _convert(series: pd.Series, name: str) -> Column:
             f"Column {name!r} holds values that are not real numbers, text or dates; "
             "convert it or leave it out."
         )
-    return Factor.of(codes, values.tolist(), sort=True) if len(values) else codes * np.nan
+    if all(isinstance(value, Real | Decimal) for value in values):
+        return look_up(codes, list(map(float, values)), np.nan)
+    return Factor.of(codes, values.tolist(), sort=True)
 
 
 def _days(spans: Any) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 from modelsel.arrays import Floats
 from modelsel.formula.columns import Columns
 from modelsel.formula.evaluator import Evaluator
-from modelsel.formula.expressions import Call, label, walk
+from modelsel.formula.expressions import Call, Expression, label, walk
 from modelsel.formula.factors import Factor
 from modelsel.formula.layout import Layout, Part, TermLayout, check_size, lay_out
 from modelsel.formula.terms import Formula
@@ -21,14 +21,15 @@ class Encoding:
     """A formula with its levels and learned constants.
 
     `parts` describes each variable other than a bare numeric column, and `learned` holds the
-    transforms by the text of their call.
+    transforms by the text of their call. Those of the `outcome` are never learned again.
     """
 
     formula: Formula
     layout: Layout
     parts: tuple[Part, ...]
     learned: dict[str, Transform]
-    notes: tuple[str, ...] = ()
+    notes: tuple[str, ...]
+    outcome: dict[str, Transform]
 
     @property
     def is_static(self) -> bool:
@@ -99,7 +100,7 @@ class Encoding:
             for call in _calls(formula)
             if call.text in self.learned
         }
-        return Encoding(formula, layout, parts, learned, self.notes)
+        return Encoding(formula, layout, parts, learned, self.notes, self.outcome)
 
     def recode(self, labels: Iterable[str]) -> "Encoding":
         """Only these terms, coded as R would code the smaller formula."""
@@ -108,10 +109,11 @@ class Encoding:
 
     def definitions(self) -> tuple[str, ...]:
         """Sentences that give every learned constant at full precision."""
+        learned = self.outcome | self.learned
         sentences = {
-            f"{call.text} {self.learned[call.text].define(label(call.arguments['x']))}.": None
-            for call in _calls(self.formula)
-            if call.text in self.learned
+            f"{call.text} {learned[call.text].define(label(call.arguments['x']))}.": None
+            for call in _calls(self.formula, self.formula.response)
+            if call.text in learned
         }
         for part in self.parts:
             if part.kind == "basis" and part.levels:
@@ -154,8 +156,8 @@ def factor_part(text: str, sources: tuple[str, ...], levels: tuple[str, ...]) ->
     return Part(text, sources, "factor", levels, levels[0], levels[1:])
 
 
-def _calls(formula: Formula) -> list[Call]:
-    nodes = (node for root in (*formula.derived, *formula.offsets) for node in walk(root))
+def _calls(formula: Formula, *others: Expression) -> list[Call]:
+    nodes = (node for root in (*others, *formula.derived, *formula.offsets) for node in walk(root))
     return [node for node in nodes if isinstance(node, Call)]
 
 

@@ -146,9 +146,9 @@ class Evaluator:
         if isinstance(value, Factor):
             if isinstance(node, str):
                 return self.columns.numeric(node)
-            if all(isinstance(level, bool) for level in value.values):
+            if _is_logical(value):
                 return look_up(value.codes, value.values, np.nan)
-        elif not isinstance(value, tuple) or not any(isinstance(item, str) for item in value):
+        elif not _is_text(value):
             return value
         raise ModelselError(f"{label(node)} is not a number; put one in its place.")
 
@@ -178,6 +178,7 @@ class Evaluator:
             args = [np.array(value, dtype=np.float64) for value in values]
         else:
             args = [self._operand(*pair) for pair in zip(nodes, values, strict=True)]
+        result: Any
         if call.function == "+":
             result = sum(-a if sign == "-" else a for sign, a in zip(call.tags, args, strict=True))
         else:
@@ -259,7 +260,7 @@ class Evaluator:
             for rows, name in zip(taken, ("yes", "no"), strict=True)
         ]
         values = [within._value(node) for within, node in branches]
-        if not any(map(_is_text, values)):
+        if not any(map(_is_text, values)) and not all(map(_is_logical, values)):
             numbers = [w._operand(n, value) for (w, n), value in zip(branches, values, strict=True)]
             return self._checked(call, chosen := np.select(taken, numbers, np.nan), [chosen])
         yes, no = (self._spread_out(node, v) for (_, node), v in zip(branches, values, strict=True))
@@ -337,7 +338,7 @@ class Evaluator:
         value = self.column(x)
         levels: tuple[str, ...] = ()
         if isinstance(value, Factor):
-            if all(isinstance(level, bool) for level in value.values):
+            if _is_logical(value):
                 return self._numbers(x, value)
             text = isinstance(x, str) and x in self.columns.text
             if not text or np.isnan([spelt_number(level) for level in value.levels]).all():
@@ -349,7 +350,15 @@ class Evaluator:
         return value
 
 
-def _is_text(value: Value) -> bool:
+def _kinds(value: Value) -> set[type]:
     if isinstance(value, np.ndarray):
-        return False
-    return any(isinstance(v, str) for v in (value.values if isinstance(value, Factor) else value))
+        return {float}
+    return set(map(type, value.values if isinstance(value, Factor) else value))
+
+
+def _is_text(value: Value) -> bool:
+    return str in _kinds(value)
+
+
+def _is_logical(value: Value) -> bool:
+    return _kinds(value) == {bool}

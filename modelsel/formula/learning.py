@@ -15,17 +15,21 @@ from modelsel.formula.factors import Column, Factor, gaps
 from modelsel.formula.layout import Part, check_size, lay_out
 from modelsel.formula.options import MAX_DEGREE
 from modelsel.formula.terms import Formula
+from modelsel.formula.transforms import Transform
 
 
-def response(formula: Formula, columns: Columns) -> tuple[Column, ...]:
-    """The outcome: one column, or two for ``cbind``."""
-    outcome = formula.response
-    evaluator = Evaluator(columns, needed=formula.predictors)
-    if isinstance(outcome, Call) and outcome.function == "cbind":
-        return tuple(map(evaluator.numeric, outcome.args))
-    if isinstance(outcome, str):
-        screening.check_text(columns, outcome, most_levels=5)
-    return (evaluator.column(outcome),)
+def response(
+    formula: Formula, columns: Columns, encoding: Encoding | None = None
+) -> tuple[Column, ...]:
+    """The outcome: one column, or two for ``cbind``.
+
+    For new data, give the `encoding`, so that an outcome such as ``scale(y)`` keeps its constants.
+    """
+    if isinstance(formula.response, str):
+        screening.check_text(columns, formula.response, most_levels=5)
+    earlier = None if encoding is None else encoding.outcome
+    evaluator = Evaluator(columns, dict(earlier or {}), formula.predictors, earlier=earlier)
+    return _outcome(formula.response, evaluator)
 
 
 def incomplete_rows(formula: Formula, columns: Columns) -> Mask:
@@ -57,7 +61,8 @@ def learn_encoding(formula: Formula, columns: Columns, usable: Mask | None = Non
     flat, notes = screening.screen_numbers(formula, columns, rows, skip=factors)
     constant = [formula.bare[name] for name in flat if _is_idle(columns[name], rows, formula)]
     parts = []
-    for variable in (*factors, *formula.derived):
+    variables: list[Expression] = [*factors, *formula.derived]
+    for variable in variables:
         if isinstance(variable, str):
             screening.check_factor(formula, columns, variable, rows)
         value = evaluator.column(_input_of(variable))
@@ -76,7 +81,21 @@ def learn_encoding(formula: Formula, columns: Columns, usable: Mask | None = Non
     used = tuple(part for part in parts if part.label in formula.variables)
     layout = lay_out(formula, used)
     check_size(len(rows), len(layout.names))
-    return Encoding(formula, layout, used, evaluator.learned, tuple(notes))
+    outcome = _learn_outcome(formula, columns)
+    return Encoding(formula, layout, used, evaluator.learned, tuple(notes), outcome)
+
+
+def _outcome(left: Expression, evaluator: Evaluator) -> tuple[Column, ...]:
+    if isinstance(left, Call) and left.function == "cbind":
+        return tuple(map(evaluator.numeric, left.args))
+    return (evaluator.column(left),)
+
+
+def _learn_outcome(formula: Formula, columns: Columns) -> dict[str, Transform]:
+    evaluator = Evaluator(columns, rows=False)
+    if all(name in columns for name in formula.response_variables):
+        _outcome(formula.response, evaluator)
+    return evaluator.learned
 
 
 def _input_of(variable: Expression) -> Expression:
@@ -89,7 +108,7 @@ def _input_of(variable: Expression) -> Expression:
 def _is_idle(column: Column, rows: Ints, formula: Formula) -> bool:
     """Whether a column is constant, and not standing in for a removed intercept."""
     if isinstance(column, Factor):
-        return np.count_nonzero(column.take(rows).counts()) < 2
+        return int(np.count_nonzero(column.take(rows).counts())) < 2
     values = column[rows]
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)
     return not low < high and (formula.intercept or not abs(low) > 0)

@@ -104,7 +104,7 @@ class Spline:
         curvature = BSpline(knots, weights, 3)(self.boundary, nu=2)
         straight_ends = np.linalg.qr(curvature.T, mode="complete").Q[:, 2:]
         spline = BSpline(knots, weights @ straight_ends, 3)
-        inside = np.clip(x, *self.boundary)
+        inside = np.clip(x, self.boundary[0], self.boundary[1])
         basis = spline(inside)
         beyond = np.flatnonzero(x != inside)
         basis[beyond] += (x - inside)[beyond, None] * spline(inside[beyond], nu=1)
