@@ -285,3 +285,12 @@ class LinearFit(Fit):
 
     def table(self) -> Table:
         raise NotImplementedError
+
+
+def require_linear(given: Any, function: str) -> LinearFit:
+    if not isinstance(given, LinearFit):
+        raise ModelselError(
+            f"{function} needs a result of ms.lm, ms.glm, ms.step or ms.subsets, "
+            f"not {type(given).__name__}."
+        )
+    return given
