@@ -3,12 +3,13 @@
 import codecs
 import csv
 import io
+import math
 import re
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -19,12 +20,12 @@ import pandas as pd
 from modelsel.data.columns import typed
 from modelsel.data.layout import Row, column_names, find_layout
 from modelsel.data.options import Column, Contents, Options
-from modelsel.data.spelling import GAPS, is_number, proven_marks
+from modelsel.data.spelling import GAPS, is_number, proven_mark
 from modelsel.errors import ModelselError
 
 _SEPARATORS = "\t;,|"  # on a tie the earlier wins, since commas also occur inside numbers
 _HEAD_ROWS = 100
-_HEAD_CELLS = 20_000
+_HEAD_COLUMNS = 200
 _LINE = re.compile(rb"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
 
 
@@ -64,9 +65,14 @@ class _Body:
 def read_text_file(path: Path, options: Options) -> Contents:
     """The table in a text file."""
     raw = path.read_bytes()
-    match = charset_normalizer.from_bytes(
-        raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0
-    ).best()
+    matches = charset_normalizer.from_bytes(
+        raw,
+        cp_isolation=["utf_8", "utf_16", "cp1252"],
+        threshold=math.inf,
+        preemptive_behaviour=False,
+    )
+    # Tables are too unlike prose for the library's ranking, and valid UTF-8 is no accident.
+    match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
     if match is None or "\0" in str(match):
         raise ModelselError(
             "it holds binary data (NUL bytes, or no known encoding). Give it the extension of "
@@ -88,8 +94,7 @@ def read_delimited(text: bytes, options: Options, file: Path | None = None) -> C
     if not sample:
         raise ModelselError("it has column names but no rows of data. Export the data again.")
     header = _fitted(layout.names, sample, sep)
-    cells = list(islice((cell for row in sample for cell in row), _HEAD_CELLS))
-    usual = _usual_marks(cells, sep, options.decimal)
+    usual = _usual_marks(sample, sep, options.decimal)
     offset = head[layout.start - 1][1] if layout.start else 0
     body = _Body(content, sep, offset, layout.start, file if content is text else None)
     frame, notes = _without_totals(*_table(body, len(header), usual))
@@ -147,7 +152,7 @@ def _separator(content: bytes) -> str:
 
     def agreement(sep: str) -> float:
         rows = islice(_records(content, sep), _HEAD_ROWS) if any(sep in x for x in lines) else ()
-        widths = Counter(len(row) for row, _ in rows if "".join(row).strip())
+        widths = Counter(len(row) for row, _ in rows if row[1:] or "".join(row).strip())
         return max((n / widths.total() for width, n in widths.items() if width > 1), default=0)
 
     return max(_SEPARATORS, key=agreement)
@@ -165,9 +170,10 @@ def _fitted(names: Row | None, sample: Sequence[Row], sep: str) -> list[str]:
     return list(names if any(names[width:]) else names[:width])
 
 
-def _usual_marks(cells: Sequence[str], sep: str, stated: str | None) -> dict[str, str]:
+def _usual_marks(sample: Sequence[Row], sep: str, stated: str | None) -> dict[str, str]:
     """For a lone point and a lone comma, the decimal mark that the whole file implies."""
-    marks = {stated} if stated else proven_marks(cells)
+    columns = islice(zip_longest(*sample, fillvalue=""), _HEAD_COLUMNS)
+    marks = {stated} if stated else {proven_mark(set(cells)) for cells in columns} - {""}
     if len(marks) == 1:
         return dict.fromkeys(".,", marks.pop())
     return {".": "."} if sep == "," else {}
@@ -188,12 +194,8 @@ def _table(body: _Body, width: int, usual: dict[str, str]) -> tuple[pd.DataFrame
             "its rows do not form a table. Check its quotation marks, or pass sep=."
         )
     # 1.234 could be 1234, and an object column mixes the types of the chunks that pandas read.
-    unsure = usual.get(decimal) != decimal
-    doubtful = [
-        at
-        for at, dtype in frame.dtypes.items()
-        if dtype == np.object_ or (unsure and dtype.kind == "f" and frame[at].abs().max() < 1000)
-    ]
+    unsure = ("object",) if usual.get(decimal) == decimal else ("object", "float64")
+    doubtful = [at for at, dtype in frame.dtypes.items() if dtype.name in unsure]
     if doubtful:
         frame[doubtful] = body.parse(usecols=doubtful, dtype="str")
     return frame, notes

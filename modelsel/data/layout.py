@@ -36,7 +36,7 @@ def find_layout(rows: Sequence[Row], header: bool | int | None) -> Layout:
     numeric = _numeric_columns([rows[at] for at in used[1:]])
     titles = _count_titles([rows[at] for at in used], numeric)
     top, below = used[titles], [rows[at] for at in used[titles + 1 :]]
-    if header is None and below and not _is_header(rows[top], below, numeric, top + 1):
+    if header is None and not _is_header(rows[top], below, numeric, top + 1):
         if titles:
             raise _unsure(used[0] + 1)
         note = "The first row holds data, so the columns are named V1, V2 and so on."

@@ -60,14 +60,14 @@ def is_number(cell: str) -> bool:
     return number(cell, ".") is not None or number(cell, ",") is not None
 
 
-def proven_marks(cells: Iterable[str]) -> set[str]:
-    """The decimal marks that some cell needs: `4,2` proves the comma, `1,234` nothing."""
-    marks = set()
-    for cell in cells:
-        by_point, by_comma = number(cell, "."), number(cell, ",")
-        if (by_point is None) != (by_comma is None):
-            marks.add("." if by_comma is None else ",")
-    return marks
+def proven_mark(cells: Iterable[str]) -> str:
+    """The one decimal mark that makes numbers of a column: `4,2` proves a comma, `1,234` nothing.
+
+    Words and limits such as `<5` have no say. A list such as `1,2,3` rules both marks out.
+    """
+    figures = [cell for cell in cells if cell.removeprefix("-")[:1].isdigit()]
+    fitting = [mark for mark in ".," if all(number(cell, mark) is not None for cell in figures)]
+    return fitting[0] if len(fitting) == 1 else ""
 
 
 @dataclass(frozen=True)
