@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 from modelsel.errors import ModelselError
 from modelsel.formula.expressions import Call, Expression, Literal, calls, label, sources, walk
-from modelsel.formula.parser import fault
+from modelsel.formula.parser import MAX_DEPTH, fault
 
 MAX_INTERACTIONS = 50_000
-_MAX_WORK = 600_000  # terms handled while expanding, which bounds the time to a refusal
+_MAX_WORK = 400_000  # terms handled while expanding, which bounds the time to a refusal
 
 Term = tuple[str, ...]  # the labels of the variables that interact
 _Terms = dict[frozenset[str], None]  # an ordered set
@@ -72,10 +72,12 @@ class Expansion:
         if isinstance(node, Literal) and isinstance(node.value, float):
             message = f"For arithmetic, write I({operation.text[:100]})."
             raise fault(self.text, operation.at, message)
-        if any(calls(inner, "offset") for inner in walk(node)):
+        terms = self._expand(node, adding)
+        self._spend(len(terms))
+        if any(name.startswith("offset(") for term in terms for name in term):
             message = "An offset cannot be part of an interaction; add it on its own."
             raise fault(self.text, operation.at, message)
-        return self._expand(node, adding)
+        return terms
 
     def _sum(self, node: Call, adding: bool) -> _Terms:
         total: _Terms = {}
@@ -103,6 +105,8 @@ class Expansion:
 
     def _cross(self, left: _Terms, right: _Terms) -> _Terms:
         self._spend(len(left) * len(right))
+        if max(map(len, [*left, *right]), default=0) > MAX_DEPTH:
+            raise ModelselError(f"An interaction joins over {MAX_DEPTH} variables; simplify it.")
         crossed: _Terms = {}
         for first in left:
             crossed.update({first | second: None for second in right})

@@ -138,7 +138,8 @@ class Encoding:
         """Write one variable's columns into the rows of `block`."""
         variable = self.formula.variables[part.label]
         if part.levels:
-            codes, count = evaluator.codes(variable, part.levels), len(part.levels)
+            codes = evaluator.codes(variable, evaluator.column(variable), part.levels)
+            count = len(part.levels)
             if part.kind == "basis":
                 block[:] = _polynomial_contrasts(count)[:, codes]
             else:

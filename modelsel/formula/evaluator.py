@@ -35,7 +35,7 @@ from modelsel.formula.options import MAX_DEGREE, Constants, Options, learn_trans
 from modelsel.formula.transforms import Levels, Summary, Transform
 
 Value = Column | Constants
-_MAX_RANGE = 10_000
+_MAX_RANGE = 1000
 
 _ARITHMETIC: dict[str, Callable[..., Any]] = {
     **{"*": np.multiply, "/": np.divide, "^": np.power, "%%": np.mod, "%/%": np.floor_divide},
@@ -93,9 +93,9 @@ class Evaluator:
         with np.errstate(all="ignore"):
             self._transform(call, self.numeric(call.arguments["x"]))
 
-    def codes(self, node: Expression, levels: tuple[str, ...]) -> Ints:
-        """Each row's position among the `levels` that the model knows."""
-        factor = as_factor(self.column(node))
+    def codes(self, node: Expression, column: Column, levels: tuple[str, ...]) -> Ints:
+        """Each row's position among the `levels` that the model knows for `node`."""
+        factor = as_factor(column)
         codes = factor.codes_in(levels)
         if codes is not factor.codes and (unseen := self._mattering(codes == -2)).any():
             level = factor.levels[factor.codes[unseen.argmax()]]
@@ -306,7 +306,7 @@ class Evaluator:
         elif "labels" in options:
             present = tuple(compress(factor.levels, factor.counts()))
             levels = self._first_levels(call, present)
-            factor = Factor(self.codes(x, levels), levels)
+            factor = Factor(self.codes(x, factor, levels), levels)
         if "labels" in options:
             if len(options["labels"]) != len(factor.levels):
                 raise ModelselError(
@@ -344,7 +344,7 @@ class Evaluator:
             if not text or np.isnan([spelt_number(level) for level in value.levels]).all():
                 levels = value.levels
         if levels := self._first_levels(call, levels):
-            return look_up(self.codes(x, levels), range(1, len(levels) + 1), np.nan)
+            return look_up(self.codes(x, value, levels), range(1, len(levels) + 1), np.nan)
         if isinstance(value, Factor):
             return look_up(value.codes, [spelt_number(level) for level in value.levels], np.nan)
         return value

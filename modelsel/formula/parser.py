@@ -25,6 +25,7 @@ MAX_LENGTH = 500_000
 MAX_DEPTH = 50
 
 _QUOTED = r"""`(?:[^`\\]|\\.)*+`|"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
+_QUOTED_OR_UNCLOSED = re.compile(rf"""{_QUOTED}|[`"'].*""", re.DOTALL)
 _TOKEN = re.compile(
     rf"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?L?)|(?P<name>{NAME}|_[\w.]*)"
     rf"|(?P<quoted>{_QUOTED})|(?P<mark>\*\*|[<>=!]=|%(?:in|/)?%|\S)",
@@ -91,7 +92,7 @@ class Parser:
 
     def _require_backticks(self) -> None:
         """Refuse a header such as IL-1 typed bare, which would be read as something else."""
-        bare = re.sub(_QUOTED, lambda match: "`" * len(match[0]), self.text, flags=re.DOTALL)
+        bare = _QUOTED_OR_UNCLOSED.sub(lambda match: "`" * len(match[0]), self.text)
         for name in self.columns or ():
             if name.isidentifier() or name != name.strip() or not re.search(r"[^\W\d]", name):
                 continue

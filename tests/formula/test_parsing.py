@@ -116,8 +116,10 @@ def test_ten_thousand_terms_by_dot_or_by_name():
         ("-" * 5000 + "x1", "nests"),
         (":".join(["x1"] * 5000), "nests"),
         ("x1 + " * 200_000, "characters"),
+        (". %in% .", "joins over 50"),
+        ("'\\" * 200_000, "never closed"),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_limits(right, message):
     with pytest.raises(ModelselError, match=message):

@@ -24,7 +24,7 @@ design <- function(right) {
   formula <- as.formula(paste("bwt ~", right))
   # R drops rows for gaps in a variable that was subtracted. modelsel does not, so fill those.
   used <- all.vars(formula(terms(formula, data = d, simplify = TRUE)))
-  for (name in setdiff(names(d), used)) d[[name]] <- d[[name]][1]
+  for (name in setdiff(names(d), used)) d[[name]][is.na(d[[name]])] <- d[[name]][1]
   frame <- model.frame(formula, d, drop.unused.levels = TRUE)
   model <- terms(frame)
   x <- model.matrix(model, frame)
