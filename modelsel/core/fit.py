@@ -192,7 +192,8 @@ class Fit(Result):
             frame, formula = as_frame(data), self.procedure.formula
             names = (*formula.response_variables, *self.model.pipeline.inputs)
             columns = Columns.from_frame(frame, tuple(dict.fromkeys(names)))
-            values, named = response(formula, columns), self.cohort.weights
+            values = response(formula, columns, self.model.pipeline.encoding)
+            named = self.cohort.weights
             prior = read_weights(named if named and named in frame else None, frame)
             probe = self.model.predict(columns)
             said: Any = probe.classes if probe.response is None else probe.response
