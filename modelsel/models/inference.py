@@ -46,12 +46,15 @@ def critical_value(fit: "LinearFit", level: float) -> float:
     return float(special.ndtri(tail))
 
 
-def wald(fit: "LinearFit", level: float, robust: str | None, cluster: Any) -> Inference:
-    estimate = fit.estimate.coefficients()
+def covariance_root(fit: "LinearFit", robust: str | None, cluster: Any) -> Floats:
+    """R, where R R' is the covariance behind every Wald interval and test."""
     if robust is None and cluster is None:
-        root = fit.solution.root * np.sqrt(fit.dispersion)
-    else:
-        root = _robust_root(fit, robust, cluster)
+        return fit.solution.root * np.sqrt(fit.dispersion)
+    return _robust_root(fit, robust, cluster)
+
+
+def wald(fit: "LinearFit", level: float, robust: str | None, cluster: Any) -> Inference:
+    estimate, root = fit.estimate.coefficients(), covariance_root(fit, robust, cluster)
     std_error = np.where(np.isfinite(estimate), np.sqrt(np.einsum("ij,ij->i", root, root)), np.nan)
     with np.errstate(divide="ignore", invalid="ignore"):
         statistic = estimate / std_error

@@ -1,5 +1,6 @@
 """The result of `lm`, `glm` and the searches among them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, cast
@@ -13,9 +14,10 @@ from modelsel.core.sample import Sample
 from modelsel.display.result import Text
 from modelsel.display.table import Table
 from modelsel.errors import ModelselError, choice, fraction
-from modelsel.models import inference
+from modelsel.models import coefficient_table, inference, tallies
 from modelsel.models.cautions import cautions
 from modelsel.models.linear import LinearEstimate
+from modelsel.models.term_rows import Per
 from modelsel.solvers import criteria
 from modelsel.solvers.families import Family
 from modelsel.solvers.regression import Solution, regress
@@ -283,8 +285,43 @@ class LinearFit(Fit):
         """The model as R's `summary` prints it."""
         raise NotImplementedError
 
-    def table(self) -> Table:
-        raise NotImplementedError
+    level_counts = remembered(tallies.level_counts)
+    quartile_ranges = remembered(tallies.quartile_ranges)
+    whole_terms = remembered(coefficient_table.whole_terms)
+
+    def table(
+        self,
+        *,
+        labels: Mapping[str, str] | None = None,
+        per: Per = None,
+        digits: int | None = None,
+        ci: str | None = None,
+        level: float = 0.95,
+        robust: str | None = None,
+        cluster: Any = None,
+    ) -> Table:
+        """The coefficients, set out for a reader, as `gtsummary::tbl_regression` does.
+
+        Parameters
+        ----------
+        labels : dict, optional
+            Text to show in place of a column's name, besides the labels that the data carries.
+        per : dict or "iqr", optional
+            The increase that a number's effect refers to, such as ``{"age": 10}``.
+        digits : int, optional
+            Decimals. By default each row has enough to show the width of its interval.
+        ci, level, robust, cluster
+            As in `tidy`.
+
+        Examples
+        --------
+        >>> import modelsel as ms
+        >>> fit = ms.glm("disease ~ Age", ms.datasets.liver())
+        >>> fit.table(per={"Age": 10}).rows[0].cells
+        ('Age, per 10', '1.21', '1.08 to 1.36', '0.001')
+        """
+        estimates = coefficient_table.infer(self, ci, level, robust, cluster)
+        return coefficient_table.set_out(self, estimates, labels, per, digits)
 
 
 def require_linear(given: Any, function: str) -> LinearFit:

@@ -1,0 +1,112 @@
+"""What a fit models, on which rows, and what its coefficients measure."""
+
+from typing import NamedTuple
+
+from modelsel.core.fit import Fit
+from modelsel.display.numbers import count, percent, plural
+from modelsel.errors import listing
+from modelsel.formula.expressions import label
+
+_MODELS = {
+    ("gaussian", "identity"): "Linear",
+    ("binomial", "logit"): "Logistic",
+    ("binomial", "probit"): "Probit",
+    ("binomial", "log"): "Log-binomial",
+    ("multinomial", "logit"): "Multinomial logistic",
+}
+
+
+class Measure(NamedTuple):
+    """What a coefficient is shown as, and the quantity that it multiplies or adds to."""
+
+    name: str
+    quantity: str
+    is_ratio: bool = False
+
+    @property
+    def null(self) -> float:
+        """The value that means no association."""
+        return float(self.is_ratio)
+
+
+def measure(fit: Fit) -> Measure:
+    family = fit.outcome.family
+    has_offset = bool(fit.procedure.formula.offsets)
+    is_chance = family.is_binomial or bool(fit.outcome.classes)
+    if family.link == "logit":
+        return Measure("Odds ratio", "odds", True)
+    if family.link == "log":
+        if family.is_count and (has_offset or not is_chance):
+            return Measure("Rate ratio", "rate", True)
+        if is_chance:
+            return Measure("Risk ratio", "risk", True)
+        return Measure("Mean ratio", "mean", True)
+    if family.link == "identity":
+        name = "Risk difference" if family.is_binomial else "Coefficient"
+        return Measure(name, "probability" if is_chance else "mean")
+    return Measure("Coefficient", f"{family.link} scale")
+
+
+def outcome_name(fit: Fit, labels: dict[str, str] | None = None) -> str:
+    name = fit.outcome.label
+    return (labels or fit.cohort.labels).get(name, name)
+
+
+def title(fit: Fit, labels: dict[str, str] | None = None, *, method: str | None = None) -> str:
+    """Such as "Logistic regression of disease". `method` replaces the first two words."""
+    family = fit.outcome.family
+    usual = family.name.replace("_", " ").replace("gaussian", "Gaussian")
+    kind = _MODELS.get((family.name, family.link), usual[0].upper() + usual[1:])
+    return f"{method or f'{kind} regression'} of {outcome_name(fit, labels)}"
+
+
+def heading(fit: Fit, *, family: bool = True) -> tuple[str, ...]:
+    """The lines under any fit's title. `family` is False for a learner that has none."""
+    outcome, cohort = fit.outcome, fit.cohort
+    model = []
+    if family:
+        model.append(
+            f"Family: {outcome.family.name.replace('_', ' ')}, {outcome.family.link} link."
+        )
+    if cohort.weights is not None:
+        model.append(f"Weights: {cohort.weights or 'given for each row'}.")
+    if offsets := fit.procedure.formula.offsets:
+        model.append(f"Offset: {' + '.join(map(label, offsets))}.")
+    lines = (" ".join(filter(None, [events(fit), *model[:1]])), " ".join(model[1:]), rows_used(fit))
+    return tuple(filter(None, lines))
+
+
+def events(fit: Fit) -> str:
+    """Which class is modelled and how common it is; nothing for a measurement or a count."""
+    outcome, sizes = fit.outcome, fit.cohort.class_sizes
+    if not sizes:
+        return ""
+    if outcome.family.is_multinomial:
+        classes = [f"{name} ({count(n)})" for name, n in zip(outcome.classes, sizes, strict=True)]
+        return f"Classes: {listing(classes, most=12)}."
+    share = percent(sizes[1] / sum(sizes))
+    if outcome.classes:
+        return f"Event: {outcome.event} (versus {outcome.classes[0]}). " + (
+            f"{plural(sizes[1], 'event')} ({share})."
+        )
+    return f"{plural(sizes[1], 'event')} in {plural(sum(sizes), 'trial')} ({share})."
+
+
+def rows_used(fit: Fit) -> str:
+    """How many rows were used, and why the others were not."""
+    cohort = fit.cohort
+    if cohort.nobs == cohort.n_rows:
+        return f"{plural(cohort.nobs, 'row')} used, none dropped."
+    reasons = []
+    if cohort.n_incomplete:
+        gaps = cohort.missing
+        if any(step.fills_gaps for step in fit.procedure.steps.on_columns):
+            gaps = {n: k for n, k in gaps.items() if n in fit.procedure.formula.response_variables}
+        worst = sorted(gaps, key=lambda name: -gaps[name])
+        # Gaps in weights, or made by the formula, belong to no listed column.
+        named = sum(gaps.values()) >= cohort.n_incomplete
+        where = listing(worst, joiner="or", most=4) if named else "values"
+        reasons.append(f"{count(cohort.n_incomplete)} dropped for missing {where}")
+    if cohort.n_weightless:
+        reasons.append(f"{count(cohort.n_weightless)} dropped for zero weight or no trials")
+    return f"{count(cohort.nobs)} of {plural(cohort.n_rows, 'row')} used; {'; '.join(reasons)}."

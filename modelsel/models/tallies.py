@@ -1,0 +1,75 @@
+"""What tables say of the predictors in the training rows, before any resampling step.
+
+A class of fit that prints coefficients declares ``level_counts = remembered(level_counts)`` and
+``quartile_ranges = remembered(quartile_ranges)``, so that both are saved with it.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from modelsel.arrays import Floats, Ints
+from modelsel.core.fit import Fit
+from modelsel.formula import Columns
+from modelsel.formula.evaluator import Evaluator
+from modelsel.formula.layout import Part
+
+
+def level_counts(fit: Fit) -> dict[str, Floats]:
+    """For each factor, a row per level: its size, then its events in each modelled class."""
+    factors = [part for part in formula_parts(fit) if part.kind == "factor"]
+    if not factors:
+        return {}
+    task, outcome = fit.require_study().task, fit.outcome
+    y, read = task.y[task.rows], _reader(fit)
+    size = np.ones(len(y)) if task.trials is None else task.trials[task.rows]
+    if outcome.classes:
+        tallied = [size, *(y == code for code in range(1, len(outcome.classes)))]
+    else:
+        tallied = [size, y * size] if outcome.kind in ("binary", "count") else [size]
+    counts = {}
+    for part in factors:
+        codes: Ints = read(part)
+        counts[part.label] = np.column_stack(
+            [np.bincount(codes, each, len(part.levels)) for each in tallied]
+        )
+    return counts
+
+
+def quartile_ranges(fit: Fit) -> dict[str, float]:
+    """The interquartile range of each numeric variable, as R's `IQR`."""
+    read = _reader(fit)
+    numeric = [part for part in formula_parts(fit) if part.kind == "numeric"]
+    return {part.label: float(np.ptp(np.quantile(read(part), [0.25, 0.75]))) for part in numeric}
+
+
+def formula_parts(fit: Fit) -> list[Part]:
+    """The variables of the model's formula, once each."""
+    terms = fit.model.pipeline.encoding.layout.terms
+    return list({part.label: part for term in terms for part in term.parts}.values())
+
+
+def training_columns(fit: Fit, purpose: str = "This") -> Columns:
+    """The rows used in fitting, as the formula saw them."""
+    task = fit.require_study(purpose).task
+    everything = len(task.rows) == task.columns.n_rows
+    columns = task.columns if everything else task.columns.take(task.rows)
+    for column_map in fit.model.pipeline.column_maps:
+        columns = column_map.apply(columns)
+    return columns
+
+
+def _reader(fit: Fit) -> Callable[[Part], Any]:
+    """A function from a variable to its numbers or level codes in the training rows."""
+    encoding = fit.model.pipeline.encoding
+    formula, learned = encoding.formula, encoding.learned
+    evaluator = Evaluator(training_columns(fit), dict(learned), formula.predictors, earlier=learned)
+
+    def read(part: Part) -> Any:
+        variable = formula.variables[part.label]
+        if part.levels:
+            return evaluator.codes(variable, evaluator.column(variable), part.levels)
+        return evaluator.numeric(variable)
+
+    return read

@@ -1,0 +1,255 @@
+"""A model's terms as a reader meets them: named, with their levels, units and conditions."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from math import inf, prod
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from modelsel.core.fit import Fit, remembered
+from modelsel.errors import ModelselError, hint, listing
+from modelsel.formula.expressions import BASES, FACTOR_MAKERS, Call, Expression
+from modelsel.formula.layout import Part, TermLayout
+from modelsel.models.tallies import formula_parts, quartile_ranges
+
+Per = Mapping[str, float] | str | None
+
+
+class Line(NamedTuple):
+    """A coefficient, by its `position` among one class's, or a reference level, which has none.
+
+    `cell` has a level for each of the term's factors. The coefficient is shown times `step`.
+    """
+
+    label: str
+    position: int | None
+    cell: tuple[str, ...] = ()
+    step: float = 1.0
+
+
+class Block(NamedTuple):
+    """One term. A curve has no lines, and a single number has one, without a label.
+
+    `order` counts the variables that its coefficients compare: 1 for an ordinary effect, more
+    for an interaction, and 0 where they are levels of the outcome and compare nothing.
+    """
+
+    term: TermLayout
+    label: str
+    lines: tuple[Line, ...]
+    order: int
+
+    @property
+    def is_curve(self) -> bool:
+        return not self.lines
+
+    @property
+    def is_one_row(self) -> bool:
+        return not self.lines or not self.lines[0].label
+
+
+@dataclass(frozen=True)
+class Wording:
+    """How to name one fit's terms. `steps` has the unit of each variable that `per=` rescaled."""
+
+    fit: Fit
+    labels: dict[str, str]
+    steps: dict[str, float]
+
+    @classmethod
+    def of(cls, fit: Fit, labels: Any = None, per: Per = None) -> "Wording":
+        return wordings([fit], labels, per)[0]
+
+    @cached_property
+    def blocks(self) -> list[Block]:
+        return [self._block(term) for term in self.fit.model.pipeline.layout.terms]
+
+    @cached_property
+    def rescaled(self) -> set[str]:
+        return rescaled_terms(self.fit)
+
+    @cached_property
+    def containers(self) -> dict[str, list[TermLayout]]:
+        """The interactions that contain each term."""
+        layout, found = self.fit.model.pipeline.layout, defaultdict(list)
+        for term, margins in zip(layout.terms, layout.margins(), strict=True):
+            for at in margins:
+                found[layout.labels[at]].append(term)
+        return dict(found)
+
+    @cached_property
+    def entangled(self) -> dict[str, list[str]]:
+        """The columns that enter through several variables, such as x and I(x^2)."""
+        users: dict[str, dict[str, None]] = defaultdict(dict)
+        for term in self.fit.model.pipeline.layout.terms:
+            for part in term.parts:
+                for source in part.sources:
+                    users[source][part.label] = None
+        return {source: list(parts) for source, parts in users.items() if len(parts) > 1}
+
+    def variable(self, part: Part) -> Expression:
+        return self.fit.model.pipeline.encoding.formula.variables.get(part.label, part.label)
+
+    def column(self, name: str) -> str:
+        return self.labels.get(name, name)
+
+    def name(self, part: Part) -> str:
+        variable = self.variable(part)
+        if part.label in self.labels or not isinstance(variable, Call):
+            return self.labels.get(part.label) or self.column(str(variable))
+        inner = variable.args[0]
+        if isinstance(inner, str) and variable.function[0].isalpha():
+            if variable.function in (*FACTOR_MAKERS, *BASES, "cut"):
+                return self.column(inner)
+            if len(variable.args) == 1:
+                return f"{variable.function}({self.column(inner)})"
+        return part.label
+
+    def term_name(self, term: TermLayout) -> str:
+        return self.labels.get(term.label) or " \N{MULTIPLICATION SIGN} ".join(
+            map(self.name, term.parts)
+        )
+
+    def modifiers(self, term: TermLayout) -> list[Part]:
+        """The other variables of the interactions that contain `term`."""
+        own = {part.label for part in term.parts}
+        others = (part for outer in self.containers.get(term.label, ()) for part in outer.parts)
+        return list({part.label: part for part in others if part.label not in own}.values())
+
+    def condition(self, term: TermLayout) -> str:
+        """Where the coefficients of a term inside an interaction hold, as "sex is F"."""
+        return listing(map(self._baseline, self.modifiers(term)), most=4)
+
+    def _baseline(self, part: Part) -> str:
+        if part.kind == "numeric":
+            return f"{self.name(part)} is 0"
+        if part.reference is not None:
+            return f"{self.name(part)} is {part.reference}"
+        return f"the columns of {part.label} are 0"
+
+    def _block(self, term: TermLayout) -> Block:
+        label = self.term_name(term)
+        order = sum(part.kind != "factor" or part.reference is not None for part in term.parts)
+        for part in term.parts:
+            if part.kind == "basis":
+                shape = "polynomial" if part.levels or part.label.startswith("poly") else "spline"
+                return Block(term, f"{label} ({shape})", (), order)
+        steps = [(part, self.steps[part.label]) for part in term.parts if part.label in self.steps]
+        for part, step in steps:
+            label += f", per {amount(step)}" + (f" of {self.name(part)}" * (len(term.parts) > 1))
+        if term.label in self.rescaled:
+            label += ", rescaled"
+        if condition := self.condition(term):
+            label += f", when {condition}"
+        return Block(term, label, tuple(self._lines(term, prod(s for _, s in steps))), order)
+
+    def _lines(self, term: TermLayout, step: float) -> Iterator[Line]:
+        first = term.start + self.fit.model.pipeline.layout.intercept
+        factors = [part for part in term.parts if part.kind == "factor"]
+        reference = term.parts[0].reference
+        if len(term.parts) == 1 and reference is not None and term.label not in self.rescaled:
+            yield Line(reference, None, (reference,))
+        for at, backwards in enumerate(product(*(part.suffixes for part in reversed(factors)))):
+            cell = backwards[::-1]
+            words = [
+                level if len(term.parts) == 1 or part.reference is None
+                else f"{level} vs {part.reference}"
+                for part, level in zip(factors, cell, strict=True)
+            ]  # fmt: skip
+            yield Line(", ".join(words) or ("(blank)" if factors else ""), first + at, cell, step)
+
+
+def amount(step: float) -> str:
+    """A unit of change, with no trailing zeros."""
+    return f"{float(f'{step:.5g}'):,.12g}"
+
+
+def wordings(fits: Sequence[Fit], labels: Any, per: Per) -> list[Wording]:
+    """Check a user's `labels=` and `per=`, which all of `fits` share."""
+    given, steps = _labels(fits, labels), _steps(fits, per)
+    return [Wording(fit, fit.cohort.labels | given, steps) for fit in fits]
+
+
+def rescaled_terms(fit: Fit) -> set[str]:
+    """The terms whose columns a preparation step changed, found by passing a row through."""
+    pipeline = fit.model.pipeline
+    if not pipeline.matrix_maps:
+        return set()
+    names = pipeline.encoding.layout.names
+    probe = np.random.default_rng(0).random((1, len(names)))
+    before = dict(zip(names, probe[0].tolist(), strict=True))
+    for matrix_map in pipeline.matrix_maps:
+        probe = matrix_map.apply(probe)
+    layout = pipeline.layout
+    changed = [before.get(name) != x for name, x in zip(layout.names, probe[0], strict=True)]
+    return {term.label for term in layout.terms if any(changed[term.start : term.stop])}
+
+
+def _labels(fits: Sequence[Fit], labels: Any) -> dict[str, str]:
+    if labels is None:
+        return {}
+    if not isinstance(labels, Mapping):
+        raise ModelselError('labels must map names to text, such as {"age": "Age (years)"}.')
+    # A loaded model cannot tell a misspelt name from a column that it never used.
+    if all(fit.study is not None for fit in fits):
+        known: dict[str, None] = {}
+        for fit in fits:
+            formula, columns = fit.procedure.formula, fit.require_study().frame.columns
+            names = (*columns, *formula.variables, *formula.labels, *fit.terms, fit.outcome.label)
+            known |= dict.fromkeys(map(str, names))
+        for name in labels:
+            if str(name) not in known:
+                raise ModelselError(f"labels has {name!r}, which is no column. {hint(name, known)}")
+    return {str(name): str(text) for name, text in labels.items()}
+
+
+def _steps(fits: Sequence[Fit], per: Per) -> dict[str, float]:
+    if per is None:
+        return {}
+    is_iqr = isinstance(per, str) and per.lower() == "iqr"
+    if not is_iqr and not isinstance(per, Mapping):
+        raise ModelselError(f'per must be "iqr" or amounts such as {{"age": 10}}, not {per!r}.')
+    steps: dict[str, float] = {}
+    if isinstance(per, Mapping):
+        steps = _given_steps(fits, per)
+    else:
+        for fit in reversed(fits):
+            ranges = remembered(quartile_ranges).__get__(fit, type(fit))
+            steps |= {name: width for name, width in ranges.items() if width > 0}
+    for fit in fits:
+        rescaled = rescaled_terms(fit)
+        for term in fit.model.pipeline.layout.terms:
+            if term.label in rescaled and (is_iqr or any(p.label in steps for p in term.parts)):
+                raise ModelselError(
+                    f"per= cannot apply to {term.label}, which a preparation step has rescaled: "
+                    "leave out per=, or fit without that step."
+                )
+    return steps
+
+
+def _given_steps(fits: Sequence[Fit], per: Mapping[str, Any]) -> dict[str, float]:
+    numeric: dict[str, str] = {}
+    used, offered = set(), set()
+    for fit in fits:
+        formula = fit.procedure.formula
+        offered |= {*formula.variables, *formula.predictors}
+        for part in formula_parts(fit):
+            used |= {part.label, *part.sources}
+            if part.kind == "numeric":
+                numeric[part.label] = part.label
+        numeric |= {name: text for name, text in formula.bare.items() if text in numeric}
+    steps = {}
+    for name, step in per.items():
+        if isinstance(step, bool) or not isinstance(step, Real) or not 0 < float(step) < inf:
+            raise ModelselError(f"per needs a positive number for {name!r}, not {step!r}.")
+        if name in numeric:
+            steps[numeric[name]] = float(step)
+        elif name in used or name not in offered:  # a candidate that was not chosen is ignored
+            advice = hint(name, numeric) if numeric else "The model has none."
+            raise ModelselError(f"per has {name!r}, which is no numeric term. {advice}")
+    return steps
