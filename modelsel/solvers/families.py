@@ -144,6 +144,12 @@ class Family:
             return False
         return self.link == "log" or bool(eta.min() > 0)
 
+    def touches_edge(self, mu: Floats) -> bool:
+        """Whether a mean has reached a bound that the link cannot pass, which voids inference."""
+        at_one = self.is_binomial and self.link in ("log", "identity") and mu.max() > 1 - 1e-6
+        at_zero = (self.is_binomial or self.is_count) and self.link in ("identity", "sqrt")
+        return bool(at_one or (at_zero and mu.min() < 1e-8 * mu.mean()))
+
     def working(self, y: Floats, eta: Floats, mu: Floats, weights: Floats) -> tuple[Floats, Floats]:
         """Each row's score for its linear predictor, and its expected information."""
         family = self.statsmodels

@@ -85,11 +85,12 @@ def regress(family: Family, data: Observations, *, firth: bool = False) -> Solut
         limits = limits if firth else separation.limits(objective, optimum.coef, basis.to_design)
         if optimum.status == "drifting" and not (limits != 0).any():
             optimum = newton(objective, optimum.coef)
-    deviance = optimum.deviance
-    if firth:
-        deviance = family.deviance(
-            data.y, family.mean(objective.predictor(optimum.coef)), data.weights
-        )
+    deviance, converged = optimum.deviance, optimum.status == "converged" or (limits != 0).any()
+    if converged and (firth or not family.is_canonical):
+        mu = family.mean(objective.predictor(optimum.coef))
+        converged = not family.touches_edge(mu)
+        if firth:  # its optimum holds the penalised deviance
+            deviance = family.deviance(data.y, mu, data.weights)
 
     to_design = basis.spread(family.n_equations, data.intercept + data.x.shape[1])
     aliased, all_limits = ~to_design.any(axis=1), np.zeros(len(to_design))
@@ -102,7 +103,7 @@ def regress(family: Family, data: Observations, *, firth: bool = False) -> Solut
         limits=all_limits,
         deviance=max(deviance, 0.0),
         iterations=optimum.iterations,
-        converged=optimum.status == "converged" or bool((limits != 0).any()),
+        converged=bool(converged),
     )
 
 
