@@ -110,7 +110,7 @@ class Study:
         else:
             gaps |= incomplete_rows(parsed, columns)
         missing = _count_gaps(columns, used) if gaps.any() or steps else {}
-        rows = np.flatnonzero(~gaps & (prior > 0))
+        rows: Ints = np.flatnonzero(~gaps & (prior > 0))
         if not len(rows):
             raise _no_rows(missing, len(frame))
         outcome = decide_outcome(
@@ -247,5 +247,5 @@ def _class_sizes(task: Task) -> tuple[int, ...]:
     if task.trials is None:
         return ()
     trials = task.trials[task.rows]
-    events = round(trials @ task.y[task.rows])
+    events = round(float(trials @ task.y[task.rows]))
     return round(trials.sum()) - events, events

@@ -11,6 +11,7 @@ from modelsel.arrays import Floats
 from modelsel.core.study import per_row
 from modelsel.display.progress import progress
 from modelsel.errors import ModelselError, choice
+from modelsel.solvers.basis import triangle_of
 from modelsel.solvers.regression import regress
 from modelsel.solvers.sandwich import robust_root
 
@@ -102,7 +103,7 @@ def profile(fit: "LinearFit", level: float) -> Inference:
     ratio, low, high = np.full((3, len(plain.estimate)), np.nan)
     positions = np.flatnonzero(~fit.solution.aliased)
     with progress(len(positions), "Profiling") as advance:
-        for position in positions:
+        for position in positions.tolist():
             ratio[position] = curve.rise_at_zero(np.array([position])) / fit.dispersion
             low[position], high[position] = curve.interval(position, rise)
             advance()
@@ -145,7 +146,7 @@ def _cost_of_dropping(fit: "LinearFit", label: str) -> tuple[int, float]:
     solution, layout = fit.solution, fit.model.pipeline.layout
     positions = layout.columns_of([label]) + layout.intercept
     if fit.family.is_linear and layout.sliceable and not solution.aliased.any():
-        triangle = np.linalg.qr(solution.root[positions].T, mode="r")
+        triangle = triangle_of(solution.root[positions].T)
         whitened = np.linalg.solve(triangle.T, solution.coef[positions])
         return len(positions), float(whitened @ whitened)
     if fit.is_firth:

@@ -10,6 +10,7 @@ from modelsel.display.result import Result
 from modelsel.display.table import Header, Row, Table
 from modelsel.errors import ModelselError, listing
 from modelsel.models.linear_fit import LinearFit, require_linear
+from modelsel.solvers.basis import triangle_of
 from modelsel.solvers.families import Family
 from modelsel.solvers.regression import regress
 
@@ -64,7 +65,7 @@ def vif(fit: LinearFit) -> Inflation:
             "infinite: leave it out of the formula."
         )
     root = solution.root[int(layout.intercept) :]
-    triangle = np.linalg.qr((root / np.linalg.norm(root, axis=1, keepdims=True)).T, mode="r")
+    triangle = triangle_of((root / np.linalg.norm(root, axis=1, keepdims=True)).T)
     inverse = np.linalg.inv(triangle)
     rows = []
     for label, start, stop, _ in layout.terms:

@@ -61,9 +61,9 @@ def conditioned_basis(data: Observations, tolerance: float) -> Basis:
     if gram is not None and _is_well_conditioned(gram, shortest[kept]):
         rotation = np.eye(len(kept))
     else:
-        triangle = np.linalg.qr(z * np.sqrt(weights)[:, None], mode="r")
+        triangle = triangle_of(z * np.sqrt(weights)[:, None])
         independent = independent_columns(triangle, shortest[kept])
-        triangle = np.linalg.qr(triangle[:, independent], mode="r")
+        triangle = triangle_of(triangle[:, independent])
         if first:
             triangle[0] /= triangle[0, 0]  # leaves the intercept's column as ones
         z = solve_triangular(triangle, z[:, independent].T, trans="T", check_finite=False).T
@@ -80,6 +80,11 @@ def _is_well_conditioned(gram: Floats, shortest: Floats) -> bool:
         return False
     inflation = lapack.dpotri(factor)[0].diagonal() * gram.diagonal()
     return bool(inflation.max() < _LARGEST_INFLATION)
+
+
+def triangle_of(columns: Floats) -> Floats:
+    """The R of a QR decomposition: a few rows with the same cross-products as `columns`."""
+    return np.asarray(np.linalg.qr(columns, mode="r"))
 
 
 def independent_columns(columns: Floats, shortest: Floats) -> Ints:

@@ -1,6 +1,7 @@
 """Likelihood-ratio tests and intervals, by refitting with coefficients held fixed."""
 
 import numpy as np
+from scipy.linalg import solve_triangular
 from scipy.optimize import brentq
 
 from modelsel.arrays import Floats, Ints
@@ -23,9 +24,8 @@ class Profile:
         self.cold_starts = self.objective.starts(intercept=data.intercept)
         self.to_design = basis.spread(solution.family.n_equations, data.intercept + data.x.shape[1])
         fitted = ~solution.aliased
-        self.best = minimise(
-            self.objective, np.linalg.solve(self.to_design[fitted], solution.coef[fitted])
-        )
+        start = solve_triangular(self.to_design[fitted], solution.coef[fitted])
+        self.best = minimise(self.objective, start)
         self.cold = min(map(self._at, self.cold_starts), key=lambda start: start.deviance)
 
     def _at(self, coef: Floats) -> Optimum:

@@ -93,7 +93,7 @@ def regress(family: Family, data: Observations, *, firth: bool = False) -> Solut
             deviance = family.deviance(data.y, mu, data.weights)
 
     to_design = basis.spread(family.n_equations, data.intercept + data.x.shape[1])
-    aliased, all_limits = ~to_design.any(axis=1), np.zeros(len(to_design))
+    aliased, all_limits = np.count_nonzero(to_design, axis=1) == 0, np.zeros(len(to_design))
     all_limits[~aliased] = limits
     return Solution(
         family=objective.family,

@@ -3,6 +3,7 @@
 import numpy as np
 
 from modelsel.arrays import Floats, Ints
+from modelsel.solvers.basis import triangle_of
 from modelsel.solvers.observations import Observations
 from modelsel.solvers.regression import Solution
 
@@ -35,4 +36,4 @@ def robust_root(
         count = clusters.max() + 1
         scores = np.column_stack([np.bincount(clusters, column, count) for column in scores.T])
         inflation *= count / (count - 1) * ((n - 1) / n if kind == "hc1" else 1)
-    return np.sqrt(inflation) * solution.root @ np.linalg.qr(scores, mode="r").T
+    return np.sqrt(inflation) * solution.root @ triangle_of(scores).T

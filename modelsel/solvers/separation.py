@@ -11,6 +11,7 @@ import numpy as np
 from scipy.linalg import null_space
 
 from modelsel.arrays import Floats, Mask
+from modelsel.solvers.basis import triangle_of
 from modelsel.solvers.likelihoods import Likelihood
 
 _NEAR_LIMIT = 1e-4
@@ -67,7 +68,7 @@ def _constraints(objective: Likelihood, z: Floats, coef: Floats) -> tuple[Floats
 def _null_space(constraints: Floats) -> Floats:
     if not len(constraints):
         return np.eye(constraints.shape[1])
-    return null_space(np.linalg.qr(constraints, mode="r"), rcond=1e-10)
+    return null_space(triangle_of(constraints), rcond=1e-10)
 
 
 def _separated(constraints: Floats) -> Mask:
