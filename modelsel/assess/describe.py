@@ -3,7 +3,7 @@
 import re
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,9 +15,6 @@ from modelsel.display.numbers import count, fixed, number, percent, plural
 from modelsel.display.result import Result
 from modelsel.display.table import Header, Row, Table
 from modelsel.errors import ModelselError, choice, listing
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _NEAR_CONSTANT = 0.95
 _HIGH_CORRELATION = 0.9
@@ -68,7 +65,7 @@ class Description(Result):
         """The first 60 columns, with the findings as notes."""
         width = len(self._summary)
         titles = ("Missing", "Mean (SD)", "Median", "Min", "Max", "Skew", "Kurt")
-        footer = ["Levels show n (%). Kurt is excess kurtosis, which is 0 for a normal curve."]
+        footer = ["Levels show n (%). Kurt is excess kurtosis: 0 for a normal curve."]
         if width > _MOST_PRINTED:
             footer.append(f"The first {_MOST_PRINTED} columns are shown; tidy() has them all.")
         return Table(
@@ -83,8 +80,8 @@ class Description(Result):
             self.notes,
         )
 
-    def plot(self, kind: str = "correlation", *, ax: "Axes | None" = None) -> "Axes":
-        """A heat map of the correlations between numeric columns."""
+    def plot(self, kind: str = "correlation", *, ax: Any = None) -> Any:
+        """A heat map of the correlations between numeric columns. Returns the Axes."""
         from modelsel.display.charts.heat_map import heat_map
 
         choice("kind", kind, ("correlation",))

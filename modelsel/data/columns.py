@@ -143,7 +143,7 @@ def _numbers(cells: _Cells, options: Options, usual: Mapping[str, str]) -> Colum
         return cells.unsettled(
             readings[decimal].index(None),
             "holds numbers, but {row} has {cell}. Correct the cell, or read the file with "
-            "na=[{cell}] to treat it as missing.",
+            "na=[{cell}] to treat it as missing. If they are levels, use factor() in the formula.",
         )
     by_comma = readings.get(",", [None])
     if decimal == "." and None not in by_comma and by_comma != readings["."]:

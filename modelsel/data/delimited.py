@@ -44,6 +44,8 @@ class _Body:
         stream = io.BytesIO(self.content)
         stream.seek(self.offset)
         direct = self.file and self.above == self.content.count(b"\n", 0, self.offset) <= 1
+        # Skipping spaces slows pandas by a third. Single bytes are the quickest to rule out.
+        spaced_quotes = all(part in self.content for part in (b'"', b" ", b' "'))
         try:
             with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
                 return pd.read_csv(
@@ -52,7 +54,7 @@ class _Body:
                     sep=self.sep,
                     header=None,
                     compression=None,
-                    skipinitialspace=True,
+                    skipinitialspace=self.sep == " " or spaced_quotes,
                     skip_blank_lines=False,
                     keep_default_na=False,
                     na_values=GAPS,
@@ -214,7 +216,8 @@ def _is_padded(frame: pd.DataFrame, body: _Body) -> bool:
     open_ended = frame.iloc[:, -1].isna()
     if not open_ended.any():
         return False
-    if body.sep == " " or frame[open_ended].isna().all(axis=1).any():
+    empty = frame[open_ended & frame[0].isna()].isna().all(axis=1)
+    if body.sep == " " or empty.any():
         return True
     text = np.frombuffer(body.content, np.uint8, offset=body.offset)
     blocks = np.array_split(text, len(text) // 2**18 + 1)  # each fits in the cache

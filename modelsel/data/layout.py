@@ -128,7 +128,7 @@ def _is_units(row: Row, below: Sequence[Row], numeric: set[int]) -> bool:
     if any(map(_is_value, row)) or any(_recurs(row, at, below) for at in words):
         return False
     if not words:
-        return len(row) > 1 and DASHES.issuperset(row)
+        return len(row) > 1 and DASHES.issuperset(filter(None, row))
     units = {row[at] for at in numeric.intersection(words)}
     return len(units) > 1 or any(not unit[0].isalnum() for unit in units)
 

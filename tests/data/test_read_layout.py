@@ -15,6 +15,7 @@ TABLE = pd.DataFrame(
         CLEAN,
         CLEAN.replace("\n", "\r"),
         CLEAN.replace(",", " , "),
+        CLEAN.replace(",Male", ', "Male"'),
         CLEAN.replace("\n", ",,\n"),
         CLEAN.replace("\n", ",\n").replace("dose,", "dose"),
         "".join(f",{line}\n" for line in CLEAN.splitlines()),
@@ -38,6 +39,7 @@ def test_harmless_differences_go_unremarked(read, text):
         (CLEAN.replace("dose\n", "dose\nyears,,mg\n"), "Row 2 describes"),
         (CLEAN.replace("dose\n", "dose\n-,,$\n"), "Row 2 describes"),
         (CLEAN.replace("1.5\n", "1.5\n\n,,\n"), "skipped: 2"),
+        (CLEAN.replace("dose\n", "dose\n-,,-\n"), "Row 2 describes"),
         (CLEAN + "Total,,4\n", "totals"),
     ],
 )
