@@ -1,0 +1,96 @@
+"""The models that a search may visit, and what it asks of whatever fits them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from modelsel.arrays import Floats, Ints
+
+Terms = tuple[int, ...]
+
+
+class Fitted(NamedTuple):
+    """One model, with its terms in order of entry.
+
+    `misfit` is what a fit minimises: the deviance or, where each model has its own theta, minus
+    twice the log-likelihood. It is infinite if the fit failed. `has_aliases` warns that some
+    term may add no coefficient. `state` is the scorer's own.
+    """
+
+    terms: Terms
+    misfit: float
+    deviance: float
+    rank: int
+    has_aliases: bool
+    state: Any = None
+
+    def bare(self) -> "Fitted":
+        """Without the scorer's arrays, for keeping."""
+        return Fitted(*self[:-1])
+
+
+class Prices(NamedTuple):
+    """For each move, numbers that its model's misfit and rank cannot fall below."""
+
+    misfit: Floats
+    rank: Ints
+
+
+class Scorer(Protocol):
+    def fit(self, terms: Terms, near: Fitted | None = None) -> Fitted:
+        """The exact fit. `near` is a model with fewer or more of these terms, to start from."""
+
+    def price_additions(self, model: Fitted, terms: Ints) -> Prices: ...
+
+    def price_drops(self, model: Fitted, terms: Ints) -> Prices: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Scope:
+    """The rules of a search.
+
+    `margins` lists for each term the terms that it contains. `keep` includes its own margins.
+    `empty` terms add no coefficient to any model. A model that has more than `max_rank`
+    coefficients, or less deviance than `min_deviance`, fits too well to be believed.
+    """
+
+    margins: tuple[Terms, ...]
+    keep: Terms
+    empty: Terms
+    max_terms: int
+    max_rank: int
+    min_deviance: float
+
+    @property
+    def everything(self) -> Terms:
+        return tuple(range(len(self.margins)))
+
+    @cached_property
+    def _nesting(self) -> tuple[Ints, Ints]:
+        pairs = [(term, inner) for term, inside in enumerate(self.margins) for inner in inside]
+        outer, inner = np.array(pairs, dtype=np.intp).reshape(-1, 2).T
+        return outer, inner
+
+    def addable(self, terms: Terms) -> Ints:
+        """The absent terms whose margins are all present."""
+        outer, inner = self._nesting
+        absent = np.ones(len(self.margins), dtype=bool)
+        absent[list(terms)] = False
+        absent[outer[absent[inner]]] = False
+        absent[list(self.empty)] = False
+        return absent.nonzero()[0]
+
+    def droppable(self, terms: Terms) -> Ints:
+        """The terms that are neither kept nor contained in another of `terms`."""
+        held = set(self.keep).union(*map(self.margins.__getitem__, terms))
+        return np.array([term for term in terms if term not in held], dtype=np.intp)
+
+    def overfits(self, model: Fitted) -> bool:
+        return model.rank > self.max_rank or model.deviance < self.min_deviance
+
+
+def without(terms: Terms, dropped: int) -> Terms:
+    at = terms.index(dropped)
+    return terms[:at] + terms[at + 1 :]
