@@ -1,0 +1,221 @@
+"""The lasso's problem, and its rows standardised and laid out for the kernels."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from modelsel.arrays import Floats, Ints, Mask
+
+FAMILIES = ("gaussian", "binomial", "poisson", "multinomial")
+
+_CHUNK_ROWS = 512
+_GRAM_CELLS = 2**20  # of the design, read at a time
+_CONSTANT = 1e-12  # A variance below this share of the mean square is rounding error.
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A penalised generalised linear model with its canonical link.
+
+    `x` is n by p without a column of ones. A multinomial `y` holds codes below `classes`, which
+    is 1 for other families. Columns with one label in `groups` are adjacent, and enter together.
+    """
+
+    x: Floats
+    y: Floats
+    weights: Floats
+    offset: Floats
+    family: str
+    classes: int
+    intercept: bool
+    penalised: Mask
+    groups: Ints | None = None
+    l1_ratio: float = 1.0
+
+    def outcomes(self) -> Floats:
+        """The outcome with a row per class."""
+        if self.classes == 1:
+            return self.y[None]
+        return (self.y == np.arange(self.classes)[:, None]).astype(float)
+
+    def spans(self) -> list[slice]:
+        """The penalised groups of more than one column."""
+        if self.groups is None:
+            return []
+        edges = np.flatnonzero(np.diff(self.groups, prepend=-1, append=-1))
+        spans = map(slice, edges[:-1], edges[1:])
+        return [span for span in spans if span.stop - span.start > 1 and self.penalised[span.start]]
+
+
+@dataclass(frozen=True)
+class Design:
+    """A column of ones, then ``(x - centre) / scale``, with weights that sum to one.
+
+    Least squares on many rows needs only cross-products. Then `grams` has them for the training
+    rows of each fit, with the outcome last, and there are no chunks. Fit 0 is to all rows and
+    fit k + 1 leaves out fold k.
+    """
+
+    x: Floats
+    y: Floats
+    weights: Floats
+    offset: Floats
+    fold: Ints
+    grams: Floats
+    centre: Floats
+    scale: Floats
+    y_centre: float
+    y_scale: float
+    rotations: list[tuple[slice, Floats]]
+    share: Floats  # of the weight, per fit
+    variance: Floats  # fits, columns then the outcome: 0 for what is constant in that fit
+
+    def original(self, beta: Floats) -> Floats:
+        """Coefficients (..., intercept then columns, classes) on the scale of the data."""
+        coef = beta * self.y_scale
+        slopes = coef[..., 1:, :]
+        slopes /= self.scale[:, None]
+        coef[..., 0, :] += self.y_centre - self.centre @ slopes
+        for span, rotation in self.rotations:
+            slopes[..., span, :] = rotation @ slopes[..., span, :]
+        return coef
+
+
+def lay_out(problem: Problem, fold: Ints, n_folds: int) -> Design:
+    """Standardise a problem whose rows are in the folds 0, 1, ...; with none, all are in 0."""
+    n, p = problem.x.shape
+    gaussian = problem.family == "gaussian"
+    problem = replace(problem, weights=problem.weights / problem.weights.sum())
+    if gaussian:
+        problem = replace(problem, y=problem.y - problem.offset, offset=np.zeros(n))
+    problem, rotations = _orthonormalise(problem)
+    # Subtracting one row keeps the sums of squares accurate, and a constant column exactly so.
+    origin = np.append(problem.x[0], problem.y[0])
+    by_gram = gaussian and n > 2 * p and (n_folds + 1) * p * p <= max(n * p, 2**23)
+    if by_gram:
+        grams = _grams(problem, origin, fold, n_folds)
+        sums, squares = grams[:, 0], np.diagonal(grams, axis1=1, axis2=2)
+    else:
+        x, sums, squares = _chunks(problem, origin, fold, n_folds)
+    share = sums[:, 0].copy()
+    mean, square = sums[:, 1:] / share[:, None], squares[:, 1:] / share[:, None]
+    variance = square - mean**2
+    variance[variance <= _CONSTANT * square[0]] = 0
+    if not problem.intercept:  # glmnet's scale for the outcome, and the rotations' for groups
+        for span in (slice(p, None), *(span for span, _ in rotations)):
+            variance[:, span] += (mean[:, span] + origin[span]) ** 2
+    scale = np.sqrt(np.where(variance[0] > 0, variance[0], 1))
+    move = mean[0] if problem.intercept else -origin
+    centre = origin + move
+    if not gaussian:
+        centre[p], scale[p] = 0, 1
+    columns = [(problem.outcomes() - centre[p]) / scale[p], problem.weights, problem.offset, fold]
+    if by_gram:
+        _standardise_grams(grams, move, scale)
+        x = np.empty((0, p + 1, 0))
+    else:
+        x[:, 1:] -= move[:p, None]
+        x[:, 1:] *= 1 / scale[:p, None]
+        grams = np.empty((0, 0, 0))
+    y, weights, offset, labels = (_chunked(column, len(x), x.shape[2]) for column in columns)
+    return Design(
+        *(x, y, weights, offset, labels.astype(np.int64), grams),
+        *(centre[:p], scale[:p], centre[p], scale[p], rotations, share, variance / scale**2),
+    )
+
+
+def aligned(*shape: int) -> Floats:
+    """Zeros that start on a cache line, which doubles the speed of wide vector loads."""
+    size = int(np.prod(shape))
+    memory = np.zeros(size + 8)
+    start = -memory.ctypes.data % 64 // 8
+    return memory[start : start + size].reshape(shape)
+
+
+def _orthonormalise(problem: Problem) -> tuple[Problem, list[tuple[slice, Floats]]]:
+    """Rotate each group, so that its penalty does not depend on how the term was coded."""
+    rotations: list[tuple[slice, Floats]] = []
+    spans = problem.spans()
+    x = problem.x.copy(order="K") if spans else problem.x
+    for span in spans:
+        block = x[:, span]
+        if problem.intercept:
+            block = block - block[0]
+            block -= problem.weights @ block
+        products = (block.T * problem.weights) @ block
+        scale = np.sqrt(np.diag(products))
+        inverse = np.divide(1, scale, out=np.zeros_like(scale), where=scale > 0)
+        values, vectors = np.linalg.eigh(products * inverse * inverse[:, None])
+        stretch = (values > 1e-10) / np.sqrt(np.maximum(values, 1e-10))
+        rotation = inverse[:, None] * vectors * stretch
+        x[:, span] = x[:, span] @ rotation
+        rotations.append((span, rotation))
+    return replace(problem, x=x), rotations
+
+
+def _fill(out: Floats, problem: Problem, origin: Floats, rows: slice) -> None:
+    out[0] = 1
+    np.subtract(problem.x[rows].T, origin[:-1, None], out=out[1 : len(origin)])
+
+
+def _for_each_fit(by_fold: Floats, n_folds: int) -> Floats:
+    total = by_fold.sum(axis=0, keepdims=True)
+    return np.concatenate([total, total - by_fold[:n_folds]])
+
+
+def _chunks(
+    problem: Problem, origin: Floats, fold: Ints, n_folds: int
+) -> tuple[Floats, Floats, Floats]:
+    """The rows in chunks; and per fit the sums and sums of squares of 1, x and y."""
+    n, p = problem.x.shape
+    count = -(-n // _CHUNK_ROWS)
+    size = -(-n // (count * 32)) * 32
+    x = aligned(-(-n // size), p + 1, size)
+    sums, squares = np.zeros((2, max(n_folds, 1), p + 2))
+    for chunk, start in enumerate(range(0, n, size)):
+        rows = slice(start, start + size)
+        y = problem.y[rows] - origin[-1]
+        values = x[chunk, :, : len(y)]
+        _fill(values, problem, origin, rows)
+        weights = (fold[rows] == np.arange(len(sums))[:, None]) * problem.weights[rows]
+        sums[:, :-1] += weights @ values.T
+        sums[:, -1] += weights @ y
+        squares[:, -1] += weights @ y**2
+        for first in range(0, p + 1, 256):
+            some = slice(first, min(first + 256, p + 1))
+            squares[:, some] += weights @ np.square(values[some]).T
+    return x, _for_each_fit(sums, n_folds), _for_each_fit(squares, n_folds)
+
+
+def _chunked(values: Floats, count: int, size: int) -> Floats:
+    out = aligned(count, *values.shape[:-1], size)
+    for chunk in range(count):
+        part = values[..., chunk * size : (chunk + 1) * size]
+        out[chunk, ..., : part.shape[-1]] = part
+    return out
+
+
+def _grams(problem: Problem, origin: Floats, fold: Ints, n_folds: int) -> Floats:
+    """Per fit, the weighted cross-products of 1, x and y. Each row is read once."""
+    n, p = problem.x.shape
+    by_fold = np.zeros((max(n_folds, 1), p + 2, p + 2))
+    size = min(n, max(_GRAM_CELLS // (p + 2), 2048))
+    equal = np.ptp(problem.weights) == 0
+    buffer = np.empty((size, p + 2))
+    for start in range(0, n, size):
+        rows = start + np.argsort(fold[start : start + size], kind="stable")
+        values = buffer[: len(rows)]
+        values[:, 0], values[:, -1] = 1, problem.y[rows] - origin[-1]
+        np.subtract(problem.x[rows], origin[:-1], out=values[:, 1:-1])
+        if not equal:
+            values *= np.sqrt(problem.weights[rows])[:, None]
+        edges = np.searchsorted(fold[rows], np.arange(1, len(by_fold)))
+        for gram, part in zip(by_fold, np.split(values, edges), strict=True):
+            gram += part.T @ part
+    return _for_each_fit(by_fold / n if equal else by_fold, n_folds)
+
+
+def _standardise_grams(grams: Floats, move: Floats, scale: Floats) -> None:
+    for view in (grams, grams.transpose(0, 2, 1)):
+        view[:, 1:] -= move[:, None] * view[:, :1]
+        view[:, 1:] /= scale[:, None]

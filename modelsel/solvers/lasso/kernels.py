@@ -1,0 +1,650 @@
+"""Proximal Newton steps at one penalty, for several fits to overlapping rows.
+
+Each fit minimises ``loss(b) + penalty * sum(l1 |b_g| + l2 |b_g|^2 / 2)`` over blocks g of
+coordinates. Coordinate ``j * classes + k`` is column j in class k. The gradient is always exact,
+so the solution is too; the Hessian only sets the pace, and is kept for as long as it pays.
+Fits share the reading of the rows and nothing else, so no answer depends on its company.
+
+Everything is in one file because numba's cache does not see edits to a callee elsewhere.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from modelsel.arrays import Floats, Ints, Mask
+from modelsel.solvers.compiled import kernel
+
+GAUSSIAN, BINOMIAL, POISSON, MULTINOMIAL = range(4)
+# How the quadratic model is minimised: by an updated Cholesky factor, or by coordinate descent
+# on a stored Hessian or, where that would outgrow the data, on the rows.
+PIVOT, DESCEND, DESCEND_ROWS = range(3)
+DONE, ITERATE, CHECK, FAILED = range(4)
+
+_NOISE = 1e-12  # A gradient below this is rounding error.
+_REDUNDANT = 1e-4  # A pivot below this marks a column that the others explain.
+_MOST_PASSES = 500
+_MOST_SWEEPS = 2000
+_LONGEST_STEP = 5.0
+_TILE = 8
+
+_OPTIONS = {"fastmath": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+_inner = kernel(no_cpython_wrapper=True, **_OPTIONS)
+# Callees are compiled again inside each caller, so a flat call tree halves the first pause.
+_inlined = kernel(inline="always")
+
+
+class Data(NamedTuple):
+    """What the fits share. Rows come in cache-sized chunks, padded with zero weights."""
+
+    family: int
+    method: int
+    classes: int
+    x: Floats  # chunks, columns, rows
+    y: Floats  # chunks, classes, rows
+    weights: Floats  # chunks, rows
+    offset: Floats  # chunks, rows
+    fold: Ints  # chunks, rows
+    grams: Floats  # fits, columns + 1, columns + 1: if present, least squares needs no rows
+    width: Ints  # per coordinate, the size of its block
+    everything: Ints  # 0, 1, 2, ... up to the number of coordinates
+    halt: Mask  # set from another thread to abandon the work
+
+
+STATUS = np.dtype(
+    [
+        ("held_out", np.int64),
+        ("stage", np.int64),
+        ("passes", np.int64),
+        ("n_members", np.int64),
+        ("n_watched", np.int64),
+        ("watches_all", np.int64),
+        ("stale", np.int64),  # the next pass is to renew the Hessian
+        ("debt", np.float64),  # passes lost to the Hessian's age
+        ("tolerance", np.float64),
+        ("size", np.float64),  # of the last step
+        ("slope", np.float64),  # gradient times that step, at its start
+        ("price", np.float64),  # what that step added to the penalty
+        ("loss", np.float64),  # minus the log likelihood, to a constant; for the fit to all rows
+    ]
+)
+
+
+class State(NamedTuple):
+    """One row per fit; a column per coordinate unless marked."""
+
+    status: Any  # STATUS records
+    beta: Floats
+    gradient: Floats
+    step: Floats
+    aimed: Floats  # where the last penalty's first step led
+    l1: Floats
+    l2: Floats
+    barred: Mask
+    watched: Ints  # list of the coordinates whose gradient is kept up to date
+    members: Ints  # list of those in the Hessian
+    is_member: Mask
+    hessian: Floats  # members, members; PIVOT turns the upper triangle into the Cholesky factor
+    curvature: Floats  # chunks, classes, rows: the weights behind the Hessian
+    rows: Floats  # classes + 1, rows: scratch for one chunk
+    work: Floats  # 3, coordinates: scratch
+    picked: Ints  # scratch
+    shift: Floats  # 2, any: what descent's step does to the gradient or to the linear predictor
+
+
+@_inner
+def _dot(a: Floats, b: Floats) -> float:
+    total = 0.0
+    for i in range(len(a)):
+        total += a[i] * b[i]
+    return total
+
+
+@_inner
+def _add(out: Floats, factor: float, a: Floats) -> None:
+    for i in range(len(out)):
+        out[i] += factor * a[i]
+
+
+@_inner
+def _clear(out: Floats) -> None:
+    for i in range(len(out)):
+        out[i] = 0.0
+
+
+@_inner
+def _exp(x: float) -> float:
+    """exp(x) to 13 digits for |x| <= 100. Unlike the C library's, it vectorises."""
+    r = (-100.0 if x < -100.0 else 100.0 if x > 100.0 else x) / 256.0
+    value = 1.0
+    for k in range(13, 0, -1):
+        value = 1.0 + value * (r * (1.0 / k))
+    for _ in range(8):
+        value *= value
+    return value
+
+
+@_inner
+def _products(x: Floats, v: Floats, classes: int, which: Ints, out: Floats, place: Ints) -> None:
+    """Add each listed coordinate's column times its class's row of `v` to ``out[place]``."""
+    fours, only = len(which) // 4 * 4 if classes == 1 else 0, v[0]
+    for m in range(0, fours, 4):
+        xa, xb, xc, xd = x[which[m]], x[which[m + 1]], x[which[m + 2]], x[which[m + 3]]
+        a = b = c = d = 0.0
+        for i in range(len(only)):
+            a += xa[i] * only[i]
+            b += xb[i] * only[i]
+            c += xc[i] * only[i]
+            d += xd[i] * only[i]
+        out[place[m]] += a
+        out[place[m + 1]] += b
+        out[place[m + 2]] += c
+        out[place[m + 3]] += d
+    for m in range(fours, len(which)):
+        out[place[m]] += _dot(x[which[m] // classes], v[which[m] % classes])
+
+
+@_inner
+def _combine(x: Floats, beta: Floats, columns: Ints, out: Floats) -> None:
+    """Add ``beta @ x[columns]`` to `out`."""
+    fours = len(columns) // 4 * 4
+    for m in range(0, fours, 4):
+        xa, xb, xc, xd = x[columns[m]], x[columns[m + 1]], x[columns[m + 2]], x[columns[m + 3]]
+        a, b, c, d = beta[m], beta[m + 1], beta[m + 2], beta[m + 3]
+        for i in range(len(out)):
+            out[i] += a * xa[i] + b * xb[i] + c * xc[i] + d * xd[i]
+    for m in range(fours, len(columns)):
+        _add(out, beta[m], x[columns[m]])
+
+
+@_inner
+def _invert_link(family: int, rows: Floats) -> None:
+    """Turn linear predictors into means. The last row is scratch."""
+    eta, spare = rows[0], rows[-1]
+    if family == BINOMIAL:
+        for i in range(len(eta)):
+            eta[i] = 1.0 / (1.0 + _exp(-eta[i]))
+        return
+    classes = len(rows) - 1 if family == MULTINOMIAL else 0
+    for k in range(classes):
+        for i in range(len(eta)):
+            spare[i] = rows[k, i] if k == 0 or rows[k, i] > spare[i] else spare[i]
+    for k in range(len(rows) - 1 if family != GAUSSIAN else 0):
+        eta = rows[k]
+        for i in range(len(eta)):
+            eta[i] = _exp(eta[i] - spare[i] if classes else eta[i])
+    _clear(spare)
+    for k in range(classes):
+        _add(spare, 1.0, rows[k])
+    for k in range(classes):
+        eta = rows[k]
+        for i in range(len(eta)):
+            eta[i] /= spare[i]
+
+
+@_inner
+def _loss(family: int, y: Floats, mean: Floats, weights: Floats) -> float:
+    total = 0.0
+    for i in range(len(y)):
+        if family == GAUSSIAN:
+            total += weights[i] * (y[i] - mean[i]) ** 2 / 2
+        elif y[i] > 0:
+            total -= weights[i] * y[i] * np.log(mean[i])
+        if family == POISSON:
+            total += weights[i] * mean[i]
+        elif family == BINOMIAL and y[i] < 1:
+            total -= weights[i] * (1 - y[i]) * np.log(1 - mean[i] + 1e-16)
+    return total
+
+
+@_inlined
+def _residuals(data: Data, state: State, f: int, chunk: int) -> None:
+    """Leave the chunk's weighted ``mean - y`` in the fit's scratch rows."""
+    fit, rows, beta = state.status[f], state.rows[f], state.beta[f]
+    picked, values = state.picked[f], state.work[f, 0]
+    for k in range(data.classes):
+        count = 0
+        for c in state.watched[f, : fit.n_watched]:
+            if beta[c] != 0 and (data.classes == 1 or c % data.classes == k):
+                picked[count], values[count] = c // data.classes, beta[c]
+                count += 1
+        _clear(rows[k])
+        _add(rows[k], 1.0, data.offset[chunk])
+        _combine(data.x[chunk], values, picked[:count], rows[k])
+    _invert_link(data.family, rows)
+    weights, fold, given, held_out = rows[-1], data.fold[chunk], data.weights[chunk], fit.held_out
+    for i in range(len(weights)):
+        weights[i] = given[i] * (fold[i] != held_out)
+    for k in range(data.classes):
+        mean, y = rows[k], data.y[chunk, k]
+        if held_out < 0:
+            fit.loss += _loss(data.family, y, mean, weights)
+        if fit.stale:
+            curvature = state.curvature[f, chunk, k]
+            for i in range(len(y)):
+                variance = mean[i] * (1 - mean[i]) if data.family == BINOMIAL else mean[i]
+                curvature[i] = weights[i] * (1.0 if data.family == GAUSSIAN else variance)
+        for i in range(len(y)):
+            mean[i] = weights[i] * (mean[i] - y[i])
+
+
+@_inner
+def _gradient_from_gram(gram: Floats, beta: Floats, gradient: Floats) -> float:
+    """Fill in the gradient of least squares, and return the loss."""
+    _clear(gradient)
+    _add(gradient, -1.0, gram[-1])
+    for c in range(len(beta)):
+        if beta[c] != 0:
+            _add(gradient, beta[c], gram[c])
+    return (gram[-1, -1] + _dot(beta, gradient) - _dot(beta, gram[-1])) / 2
+
+
+@_inlined
+def _gradients(data: Data, state: State, fits: Ints, stage: int) -> None:
+    """One pass over the rows: all gradients at the CHECK stage, otherwise the watched ones."""
+    longest = 0
+    for f in fits:
+        fit, gradient = state.status[f], state.gradient[f]
+        which = data.everything if stage == CHECK else state.watched[f, : fit.n_watched]
+        longest = len(which) if len(which) > longest else longest
+        fit.loss = 0.0
+        for c in which:
+            gradient[c] = 0.0
+        if len(data.grams):
+            fit.loss = _gradient_from_gram(data.grams[f], state.beta[f], gradient)
+    for chunk in range(len(data.x)):
+        for f in fits:
+            _residuals(data, state, f, chunk)
+        for start in range(0, longest, _TILE):
+            for f in fits:
+                n_watched = state.status[f].n_watched
+                which = data.everything if stage == CHECK else state.watched[f, :n_watched]
+                tile = which[start : start + _TILE]
+                _products(data.x[chunk], state.rows[f], data.classes, tile, state.gradient[f], tile)
+        if data.halt[0]:
+            return
+
+
+@_inlined
+def _watch(data: Data, state: State, f: int, cut: float) -> None:
+    """List the blocks that are in the model or, by the strong rule, close to entering it."""
+    fit, watched = state.status[f], state.watched[f]
+    beta, gradient, barred, is_member = (
+        state.beta[f],
+        state.gradient[f],
+        state.barred[f],
+        state.is_member[f],
+    )
+    for _ in range(2):
+        count = allowed = start = 0
+        while start < len(beta):
+            stop = start + data.width[start]
+            if not barred[start]:
+                allowed += stop - start
+                norm, used = 0.0, is_member[start]
+                for c in range(start, stop):
+                    norm += gradient[c] ** 2
+                    used |= beta[c] != 0
+                if used or cut <= 0 or norm >= (cut * state.l1[f, start]) ** 2:
+                    for c in range(start, stop):
+                        watched[count] = c
+                        count += 1
+            start = stop
+        fit.n_watched, fit.watches_all = count, count == allowed
+        if fit.watches_all or (3 * count + 16 < allowed and len(data.grams) == 0):
+            return
+        cut = 0.0  # Watching the rest as well costs less than a separate check of them.
+
+
+@_inlined
+def _admit(data: Data, state: State, f: int, penalty: float) -> None:
+    """Make members of the blocks that are not zero, or that ought not to be."""
+    fit, beta, gradient = state.status[f], state.beta[f], state.gradient[f]
+    room = len(beta) if data.method == DESCEND_ROWS else state.hessian.shape[1]
+    for forced in range(2):  # Those in the model come first, in case room runs out.
+        m = 0
+        while m < fit.n_watched:
+            start = state.watched[f, m]
+            width = data.width[start]
+            m += width
+            if state.is_member[f, start] or fit.n_members + width > room:
+                continue
+            values = gradient if forced else beta
+            norm = 0.0
+            for c in range(start, start + width):
+                norm += values[c] ** 2
+            if norm > (forced * (penalty * state.l1[f, start] + _NOISE)) ** 2:
+                for c in range(start, start + width):
+                    state.members[f, fit.n_members] = c
+                    state.is_member[f, c] = True
+                    fit.n_members += 1
+
+
+@_inlined
+def _extend_hessian(data: Data, state: State, f: int, old: int) -> None:
+    """Fill the lower triangle's rows for the members from `old` on."""
+    members, classes = state.members[f, : state.status[f].n_members], data.classes
+    hessian, v = state.hessian[f], state.rows[f]
+    for m in range(old, len(members)):
+        for other in range(m + 1):
+            hessian[m, other] = data.grams[f, members[m], members[other]] if len(data.grams) else 0
+    for chunk in range(len(data.x)):
+        x, curvature, weights = data.x[chunk], state.curvature[f, chunk], data.weights[chunk]
+        for m in range(old, len(members)):
+            column, own = x[members[m] // classes], members[m] % classes
+            for k in range(classes):
+                out, a, b = v[k], curvature[own], curvature[k]
+                for i in range(len(out)):
+                    out[i] = column[i] * a[i]
+                if classes > 1:
+                    for i in range(len(out)):
+                        out[i] *= (k == own) - b[i] / (weights[i] + 1e-300)
+            _products(x, v, classes, members[: m + 1], hessian[m], data.everything)
+            if data.halt[0]:
+                return
+
+
+@_inner
+def _forward(factor: Floats, z: Floats, noise: float) -> None:
+    """Solve ``factor' z = z`` in place. Dropping noise leaves a redundant column at zero."""
+    for m in range(len(z)):
+        z[m] = z[m] / factor[m, m] if abs(z[m]) > noise or factor[m, m] > _REDUNDANT else 0.0
+        _add(z[m + 1 :], -z[m], factor[m, m + 1 :])
+
+
+@_inner
+def _extend_factor(factor: Floats, old: int, new: int, halt: Mask) -> None:
+    for m in range(old, new):
+        row = factor[m, :m]
+        _forward(factor, row, 0.0)
+        pivot, damping = factor[m, m] - _dot(row, row), 1e-12 * factor[m, m] + 1e-15
+        factor[m, m] = np.sqrt(abs(pivot) + damping)
+        for other in range(m):
+            factor[other, m] = row[other]
+        if halt[0]:
+            return
+
+
+@_inner
+def _shrink_factor(factor: Floats, size: int, gone: int) -> None:
+    """Delete a column of the Cholesky factor, and make it triangular again by rotations."""
+    for m in range(size):
+        row = factor[m, (gone if m <= gone else m - 1) : size]
+        for i in range(len(row) - 1):
+            row[i] = row[i + 1]
+    for m in range(gone, size - 1):
+        upper, lower = factor[m, m : size - 1], factor[m + 1, m : size - 1]
+        length = np.sqrt(upper[0] ** 2 + lower[0] ** 2)
+        cos, sin = upper[0] / length, lower[0] / length
+        for i in range(len(upper)):
+            upper[i], lower[i] = cos * upper[i] + sin * lower[i], cos * lower[i] - sin * upper[i]
+
+
+@_inlined
+def _pivot(data: Data, state: State, f: int, old: int, penalty: float) -> None:
+    """Newton's step with the members' signs held, dropping each one that reaches zero."""
+    fit, members, factor = state.status[f], state.members[f], state.hessian[f]
+    beta, gradient, step = state.beta[f], state.gradient[f], state.step[f]
+    pull, residual, direction = state.work[f, 0], state.work[f, 1], state.work[f, 2]
+    for c in members[: fit.n_members]:
+        positive = beta[c] > 0 or (beta[c] == 0 and gradient[c] < 0)
+        pull[c] = penalty * (state.l1[f, c] if positive else -state.l1[f, c])
+        residual[c] = -gradient[c] - pull[c]
+    _extend_factor(factor, old, fit.n_members, data.halt)
+    for _ in range(fit.n_members + 1):
+        size = fit.n_members
+        for m in range(size):
+            direction[m] = residual[members[m]]
+        _forward(factor, direction[:size], 10 * _NOISE)
+        for m in range(size - 1, -1, -1):
+            if direction[m] != 0 or factor[m, m] > _REDUNDANT:
+                direction[m] -= _dot(direction[m + 1 : size], factor[m, m + 1 :])
+                direction[m] /= factor[m, m]
+        share, first = 1.0, -1
+        for m in range(size):
+            c = members[m]
+            if direction[m] * pull[c] < 0 and -(beta[c] + step[c]) / direction[m] < share:
+                share, first = abs((beta[c] + step[c]) / direction[m]), m
+        for m in range(size - 1, -1, -1):
+            c = members[m]
+            step[c] = -beta[c] if m == first else step[c] + share * direction[m]
+            residual[c] *= 1 - share
+            if step[c] == -beta[c] and pull[c] != 0 and direction[m] * pull[c] <= 0:
+                _shrink_factor(factor, fit.n_members, m)
+                fit.n_members -= 1
+                state.is_member[f, c] = False
+                for later in range(m, fit.n_members):
+                    members[later] = members[later + 1]
+        if first < 0 or data.halt[0]:
+            return
+
+
+@_inlined
+def _bend(data: Data, state: State, f: int, c: int) -> tuple[float, float]:
+    """From the rows: what the step so far adds to the gradient at `c`, and the curvature there."""
+    change = diagonal = 0.0
+    size = data.x.shape[2]
+    for chunk in range(len(data.x)):
+        x, a = data.x[chunk, c // data.classes], state.curvature[f, chunk, c % data.classes]
+        start = chunk * (data.classes + 1) * size
+        own = state.shift[f, 0, start + c % data.classes * size :]
+        mean = state.shift[f, 0, start + data.classes * size :]
+        for i in range(size):
+            change += x[i] * a[i] * (own[i] - mean[i])
+            diagonal += x[i] * a[i] * x[i]
+    return change, diagonal
+
+
+@_inlined
+def _move(data: Data, state: State, f: int, c: int, delta: float) -> None:
+    """Move the linear predictor, and its mean over the classes, along coordinate `c`."""
+    size = data.x.shape[2]
+    for chunk in range(len(data.x)):
+        x, a = data.x[chunk, c // data.classes], state.curvature[f, chunk, c % data.classes]
+        start = chunk * (data.classes + 1) * size
+        _add(state.shift[f, 0, start + c % data.classes * size :][:size], delta, x)
+        mean, weights = state.shift[f, 0, start + data.classes * size :], data.weights[chunk]
+        for i in range(size if data.classes > 1 else 0):
+            mean[i] += delta * x[i] * a[i] / (weights[i] + 1e-300)
+
+
+@_inlined
+def _update_block(data: Data, state: State, f: int, first: int, penalty: float) -> None:
+    """Shrink the block at member `first`, under a bound on its curvature."""
+    size, start = state.status[f].n_members, state.members[f, first]
+    beta, step, target, shift = state.beta[f], state.step[f], state.work[f, 0], state.shift[f, 0]
+    width, bound = data.width[start], 1e-15
+    for i in range(width):
+        if data.method == DESCEND_ROWS:
+            target[i], diagonal = _bend(data, state, f, start + i)
+            bound += diagonal
+        else:
+            target[i], row_sum = shift[first + i], 0.0
+            for value in state.hessian[f, first + i, first : first + width]:
+                row_sum += abs(value)
+            bound = row_sum if row_sum > bound else bound
+    norm = 0.0
+    for i in range(width):
+        c = start + i
+        target[i] = bound * (beta[c] + step[c]) - state.gradient[f, c] - target[i]
+        norm += target[i] ** 2
+    excess = np.sqrt(norm) - penalty * state.l1[f, start]
+    scale = excess / np.sqrt(norm) / (bound + penalty * state.l2[f, start]) if excess > _NOISE else 0
+    for i in range(width):
+        c = start + i
+        new = scale * target[i] - beta[c]
+        delta, step[c] = new - step[c], new
+        if delta != 0 and data.method == DESCEND_ROWS:
+            _move(data, state, f, c, delta)
+        elif delta != 0:
+            _add(shift[:size], delta, state.hessian[f, first + i])
+
+
+@_inlined
+def _descend(data: Data, state: State, f: int, old: int, penalty: float) -> None:
+    """Block coordinate descent, there and back, with momentum that restarts when it misleads."""
+    fit, step, blocks = state.status[f], state.step[f], state.picked[f]
+    members, start, last = state.members[f, : fit.n_members], state.work[f, 1], state.work[f, 2]
+    shift, last_shift = state.shift[f, 0], state.shift[f, 1]
+    for m in range(old, len(members) if data.method == DESCEND else 0):
+        for other in range(m):
+            state.hessian[f, other, m] = state.hessian[f, m, other]
+    _clear(shift)
+    _clear(last_shift)
+    _clear(last[: len(members)])
+    count = m = streak = 0
+    while m < len(members):
+        blocks[count] = m
+        count += 1
+        m += data.width[members[m]]
+    for _ in range(_MOST_SWEEPS):
+        for m in range(len(members)):
+            start[m] = step[members[m]]
+        for i in range(2 * count - 1):
+            _update_block(data, state, f, blocks[i if i < count else 2 * count - 2 - i], penalty)
+        moved = length = agreement = 0.0
+        for m in range(len(members)):
+            now = step[members[m]]
+            moved += (now - start[m]) ** 2
+            length += now**2
+            agreement += (now - start[m]) * (now - last[m])
+        if moved <= 1e-6 * length + _NOISE**2 or data.halt[0]:
+            return
+        streak = streak + 1 if agreement > 0 else 0
+        momentum = (streak - 1) / (streak + 2) if streak else 0.0
+        for m in range(len(members)):
+            now = step[members[m]]
+            step[members[m]], last[m] = now + momentum * (now - last[m]), now
+        for i in range(len(shift)):
+            shift[i], last_shift[i] = shift[i] + momentum * (shift[i] - last_shift[i]), shift[i]
+
+
+@_inlined
+def _prepare_model(data: Data, state: State, f: int, penalty: float) -> int:
+    """Bring the members and their Hessian up to date. Returns how many were there already."""
+    fit = state.status[f]
+    if fit.stale:
+        for c in state.members[f, : fit.n_members]:
+            state.is_member[f, c] = False
+        fit.n_members, fit.stale, fit.debt = 0, 0, 0.0
+    for c in state.watched[f, : fit.n_watched]:
+        if fit.stage == DONE:  # Back to where the gradient was taken.
+            state.beta[f, c] -= state.step[f, c]
+        state.step[f, c] = 0.0
+    old = fit.n_members
+    # With few rows to a column, most of what the last penalty's gradient suggests is false.
+    crowded = fit.stage == DONE and 0 < data.weights.size < 8 * fit.n_watched
+    _admit(data, state, f, 1e100 if crowded else penalty)
+    if data.method != DESCEND_ROWS and fit.n_members > old:
+        _extend_hessian(data, state, f, old)
+    return old
+
+
+@_inlined
+def _allow_for_drift(state: State, f: int) -> None:
+    """Correct the first step at a penalty by the error that the last such step made."""
+    beta, step, aimed = state.beta[f], state.step[f], state.aimed[f]
+    for c in state.watched[f, : state.status[f].n_watched]:
+        error, aimed[c] = beta[c] - aimed[c], beta[c] + step[c]
+        if abs(error) < abs(step[c]) and (aimed[c] + error) * aimed[c] > 0:
+            step[c] += error
+
+
+@_inlined
+def _take_step(data: Data, state: State, f: int, penalty: float) -> None:
+    """Add `step` to the coefficients, and record its size and what it promises."""
+    fit, beta, step = state.status[f], state.beta[f], state.step[f]
+    size = slope = price = 0.0
+    for c in state.watched[f, : fit.n_watched]:
+        size = abs(step[c]) if abs(step[c]) > size else size
+    scale = _LONGEST_STEP / size if size > _LONGEST_STEP and data.family != GAUSSIAN else 1.0
+    m = 0
+    while m < fit.n_watched:
+        start = state.watched[f, m]
+        m += data.width[start]
+        before = after = 0.0
+        for c in range(start, start + data.width[start]):
+            step[c] *= scale
+            slope += state.gradient[f, c] * step[c]
+            before += beta[c] ** 2
+            beta[c] += step[c]
+            after += beta[c] ** 2
+        if after != before:
+            price += state.l1[f, start] * (np.sqrt(after) - np.sqrt(before))
+            price += state.l2[f, start] * (after - before) / 2
+    fit.size, fit.slope, fit.price = size, slope, penalty * price
+
+
+@_inlined
+def _retreat(state: State, f: int) -> bool:
+    """Halve the last step if the objective rises at its end nearly as it fell at its start."""
+    fit, step, slope = state.status[f], state.step[f], 0.0
+    for c in state.watched[f, : fit.n_watched]:
+        slope += state.gradient[f, c] * step[c]
+    if fit.size < 1e-4 or slope + fit.price <= 0.7 * abs(fit.slope + fit.price) + 1e-16:
+        return False
+    for c in state.watched[f, : fit.n_watched]:
+        step[c] /= 2
+        state.beta[f, c] -= step[c]
+    fit.size, fit.slope, fit.price, fit.stale = fit.size / 2, fit.slope / 2, fit.price / 2, 1
+    return True
+
+
+@_inlined
+def _review(data: Data, state: State, f: int, previous: float) -> None:
+    """Decide what a fit needs next, from the sizes of its last two steps."""
+    fit = state.status[f]
+    fit.passes += 1
+    if fit.size > fit.tolerance and previous > 0 and data.family != GAUSSIAN:
+        # Renew the Hessian once slow progress has cost as many passes as renewal does.
+        rate = fit.size / previous
+        fit.debt += 1 + np.log(rate) / 4 if rate > 0.02 else 0.0
+        fit.stale |= fit.debt > fit.n_members / 6 or data.method == DESCEND_ROWS
+    if fit.size <= fit.tolerance and (fit.watches_all or fit.stage == CHECK):
+        fit.stage = DONE
+    elif fit.passes >= _MOST_PASSES:
+        fit.stage = FAILED
+    else:
+        fit.stage = CHECK if fit.size <= 5 * fit.tolerance and not fit.watches_all else ITERATE
+
+
+@kernel(**_OPTIONS)
+def solve(
+    data: Data, state: State, team: Ints, due: Ints, penalty: float, cut: float, descent: Any
+) -> None:
+    """Bring the fits in `team` to their solutions at `penalty`. `due` is scratch.
+
+    A fit that is DONE first steps from its last gradient; one at CHECK starts afresh. Blocks
+    within `cut` of entering the model are watched at the next penalty. `descent` is None for
+    PIVOT, so that numba compiles only the method in use.
+    """
+    for f in team:
+        fit = state.status[f]
+        fit.passes, fit.stage = 0, DONE if fit.stage == FAILED else fit.stage
+    stage = DONE
+    while stage <= CHECK and not data.halt[0]:
+        count = 0
+        for f in team:
+            if state.status[f].stage == stage:
+                due[count] = f
+                count += 1
+        if stage != DONE:
+            _gradients(data, state, due[:count], stage)
+        for f in due[:count]:
+            previous = state.status[f].size
+            if stage == CHECK:
+                _watch(data, state, f, cut)
+            if stage == DONE or data.family == GAUSSIAN or not _retreat(state, f):
+                old = _prepare_model(data, state, f, penalty)
+                if descent is None:
+                    _pivot(data, state, f, old, penalty)
+                else:
+                    _descend(data, state, f, old, penalty)
+                if stage == DONE and data.family != GAUSSIAN:
+                    _allow_for_drift(state, f)
+                _take_step(data, state, f, penalty)
+            if stage == DONE:
+                state.status[f].stage = ITERATE
+            else:
+                _review(data, state, f, previous)
+        stage = ITERATE if count else stage + 1  # Checks wait, so as to share one long pass.

@@ -1,0 +1,186 @@
+"""Solutions along a grid of penalties, for all rows and for each fold's training rows.
+
+The grid and the rules that end it are those of Friedman, Hastie and Tibshirani's glmnet.
+"""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from modelsel.arrays import Floats, Ints
+from modelsel.solvers.lasso import kernels
+from modelsel.solvers.lasso.design import Design, Problem, lay_out
+from modelsel.solvers.lasso.walker import Walker, bytes_per_fit
+
+GRID_SIZE = 100
+_WORTH_THREADS = 100_000  # cells of the design
+_LEAST_MEMORY = 2**26
+
+
+@dataclass(frozen=True)
+class Path:
+    """One fit's solutions, on the scale of the data, for the columns that it ever uses."""
+
+    penalties: Floats
+    columns: Ints
+    coef: Floats  # penalties, intercept then columns, classes
+    relaxed: Floats | None  # the same models refitted without the penalty
+    converged: bool
+    held_out_mse: Floats | None = None  # where cross-products give it without the rows
+
+
+def paths(
+    problem: Problem,
+    *,
+    penalties: Floats | None = None,
+    fold: Ints | None = None,
+    relax: bool = False,
+    threads: int = 1,
+    tick: Callable[[], None] = lambda: None,
+) -> Iterator[Path]:
+    """The path for all rows, then the one that leaves out each fold 0, 1, ... in turn.
+
+    `penalties` must decrease; left out, they are chosen on all rows. `tick` is called after each.
+    """
+    n_folds = 0 if fold is None else int(fold.max()) + 1
+    design = lay_out(problem, np.zeros(len(problem.y), int) if fold is None else fold, n_folds)
+    memory = max(problem.x.nbytes // 2, _LEAST_MEMORY)
+    together = max(memory // bytes_per_fit(problem, design), 2)
+    large = problem.x.size * problem.classes**2 * min(n_folds + 1, 10) > 10 * _WORTH_THREADS
+    top = 0.0
+    # Large jobs run off the main thread even when alone, which leaves it free for Ctrl-C.
+    with ThreadPoolExecutor(threads) if large else nullcontext() as pool:
+        for fits in np.array_split(np.arange(n_folds + 1), -(-(n_folds + 1) // together)):
+            walker = Walker(problem, design, fits, pool, threads)
+            null_loss = _fit_unpenalised(walker)
+            top = top if fits[0] else walker.largest_penalty() / max(problem.l1_ratio, 1e-3)
+            relaxer = None
+            if relax:
+                relaxer = Walker(
+                    replace(problem, groups=None, l1_ratio=1.0), design, fits, pool, threads
+                )
+            penalties, steps = _walk(walker, relaxer, penalties, top, null_loss, tick)
+            yield from _collect(problem, design, fits, penalties, steps)
+
+
+def _fit_unpenalised(walker: Walker) -> float:
+    """Fit what has no penalty. Returns the first fit's loss with an intercept alone."""
+    problem = walker.problem
+    walker.restart(walker.all, walker.data.everything < problem.classes)
+    walker.solve(walker.all, 0.0, 0.0)
+    null_loss = float(walker.state.status["loss"][0])
+    if not problem.penalised.all():
+        walker.restart(walker.all, np.append(True, ~problem.penalised).repeat(problem.classes))
+        walker.solve(walker.all, 0.0, 0.0)
+    return null_loss
+
+
+@dataclass(frozen=True)
+class _Step:
+    """The coordinates that any fit uses at one penalty, and their values (kinds, fits, used)."""
+
+    used: Ints
+    values: Floats
+    stages: Ints
+
+
+def _walk(
+    walker: Walker,
+    relaxer: Walker | None,
+    given: Floats | None,
+    top: float,
+    null_loss: float,
+    tick: Callable[[], None],
+) -> tuple[Floats, list[_Step]]:
+    problem, state = walker.problem, walker.state
+    n, p = problem.x.shape
+    grid = top * np.geomspace(1, 0.01 if n < p else 1e-4, GRID_SIZE) if given is None else given
+    least_loss = _saturated_loss(walker)
+    steps: list[_Step] = []
+    explained: list[float] = []
+    walker.restart(walker.all, True)
+    for (penalty, wanted), (following, _) in pairwise([*_stages(top, grid), (grid[-1], False)]):
+        walker.solve(walker.all, penalty, following)
+        tick()
+        if not wanted:
+            continue
+        kinds = [state.beta] if relaxer is None else [state.beta, _relax(relaxer, walker, top)]
+        values = np.array(kinds)
+        used = np.flatnonzero(values.any(axis=(0, 1)))
+        steps.append(_Step(used, values[:, :, used], state.status["stage"].copy()))
+        if given is None:
+            loss = state.status["loss"][0]
+            explained.append((null_loss - loss) / max(null_loss - least_loss, 1e-300))
+            if top == 0 or _has_levelled(problem.family, explained):
+                break
+    return grid[: len(steps)], steps
+
+
+def _stages(top: float, grid: Floats) -> Iterator[tuple[float, bool]]:
+    """The grid, with stepping stones in its wide gaps, since a warm start must be near."""
+    last = top
+    for penalty in grid.tolist():
+        while (last := 0.6 * last) > max(penalty, 1e-6 * top):
+            yield last, False
+        last = min(penalty, top)
+        yield penalty, True
+
+
+def _has_levelled(family: str, explained: list[float]) -> bool:
+    if len(explained) < 5:
+        return False
+    now = explained[-1]
+    if family == "poisson":
+        return now > 0.999 or now - explained[-5] < 1e-4 * now
+    return now > 0.999 or now - explained[-2] < 1e-5 * (now if family == "gaussian" else 1)
+
+
+def _saturated_loss(walker: Walker) -> float:
+    y, family = walker.data.y, walker.problem.family
+    if family in ("gaussian", "multinomial"):
+        return 0.0
+    parts = [y, 1 - y] if family == "binomial" else [y]
+    loss = -sum(part * np.log(np.maximum(part, 1e-300)) for part in parts)
+    return float((walker.data.weights[:, None] * (loss + y * (family == "poisson"))).sum())
+
+
+def _relax(relaxer: Walker, walker: Walker, top: float) -> Floats:
+    """Refit the columns in use. A trace of penalty keeps separated classes finite."""
+    problem, beta = walker.problem, walker.state.beta
+    in_use = beta.reshape(len(beta), -1, problem.classes).any(axis=2)
+    in_use |= np.append(True, ~problem.penalised)
+    allowed = in_use.repeat(problem.classes, axis=1) & ~relaxer.unusable
+    unsolved = relaxer.state.status["passes"] == 0
+    changed = np.flatnonzero((allowed == relaxer.state.barred).any(axis=1) | unsolved)
+    if len(changed):
+        relaxer.restart(changed, allowed[changed])
+        relaxer.solve(changed, 1e-9 * top * max(problem.l1_ratio, 1e-3), 0.0)
+    return relaxer.state.beta
+
+
+def _collect(
+    problem: Problem, design: Design, fits: Ints, penalties: Floats, steps: list[_Step]
+) -> Iterator[Path]:
+    classes = problem.classes
+    for index, fit in enumerate(fits):
+        beta = np.zeros((len(steps[0].values), len(steps), (problem.x.shape[1] + 1) * classes))
+        for number, step in enumerate(steps):
+            beta[:, number, step.used] = step.values[:, index]
+        mse = None
+        if fit and len(design.grams):
+            gram = design.grams[0] - design.grams[fit]
+            residual = np.column_stack([beta[0], -np.ones(len(steps))])
+            mse = ((residual @ gram) * residual).sum(axis=1) * design.y_scale**2 / gram[0, 0]
+        coef = design.original(beta.reshape(*beta.shape[:2], -1, classes))
+        if classes > 1:  # Only differences between classes matter, where no penalty decides.
+            free = np.append(True, ~problem.penalised)
+            coef[:, :, free] -= coef[:, :, free].mean(axis=-1, keepdims=True)
+            coef[1:] -= coef[1:].mean(axis=-1, keepdims=True)
+        columns = np.flatnonzero(coef.any(axis=(0, 1, 3))[1:])
+        coef = coef[:, :, np.append(0, columns + 1)]
+        converged = all(step.stages[index] == kernels.DONE for step in steps)
+        yield Path(penalties, columns, coef[0], coef[1] if len(coef) > 1 else None, converged, mse)

@@ -1,0 +1,172 @@
+"""The state of several fits as they move from one penalty to the next."""
+
+from concurrent.futures import Executor, wait
+
+import numpy as np
+
+from modelsel.arrays import Floats, Ints, Mask
+from modelsel.solvers.lasso import kernels
+from modelsel.solvers.lasso.design import FAMILIES, Design, Problem, aligned
+
+# The size of a last step, in standard deviations. Folds only lend their held-out loss.
+_TOLERANCE, _FOLD_TOLERANCE = 1e-7, 2e-5
+
+
+class Walker:
+    """Fits numbered as in `Design`. Penalties are on the scale of the data, as glmnet's are."""
+
+    def __init__(
+        self, problem: Problem, design: Design, fits: Ints, pool: Executor | None, threads: int
+    ) -> None:
+        self.problem, self.design, self.pool, self.threads = problem, design, pool, threads
+        # Counts are scaled through their weights, so that one tolerance suits every family.
+        mean = float((design.weights * design.y[:, 0]).sum())
+        weight = 1 / mean if problem.family == "poisson" else 1.0
+        self.unit = design.y_scale / weight
+        starts = _block_starts(problem)
+        widths = np.diff(starts, append=(problem.x.shape[1] + 1) * problem.classes)
+        method, room, shift = _plan(problem, design)
+        self.data = kernels.Data(
+            *(FAMILIES.index(problem.family), method, problem.classes),
+            *(design.x, design.y, design.weights * weight, design.offset, design.fold),
+            grams=design.grams[fits] if len(design.grams) else design.grams,
+            width=np.repeat(widths, widths),
+            everything=np.arange(widths.sum()),
+            halt=np.zeros(1, bool),
+        )
+        l1, l2, self.unusable = _penalty_factors(problem, design, fits, starts, widths)
+        shape, chunks = l1.shape, design.y.shape
+        self.state = kernels.State(
+            np.zeros(len(fits), kernels.STATUS),
+            *np.zeros((4, *shape)),
+            *(l1, l2, self.unusable.copy()),
+            *np.zeros((2, *shape), np.int64),
+            is_member=np.zeros(shape, bool),
+            hessian=np.zeros((len(fits), room, room)),
+            curvature=aligned(len(fits), *chunks),
+            rows=aligned(len(fits), problem.classes + 1, chunks[2]),
+            work=np.zeros((len(fits), 3, shape[1])),
+            picked=np.zeros(shape, np.int64),
+            shift=np.zeros((len(fits), 2, shift)),
+        )
+        self.state.status["held_out"] = fits - 1
+        self.state.status["tolerance"] = np.where(fits == 0, _TOLERANCE, _FOLD_TOLERANCE)
+        self.state.beta[:, : problem.classes] = _first_intercepts(problem)
+        self.all = np.arange(len(fits))
+
+    def restart(self, fits: Ints, allowed: Mask | bool) -> None:
+        """Confine these fits to the allowed coordinates, and forget all but their coefficients."""
+        state = self.state
+        state.barred[fits] = self.unusable[fits] | ~np.asarray(allowed)
+        state.beta[state.barred] = 0
+        state.step[fits] = 0
+        for f in fits:
+            used = np.flatnonzero(state.beta[f])
+            state.watched[f, : len(used)] = used
+            state.status["n_watched"][f] = len(used)
+        for field, value in (("stage", kernels.CHECK), ("stale", 1), ("size", 0)):
+            state.status[field][fits] = value
+
+    def solve(self, fits: Ints, penalty: float, following: float) -> None:
+        """Solve these fits at `penalty`, and get ready for the `following` one."""
+        descent = None if self.data.method == kernels.PIVOT else True
+        levels = penalty / self.unit, (2 * following - penalty) / self.unit, descent
+        if self.pool is None:
+            kernels.solve(self.data, self.state, fits, fits.copy(), *levels)
+            return
+        teams = [fits[i :: self.threads].copy() for i in range(min(self.threads, len(fits)))]
+        try:
+            jobs = [
+                self.pool.submit(kernels.solve, self.data, self.state, team, team.copy(), *levels)
+                for team in teams
+            ]
+            while wait(jobs, timeout=0.2).not_done:  # Windows cannot interrupt an endless wait.
+                pass
+            for job in jobs:
+                job.result()
+        except BaseException:
+            self.data.halt[0] = True
+            raise
+
+    def largest_penalty(self) -> float:
+        """The lasso penalty at which the first block would enter the first fit."""
+        starts = _block_starts(self.problem)
+        norms = np.sqrt(np.add.reduceat(self.state.gradient[0] ** 2, starts))
+        factors = _block_factors(self.problem, self.design, self.all[:1], starts)[0][0]
+        free = factors > 0
+        return float(np.max(norms[free] / factors[free], initial=0) * self.unit)
+
+
+def bytes_per_fit(problem: Problem, design: Design) -> int:
+    """About how much memory one fit of a `Walker` takes."""
+    _, room, shift = _plan(problem, design)
+    coordinates = (problem.x.shape[1] + 1) * problem.classes
+    return 8 * (room**2 + 2 * shift + design.y.size + 16 * coordinates)
+
+
+def _plan(problem: Problem, design: Design) -> tuple[int, int, int]:
+    """The method for the quadratic model, the order of its Hessian and the length of its shift."""
+    n, p = problem.x.shape
+    coordinates = (p + 1) * problem.classes
+    if problem.l1_ratio == 1 and len(_block_starts(problem)) == coordinates:
+        # A lasso has at most n non-zero coefficients a class; the rest is room for candidates.
+        unpenalised = p - np.count_nonzero(problem.penalised)
+        return kernels.PIVOT, min(coordinates, (n + unpenalised + 32) * problem.classes), 0
+    if p <= n:
+        return kernels.DESCEND, coordinates, coordinates
+    return kernels.DESCEND_ROWS, 0, design.weights.size * (problem.classes + 1)
+
+
+def _block_starts(problem: Problem) -> Ints:
+    """The first coordinate of each block. A group spans its columns in all classes."""
+    starts = np.ones((problem.x.shape[1] + 1, problem.classes), bool)
+    if problem.groups is not None:
+        starts[1:][problem.penalised, 1:] = False
+        for span in problem.spans():
+            starts[1:][span][1:] = False
+    return np.flatnonzero(starts)
+
+
+def _block_factors(
+    problem: Problem, design: Design, fits: Ints, starts: Ints
+) -> tuple[Floats, Floats, Floats]:
+    """Per fit and block: the factor on the norm, that on its square, and the total variance.
+
+    Scaling a column's penalty by its spread in a fold is the same as standardising afresh.
+    """
+    variance = np.column_stack([np.ones(len(fits)), design.variance[fits, :-1]])
+    total = np.add.reduceat(variance.repeat(problem.classes, axis=1), starts, axis=1)
+    widths = np.diff(starts, append=variance.shape[1] * problem.classes)
+    columns = np.maximum(widths // problem.classes, 1)
+    total *= columns / widths
+    # glmnet rescales the factors to average one, zeros included.
+    factor = np.append(0, problem.penalised / (problem.penalised.mean() or 1))
+    factor = factor[starts // problem.classes] * design.share[fits, None]
+    return factor * np.sqrt(total), factor * total / columns, total
+
+
+def _penalty_factors(
+    problem: Problem, design: Design, fits: Ints, starts: Ints, widths: Ints
+) -> tuple[Floats, Floats, Mask]:
+    l1, l2, variance = _block_factors(problem, design, fits, starts)
+    if problem.family == "gaussian":
+        spread = np.sqrt(design.variance[fits, -1:])
+        l2 /= np.where(spread > 0, spread, 1)
+    unusable = variance == 0
+    unusable[:, : problem.classes] = not problem.intercept
+    ratio = problem.l1_ratio
+    return (
+        (l1 * ratio).repeat(widths, axis=1),
+        (l2 * (1 - ratio)).repeat(widths, axis=1),
+        unusable.repeat(widths, axis=1),
+    )
+
+
+def _first_intercepts(problem: Problem) -> Floats | float:
+    if problem.family == "gaussian" or not problem.intercept:
+        return 0.0
+    weights = problem.weights / problem.weights.sum()
+    mean = np.maximum(problem.outcomes() @ weights, 1e-12)
+    if problem.family == "binomial":
+        mean /= np.maximum(1 - mean, 1e-12)
+    return np.log(mean) - weights @ problem.offset
