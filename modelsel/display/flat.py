@@ -40,9 +40,9 @@ def to_csv(table: Table) -> str:
     """The headings and rows, with nothing that a spreadsheet would run or turn into a date."""
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow(_inert(_full_heading(header)) for header in table.headers)
+    writer.writerow(inert(_full_heading(header)) for header in table.headers)
     for row in table.rows:
-        label = "  " * row.indent + _inert(row.cells[0])
+        label = "  " * row.indent + inert(row.cells[0])
         writer.writerow([label, *map(_value, row.cells[1:])])
     return text.getvalue()
 
@@ -65,10 +65,11 @@ def _value(cell: str) -> str:
         return cell.replace(",", "")
     if cell.startswith("-") and _NUMBERS.fullmatch(cell):
         return cell.replace("-", "\N{MINUS SIGN}")  # A leading hyphen would start a formula.
-    return _inert(cell)
+    return inert(cell)
 
 
-def _inert(cell: str) -> str:
+def inert(cell: str) -> str:
+    """`cell`, changed only if a spreadsheet would run it or turn it into a date."""
     if cell.lstrip().startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(cell):
         return f"'{cell}"
     return f" {cell}" if _LIKE_A_DATE.fullmatch(cell) else cell

@@ -1,0 +1,1 @@
+"""modelsel against its fastest peers, on the same inputs in one run."""

@@ -1,0 +1,126 @@
+"""Run the race: uv run --group bench python -m benchmarks.race [NAME ...]"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks.race.environments import command
+from benchmarks.race.workloads import FOLDS, WORKLOADS, Workload, simulate, write_inputs
+
+# Largest difference from R, relative to R's largest value. R's own errors are of its last but
+# one iterate, and rms runs an approximate search on other resamples.
+_TOLERANCES = {"se": 1e-3, "loss": 1e-4, "slopes": 1e-4, "corrected_auc": 0.04}
+_USUAL_TOLERANCE = 1e-6
+_PEER_TOLERANCE = 0.02  # the other peers, at their default accuracy
+
+
+def run_side(side: str, folder: Path, spec: dict[str, Any]) -> dict[str, Any]:
+    (folder / "spec.json").write_text(json.dumps(spec))
+    # These pin OpenBLAS to an older processor's kernels.
+    pinned = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+    environment = {name: value for name, value in os.environ.items() if name not in pinned}
+    subprocess.run([*command(side), folder, side], env=environment, check=True, capture_output=True)
+    return json.loads((folder / f"{side}.json").read_text())
+
+
+def disagreements(answer: dict[str, Any], reference: dict[str, Any], floor: float) -> list[str]:
+    found = []
+    for name in answer.keys() & reference.keys():
+        ours, theirs = np.array(answer[name]), np.array(reference[name])
+        if name == "greedy_aic":  # an exhaustive search may beat the greedy one
+            ours = np.maximum(ours, theirs)
+        elif name in ("penalty", "loss") and abs(len(ours) - len(theirs)) <= 2:
+            # glmnet's rough fits can meet its stopping rule a step or two from exact ones.
+            ours, theirs = ours[: len(theirs)], theirs[: len(ours)]
+        tolerance = max(_TOLERANCES.get(name, _USUAL_TOLERANCE), floor)
+        if ours.shape != theirs.shape:
+            found.append(f"{name} has {len(ours)} values, not {len(theirs)}")
+        elif not (gap := np.abs(ours - theirs).max()) <= tolerance * np.abs(theirs).max():
+            found.append(f"{name} differs by {gap:.1e}")
+    return found
+
+
+def race(workload: Workload, options: argparse.Namespace, versions: dict[str, str]) -> list[str]:
+    """Print the workload's line of the table, and return what went wrong."""
+    x, y = simulate(workload, options.seed, options.correlation, options.signal, options.factors)
+    spec = asdict(workload) | {
+        "folds": FOLDS,
+        "factors": options.factors,
+        "patience": options.patience,
+    }
+    results, faults = {}, []
+    with tempfile.TemporaryDirectory() as name:
+        write_inputs(Path(name), x, y)
+        for side in (*(() if options.alone else workload.peers), "modelsel"):
+            try:
+                results[side] = result = run_side(side, Path(name), spec)
+            except Exception as error:
+                detail = (getattr(error, "stderr", None) or b"").decode().strip() or str(error)
+                faults.append(f"{side} did not run: {detail.splitlines()[-1]}")
+                continue
+            versions[side] = result["version"]
+            if side == "glmnet":  # the others get the stretch of the path that it covers
+                answer = result["answer"]
+                spec |= {"penalties": answer["penalty"], "check_at": answer["check_at"][0]}
+    reference = results.get(workload.peers[0], {}).get("answer", {})
+    for side, result in results.items():
+        floor = 0 if side == "modelsel" else _PEER_TOLERANCE
+        faults += [f"{side}: {text}" for text in disagreements(result["answer"], reference, floor)]
+    if ours := results.pop("modelsel", None):
+        times = sorted((result["seconds"], side) for side, result in results.items())
+        cells = [
+            workload.title,
+            f"{workload.rows:,} × {workload.columns:,}",
+            f"{ours['seconds']:.2g}",
+            ", ".join(f"{side} {seconds:.2g}" for seconds, side in times),
+            f"**{times[0][0] / ours['seconds']:.1f}**" if times else "",
+            f"{workload.target:g}",
+            f"{ours['memory'] / 1e6:.0f} ({ours['memory'] / x.nbytes:.1f}×)"
+            if x.nbytes > 1e7
+            else "",
+        ]
+        print(f"| {' | '.join(cells)} |", flush=True)
+    return [f"{workload.name}: {fault}" for fault in faults]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help=", ".join(each.name for each in WORKLOADS))
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--correlation", type=float, default=0.5)
+    parser.add_argument("--signal", type=float, default=1.0, help="0 for pure noise")
+    parser.add_argument("--factors", action="store_true", help="every fifth predictor is a factor")
+    parser.add_argument("--scale", type=float, default=1.0, help="multiplies the rows")
+    parser.add_argument("--alone", action="store_true", help="time modelsel only")
+    parser.add_argument("--patience", type=float, default=3.0, help="seconds of repeats per side")
+    options = parser.parse_args()
+    chosen = [w for w in WORKLOADS if not options.names or any(n in w.name for n in options.names)]
+    if not chosen:
+        parser.error("no workload has such a name")
+    print(
+        "| Workload | Rows × predictors | Ours, s | Peers, s | Ratio | Goal | Peak MB (× design) |"
+    )
+    print("|---|---|--:|---|--:|--:|--:|")
+    faults, versions = [], {}
+    for workload in chosen:
+        faults += race(
+            replace(workload, rows=round(workload.rows * options.scale)), options, versions
+        )
+    print(f"\n{', '.join(f'{side} {number}' for side, number in versions.items())}")
+    print(
+        "\n".join(faults)
+        or ("No peers were run." if options.alone else "Every answer agrees with R's.")
+    )
+    sys.exit(bool(faults))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,152 @@
+"""Times modelsel or one Python peer, in that library's own environment.
+
+Usage: python_side.py FOLDER SIDE. It reads FOLDER/spec.json and writes FOLDER/SIDE.json.
+"""
+
+import json
+import resource
+import sys
+import time
+import warnings
+from collections.abc import Callable
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+Spec = dict[str, Any]
+Job = tuple[Callable[[], Any], Callable[[Any], dict[str, Any]]]
+
+
+def modelsel(spec: Spec, x: np.ndarray, y: np.ndarray) -> Job:
+    import pandas as pd
+
+    import modelsel as ms
+
+    frame = pd.DataFrame(x, columns=[f"x{j + 1}" for j in range(x.shape[1])], copy=False)
+    for name in frame.columns[4::5] if spec["factors"] else ():
+        frame[name] = frame[name].astype(int).astype("category")
+    frame["y"] = y
+    model = {"formula": "y ~ .", "data": frame, "family": spec["family"]}
+    folds = np.arange(len(y)) % spec["folds"]
+
+    def with_interval() -> dict[str, Any]:
+        curve = ms.roc(y, x[:, 0])
+        return {"auc": curve.auc, "ci": curve.ci}
+
+    def bootstrap() -> Any:
+        return ms.validate(ms.step(**model, direction="backward"), method="bootstrap")
+
+    def lasso_answer(fit: Any) -> dict[str, Any]:
+        penalty = spec.get("check_at", fit.lambda_min)
+        slopes = fit.at(penalty).coef.to_numpy()[1:].T.ravel()
+        return {"penalty": fit.cv["penalty"], "loss": fit.cv["loss"], "slopes": slopes}
+
+    def path_answer(fit: Any) -> dict[str, Any]:
+        return {"rss": fit.path.query("n_terms > 0").sort_values("df")["deviance"]}
+
+    return {
+        "glm": (
+            lambda: ms.glm(**model).tidy(),
+            lambda t: {"coef": t["estimate"], "se": t["std_error"]},
+        ),
+        "forward": (lambda: ms.subsets(**model, method="forward"), path_answer),
+        "exhaustive": (lambda: ms.subsets(**model), path_answer),
+        "step": (lambda: ms.step(**model), lambda fit: {"aic": fit.aic, "size": len(fit.terms)}),
+        "best_aic": (
+            lambda: ms.subsets(**model, criterion="aic"),
+            lambda fit: {"greedy_aic": fit.aic},
+        ),
+        "lasso": (lambda: ms.lasso(**model, folds=folds), lasso_answer),
+        "auc": (with_interval, dict),
+        "bootstrap": (
+            bootstrap,
+            lambda v: {"corrected_auc": v.tidy().set_index("metric")["estimate"]["auc"]},
+        ),
+    }[spec["job"]]
+
+
+def statsmodels(spec: Spec, x: np.ndarray, y: np.ndarray) -> Job:
+    import statsmodels.api as sm
+
+    def run() -> dict[str, Any]:
+        fit = sm.GLM(y, sm.add_constant(x), sm.families.Binomial()).fit()
+        return {"coef": fit.params, "se": fit.bse}
+
+    return run, dict
+
+
+def glum(spec: Spec, x: np.ndarray, y: np.ndarray) -> Job:
+    from glum import GeneralizedLinearRegressor
+
+    def run() -> dict[str, Any]:
+        fit = GeneralizedLinearRegressor(family="binomial", alpha=0).fit(x, y)
+        errors = fit.std_errors(x, y, robust=False, dispersion=1)
+        return {"coef": np.r_[fit.intercept_, fit.coef_], "se": errors}
+
+    return run, dict
+
+
+def scikit_learn(spec: Spec, x: np.ndarray, y: np.ndarray) -> Job:
+    from sklearn.linear_model import LassoCV
+    from sklearn.metrics import roc_auc_score
+    from sklearn.model_selection import PredefinedSplit
+
+    if spec["job"] == "auc":
+        return lambda: {"auc": roc_auc_score(y, x[:, 0])}, dict
+    folds = PredefinedSplit(np.arange(len(y)) % spec["folds"])
+    lasso = LassoCV(alphas=spec["penalties"], cv=folds, n_jobs=-1)
+    return lambda: lasso.fit(x / x.std(axis=0), y), lambda fit: {"loss": fit.mse_path_.mean(axis=1)}
+
+
+def adelie(spec: Spec, x: np.ndarray, y: np.ndarray) -> Job:
+    import adelie as ad
+
+    penalties = spec["penalties"]
+    if spec["family"] == "multinomial":
+        outcome, options = ad.glm.multinomial(np.eye(3)[y.astype(int)]), {}
+    else:
+        outcome, options = getattr(ad.glm, spec["family"])(y), {}
+    options |= {"min_ratio": penalties[-1] / penalties[0], "lmda_path_size": len(penalties)}
+
+    def run() -> Any:
+        scaled = np.asfortranarray((x - x.mean(axis=0)) / x.std(axis=0))
+        return ad.cv_grpnet(
+            scaled, outcome, n_folds=spec["folds"], seed=0, progress_bar=False, **options
+        )
+
+    return run, lambda _: {}  # it draws its own folds, so its losses are not comparable
+
+
+def peak_bytes() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
+        1 if sys.platform == "darwin" else 1024
+    )
+
+
+def main(folder: Path, side: str) -> None:
+    warnings.simplefilter("ignore")
+    spec = json.loads((folder / "spec.json").read_text())
+    y = np.fromfile(folder / "y.bin")
+    x = np.fromfile(folder / "x.bin").reshape(-1, len(y)).T
+    job = globals()[side.replace("-", "_")]
+    job(spec, np.asfortranarray(x[:300, :10]), y[:300])[0]()  # loads libraries and compiled code
+    run, answer = job(spec, x, y)
+    before, times = peak_bytes(), []
+    while not times or (sum(times) < spec["patience"] and len(times) < 200):
+        result = None
+        start = time.perf_counter()
+        result = run()
+        times.append(time.perf_counter() - start)
+    outcome = {
+        "seconds": min(times),
+        "memory": peak_bytes() - before,
+        "version": version(side),
+        "answer": {name: np.ravel(value).tolist() for name, value in answer(result).items()},
+    }
+    (folder / f"{side}.json").write_text(json.dumps(outcome))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), sys.argv[2])

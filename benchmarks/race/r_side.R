@@ -1,0 +1,57 @@
+# Times one R peer. Usage: Rscript r_side.R FOLDER SIDE
+arguments <- commandArgs(trailingOnly = TRUE)
+folder <- arguments[1]
+side <- arguments[2]
+spec <- jsonlite::read_json(file.path(folder, "spec.json"))
+if (side != "R") suppressPackageStartupMessages(library(side, character.only = TRUE))
+
+y <- readBin(file.path(folder, "y.bin"), "double", spec$rows)
+x <- matrix(readBin(file.path(folder, "x.bin"), "double", spec$rows * spec$columns), spec$rows)
+colnames(x) <- paste0("x", seq_len(ncol(x)))
+if (!spec$job %in% c("lasso", "auc")) {
+  frame <- data.frame(x, y)
+  everything <- reformulate(colnames(x), "y")
+}
+foldid <- (seq_along(y) - 1) %% spec$folds + 1
+
+rss <- function(fit) list(rss = summary(fit)$rss)
+# glmnet's default stops early, so the answer to match comes from a second, untimed run.
+converged_lasso <- function(timed) {
+  fit <- cv.glmnet(x, y, family = spec$family, foldid = foldid, lambda = timed$lambda,
+                   control = list(thresh = 1e-12, maxit = 1e7))
+  slopes <- lapply(c(coef(fit, s = "lambda.min")), function(b) as.numeric(b)[-1])
+  list(penalty = fit$lambda, loss = fit$cvm, slopes = unlist(slopes, use.names = FALSE),
+       check_at = fit$lambda.min)
+}
+
+job <- switch(
+  if (side == "fastglm") side else spec$job,
+  fastglm = list(function() fastglm(cbind(1, x), y, binomial(), method = 2),
+                 function(fit) list(coef = unname(fit$coefficients), se = unname(fit$se))),
+  glm = list(function() coef(summary(glm(everything, binomial, frame))),
+             function(table) list(coef = unname(table[, 1]), se = unname(table[, 2]))),
+  forward = list(function() regsubsets(x, y, nvmax = ncol(x), method = "forward"), rss),
+  exhaustive = list(function() regsubsets(x, y, nvmax = ncol(x), really.big = TRUE), rss),
+  step = list(function() step(glm(y ~ 1, binomial, frame), everything, direction = "forward", trace = 0),
+              function(fit) list(aic = AIC(fit), size = length(coef(fit)) - 1)),
+  best_aic = list(function() step(glm(everything, binomial, frame), trace = 0),
+                  function(fit) list(greedy_aic = AIC(fit))),
+  lasso = list(function() cv.glmnet(x, y, family = spec$family, foldid = foldid), converged_lasso),
+  auc = list(function() ci.auc(roc(y, x[, 1], levels = 0:1, direction = "<")),
+             function(ci) list(auc = ci[2], ci = ci[c(1, 3)])),
+  bootstrap = list(function() {
+    fit <- lrm(everything, frame, x = TRUE, y = TRUE)
+    capture.output(table <- validate(fit, B = 200, bw = TRUE, type = "individual"))
+    table
+  }, function(table) list(corrected_auc = (1 + table["Dxy", "index.corrected"]) / 2))
+)
+
+times <- c()
+while (!length(times) || (sum(times) < spec$patience && length(times) < 200)) {
+  start <- Sys.time()
+  result <- suppressWarnings(job[[1]]())
+  times <- c(times, as.numeric(Sys.time() - start, units = "secs"))
+}
+version <- as.character(if (side == "R") getRversion() else packageVersion(side))
+jsonlite::write_json(list(seconds = min(times), version = version, answer = lapply(job[[2]](result), I)),
+                     file.path(folder, paste0(side, ".json")), auto_unbox = TRUE, digits = NA)

@@ -1,0 +1,146 @@
+"""The commands. Each imports what it needs when it runs, so that `--help` is immediate."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option, Typer
+
+import modelsel as ms
+from modelsel.cli import inputs, output
+from modelsel.cli.options import (
+    Data,
+    Delivery,
+    FormulaText,
+    Json,
+    Modelling,
+    Reading,
+    with_option_groups,
+)
+from modelsel.errors import ModelselError, choice
+
+app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+@app.callback(invoke_without_command=True)
+def modelsel(version: Annotated[bool, Option("--version", help="Print it.")] = False) -> None:
+    """Fit, select and honestly validate models from R-style formulas."""
+    if version:
+        output.say(f"modelsel {ms.__version__}")
+        raise Exit
+
+
+@app.command()
+@with_option_groups
+def select(
+    data: Data,
+    formula: FormulaText,
+    *,
+    method: Annotated[str, Option(help=", ".join(inputs.SEARCHES))] = "forward",
+    criterion: Annotated[
+        str | None, Option(help="aic, bic, cp or adjr2. By default aic; bic if exhaustive.")
+    ] = None,
+    keep: Annotated[
+        list[str] | None, Option(metavar="TERM", help="A term to force in. Repeatable.")
+    ] = None,
+    delivery: Delivery,
+    modelling: Modelling,
+    reading: Reading,
+) -> None:
+    """Choose among the formula's terms, then validate the whole search."""
+    method = choice("--method", method, inputs.SEARCHES)
+    if criterion and method == "lasso":
+        raise ModelselError("The lasso chooses by cross-validation: leave out --criterion.")
+    output.check_delivery(delivery, data)
+    frame = inputs.load_data(data, reading)
+    own = {"criterion": criterion, "keep": keep}
+    output.deliver(inputs.fit_named(method, formula, frame, modelling, **own), delivery, modelling)
+
+
+@app.command()
+@with_option_groups
+def fit(
+    data: Data,
+    formula: FormulaText,
+    *,
+    learner: Annotated[str, Option(help=", ".join(inputs.LEARNERS))] = "glm",
+    delivery: Delivery,
+    modelling: Modelling,
+    reading: Reading,
+) -> None:
+    """Fit every term of the formula, then validate the model."""
+    learner = choice("--learner", learner, inputs.LEARNERS)
+    output.check_delivery(delivery, data)
+    frame = inputs.load_data(data, reading)
+    output.deliver(inputs.fit_named(learner, formula, frame, modelling), delivery, modelling)
+
+
+@app.command()
+@with_option_groups
+def compare(
+    data: Data,
+    formula: FormulaText,
+    *,
+    models: Annotated[
+        str, Option(help="Any methods of select and learners of fit, with commas between.")
+    ] = "glm,forward,lasso",
+    json: Json = False,
+    modelling: Modelling,
+    reading: Reading,
+) -> None:
+    """Validate several kinds of model on the same folds."""
+    known = (*inputs.SEARCHES, *inputs.LEARNERS)
+    names = dict.fromkeys(choice("--models", name.strip(), known) for name in models.split(","))
+    frame = inputs.load_data(data, reading)
+    fits = {name: inputs.fit_named(name, formula, frame, modelling) for name in names}
+    output.show(ms.compare(fits, groups=modelling.groups, seed=modelling.seed), as_json=json)
+
+
+@app.command()
+@with_option_groups
+def describe(
+    data: Data,
+    *,
+    outcome: Annotated[str | None, Option(metavar="COLUMN", help="Show its balance.")] = None,
+    json: Json = False,
+    reading: Reading,
+) -> None:
+    """Summarise each column, and point out what could mislead a model."""
+    output.show(ms.describe(inputs.load_data(data, reading, quiet=True), outcome), as_json=json)
+
+
+@app.command()
+@with_option_groups
+def predict(
+    model: Annotated[Path, Argument(metavar="MODEL.json", help="Written by --save.")],
+    data: Annotated[str | None, Argument(metavar="[DATA]", help="Rows to predict.")] = None,
+    *,
+    values: Annotated[
+        list[str] | None, Option("--set", metavar="NAME=VALUE", help="An input of one patient.")
+    ] = None,
+    out: Annotated[Path | None, Option(metavar="FILE", help="Write a .csv file.")] = None,
+    reading: Reading,
+) -> None:
+    """Apply a saved model to a file, or to one patient."""
+    from modelsel.cli import prediction
+
+    if data and values:
+        raise ModelselError("Give either a data file or --set, not both.")
+    output.check_target("--out", out, (".csv",), model, data)
+    loaded = ms.load(model)
+    if data:
+        frame = inputs.load_data(data, reading)
+    else:
+        frame = prediction.one_patient(loaded, values or [], reading.decimal)
+    predicted = prediction.predictions(loaded, frame)
+    if data or out:
+        prediction.write_csv(predicted, out)
+    else:
+        output.say(prediction.patient_table(loaded, predicted).to_text())
+
+
+@app.command()
+def render(path: Annotated[Path, Argument(help="A Quarto document, script or folder.")]) -> None:
+    """Render with Quarto, using this environment's Python."""
+    from modelsel.cli.quarto import render
+
+    render(path)

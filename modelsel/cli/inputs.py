@@ -1,0 +1,75 @@
+"""From the words on a command line to frames, steps and fits."""
+
+from typing import TYPE_CHECKING, Any
+
+import modelsel as ms
+from modelsel.cli.options import Modelling, Reading
+from modelsel.cli.output import complain
+from modelsel.errors import ModelselError, choice
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from modelsel.core.fit import Fit
+
+SEARCHES = ("forward", "backward", "both", "exhaustive", "lasso")
+LEARNERS = (
+    *("glm", "firth", "knn", "tree", "forest", "boosting"),
+    *("naive_bayes", "perceptron", "lda", "chow_liu"),
+)
+_EXAMPLES = ("liver", "heart", "fetal_health", "breast_cancer", "hepatitis", "mixture")
+_STEPS = ("impute", "discretize", "prune", "screen", "scale", "pca", "balance")
+
+
+def load_data(source: str, reading: Reading, *, quiet: bool = False) -> "pd.DataFrame":
+    if source.startswith("example:"):
+        return getattr(ms.datasets, choice("example", source.removeprefix("example:"), _EXAMPLES))()
+    frame = ms.read(
+        source,
+        header=False if reading.no_header else reading.header,
+        sheet=int(reading.sheet) if reading.sheet and reading.sheet.isdecimal() else reading.sheet,
+        sep=reading.sep,
+        decimal=reading.decimal,
+        dayfirst=reading.dayfirst,
+        na=reading.na,
+    )
+    for note in () if quiet else frame.attrs.get("notes", ()):
+        complain(f"Note: {note}")
+    return frame
+
+
+def fit_named(
+    name: str, formula: str, frame: "pd.DataFrame", modelling: Modelling, **own: Any
+) -> "Fit":
+    """Fit one of `SEARCHES` or `LEARNERS`. Options that were not given keep their defaults."""
+    shared = {
+        key: getattr(modelling, key) for key in ("family", "link", "event", "weights", "seed")
+    }
+    options = {key: value for key, value in (shared | own).items() if value is not None}
+    options["prepare"] = [_step(word) for word in (modelling.prepare or "").split(",") if word]
+    match name:
+        case "glm" | "firth":
+            return ms.glm(formula, frame, firth=name == "firth", **options)
+        case "forward" | "backward" | "both":
+            return ms.step(formula, frame, direction=name, **options)
+        case "exhaustive":
+            return ms.subsets(formula, frame, **options)
+        case "lasso":
+            return ms.lasso(formula, frame, **options)
+    if options.pop("link", None):
+        raise ModelselError(f"The {name} learner has no link: leave out --link.")
+    if name == "chow_liu":
+        return ms.chow_liu(formula, frame, **options)
+    return ms.learn(formula, frame, name, **options)
+
+
+def _step(word: str) -> Any:
+    """`scale`, `impute=knn` or `pca=3` as the step that it names."""
+    name, _, setting = word.strip().partition("=")
+    name = choice("--prepare", name, _STEPS)
+    if name in ("screen", "pca") and not setting:
+        raise ModelselError(f"--prepare {name} needs the number to keep, such as {name}=5.")
+    if name == "prune" and setting:
+        raise ModelselError("--prepare prune takes no setting: write prune alone.")
+    arguments = [int(setting) if setting.isdecimal() else setting] if setting else []
+    return getattr(ms.prep, name)(*arguments)

@@ -1,0 +1,86 @@
+"""The groups of options that several commands share."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, is_dataclass
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+Data = Annotated[str, Argument(metavar="DATA", help="A data file, or example:liver.")]
+FormulaText = Annotated[
+    str, Argument(metavar="FORMULA", help='In R\'s dialect, such as "disease ~ .".')
+]
+Json = Annotated[bool, Option("--json", help="Print unrounded numbers as JSON.")]
+
+
+def _reading(text: str, *names: str, **options: Any) -> Any:
+    return Option(*names, help=text, rich_help_panel="Reading the file", **options)
+
+
+def _modelling(text: str, **options: Any) -> Any:
+    return Option(help=text, rich_help_panel="The model", **options)
+
+
+@dataclass(frozen=True)
+class Reading:
+    header: Annotated[int | None, _reading("The row of the column names.", metavar="ROW")] = None
+    no_header: Annotated[bool, _reading("Name the columns V1, V2...", "--no-header")] = False
+    sheet: Annotated[str | None, _reading("A workbook's sheet, by name or number.")] = None
+    sep: Annotated[str | None, _reading("The character between cells.")] = None
+    decimal: Annotated[str | None, _reading("The decimal mark: . or ,")] = None
+    dayfirst: Annotated[
+        bool | None, _reading("How to read 03/04/2020.", "--dayfirst/--monthfirst")
+    ] = None
+    na: Annotated[list[str] | None, _reading("A value that means missing. Repeatable.")] = None
+
+
+@dataclass(frozen=True)
+class Modelling:
+    family: Annotated[str | None, _modelling("gaussian, binomial, poisson, multinomial...")] = None
+    link: Annotated[str | None, _modelling("logit, probit, log...")] = None
+    event: Annotated[str | None, _modelling("The class to model.")] = None
+    weights: Annotated[str | None, _modelling("A column of weights.", metavar="COLUMN")] = None
+    prepare: Annotated[
+        str | None,
+        _modelling(
+            "Such as impute,scale. Also discretize, prune, screen=K, pca=K, balance.",
+            metavar="STEPS",
+        ),
+    ] = None
+    groups: Annotated[
+        str | None, _modelling("Rows that share this stay in one fold.", metavar="COLUMN")
+    ] = None
+    seed: Annotated[int, _modelling("Fixes all that is random.")] = 0
+
+
+@dataclass(frozen=True)
+class Delivery:
+    no_validate: Annotated[bool, Option("--no-validate", help="Skip cross-validation.")] = False
+    report: Annotated[Path | None, Option(metavar="FILE", help="A .html or .docx report.")] = None
+    save: Annotated[Path | None, Option(metavar="FILE", help="Save the model as JSON.")] = None
+    json: Json = False
+
+
+def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer the fields of each dataclass parameter as options of the command itself."""
+    parameters, groups = [], {}
+    for name, parameter in inspect.signature(command).parameters.items():
+        if is_dataclass(parameter.annotation):
+            fields = inspect.signature(parameter.annotation).parameters  # type: ignore[arg-type]
+            groups[name] = (parameter.annotation, fields)
+            parameters += [field.replace(kind=field.KEYWORD_ONLY) for field in fields.values()]
+        else:
+            parameters.append(parameter.replace(kind=parameter.KEYWORD_ONLY))
+
+    @wraps(command)
+    def regrouped(**given: Any) -> None:
+        for name, (group, fields) in groups.items():
+            given[name] = group(**{field: given.pop(field) for field in fields})  # type: ignore[operator]
+        command(**given)
+
+    regrouped.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    regrouped.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return regrouped

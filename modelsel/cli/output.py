@@ -1,0 +1,109 @@
+"""What the commands print and write."""
+
+import json
+import math
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import modelsel as ms
+from modelsel.cli.options import Delivery, Modelling
+from modelsel.display.result import Result
+from modelsel.display.table import printable
+from modelsel.errors import ModelselError, listing
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from modelsel.core.fit import Fit
+
+
+def say(text: str) -> None:
+    sys.stdout.write(f"{text}\n")
+    sys.stdout.flush()
+
+
+def complain(text: str) -> None:
+    sys.stderr.writelines(f"{printable(line)}\n" for line in text.split("\n"))
+
+
+def show(result: Result, *, as_json: bool) -> None:
+    say(_to_json(_summary(result)) if as_json else result.table().to_text())
+
+
+def check_target(
+    option: str, target: Path | None, suffixes: tuple[str, ...], *sources: Path | str | None
+) -> None:
+    """Refuse, before any work is done, an output that cannot be written or is an input."""
+    if target is None:
+        return
+    target = target.expanduser()
+    existing = [Path(source).expanduser() for source in sources if source]
+    if target.exists() and any(each.exists() and target.samefile(each) for each in existing):
+        raise ModelselError(f"{option} {target} would overwrite an input: give another name.")
+    if target.suffix.lower() not in suffixes:
+        raise ModelselError(f"{option} needs a name that ends in {listing(suffixes, joiner='or')}.")
+    if not target.parent.is_dir():
+        raise ModelselError(f"There is no folder {str(target.parent)!r} for {option}: create it.")
+
+
+def check_delivery(delivery: Delivery, data: str) -> None:
+    check_target("--report", delivery.report, (".html", ".docx"), data)
+    check_target("--save", delivery.save, (".json",), data)
+
+
+def deliver(fit: "Fit", delivery: Delivery, modelling: Modelling) -> None:
+    """Print a fit and its validation, and write the files that were asked for."""
+    if not delivery.json:
+        say(fit.table().to_text())
+    if delivery.save:
+        ms.save(fit, delivery.save)
+        complain(f"Saved the model to {delivery.save}")
+    validation, failure = None, None
+    if not delivery.no_validate:
+        try:
+            validation = ms.validate(fit, groups=modelling.groups, seed=modelling.seed)
+        except ModelselError as error:
+            failure = ModelselError(f"The model could not be validated. {error}")
+    if delivery.json:
+        say(_to_json(_fit_summary(fit) | {"validation": validation and _summary(validation)}))
+    elif validation:
+        say(f"\n{validation.table().to_text()}")
+    if failure:
+        raise ModelselError(f"{failure} To go without validation, give --no-validate.")
+    if delivery.report:
+        ms.report(fit, delivery.report, validation=validation or False)
+        complain(f"Wrote the report to {delivery.report}")
+
+
+def _fit_summary(fit: "Fit") -> dict[str, Any]:
+    summary = {
+        "formula": getattr(fit, "formula", fit.procedure.formula.text),
+        "family": fit.outcome.family.name,
+        "event": fit.event,
+        "nobs": fit.nobs,
+        "terms": fit.terms,
+        **_summary(fit),
+    }
+    if hasattr(fit, "glance"):
+        summary["statistics"] = _records(fit.glance())[0]
+    return summary
+
+
+def _summary(result: Result) -> dict[str, Any]:
+    return {"table": _records(result.tidy()), "notes": list(result.notes)}
+
+
+def _records(frame: "pd.DataFrame") -> list[dict[str, Any]]:
+    """JSON has no NaN or infinity, so they become null, "Inf" and "-Inf"."""
+
+    def plain(value: Any) -> Any:
+        infinite = isinstance(value, float) and math.isinf(value)
+        return ("Inf" if value > 0 else "-Inf") if infinite else value
+
+    rows = frame.astype(object).where(frame.notna(), None).to_dict("records")
+    return [{name: plain(value) for name, value in row.items()} for row in rows]
+
+
+def _to_json(content: dict[str, Any]) -> str:
+    return json.dumps(content, indent=2, allow_nan=False, default=str)

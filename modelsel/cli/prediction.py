@@ -1,0 +1,120 @@
+"""A saved model's predictions, for a file or for one patient."""
+
+import sys
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from modelsel.cli.output import complain
+from modelsel.core.fit import Fit
+from modelsel.display import numbers
+from modelsel.display.flat import inert
+from modelsel.display.table import Header, Row, Table, printable
+from modelsel.errors import ModelselError, hint, listing
+from modelsel.files import write_whole
+from modelsel.formula import Columns
+from modelsel.models.linear_fit import LinearFit
+
+
+def one_patient(fit: Fit, settings: list[str], decimal: str | None) -> pd.DataFrame:
+    """A row from ``NAME=VALUE`` words. An empty value, or NA, is a missing one."""
+    needed = fit.model.pipeline.inputs
+    known = dict.fromkeys((*needed, *fit.procedure.formula.predictors))
+    levels = {
+        part.sources: part.levels for part in fit.model.pipeline.encoding.parts if part.levels
+    }
+    row = {}
+    for setting in settings:
+        # A column's name may itself hold "=".
+        named = [name for name in known if setting.startswith(f"{name}=")]
+        if not named:
+            if "=" not in setting:
+                raise ModelselError(f"--set takes NAME=VALUE, not {setting!r}.")
+            typed = setting.partition("=")[0]
+            raise ModelselError(f"The model has no input {typed!r}. {hint(typed, known)}")
+        name = max(named, key=len)
+        if name in row:
+            raise ModelselError(f"--set gives {name!r} twice: keep one.")
+        row[name] = [_value(setting[len(name) + 1 :].strip(), levels.get((name,), ()), decimal)]
+    if absent := [name for name in needed if name not in row]:
+        raise ModelselError(
+            f"The model also needs {listing(absent, most=30)}: "
+            f"add --set {absent[0]}=VALUE, or give a data file."
+        )
+    return pd.DataFrame(row, index=[0])
+
+
+def _value(text: str, levels: tuple[str, ...], decimal: str | None) -> Any:
+    if text in levels:
+        return text
+    if spelt := [level for level in levels if level.casefold() == text.casefold()]:
+        return spelt[0]
+    if text in ("", "NA"):
+        return float("nan")
+    try:
+        return float(text.replace(",", ".") if decimal == "," and "." not in text else text)
+    except ValueError:
+        try:
+            return datetime.fromisoformat(text)
+        except ValueError:
+            return {"true": True, "false": False}.get(text.lower(), text)
+
+
+def predictions(fit: Fit, frame: pd.DataFrame) -> pd.DataFrame:
+    """A row for each of the frame's: its class, its probabilities or mean, and any interval."""
+    parts = [fit.predict(frame, type="class").rename("class")] if fit.outcome.classes else []
+    name = "probability" if fit.outcome.kind == "binary" else "estimate"
+    if isinstance(fit, LinearFit) and not fit.family.is_multinomial:
+        parts.append(fit.predict(frame, interval="confidence").rename(columns={"estimate": name}))
+    elif (
+        fit.model.predict(Columns.from_frame(frame[:1], fit.model.pipeline.inputs)).response
+        is not None
+    ):
+        response = fit.predict(frame)
+        parts.append(
+            response.rename(name) if response.ndim == 1 else response.add_prefix("probability_")
+        )
+    return pd.concat([part.reset_index(drop=True) for part in parts], axis=1)
+
+
+def write_csv(predicted: pd.DataFrame, path: Path | None) -> None:
+    """To `path` or standard output, with rows numbered from 1."""
+    if gaps := int(predicted.iloc[:, 0].isna().sum()):
+        complain(f"Note: no prediction for {numbers.plural(gaps, 'row')} with a missing input.")
+    table = predicted.set_axis(pd.RangeIndex(1, len(predicted) + 1, name="row"))
+    table = table.rename(columns=printable)
+    if "class" in table:
+        classes = table["class"].dropna().unique()
+        table["class"] = table["class"].map({each: inert(_text(each)) for each in classes})
+    if path is None:
+        table.to_csv(sys.stdout, lineterminator="\n")
+    else:
+        write_whole(path, table.to_csv().encode("utf-8-sig"))
+        complain(f"Wrote {numbers.plural(len(table), 'row')} to {path}")
+
+
+def patient_table(fit: Fit, predicted: pd.DataFrame) -> Table:
+    values = predicted.to_dict("records")[0]
+    if pd.isna(predicted.iloc[0, 0]):
+        raise ModelselError("This model cannot predict with a missing input: give every value.")
+    rows = [Row(("Class", _text(values.pop("class"))))] if "class" in values else []
+    limits = [values.pop(name) for name in ("conf_low", "conf_high") if name in values]
+    for name, value in values.items():
+        if name == "estimate":
+            label = "Expected value"
+        else:
+            event = name.removeprefix("probability_") if name != "probability" else fit.event
+            label = f"Probability of {'the event' if event is None else event}"
+        rows.append(Row((label, numbers.number(value))))
+    if limits:
+        rows.append(Row(("95% confidence interval", " to ".join(map(numbers.number, limits)))))
+    return Table(
+        "", (Header(f"Prediction of {fit.outcome.label}", "left"), Header("")), tuple(rows)
+    )
+
+
+def _text(value: Any) -> str:
+    """A class as the data spelt it, though a gap may have turned whole numbers into floats."""
+    return printable(f"{value:.15g}" if isinstance(value, float) else str(value))
