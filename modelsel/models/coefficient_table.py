@@ -43,7 +43,7 @@ def infer(
 ) -> Estimates:
     """`tidy`'s numbers, with tests of whole terms to match."""
     tidy = fit.tidy(ci=ci, level=level, robust=robust, cluster=cluster)
-    values = tidy[["estimate", "conf_low", "conf_high", "p_value"]].to_numpy().T
+    values = tidy[["estimate", "conf_low", "conf_high", "p_value"]].to_numpy()
     is_profile = (ci or ("profile" if fit.is_firth else "wald")).lower() == "profile"
     methods = "t" if fit.family.is_linear else "profile likelihood" if is_profile else "Wald"
     if robust is None and cluster is None:
@@ -53,10 +53,8 @@ def infer(
         errors = "cluster-robust" if cluster is not None else f"robust ({str(robust).upper()})"
         by = f" by {cluster}" if isinstance(cluster, str) else ""
         methods += f", with {errors} errors{by}"
-    methods = f"Intervals and p-values: {methods}."
-    if whole.p_values:
-        methods += f" Whole terms: {whole.test} test."
-    return Estimates(fit, values, float(level), whole.p_values, methods)
+    said = (f"Intervals and p-values: {methods}.", f"Whole terms: {whole.test} test.")
+    return Estimates(fit, values, float(level), whole.p_values, said[: 1 + bool(whole.p_values)])
 
 
 def whole_terms(fit: "LinearFit") -> WholeTerms:

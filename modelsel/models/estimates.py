@@ -2,37 +2,51 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from modelsel.arrays import Floats
-from modelsel.core.fit import Fit, remembered
+from modelsel.core.fit import Fit
 from modelsel.display import numbers
 from modelsel.display.table import Header, Row, Table
 from modelsel.errors import ModelselError, listing, whole_number
 from modelsel.models.heading import Measure, heading, measure, title
-from modelsel.models.tallies import level_counts
-from modelsel.models.term_rows import Block, Line, Per, Wording
+from modelsel.models.tallies import level_counts, recall
+from modelsel.models.term_rows import INTERCEPT, Entry, Line, Per, Wording
 
 MOST_DIGITS = 15
-INTERCEPT = Line("Intercept", 0)
 
 
 class Effect(NamedTuple):
     """One coefficient as it is shown: rescaled, and a ratio if the link makes it one."""
 
     estimate: float
-    low: float
-    high: float
+    conf_low: float
+    conf_high: float
     p_value: float
+
+    @classmethod
+    def of(cls, values: Floats, step: float, scale: Measure) -> "Effect":
+        """From an estimate, limits and p-value on the link's scale, for `step` units."""
+        with np.errstate(over="ignore"):
+            sizes = np.exp(values[:3] * step) if scale.is_ratio else values[:3] * step
+        return cls._make([*sizes.tolist(), float(values[3])])
+
+    def text(self, scale: Measure, digits: int | None = None) -> tuple[str, str]:
+        """The estimate and its interval."""
+        estimate, interval = numbers.estimate_and_interval(
+            *self[:3], null=scale.null, digits=digits
+        )
+        return "0" if scale.is_ratio and self.estimate == 0 else estimate, interval
 
 
 @dataclass(frozen=True, eq=False)
 class Estimates:
     """A fit's coefficients, in the order of `Fit.coefficient_keys`, and what is known of them.
 
-    `values` has the rows estimate, lower limit, upper limit and p-value. `level` is None for a
+    `values` has the columns estimate, lower limit, upper limit and p-value. `level` is None for a
     penalised model, which has only the first. `term_p` tests whole terms, and `methods` says how.
     """
 
@@ -40,49 +54,62 @@ class Estimates:
     values: Floats
     level: float | None = None
     term_p: Mapping[str, float] = field(default_factory=dict)
-    methods: str = ""
+    methods: tuple[str, ...] = ()
 
     @classmethod
     def bare(cls, fit: Fit, coefficients: Any) -> "Estimates":
-        values = np.full((4, len(coefficients)), np.nan)
-        values[0] = coefficients
+        values = np.full((len(coefficients), 4), np.nan)
+        values[:, 0] = coefficients
         return cls(fit, values)
+
+    @cached_property
+    def scale(self) -> Measure:
+        return measure(self.fit)
 
     @property
     def interval_name(self) -> str:
         return f"{100 * (self.level or 0):.10g}% CI"
 
-    def effect(self, line: Line, equation: int, scale: Measure) -> Effect:
-        width = self.values.shape[1] // self.fit.outcome.family.n_equations
-        *sizes, p_value = self.values[:, equation * width + (line.position or 0)].tolist()
-        return scaled(sizes, line.step, scale, p_value)
+    def index(self, line: Line, equation: int | None) -> int:
+        """The row of `values` for a line that has a coefficient."""
+        width = len(self.values) // self.fit.outcome.family.n_equations
+        return (equation or 0) * width + (line.position or 0)
 
-    def cells(
-        self, line: Line, equation: int, scale: Measure, digits: int | None
-    ) -> tuple[str, str, str]:
-        """A line's estimate, interval and p-value, as text."""
-        if line.position is None:
+    def effect(self, entry: Entry) -> Effect | None:
+        if entry.line is None or entry.line.position is None:
+            return None
+        values = self.values[self.index(entry.line, entry.equation)]
+        return Effect.of(values, entry.line.step, self.scale)
+
+    def entries(self, wording: Wording) -> Iterator[Entry]:
+        """A table's rows. The intercept is no ratio, so a table of ratios leaves it out."""
+        yield from wording.outline(intercept=not self.scale.is_ratio)
+        if self.fit.outcome.family.is_multinomial and self.term_p:
+            yield Entry("All classes together", 0, None)
+            for block in wording.blocks:
+                if block.term.label in self.term_p:
+                    yield Entry(wording.term_name(block.term), 1, None, block)
+
+    def cells(self, entry: Entry, digits: int | None) -> tuple[str, str, str]:
+        """A row's estimate, interval and p-value, as text."""
+        if entry.block is None:
+            return "", "", ""
+        if entry.line is None:
+            is_in_class = self.fit.outcome.family.is_multinomial and entry.equation is not None
+            whole = np.nan if is_in_class else self.term_p.get(entry.block.term.label, np.nan)
+            is_curve = entry.block.is_curve and entry.equation is not None
+            return "Curve" * is_curve, "", _p_text(whole)
+        effect = self.effect(entry)
+        if effect is None:
             return "Reference", "", ""
-        estimate, low, high, p_value = self.effect(line, equation, scale)
-        if np.isnan(estimate):
+        if np.isnan(effect.estimate):
             return "No estimate", "", ""
-        if self.level is None and estimate == scale.null:
+        if self.level is None and effect.estimate == self.scale.null:
             return "Left out", "", ""
-        shown = numbers.estimate_and_interval(estimate, low, high, null=scale.null, digits=digits)
-        if scale.is_ratio and estimate == 0:
-            shown = "0", shown[1]
-        return *shown, p_text(p_value)
+        return *effect.text(self.scale, digits), _p_text(effect.p_value)
 
 
-def scaled(sizes: Sequence[float], step: float, scale: Measure, p_value: float) -> Effect:
-    """An estimate and its limits on the link's scale, as an effect of `step` units."""
-    values = np.multiply(sizes, step)
-    with np.errstate(over="ignore"):
-        estimate, low, high = (np.exp(values) if scale.is_ratio else values).tolist()
-    return Effect(estimate, low, high, p_value)
-
-
-def p_text(p_value: float) -> str:
+def _p_text(p_value: float) -> str:
     return "" if np.isnan(p_value) else numbers.p_value(p_value)
 
 
@@ -90,14 +117,6 @@ def check_digits(digits: Any) -> int | None:
     if digits is not None and whole_number("digits", digits) > MOST_DIGITS:
         raise ModelselError(f"digits must be at most {MOST_DIGITS}, not {digits}.")
     return digits
-
-
-def sections(fit: Fit) -> list[str]:
-    """A name for each set of coefficients: blank, unless the model is multinomial."""
-    classes = fit.outcome.classes
-    if not fit.outcome.family.is_multinomial:
-        return [""]
-    return [f"{each} versus {classes[0]}" for each in classes[1:]]
 
 
 def estimates_table(
@@ -110,7 +129,7 @@ def estimates_table(
     per: Per = None,
     digits: int | None = None,
 ) -> Table:
-    """The table of a penalised model, in which a coefficient of zero reads "Left out".
+    """The table of a penalised model, with rows for `fit.terms`. A zero reads "Left out".
 
     `coefficients` run as `fit.coefficient_keys()` do. `method` opens the title.
     """
@@ -126,110 +145,73 @@ def tabulate(
     footer: Sequence[str],
 ) -> Table:
     fit, digits = wording.fit, check_digits(digits)
-    scale, counted = measure(fit), count_headers(wording)
-    headers = [Header("Term", "left"), *counted, Header(scale.name)]
+    entries = list(estimates.entries(wording))
+    counted = (
+        count_names(fit) if any(each.block and each.block.is_factor for each in entries) else ()
+    )
+    headers = [Header("Term", "left"), *map(Header, counted), Header(estimates.scale.name)]
     if estimates.level is not None:
         headers += [Header(estimates.interval_name), Header("p")]
     rows = []
-    for equation, section in enumerate(sections(fit)):
-        if section:
-            rows.append(Row((section,), heading=True))
-        for row in _rows(wording, estimates, equation, digits, len(counted)):
-            rows.append(Row(row.cells[: len(headers)], row.indent + bool(section), row.heading))
-    if fit.outcome.family.is_multinomial and estimates.term_p:
-        rows.append(Row(("All classes together",), heading=True))
-        blanks = [""] * (len(headers) - 2)
-        rows += [
-            Row((wording.term_name(term), *blanks, p_text(estimates.term_p[term.label])), 1)
-            for term in fit.model.pipeline.layout.terms
-            if term.label in estimates.term_p
-        ]
-    below = (*footer, _baseline(wording, estimates), *guidance(wording), estimates.methods)
+    for entry in entries:
+        counts = count_cells(fit, entry) or ("",) * len(counted)
+        cells = (entry.label, *counts, *estimates.cells(entry, digits))
+        rows.append(Row(cells[: len(headers)], entry.indent, entry.is_heading))
+    below = (*guidance(wording), *_intercept(estimates), *footer, " ".join(estimates.methods))
     return Table(
         title(fit, wording.labels, method=method),
         tuple(headers),
-        tuple(rows),
+        tuple(rows or [Row(("No predictors",))]),
         heading(fit),
         tuple(filter(None, below)),
         fit.notes,
     )
 
 
-def count_headers(wording: Wording) -> list[Header]:
-    """The columns of counts by level, which only a model with a factor has."""
-    if not any(map(_is_factor, wording.blocks)):
-        return []
-    outcome = wording.fit.outcome
+def count_names(fit: Fit) -> tuple[str, ...]:
+    """What `count_cells` counts."""
+    outcome = fit.outcome
     size = "Trials" if outcome.family.is_binomial and not outcome.classes else "Rows"
-    has_events = outcome.classes or outcome.kind in ("binary", "count")
-    return [Header(size), Header("Events")] if has_events else [Header(size)]
+    return (size, "Events") if outcome.classes or outcome.kind in ("binary", "count") else (size,)
 
 
-def count_cells(fit: Fit, block: Block, equation: int) -> dict[str, list[str]]:
-    """The size and any events of each level of a factor's block."""
-    if not _is_factor(block):
-        return {}
-    part = block.term.parts[0]
-    counts = remembered(level_counts).__get__(fit, type(fit))[part.label]
-    shown = counts[:, [0, 1 + equation][: counts.shape[1]]].tolist()
-    return {at: list(map(numbers.count, row)) for at, row in zip(part.levels, shown, strict=True)}
+def count_cells(fit: Fit, entry: Entry) -> tuple[str, ...]:
+    """The size and any events of a factor's level; nothing for any other row."""
+    if entry.block is None or entry.line is None or not entry.block.is_factor:
+        return ()
+    part = entry.block.term.parts[0]
+    counts = recall(fit, level_counts)[part.label][part.levels.index(entry.line.cell[0])]
+    return tuple(map(numbers.count, counts[[0, 1 + (entry.equation or 0)][: len(counts)]]))
 
 
-def _is_factor(block: Block) -> bool:
-    return len(block.term.parts) == 1 and block.term.parts[0].kind == "factor"
-
-
-def _rows(
-    wording: Wording, estimates: Estimates, equation: int, digits: int | None, n_counts: int
-) -> Iterator[Row]:
-    fit, blanks = wording.fit, [""] * n_counts
-    scale = measure(fit)
-    term_p = {} if fit.outcome.family.is_multinomial else estimates.term_p
-    if fit.model.pipeline.layout.intercept and not scale.is_ratio:
-        yield Row((INTERCEPT.label, *blanks, *estimates.cells(INTERCEPT, equation, scale, digits)))
-    for block in wording.blocks:
-        whole = p_text(term_p.get(block.term.label, np.nan))
-        if block.is_curve:
-            yield Row((block.label, *blanks, "Curve", "", whole))
-            continue
-        if not block.is_one_row:
-            yield Row((block.label, *blanks, "", "", whole), heading=True)
-        counts = count_cells(fit, block, equation)
-        for line in block.lines:
-            sizes = counts[line.cell[0]] if counts else blanks
-            cells = estimates.cells(line, equation, scale, digits)
-            yield Row((line.label or block.label, *sizes, *cells), int(not block.is_one_row))
-
-
-def _baseline(wording: Wording, estimates: Estimates) -> str:
-    """The intercept of a table of ratios, in which it would be the one number that is none."""
-    fit = wording.fit
-    scale = measure(fit)
-    if not (scale.is_ratio and fit.model.pipeline.layout.intercept):
-        return ""
-    link = scale._replace(is_ratio=False)
-    values = [
-        numbers.number(estimates.effect(INTERCEPT, equation, link).estimate)
-        + (f" for {fit.outcome.classes[equation + 1]}" if section else "")
-        for equation, section in enumerate(sections(fit))
-    ]
-    return f"Intercept (log {scale.quantity}): {listing(values, most=50)}."
+def _intercept(estimates: Estimates) -> Iterator[str]:
+    fit, scale = estimates.fit, estimates.scale
+    if scale.is_ratio and fit.model.pipeline.layout.intercept:
+        equations = range(fit.outcome.family.n_equations)
+        rows = [estimates.index(INTERCEPT.lines[0], equation) for equation in equations]
+        values = list(map(numbers.number, estimates.values[rows, 0]))
+        if fit.outcome.family.is_multinomial:
+            values = [
+                f"{x} for {at}" for x, at in zip(values, fit.outcome.classes[1:], strict=True)
+            ]
+        yield f"Intercept (log {scale.quantity}): {listing(values, most=len(values))}."
 
 
 def guidance(wording: Wording) -> Iterator[str]:
     """How to read the rows that are not plain comparisons."""
-    scale, blocks = measure(wording.fit), wording.blocks
+    scale, used = measure(wording.fit), set(wording.fit.terms)
+    blocks = [block for block in wording.blocks if block.term.label in used]
     noun = scale.name.lower()
     if any(block.order > 1 and not block.is_curve for block in blocks):
         kind = f"ratio of {noun}s" if scale.is_ratio else "difference between effects"
         yield f"An interaction (\N{MULTIPLICATION SIGN}) is a {kind}."
     if any(block.is_curve for block in blocks):
-        yield f'A curve has no single {noun}: see it with plot("effect").'
-    if levels := [wording.term_name(block.term) for block in blocks if block.order == 0]:
+        yield f"A curve has no single {noun}: read it from its effect plot."
+    if levels := listing(wording.term_name(block.term) for block in blocks if block.order == 0):
         if wording.fit.model.pipeline.layout.intercept:
-            yield f"The rows of {listing(levels)} are compared with those that have no estimate."
+            yield f"The rows of {levels} are compared with those that have no estimate."
         else:
-            yield f"The rows of {listing(levels)} are baselines ({scale.quantity}), not comparisons."
+            yield f"The rows of {levels} give each level's {scale.quantity}, not a comparison."
     if wording.entangled:
         names = listing(map(wording.column, wording.entangled))
         yield f"The terms that share {names} change together, so none can be read alone."

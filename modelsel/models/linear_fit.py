@@ -16,8 +16,10 @@ from modelsel.display.table import Table
 from modelsel.errors import ModelselError, choice, fraction
 from modelsel.models import coefficient_table, inference, tallies
 from modelsel.models.cautions import cautions
+from modelsel.models.explain import explain
 from modelsel.models.linear import LinearEstimate
-from modelsel.models.term_rows import Per
+from modelsel.models.summary import summary, theta_std_error
+from modelsel.models.term_rows import Per, Wording
 from modelsel.solvers import criteria
 from modelsel.solvers.families import Family
 from modelsel.solvers.regression import Solution, regress
@@ -53,8 +55,8 @@ class LinearFit(Fit):
     @cached_property
     def own_sample(self) -> Sample:
         """The training rows, with this model's terms alone."""
-        chosen = self.model.terms
-        return self.sample if chosen == self.sample.layout.labels else self.sample.restrict(chosen)
+        chosen, sample = self.model.terms, self.sample
+        return (sample if chosen == sample.layout.labels else sample.restrict(chosen)).unbalanced()
 
     @property
     def formula(self) -> str:
@@ -74,7 +76,13 @@ class LinearFit(Fit):
     @property
     def deviance(self) -> float:
         """The residual deviance; for a linear model, the residual sum of squares."""
-        return self.solution.deviance
+        return self.real_deviance if self.model.correction else self.solution.deviance
+
+    @remembered
+    def real_deviance(self) -> float:
+        """Of the real rows, whereas after balancing the solution's is of the balanced ones."""
+        data = self.own_sample.data
+        return self.family.deviance(data.y, self.means(), data.weights)
 
     @property
     def df_residual(self) -> int:
@@ -279,15 +287,45 @@ class LinearFit(Fit):
         """The statsmodels results object of this model, without its aliased columns."""
         from modelsel.models.handover import to_statsmodels
 
+        self.refuse_if_balanced("A statsmodels object")
         return to_statsmodels(self)
 
     def summary(self) -> Text:
-        """The model as R's `summary` prints it."""
-        raise NotImplementedError
+        """The model as R's `summary` prints it, followed by any notes."""
+        return summary(self)
+
+    def explain(self, *, labels: Mapping[str, str] | None = None, per: Per = None) -> Text:
+        """One plain sentence for each effect, a line each. The options are those of `table`.
+
+        Examples
+        --------
+        >>> import modelsel as ms
+        >>> ms.lm("MaxHR ~ Age", ms.datasets.heart()).explain(per={"Age": 10})[:68]
+        'An increase of 10 in Age is associated with a difference of -9.97 in'
+        """
+        return explain(self, Wording.of(self, labels, per), coefficient_table.infer(self))
+
+    def plot(self, kind: str = "forest", ax: Any = None, **options: Any) -> Any:
+        """Draw the model, and return the matplotlib Axes, or the Figure for "diagnostics".
+
+        Parameters
+        ----------
+        kind : {"forest", "diagnostics", "effect", "boundary"}
+            The effects with their intervals; the four panels of R's `plot.lm`; the prediction
+            along one predictor; or a classifier's regions on two predictors.
+        ax : Axes, optional
+            Where to draw. "diagnostics" takes four.
+        **options
+            For "forest", those of `table` but `digits`. For "effect", `term`, `labels`, `level`.
+        """
+        from modelsel.models.plots import plot
+
+        return plot(self, kind, ax, options)
 
     level_counts = remembered(tallies.level_counts)
     quartile_ranges = remembered(tallies.quartile_ranges)
     whole_terms = remembered(coefficient_table.whole_terms)
+    theta_std_error = remembered(theta_std_error)
 
     def table(
         self,

@@ -10,10 +10,15 @@ from typing import Any
 import numpy as np
 
 from modelsel.arrays import Floats, Ints
-from modelsel.core.fit import Fit
+from modelsel.core.fit import Fit, Value, remembered
 from modelsel.formula import Columns
 from modelsel.formula.evaluator import Evaluator
 from modelsel.formula.layout import Part
+
+
+def recall(fit: Fit, summary: Callable[[Fit], Value]) -> Value:
+    """One of this module's summaries, worked out once for any class of fit."""
+    return remembered(summary).__get__(fit, type(fit))
 
 
 def level_counts(fit: Fit) -> dict[str, Floats]:
@@ -50,11 +55,8 @@ def formula_parts(fit: Fit) -> list[Part]:
     return list({part.label: part for term in terms for part in term.parts}.values())
 
 
-def training_columns(fit: Fit, purpose: str = "This") -> Columns:
-    """The rows used in fitting, as the formula saw them."""
-    task = fit.require_study(purpose).task
-    everything = len(task.rows) == task.columns.n_rows
-    columns = task.columns if everything else task.columns.take(task.rows)
+def prepared(fit: Fit, columns: Columns) -> Columns:
+    """`columns` as the formula sees them."""
     for column_map in fit.model.pipeline.column_maps:
         columns = column_map.apply(columns)
     return columns
@@ -64,7 +66,13 @@ def _reader(fit: Fit) -> Callable[[Part], Any]:
     """A function from a variable to its numbers or level codes in the training rows."""
     encoding = fit.model.pipeline.encoding
     formula, learned = encoding.formula, encoding.learned
-    evaluator = Evaluator(training_columns(fit), dict(learned), formula.predictors, earlier=learned)
+    task = fit.require_study().task
+    columns = (
+        task.columns if len(task.rows) == task.columns.n_rows else task.columns.take(task.rows)
+    )
+    evaluator = Evaluator(
+        prepared(fit, columns), dict(learned), formula.predictors, earlier=learned
+    )
 
     def read(part: Part) -> Any:
         variable = formula.variables[part.label]

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from modelsel.core.fit import Fit, remembered
+from modelsel.core.fit import Fit
 from modelsel.errors import ModelselError, hint, listing
 from modelsel.formula.expressions import BASES, FACTOR_MAKERS, Call, Expression
 from modelsel.formula.layout import Part, TermLayout
-from modelsel.models.tallies import formula_parts, quartile_ranges
+from modelsel.models.tallies import formula_parts, quartile_ranges, recall
 
 Per = Mapping[str, float] | str | None
 
@@ -49,8 +49,34 @@ class Block(NamedTuple):
         return not self.lines
 
     @property
+    def is_factor(self) -> bool:
+        return len(self.term.parts) == 1 and self.term.parts[0].kind == "factor"
+
+    @property
     def is_one_row(self) -> bool:
         return not self.lines or not self.lines[0].label
+
+
+INTERCEPT = Block(TermLayout("(Intercept)", 0, 0, ()), "Intercept", (Line("", 0),), 0)
+
+
+class Entry(NamedTuple):
+    """One row of a table or forest plot. A section's has no `block`; a heading has no `line`.
+
+    `equation` numbers a multinomial model's sections, and is None in the one for whole terms.
+    """
+
+    label: str
+    indent: int
+    equation: int | None
+    block: Block | None = None
+    line: Line | None = None
+
+    @property
+    def is_heading(self) -> bool:
+        return self.block is None or (
+            self.line is None and self.equation is not None and not self.block.is_curve
+        )
 
 
 @dataclass(frozen=True)
@@ -91,6 +117,25 @@ class Wording:
                 for source in part.sources:
                     users[source][part.label] = None
         return {source: list(parts) for source, parts in users.items() if len(parts) > 1}
+
+    def outline(self, *, intercept: bool = False) -> Iterator[Entry]:
+        """The rows for the terms that the model uses, class by class."""
+        outcome, used = self.fit.outcome, set(self.fit.terms)
+        depth = int(outcome.family.is_multinomial)
+        blocks = [block for block in self.blocks if block.term.label in used]
+        if intercept and self.fit.model.pipeline.layout.intercept:
+            blocks.insert(0, INTERCEPT)
+        for equation in range(outcome.family.n_equations):
+            if depth:
+                section = f"{outcome.classes[equation + 1]} versus {outcome.classes[0]}"
+                yield Entry(section, 0, equation)
+            for block in blocks:
+                if block.is_one_row:
+                    yield Entry(block.label, depth, equation, block, *block.lines)
+                else:
+                    yield Entry(block.label, depth, equation, block)
+                    for line in block.lines:
+                        yield Entry(line.label, depth + 1, equation, block, line)
 
     def variable(self, part: Part) -> Expression:
         return self.fit.model.pipeline.encoding.formula.variables.get(part.label, part.label)
@@ -219,7 +264,7 @@ def _steps(fits: Sequence[Fit], per: Per) -> dict[str, float]:
         steps = _given_steps(fits, per)
     else:
         for fit in reversed(fits):
-            ranges = remembered(quartile_ranges).__get__(fit, type(fit))
+            ranges = recall(fit, quartile_ranges)
             steps |= {name: width for name, width in ranges.items() if width > 0}
     for fit in fits:
         rescaled = rescaled_terms(fit)

@@ -1,0 +1,100 @@
+"""The four plots of a regression's residuals."""
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from modelsel.arrays import Floats
+from modelsel.display.charts.canvas import BLUE, GREY, MOST_MARKS, RED, canvas, panels, thin
+from modelsel.display.table import printable
+from modelsel.errors import ModelselError
+
+_TITLES = ("Residuals against fit", "Quantiles", "Scale and location", "Residuals against leverage")
+_NAMED, _ALWAYS_DRAWN = 3, 100
+
+
+class Panel(NamedTuple):
+    """A point for each row. Those of greatest `extremity` are named."""
+
+    x_label: str
+    x: Floats
+    y_label: str
+    y: Floats
+    extremity: Floats
+
+
+def diagnostics(
+    plots: Sequence[Panel], names: Any, *, rank: int, robust: bool, ax: Any = None
+) -> Figure:
+    """`names` labels the rows, if they have any. `robust` lets the smoother discount outliers."""
+    given = [] if ax is None else list(np.ravel(ax))
+    if ax is not None and len(given) != len(plots):
+        raise ModelselError("The diagnostics need four axes: give ax=plt.subplots(2, 2)[1].")
+    frame: Any = panels(2, 2, size=(8.4, 6.6)) if ax is None else nullcontext((None, given))
+    with frame as (_, axes):
+        for at, plot in enumerate(plots):
+            with canvas(axes[at]) as each:
+                x, y = _scatter(each, plot, names)
+                each.set(title=_TITLES[at], xlabel=plot.x_label, ylabel=plot.y_label)
+                if at == 1:
+                    quartiles = np.quantile([x, y], [0.25, 0.75], axis=1)
+                    each.axline(*map(tuple, quartiles), color=GREY, linewidth=0.8, linestyle="--")
+                else:
+                    _smooth(each, x, y, robust)
+                if at in (0, 3):
+                    each.axhline(0, color=GREY, linewidth=0.8, linestyle=":")
+                if at == 3:
+                    _cooks_contours(each, rank)
+    return axes[0].get_figure(root=True)
+
+
+def _scatter(ax: Axes, plot: Panel, names: Any) -> tuple[Floats, Floats]:
+    """Draw a sample of the points, and all that stick out. Gives the sample."""
+    usable = np.flatnonzero(np.isfinite(plot.x) & np.isfinite(plot.y))
+    sample = usable[thin(len(usable), MOST_MARKS - 3 * _ALWAYS_DRAWN)]
+    count = min(_ALWAYS_DRAWN, len(usable))
+    sizes = (plot.extremity, np.abs(plot.y), np.abs(plot.x - plot.x[sample].mean()))
+    outer = [usable[np.argpartition(-size[usable], count - 1)[:count]] for size in sizes]
+    drawn = np.union1d(sample, np.concatenate(outer))
+    alpha = 0.55 if len(drawn) < 1000 else 0.25
+    ax.scatter(plot.x[drawn], plot.y[drawn], s=12, color=BLUE, alpha=alpha, linewidths=0)
+    extreme = outer[0][np.argsort(-plot.extremity[outer[0]])[:_NAMED]]
+    middle = (plot.x[drawn].min() + plot.x[drawn].max()) / 2
+    for row in () if names is None else extreme:
+        side = -1 if plot.x[row] > middle else 1
+        ax.annotate(
+            printable(str(names[row]))[:20],
+            (plot.x[row], plot.y[row]),
+            (4 * side, 0),
+            textcoords="offset points",
+            ha="left" if side > 0 else "right",
+            va="center",
+            size=8,
+        )
+    return plot.x[sample], plot.y[sample]
+
+
+def _smooth(ax: Axes, x: Floats, y: Floats, robust: bool) -> None:
+    from statsmodels.nonparametric.smoothers_lowess import lowess
+
+    if np.ptp(x) > 1e-9 * np.abs(x).max():
+        with np.errstate(all="ignore"):
+            curve = lowess(y, x, it=3 * robust, delta=0.01 * np.ptp(x))
+        ax.plot(*curve.T, color=RED, linewidth=1.3)
+
+
+def _cooks_contours(ax: Axes, rank: int) -> None:
+    (left, right), (bottom, top) = ax.get_xlim(), ax.get_ylim()
+    leverage = np.linspace(1e-3, 1, 200) * min(right, 1)
+    for distance, style in ((0.5, "--"), (1, "-.")):
+        edge = np.sqrt(distance * rank * (1 - leverage) / leverage)
+        if edge.min() < max(top, -bottom):
+            line = {"color": GREY, "linewidth": 0.8, "linestyle": style}
+            ax.plot(leverage, edge, label=f"Cook's distance {distance}", **line)
+            ax.plot(leverage, -edge, **line)
+            ax.legend(loc="best", fontsize=8)
+    ax.set(xlim=(min(left, 0), right), ylim=(bottom, top))

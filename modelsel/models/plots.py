@@ -1,0 +1,100 @@
+"""The numbers behind a linear fit's plots."""
+
+from collections.abc import Callable
+from inspect import signature
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy import special
+
+from modelsel.display.charts.diagnostics import Panel, diagnostics
+from modelsel.display.charts.forest import Mark, forest
+from modelsel.errors import ModelselError, choice, hint
+from modelsel.models.coefficient_table import infer
+from modelsel.models.effect_plot import plot_effect
+from modelsel.models.heading import title
+from modelsel.models.influence import influence
+from modelsel.models.term_rows import Per, Wording
+
+if TYPE_CHECKING:
+    from modelsel.models.linear_fit import LinearFit
+
+
+def plot(fit: "LinearFit", kind: str, ax: Any, options: dict[str, Any]) -> Any:
+    drawers: dict[str, Callable[..., Any]] = {
+        "forest": plot_forest,
+        "diagnostics": plot_diagnostics,
+        "effect": plot_effect,
+    }
+    kind = choice("kind", kind, (*drawers, "boundary"))
+    if kind == "boundary":
+        from modelsel.models.boundary import plot_boundary
+
+        drawers[kind] = plot_boundary
+    known = [name for name in signature(drawers[kind]).parameters if name not in ("fit", "ax")]
+    for name in options:
+        if name not in known:
+            advice = hint(name, known) if known else "Leave it out."
+            raise ModelselError(f"The {kind} plot has no option {name}=. {advice}")
+    return drawers[kind](fit, ax=ax, **options)
+
+
+def plot_forest(
+    fit: "LinearFit",
+    *,
+    ax: Any = None,
+    labels: Any = None,
+    per: Per = None,
+    ci: str | None = None,
+    level: float = 0.95,
+    robust: str | None = None,
+    cluster: Any = None,
+) -> Any:
+    if not fit.terms:
+        raise ModelselError("The model has no predictors, so it has no effects to plot.")
+    wording, estimates = Wording.of(fit, labels, per), infer(fit, ci, level, robust, cluster)
+    scale, marks = estimates.scale, []
+    for entry in wording.outline():
+        estimate, interval, _ = estimates.cells(entry, None)
+        text = f"{estimate} ({interval})" if interval else estimate
+        effect = estimates.effect(entry)
+        limits = effect[:3] if effect else (scale.null if entry.line else np.nan, np.nan, np.nan)
+        is_reference = entry.line is not None and effect is None
+        marks.append(Mark(entry.label, entry.indent, entry.is_heading, text, *limits, is_reference))
+    axis = f"{scale.name} ({estimates.interval_name})"
+    return forest(
+        marks, is_ratio=scale.is_ratio, axis=axis, title=title(fit, wording.labels), ax=ax
+    )
+
+
+def plot_diagnostics(fit: "LinearFit", *, ax: Any = None) -> Any:
+    """The four panels of `plot.lm` in R 4.4."""
+    study = fit.require_study("A plot of residuals")
+    if fit.family.is_multinomial:
+        raise ModelselError('A multinomial model has no residual plots: use kind="effect".')
+    rows, is_linear = influence(fit), fit.family.is_linear
+    usable = np.isfinite(rows.std_pearson)
+    if usable.sum() < 2:
+        raise ModelselError("The model fits its rows exactly, so it has no residuals to plot.")
+    ordered = rows.std_pearson if is_linear else np.abs(rows.std_deviance)
+    n = int(usable.sum())
+    shift = 3 / 8 if n <= 10 else 1 / 2  # as in R's ppoints
+    shares = np.full(len(usable), np.nan)
+    shares[np.argsort(ordered)[:n]] = (np.arange(1, n + 1) - shift) / (n + 1 - 2 * shift)
+    expected = special.ndtri(shares if is_linear else (1 + shares) / 2)
+    fitted = "Fitted value" if is_linear else "Linear predictor"
+    residual = "Residual" if is_linear else "Pearson residual"
+    standard = f"Standardised {'residual' if is_linear else residual}"
+    quantile = "Normal quantile" if is_linear else "Half-normal quantile"
+    sorted_name = standard if is_linear else "|Standardised deviance residual|"
+    size = np.abs(rows.std_pearson)
+    panels = (
+        Panel(fitted, rows.predictor, residual, rows.residual, np.abs(rows.residual)),
+        Panel(quantile, expected, sorted_name, ordered, np.abs(ordered)),
+        Panel(fitted, rows.predictor, f"√|{standard}|", np.sqrt(size), size),
+        Panel("Leverage", rows.leverage, standard, rows.std_pearson, rows.cooks_distance),
+    )
+    sample = fit.own_sample
+    is_resampled = not np.array_equal(sample.data.y, study.task.y[sample.rows])
+    names = None if is_resampled else study.frame.index[sample.rows]
+    return diagnostics(panels, names, rank=fit.solution.rank, robust=is_linear, ax=ax)
