@@ -78,7 +78,8 @@ def _is_well_conditioned(gram: Floats, shortest: Floats) -> bool:
     factor, failed = lapack.dpotrf(gram)
     if failed or (factor.diagonal() <= shortest).any():
         return False
-    inflation = lapack.dpotri(factor)[0].diagonal() * gram.diagonal()
+    # Not dpotri, which wakes every BLAS thread however small the matrix.
+    inflation = np.square(lapack.dtrtri(factor)[0]).sum(axis=1) * gram.diagonal()
     return bool(inflation.max() < _LARGEST_INFLATION)
 
 
