@@ -1,6 +1,7 @@
 """A sample set up for a search: its scorer, its rules and its criteria."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,15 +9,14 @@ from typing import Any
 import numpy as np
 
 from modelsel.arrays import Floats, Ints
-from modelsel.core.model import Model
+from modelsel.core.model import Model, Pipeline
 from modelsel.core.sample import Sample
-from modelsel.display.progress import progress
 from modelsel.errors import ModelselError
 from modelsel.models.linear import LinearEstimate, solve_sample
 from modelsel.solvers import criteria
 from modelsel.solvers.basis import GLM_TOLERANCE, LM_TOLERANCE
 from modelsel.solvers.observations import Observations
-from modelsel.solvers.regression import regress
+from modelsel.solvers.regression import Solution, regress
 from modelsel.solvers.search.canonical import Canonical
 from modelsel.solvers.search.design import Design
 from modelsel.solvers.search.least_squares import LeastSquares
@@ -50,23 +50,24 @@ class SearchEstimate(LinearEstimate):
 
 
 class Contest:
+    """Terms are known here by their positions in the sample's layout."""
+
     def __init__(self, sample: Sample, keep: Sequence[str], max_terms: int | None) -> None:
         self.sample, self.family, self.data = sample, sample.family, sample.data
-        layout, n = sample.layout, len(sample.data)
+        layout, trials = sample.layout, self.data.trials
         widths = np.array([term.stop - term.start for term in layout.terms], dtype=np.intp)
         tolerance = LM_TOLERANCE if self.family.is_linear else GLM_TOLERANCE
         self.design = Design.of(self.data, widths, layout.margins(), tolerance)
         self.scorer = self._scorer()
-        empty = (
-            tuple((self.design.widths == 0).nonzero()[0].tolist()) if sample.is_sliceable else ()
-        )
+        self.n_units = len(self.data) if trials is None else max(int(trials.sum()), len(trials))
+        self.is_guarded = max_terms is None
+        kept, equations = self._kept(keep), self.family.n_equations
         if max_terms is None:
-            trials = self.data.trials
-            rank = n // 2 if trials is None else int(trials.sum()) // 2
-            limits = (len(widths), rank, _SEPARATED * self.data.weights.min() * self._has_classes())
+            floor = _SEPARATED * self.data.weights.min() * self._has_classes()
+            limits = (len(widths), self.n_units // 2, floor)
         else:
-            limits = (max_terms, n * self.family.n_equations - self.family.has_dispersion, 0.0)
-        self.scope = Scope(layout.margins(), self._kept(keep), empty, *limits)
+            limits = (max_terms, self.n_units * equations - 1, 0.0)
+        self.scope = Scope(layout.margins(), self._most_columns() * equations, kept, *limits)
 
     def _scorer(self) -> Scorer:
         family = self.family
@@ -84,6 +85,13 @@ class Contest:
             return self.sample.restrict(self.labels(terms)).data
         return self.data.with_columns(self.design.live[self.design.columns(np.sort(terms))])
 
+    def _most_columns(self) -> Ints:
+        """Where the coding depends on the other terms, a factor may get all of its levels."""
+        if self.sample.is_sliceable:
+            return self.design.widths
+        parts = (term.parts for term in self.sample.layout.terms)
+        return np.array([math.prod(len(p.levels or p.suffixes) for p in each) for each in parts])
+
     def _has_classes(self) -> bool:
         y = self.data.y
         return self.family.is_multinomial or (self.family.is_binomial and not (y * (1 - y)).any())
@@ -96,8 +104,7 @@ class Contest:
                     f"keep names {label!r}, which a step in prepare= removed: "
                     "leave out one or the other."
                 )
-        named = [layout.labels.index(label) for label in keep]
-        return tuple(sorted(set(named).union(*(layout.margins()[term] for term in named))))
+        return tuple(map(layout.labels.index, keep))
 
     def labels(self, terms: Terms) -> tuple[str, ...]:
         return tuple(map(self.sample.layout.labels.__getitem__, sorted(terms)))
@@ -105,10 +112,11 @@ class Contest:
     @cached_property
     def _full(self) -> Fitted | None:
         """The model with every candidate, if it can be fitted with rows to spare."""
-        if len(self.design.live) + self.data.intercept >= len(self.data):
+        if len(self.design.live) >= 2 * len(self.data):
             return None
         full = self.scorer.fit(self.scope.everything)
-        return full if full.misfit < np.inf else None
+        spare = full.rank < self.n_units * self.family.n_equations
+        return full if spare and full.misfit < np.inf else None
 
     @cached_property
     def _cp_scale(self) -> tuple[float, float]:
@@ -127,7 +135,7 @@ class Contest:
         return 0.0, criteria.pearson_dispersion(family, data, mu, full.rank) or np.nan
 
     @cached_property
-    def _loglik(self) -> Any:
+    def _loglik(self) -> Callable[[Any], Any]:
         if estimates_theta(self.family):
             return lambda misfit: -misfit / 2
         return criteria.loglik_of_deviance(self.family, self.data)
@@ -147,63 +155,66 @@ class Contest:
 
     def score(self, criterion: str) -> Score:
         """The criterion as something to minimise."""
+        n = len(self.data)
         if criterion == "cp" and np.isnan(self._cp_scale[1]):
             cure = "fewer candidates" if self.family.is_quasi else 'criterion="aic" or "bic"'
             raise ModelselError(
                 "Cp needs the dispersion of the model with every candidate, which these "
-                f"{len(self.data):,} rows cannot estimate: use {cure}."
+                f"{n:,} rows cannot estimate: use {cure}."
             )
         if criterion == "adjr2":
-            return lambda misfit, rank: -len(self.data) * self.figure(criterion, misfit, rank)
+            return lambda misfit, rank: np.fmin(-n * self.figure(criterion, misfit, rank), np.inf)
         return lambda misfit, rank: self.figure(criterion, misfit, rank)
 
     def walk(
-        self, direction: str, score: Score, *, to_the_end: bool = False
+        self, direction: str, score: Score, tick: Callable[[], None], *, to_the_end: bool = False
     ) -> tuple[list[Fitted], list[str]]:
         """The models along a stepwise search, and any reason why it stopped early."""
-        if direction == "backward":
-            self._require_full_model()
+        if direction == "backward" and not self.design.is_regular and self._full is None:
+            raise ModelselError(
+                "A backward search starts from the model with every candidate, which these "
+                f"{len(self.data):,} rows cannot fit: search forward, or use ms.lasso."
+            )
         path: list[Fitted] = []
-        with progress(None, "Fitting candidate models") as tick:
-            for model in walk(
-                self.scorer, self.scope, score, direction, tick, to_the_end=to_the_end
-            ):
-                if path and model.rank > path[-1].rank and self.scope.overfits(model):
-                    return path, [self.caution(model, path[-1])]
-                path.append(model.bare())
+        for model in walk(self.scorer, self.scope, score, direction, tick, to_the_end=to_the_end):
+            if path and model.rank > path[-1].rank and self.scope.overfits(model):
+                return path, [self.caution(model, stopped=True)]
+            path.append(model.bare())
         return path, []
 
-    def _require_full_model(self) -> None:
-        """Refuse to search backward from a model that leaves no residual."""
-        columns = len(self.design.live) + self.data.intercept
-        if columns > len(self.data) - self.family.has_dispersion and self.data.trials is None:
-            raise ModelselError(
-                f"A backward search starts from every candidate, and {len(self.data):,} rows "
-                f"cannot support their {columns:,} coefficients: search forward, or use ms.lasso."
-            )
-
-    def caution(self, model: Fitted, previous: Fitted | None = None) -> str:
-        """Why a model that overfits was not reached from `previous`, or else not considered."""
-        if model.rank <= self.scope.max_rank:
-            flaw = "separate the classes completely"
-        elif self.scope.max_rank < len(self.data) - 1:
-            flaw = f"have more coefficients than half the {len(self.data):,} rows"
-        else:
-            return "The search stopped short of models that fit every row exactly."
-        if previous is None:
+    def caution(self, model: Fitted, *, stopped: bool) -> str:
+        """Why the search `stopped` short of a model that overfits, or else passed over it."""
+        if not self.is_guarded:
+            return "Models with a coefficient for every row were left out: they fit exactly."
+        flaw = "separate the classes completely"
+        if model.rank > self.scope.max_rank:
+            units = "rows" if self.n_units == len(self.data) else "trials"
+            flaw = f"have more coefficients than half the {self.n_units:,} {units}"
+        if not stopped:
             return f"Models that {flaw} were left out. Give max_terms= to include them."
-        (added,) = self.labels(model.terms[-1:])
         return (
-            f"The search stopped before adding {added}, because the model would {flaw}. "
-            "Give max_terms= to go further, or use ms.lasso."
+            f"The search stopped before adding {self.labels(model.terms[-1:])[0]}, because the "
+            f"model would {flaw}. Give max_terms= to go further, or use ms.lasso."
         )
+
+    def solve(self, model: Fitted) -> tuple[Pipeline, Solution]:
+        """A model fitted in full."""
+        labels, design = self.labels(model.terms), self.design
+        if isinstance(self.scorer, LeastSquares) and design.is_regular:
+            pipeline = self.sample.pipeline.select(labels)
+            if model.rank == len(pipeline.layout.names) + self.data.intercept:
+                return pipeline, self.scorer.solution(self.family, model.terms)
+        sample = self.sample.restrict(labels)
+        return sample.pipeline, solve_sample(sample)
 
     def model(
         self, path: Sequence[Fitted], chosen: int, cautions: Sequence[str], **more: Floats
     ) -> Model:
-        """The chosen model fitted in full, with the path beside it. `more` are further figures."""
+        """The chosen model with the path beside it. `more` are further figures."""
+        pipeline, solution = self.solve(path[chosen])
         misfit, deviance, rank = np.array([model[1:4] for model in path]).T
-        figures = {name: self.figure(name, misfit, rank) for name in CRITERIA}
+        with np.errstate(all="ignore"):
+            figures = {name: self.figure(name, misfit, rank) for name in CRITERIA}
         record = SearchPath(
             self.sample.layout.labels,
             tuple(self.labels(model.terms) for model in path),
@@ -212,10 +223,4 @@ class Contest:
             chosen,
             tuple(cautions),
         )
-        sample = self.sample.restrict(record.terms[chosen])
-        whole = path[chosen].rank == sample.data.x.shape[1] + sample.data.intercept
-        if isinstance(self.scorer, LeastSquares) and self.design.is_regular and whole:
-            solution = self.scorer.solution(self.family, path[chosen].terms)
-        else:
-            solution = solve_sample(sample)
-        return sample.model(SearchEstimate(solution, record))
+        return Model(self.sample.task.outcome, pipeline, SearchEstimate(solution, record))

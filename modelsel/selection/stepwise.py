@@ -6,6 +6,7 @@ from typing import Any
 
 from modelsel.core.model import Model
 from modelsel.core.sample import Sample
+from modelsel.display.progress import progress
 from modelsel.errors import choice
 from modelsel.models.linear_fit import LinearFit
 from modelsel.selection.arguments import checked_criterion, checked_limits, study_to_search
@@ -25,7 +26,8 @@ class Stepwise(Search):
 
     def learn(self, sample: Sample, seed: int) -> Model:
         contest = Contest(sample, self.keep, self.max_terms)
-        path, cautions = contest.walk(self.direction, contest.score(self.criterion))
+        with progress(None, "Fitting candidate models") as tick:
+            path, cautions = contest.walk(self.direction, contest.score(self.criterion), tick)
         return contest.model(path, len(path) - 1, cautions)
 
     def describe(self) -> str:

@@ -150,9 +150,10 @@ class Canonical:
         for _ in range(_MOST_ITERATIONS):
             information = (z * at.information) @ z.T
             score = z @ at.residual
-            factor, step, failed = lapack.dposv(information, score)
+            factor, failed = lapack.dpotrf(information)
             if failed:
                 break
+            step = lapack.dpotrs(factor, score)[0]
             change = step @ z
             gain = step @ score
             if gain < 1e5 * outcomes.precision and gain * np.abs(change).max() < outcomes.precision:

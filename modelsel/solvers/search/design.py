@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from modelsel.arrays import Floats, Ints
-from modelsel.solvers.basis import independent_columns
+from modelsel.solvers.basis import independent_columns, triangle_of
 from modelsel.solvers.cross_products import row_blocks
 from modelsel.solvers.observations import Observations
 from modelsel.solvers.search.space import Terms
@@ -117,7 +117,7 @@ def _compress(data: Observations) -> tuple[Floats, Floats, float]:
         centre += shift
     vectors *= np.sqrt(weights)
     if width < n:
-        vectors = np.linalg.qr(vectors.T, mode="r").T.copy()
+        vectors = triangle_of(vectors.T).T.copy()
     return vectors, centre, np.finfo(float).max ** 0.25
 
 

@@ -43,12 +43,10 @@ class Refitter:
         return Fitted(terms, deviance, deviance, len(optimum.coef), aliases, state)
 
     def price_additions(self, model: Fitted, terms: Ints) -> Prices:
-        least = -np.inf if estimates_theta(self.family) else 0.0
-        return Prices(np.full(len(terms), least), np.full(len(terms), model.rank + 1))
+        return Prices(np.zeros(len(terms)), np.full(len(terms), model.rank + 1))
 
     def price_drops(self, model: Fitted, terms: Ints) -> Prices:
-        least = model.misfit if model.misfit < np.inf else self.price_additions(model, terms).misfit
-        return Prices(np.full(len(terms), least), np.zeros(len(terms), dtype=np.intp))
+        return Prices(np.zeros(len(terms)), np.zeros(len(terms), dtype=np.intp))
 
 
 def estimates_theta(family: Family) -> bool:

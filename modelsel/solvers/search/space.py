@@ -51,14 +51,14 @@ class Scorer(Protocol):
 class Scope:
     """The rules of a search.
 
-    `margins` lists for each term the terms that it contains. `keep` includes its own margins.
-    `empty` terms add no coefficient to any model. A model that has more than `max_rank`
+    `margins` lists for each term the terms that it contains, and `widths` the most coefficients
+    that it adds. `keep` includes its own margins. A model that has more than `max_rank`
     coefficients, or less deviance than `min_deviance`, fits too well to be believed.
     """
 
     margins: tuple[Terms, ...]
+    widths: Ints
     keep: Terms
-    empty: Terms
     max_terms: int
     max_rank: int
     min_deviance: float
@@ -66,6 +66,12 @@ class Scope:
     @property
     def everything(self) -> Terms:
         return tuple(range(len(self.margins)))
+
+    @cached_property
+    def useful(self) -> Terms:
+        """The kept terms, and those that a search can reach by adding coefficients."""
+        empty = set((self.widths == 0).nonzero()[0].tolist()).difference(self.keep)
+        return tuple(t for t in self.everything if empty.isdisjoint((t, *self.margins[t])))
 
     @cached_property
     def _nesting(self) -> tuple[Ints, Ints]:
@@ -79,8 +85,7 @@ class Scope:
         absent = np.ones(len(self.margins), dtype=bool)
         absent[list(terms)] = False
         absent[outer[absent[inner]]] = False
-        absent[list(self.empty)] = False
-        return absent.nonzero()[0]
+        return (absent & (self.widths > 0)).nonzero()[0]
 
     def droppable(self, terms: Terms) -> Ints:
         """The terms that are neither kept nor contained in another of `terms`."""

@@ -35,7 +35,7 @@ def walk(
         drops = scope.droppable(model.terms) if direction != "forward" else _NONE
         forced = to_the_end or len(model.terms) > scope.max_terms
         bar = np.inf if forced else score(model.misfit, model.rank)
-        moved = _without_idle_term(scorer, model, drops) or _best_move(
+        moved = without_idle_term(scorer, model, drops) or _best_move(
             scorer, score, model, drops, additions, bar, tick
         )
         if moved is None:
@@ -43,7 +43,7 @@ def walk(
         model = moved
 
 
-def _without_idle_term(scorer: Scorer, model: Fitted, drops: Ints) -> Fitted | None:
+def without_idle_term(scorer: Scorer, model: Fitted, drops: Ints) -> Fitted | None:
     """As in R, the last term that adds no coefficient leaves before any scores are compared."""
     for term in drops[::-1].tolist() if model.has_aliases else ():
         smaller = scorer.fit(without(model.terms, term), model)

@@ -1,0 +1,73 @@
+"""The criterion along a stepwise search, and the grid of terms by model."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.ticker import MaxNLocator
+
+from modelsel.arrays import Floats, Mask
+from modelsel.display.charts.canvas import BLUE, GREY, RED, SIZE, canvas, legend
+
+_MOST_NAMED_STEPS = 40
+_LONGEST_NAME = 36
+_LINE = 0.24  # inches
+_LETTER = 0.075
+_SHADES = LinearSegmentedColormap.from_list("closeness", [BLUE, "#BFDCEC"])
+
+
+def criterion_path(
+    values: Floats, moves: Sequence[str], chosen: int, *, axis: str, title: str, ax: Axes | None
+) -> Axes:
+    """Steps run down the page, so that each can be named in level text."""
+    steps, named = np.arange(len(values)), len(values) <= _MOST_NAMED_STEPS
+    height = max(1.4 + _LINE * len(values), 2.8) if named else SIZE[1]
+    with canvas(ax, size=(SIZE[0], height)) as ax:
+        ax.plot(values, steps, color=BLUE, marker="o" if named else "")
+        ax.plot(values[chosen], chosen, "D", color=RED, markersize=7, label="Chosen")
+        if named:
+            ax.set_yticks(steps, list(map(_shortened, moves)))
+            ax.grid(axis="y")
+        else:
+            ax.set_ylabel("Step")
+        ax.xaxis.set_major_locator(MaxNLocator(6))
+        ax.set(xlabel=axis, title=title, ylim=(len(values) - 0.5, -0.5))
+        legend(ax, loc="best")
+    return ax
+
+
+def term_grid(
+    included: Mask,
+    terms: Sequence[str],
+    values: Sequence[str],
+    *,
+    axis: str,
+    title: str,
+    ax: Axes | None,
+) -> Axes:
+    """A row for each model, the best at the top and darkest, filled under the terms it holds."""
+    names = list(map(_shortened, terms))
+    n_models, n_terms = included.shape
+    longest = _LETTER * max(map(len, names), default=0)
+    size = (max(SIZE[0], 1.5 + _LINE * n_terms), 1.0 + _LINE * max(n_models, 6) + 0.8 * longest)
+    with canvas(ax, size=size) as ax:
+        if n_terms:
+            ranks = np.ma.masked_array(np.indices(included.shape)[0], ~included)
+            ax.pcolormesh(
+                ranks, cmap=_SHADES, vmin=0, vmax=max(n_models - 1, 1), edgecolor="white", lw=1.5
+            )
+        ax.set_xticks(np.arange(n_terms) + 0.5, names, rotation=50, ha="right", va="center")
+        for name in ax.get_xticklabels():
+            name.set_rotation_mode("anchor")
+        ax.set_yticks(np.arange(n_models) + 0.5, values)
+        ax.tick_params(length=0, pad=6)
+        ax.spines[:].set(visible=True, color=GREY, linewidth=0.6)
+        ax.set(ylabel=axis, title=title, xlim=(0, max(n_terms, 1)), ylim=(n_models, 0))
+    return ax
+
+
+def _shortened(name: str) -> str:
+    """Cut in the middle, since long names and interactions tend to differ at their ends."""
+    half = _LONGEST_NAME // 2
+    return name if len(name) <= _LONGEST_NAME else f"{name[: half - 1]}…{name[-half:]}"

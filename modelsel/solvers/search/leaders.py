@@ -1,0 +1,70 @@
+"""The best models of each rank among those seen."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from modelsel.solvers.search.space import Fitted, Scope, Scorer, without
+from modelsel.solvers.search.stepping import without_idle_term
+
+_TIE = 1e-10  # of a misfit
+
+
+class Leaders:
+    """`bar[rank]` is the misfit that a model must not exceed to earn a place."""
+
+    def __init__(self, scorer: Scorer, scope: Scope, n_best: int, highest_rank: int) -> None:
+        self.scorer, self.scope, self.n_best = scorer, scope, n_best
+        self.bar = np.where(np.arange(highest_rank + 1) <= scope.max_rank, np.inf, -np.inf)
+        self.by_rank: dict[int, list[Fitted]] = {}
+        self.overfitted: Fitted | None = None
+        self.unbeatable = -np.inf  # a misfit that no model improves on
+
+    def offer(self, model: Fitted) -> None:
+        """Of equally good models, the one with the fewest and earliest terms ranks first."""
+        if len(model.terms) > self.scope.max_terms or model.misfit == np.inf:
+            return
+        if self.scope.overfits(model):
+            self.overfitted = model.bare()
+            return
+        entry, rivals = _sorted(model), self.by_rank.setdefault(model.rank, [])
+        if model.misfit > self.bar[model.rank] or any(r.terms == entry.terms for r in rivals):
+            return
+        if model.has_aliases:
+            drops = self.scope.droppable(model.terms)
+            if without_idle_term(self.scorer, model, drops):
+                return
+        rivals.insert(sum(_precedes(rival, entry) for rival in rivals), entry)
+        del rivals[self.n_best :]
+        if len(rivals) == self.n_best:
+            last = rivals[-1].misfit
+            beatable = last - _TIE * abs(last) > self.unbeatable
+            self.bar[model.rank] = last + _TIE * abs(last) if beatable else -np.inf
+
+    def offer_moves(self, model: Fitted, *, adding: bool, tick: Callable[[], None]) -> None:
+        """Offer the models that are one term larger, or smaller, than `model`."""
+        scorer, scope = self.scorer, self.scope
+        terms = scope.addable(model.terms) if adding else scope.droppable(model.terms)
+        if not len(terms):
+            return
+        bounds, ranks = (scorer.price_additions if adding else scorer.price_drops)(model, terms)
+        for move in bounds.argsort().tolist():
+            term = int(terms[move])
+            highest = model.rank + scope.widths[term] if adding else model.rank
+            if bounds[move] <= self.bar[max(ranks[move], 0) : highest + 1].max(initial=-np.inf):
+                moved = (*model.terms, term) if adding else without(model.terms, term)
+                self.offer(scorer.fit(moved, model))
+                tick()
+
+    def models(self) -> Sequence[Fitted]:
+        return [model for rank in sorted(self.by_rank) for model in self.by_rank[rank]]
+
+
+def _sorted(model: Fitted) -> Fitted:
+    return model._replace(terms=tuple(sorted(model.terms)), state=None)
+
+
+def _precedes(first: Fitted, second: Fitted) -> bool:
+    if abs(first.misfit - second.misfit) > _TIE * abs(first.misfit):
+        return first.misfit < second.misfit
+    return (len(first.terms), first.terms) < (len(second.terms), second.terms)
