@@ -2,16 +2,26 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
 from modelsel.arrays import Floats
+from modelsel.core.balancing import Correction, HasIntercepts, tilted
 from modelsel.core.outcome import Outcome
 from modelsel.formula import Columns, Encoding, Layout
 
 
-class ColumnMap(Protocol):
+class LearnedStep(Protocol):
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What a reader of the model must know of it."""
+
+    def definitions(self) -> tuple[str, ...]:
+        """Sentences that give its constants at full precision."""
+
+
+class ColumnMap(LearnedStep, Protocol):
     """A learned step on the data's columns. It acts on those of its columns that are present."""
 
     def apply(self, columns: Columns) -> Columns: ...
@@ -19,8 +29,11 @@ class ColumnMap(Protocol):
     def needs(self, names: Sequence[str]) -> tuple[str, ...]:
         """The columns from which it produces `names`."""
 
+    def select(self, names: Sequence[str]) -> "ColumnMap":
+        """The map without what these columns do not need."""
 
-class MatrixMap(Protocol):
+
+class MatrixMap(LearnedStep, Protocol):
     """A learned step on the design matrix."""
 
     @property
@@ -69,7 +82,18 @@ class Pipeline:
         for matrix_map in reversed(self.matrix_maps):
             matrix_map, needed = matrix_map.select(needed)
             narrowed.insert(0, matrix_map)
-        return Pipeline(self.column_maps, self.encoding.select(needed), tuple(narrowed))
+        encoding = self.encoding.select(needed)
+        column_maps: list[ColumnMap] = []
+        needed = encoding.formula.predictors if self.column_maps else ()
+        for column_map in reversed(self.column_maps):
+            column_maps.insert(0, column_map.select(needed))
+            needed = column_map.needs(needed)
+        return Pipeline(tuple(column_maps), encoding, tuple(narrowed))
+
+    def definitions(self) -> tuple[str, ...]:
+        """Every learned constant at full precision, in the order in which they are used."""
+        stages = (*self.column_maps, self.encoding, *self.matrix_maps)
+        return tuple(sentence for stage in stages for sentence in stage.definitions())
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,9 +118,17 @@ class Estimate(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Model:
+    """It has a `correction` if it was trained on balanced classes."""
+
     outcome: Outcome
     pipeline: Pipeline
     estimate: Estimate
+    correction: Correction | None = None
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        steps: list[Any] = [*self.pipeline.column_maps, *self.pipeline.matrix_maps, self.correction]
+        return tuple(note for step in steps if step for note in step.notes)
 
     @property
     def terms(self) -> tuple[str, ...]:
@@ -104,9 +136,21 @@ class Model:
 
     def predict(self, columns: Columns) -> Prediction:
         prediction = self.estimate.predict(*self.pipeline.design(columns))
+        if self.correction:
+            return self._corrected(prediction, self.correction.shift)
         if self.outcome.classes and prediction.classes is None and prediction.response is not None:
             return replace(prediction, classes=likeliest_class(prediction.response))
         return prediction
+
+    def _corrected(self, prediction: Prediction, shift: Floats) -> Prediction:
+        """Probabilities for the real prevalence, and classes by the balanced threshold."""
+        response, link, classes = prediction.response, prediction.link, prediction.classes
+        if response is None:
+            return prediction
+        if isinstance(self.estimate, HasIntercepts):
+            return Prediction(response, link, likeliest_class(tilted(response, -shift)))
+        classes = likeliest_class(response) if classes is None else classes
+        return Prediction(tilted(response, shift), None, classes)
 
 
 def likeliest_class(probabilities: Floats) -> Floats:

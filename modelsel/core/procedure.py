@@ -1,8 +1,10 @@
 """The recipe for a model, and the protocols that its parts follow."""
 
+import inspect
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
 
+from modelsel.core.foreign import as_steps
 from modelsel.errors import ModelselError
 from modelsel.formula import Columns, Formula
 
@@ -51,7 +53,9 @@ class Steps:
     def of(cls, prepare: Any) -> "Steps":
         given = prepare if isinstance(prepare, list | tuple) else [prepare]
         on_columns, on_sample = [], []
-        for step in given:
+        for step in (step for each in given for step in as_steps(each)):
+            if inspect.isroutine(step) or isinstance(step, type):
+                raise ModelselError(f"The step {step.__name__} must be called: add () after it.")
             if hasattr(step, "learn_columns"):
                 on_columns.append(step)
             elif hasattr(step, "transform_sample"):

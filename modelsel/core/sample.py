@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from modelsel.arrays import Floats, Ints, Mask
+from modelsel.core.balancing import Balancing, Correction, HasIntercepts, discount
 from modelsel.core.model import Estimate, MatrixMap, Model, Pipeline
 from modelsel.core.procedure import Procedure, Steps
 from modelsel.core.study import Task
@@ -21,7 +22,8 @@ class Sample:
     """Training rows as a learner sees them.
 
     `rows` are positions in the task, with repeats in a bootstrap sample. `data` follows them
-    unless a step has resampled it. `columns` is what `data.x` encodes, until a step changes that.
+    unless it has a `balancing`, so n is `len(rows)`. `columns` is what `data.x` encodes, until a
+    step changes that.
     """
 
     task: Task
@@ -30,6 +32,7 @@ class Sample:
     pipeline: Pipeline
     data: Observations
     columns: Columns | None
+    balancing: Balancing | None = None
 
     @property
     def family(self) -> Family:
@@ -45,7 +48,11 @@ class Sample:
         return self.layout.sliceable or self.columns is None
 
     def model(self, estimate: Estimate) -> Model:
-        return Model(self.task.outcome, self.pipeline, estimate)
+        """The model of an estimate from `data`, corrected for any balancing."""
+        correction = self.balancing.correction if self.balancing else None
+        if correction and isinstance(estimate, HasIntercepts):
+            estimate = estimate.shifted(correction.shift[1:])
+        return Model(self.task.outcome, self.pipeline, estimate, correction)
 
     def restrict(self, labels: Sequence[str]) -> "Sample":
         """The sample for a formula with these terms alone, coded as R would code it."""
@@ -62,6 +69,59 @@ class Sample:
         data = replace(self.data, x=matrix_map.apply(self.data.x))
         return replace(self, pipeline=pipeline, data=data, columns=None)
 
+    def classes_to_balance(self) -> Ints:
+        """The class of each row of `data`, provided that balancing could be undone."""
+        if not self.task.outcome.classes:
+            raise ModelselError(
+                f"Balancing needs an outcome with a class in each row, which "
+                f"{self.task.outcome.label!r} lacks: leave the step out."
+            )
+        if self.family.link != "logit" or not self.data.intercept:
+            raise ModelselError(
+                "Balancing can be corrected only through the intercept of a model with the logit "
+                "link: use one, or leave the step out."
+            )
+        return self.data.y.astype(np.intp)
+
+    def balanced(
+        self,
+        how: str,
+        origins: Ints,
+        *,
+        x: Floats | None = None,
+        factors: Floats | float = 1.0,
+        correct: bool = True,
+    ) -> "Sample":
+        """The rows `origins` of `data`, with any new `x`, and with weights times `factors`."""
+        data = self.data.take(origins)
+        weights = data.weights * factors
+        if self.balancing:
+            origins, weights = self.balancing.origins[origins], weights / self.balancing.discount
+        classes, real = self.task.y[self.rows].astype(np.intp), self.task.weights[self.rows]
+        made = np.bincount(origins, weights, len(real))
+        size = len(self.task.outcome.classes)
+        before, after = np.bincount(classes, real, size), np.bincount(classes, made, size)
+        tilt = np.divide(after, before, out=np.ones(size), where=after > 0)
+        factor = discount(classes, real, made)
+        state = "corrected to the real prevalence" if correct else "not corrected, so they mislead"
+        note = (
+            f"After {how}, predicted classes use the balanced threshold; probabilities and any "
+            f"intercept are {state}. Counts and any standard errors reflect only the real rows."
+        )
+        correction = Correction(np.log(tilt[0] / tilt) * correct, (note,))
+        data = replace(data, x=data.x if x is None else x, weights=weights * factor)
+        balancing = Balancing(origins, tilt, factor, correction)
+        return replace(self, data=data, columns=None, balancing=balancing)
+
+    def unbalanced(self) -> "Sample":
+        """The real rows, prepared in the same way."""
+        if not self.balancing:
+            return self
+        return replace(self, data=self._replayed(self.rows), balancing=None)
+
+    def _replayed(self, rows: Ints) -> Observations:
+        return _observations(self.task, rows, *self.pipeline.design(self.task.columns.take(rows)))
+
     def inner_folds(self, folds: int, seed: int) -> Ints:
         """A fold for each of `rows`. Copies of a row, and the rows of a group, share one."""
         if self.task.groups is not None:
@@ -75,7 +135,8 @@ class Sample:
     def split(self, held_out: Mask, seed: int) -> "tuple[Sample, Observations]":
         """An inner fold: its training sample, prepared afresh, and the rows that it holds out.
 
-        Without preparation steps both are simply rows of `data`.
+        Without preparation steps both are simply rows of `data`. Held-out rows are never
+        resampled, but after balancing their classes are weighted as the training rows' are.
         """
         if not self.steps:
             kept = np.flatnonzero(~held_out)
@@ -85,9 +146,11 @@ class Sample:
             )
             return training, self.data.take(np.flatnonzero(held_out))
         training = prepare(self.steps, self.task, self.rows[~held_out], seed)
-        rows = self.rows[held_out]
-        x, offset = training.pipeline.design(self.task.columns.take(rows))
-        return training, _observations(self.task, rows, x, offset)
+        held = training._replayed(self.rows[held_out])
+        if training.balancing:
+            factors = training.balancing.tilt * training.balancing.discount
+            held = replace(held, weights=held.weights * factors[held.y.astype(np.intp)])
+        return training, held
 
 
 def train(procedure: Procedure, task: Task, rows: Ints | None, seed: int) -> Model:

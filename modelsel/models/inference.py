@@ -74,6 +74,7 @@ def _robust_root(fit: "LinearFit", robust: str | None, cluster: Any) -> Floats:
         robust = None
     usual = "hc1" if fit.family.is_linear else "hc0"  # as in sandwich::vcovCL
     kind = choice("robust", usual if robust is None else robust, ("hc0", "hc1", "hc2", "hc3"))
+    fit.refuse_if_balanced("A robust error")
     if fit.is_firth:
         raise ModelselError("Firth's fit has no robust errors: use its profile intervals.")
     if kind in ("hc2", "hc3") and (cluster is not None or fit.family.is_multinomial):
@@ -95,6 +96,7 @@ def profile(fit: "LinearFit", level: float) -> Inference:
     """Profile intervals. `statistic` is the signed root of the likelihood ratio."""
     from modelsel.solvers.profile import Profile
 
+    fit.refuse_if_balanced("A profile interval")
     plain = wald(fit, level, None, None)
     if fit.family.is_linear or np.isnan(fit.dispersion):
         return plain  # for least squares, the t interval is the exact profile
@@ -145,7 +147,14 @@ def deviance_test(fit: "LinearFit", rise: float, df: int, scale: float) -> tuple
 def _cost_of_dropping(fit: "LinearFit", label: str) -> tuple[int, float]:
     solution, layout = fit.solution, fit.model.pipeline.layout
     positions = layout.columns_of([label]) + layout.intercept
-    if fit.family.is_linear and layout.sliceable and not solution.aliased.any():
+    if fit.model.correction:  # Wald's test, since such a fit maximises no real likelihood
+        by_class = np.arange(len(solution.coef)).reshape(fit.family.n_equations, -1)
+        positions = by_class[:, positions].ravel()
+        positions = positions[~solution.aliased[positions]]
+        if solution.limits[positions].any():
+            return len(positions), np.nan
+    is_exact = fit.family.is_linear and layout.sliceable and not solution.aliased.any()
+    if is_exact or fit.model.correction:
         triangle = triangle_of(solution.root[positions].T)
         whitened = np.linalg.solve(triangle.T, solution.coef[positions])
         return len(positions), float(whitened @ whitened)

@@ -1,6 +1,7 @@
 """The learner and the estimate of a generalised linear model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -25,6 +26,11 @@ class LinearEstimate:
         coef = np.where(solution.limits != 0, solution.limits, solution.coef)
         return np.where(solution.aliased, np.nan, coef)
 
+    def shifted(self, shift: Floats) -> Self:
+        coef = self.solution.coef.reshape(len(shift), -1).copy()
+        coef[:, 0] += shift
+        return replace(self, solution=replace(self.solution, coef=coef.ravel()))
+
     def predict(self, x: Floats, offset: Floats | None) -> Prediction:
         eta = self.solution.predictor(x, offset)
         return Prediction(self.solution.family.mean(eta), eta)
@@ -35,6 +41,8 @@ class GlmLearner:
     firth: bool = False
 
     def learn(self, sample: Sample, seed: int) -> Model:
+        if self.firth and sample.balancing:
+            raise ModelselError("Firth's penalty needs the real rows: leave out the balancing.")
         return sample.model(LinearEstimate(solve_sample(sample, firth=self.firth)))
 
     def describe(self) -> str:

@@ -1,0 +1,229 @@
+"""Steps that drop whole terms."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from modelsel.arrays import Floats, Ints
+from modelsel.core.sample import Sample
+from modelsel.display.numbers import count, plural
+from modelsel.errors import choice, fraction, listing, whole_number
+from modelsel.formula import Layout
+from modelsel.solvers.information import rank_by_information
+
+_SCREENS = {
+    "test": "a one-predictor test",
+    "mutual_information": "mutual information",
+    "cfs": "correlation-based feature selection",
+    "cife": "conditional infomax feature extraction",
+}
+_BLOCK = 512  # columns whose correlations are held at once
+
+
+@dataclass(frozen=True)
+class Filtered:
+    """The record of a filter. The terms that it dropped are never computed, so it does nothing."""
+
+    layout: Layout
+    notes: tuple[str, ...]
+
+    def apply(self, x: Floats) -> Floats:
+        return x
+
+    def select(self, labels: Sequence[str]) -> "tuple[Filtered, tuple[str, ...]]":
+        return Filtered(self.layout.select(labels), self.notes), tuple(labels)
+
+    def definitions(self) -> tuple[str, ...]:
+        return ()
+
+
+def _with_margins(layout: Layout, positions: Iterable[int]) -> list[str]:
+    """The labels of these terms and of those that they contain."""
+    wanted = {each for at in positions for each in (at, *layout.margins()[at])}
+    return [layout.labels[at] for at in sorted(wanted)]
+
+
+def _keeping(sample: Sample, labels: Sequence[str], notes: Iterable[str]) -> Sample:
+    smaller = sample.restrict(labels)
+    return smaller.mapped(Filtered(smaller.layout, tuple(notes)))
+
+
+def prune(*, correlation: float = 0.9, constant: float = 0.99) -> "Prune":
+    """Drop terms that hardly vary, or that repeat an earlier term. The outcome plays no part.
+
+    R counterparts: ``caret::nearZeroVar`` and ``caret::findCorrelation``.
+
+    Parameters
+    ----------
+    correlation : float
+        Of two terms correlated beyond this, the later in the formula goes. Terms built on the
+        same column, such as ``x`` and ``I(x^2)``, are not compared.
+    constant : float
+        A term goes if at least this share of the rows have one value.
+
+    Examples
+    --------
+    >>> import modelsel as ms
+    >>> fit = ms.glm("fetal_health ~ .", ms.datasets.fetal_health(), prepare=[ms.prep.prune()])
+    >>> "severe_decelerations" in fit.terms
+    False
+    """
+    return Prune(
+        fraction("correlation", correlation, ends=True), fraction("constant", constant, ends=True)
+    )
+
+
+@dataclass(frozen=True)
+class Prune:
+    correlation: float
+    constant: float
+
+    def transform_sample(self, sample: Sample, seed: int) -> Sample:
+        layout, x = sample.layout, sample.data.x
+        twins = _earlier_twins(x, self.correlation)
+        owners = [at for at, term in enumerate(layout.terms) for _ in range(term.start, term.stop)]
+        reads = [{name for part in term.parts for name in part.sources} for term in layout.terms]
+        kept: set[int] = set()
+        reasons = {}
+        for at, term in enumerate(layout.terms):
+            rivals = [
+                [
+                    o
+                    for o in map(owners.__getitem__, earlier)
+                    if o in kept and not reads[o] & reads[at]
+                ]
+                for earlier in twins[term.start : term.stop]
+            ]
+            sizes = np.unique(_summary(x[:, term.start : term.stop]), return_counts=True)[1]
+            if sizes.max() >= self.constant * len(x):
+                reasons[term.label] = "nearly constant"
+            elif all(rivals):
+                reasons[term.label] = f"correlated with {layout.labels[rivals[0][0]]}"
+            else:
+                kept.add(at)
+        labels = _with_margins(layout, kept)
+        gone = [f"{label} ({why})" for label, why in reasons.items() if label not in labels]
+        return _keeping(sample, labels, [f"Pruned {listing(gone)}."] if gone else [])
+
+    def describe(self) -> str:
+        return f"removal of near-constant terms and of those correlated above {self.correlation:g}"
+
+
+def _earlier_twins(x: Floats, threshold: float) -> list[Ints]:
+    """For each column, the earlier ones that it is correlated with beyond `threshold`."""
+    z = _unit_columns(x, np.ones(len(x)))
+    twins: list[Ints] = []
+    for start in range(0, z.shape[1], _BLOCK):
+        close = np.abs(z[:, start : start + _BLOCK].T @ z[:, : start + _BLOCK]) > threshold + 1e-12
+        twins += [np.flatnonzero(row[:at]) for at, row in enumerate(close, start)]
+    return twins
+
+
+def _unit_columns(x: Floats, weights: Floats) -> Floats:
+    """Columns whose products are weighted correlations. A constant one becomes zeros."""
+    z = (x - weights @ x / weights.sum()) * np.sqrt(weights)[:, None]
+    return z / np.where(np.ptp(x, axis=0) > 0, np.linalg.norm(z, axis=0), np.inf)
+
+
+def _summary(term: Floats) -> Floats:
+    """One number for each row of a term: a factor's level, or a place along a basis."""
+    return (term * np.arange(1, term.shape[1] + 1)).sum(axis=1)
+
+
+def screen(k: int, *, by: str = "test") -> "Screen":
+    """Keep the `k` terms that say most about the outcome, and any terms that they contain.
+
+    R counterparts: ``caret::sbf`` and the FSelector package.
+
+    Parameters
+    ----------
+    k : int
+        The number of terms.
+    by : {"test", "mutual_information", "cfs", "cife"}
+        "test" ranks by each term's own score test, and "mutual_information" also finds curved
+        relations. "cfs" and "cife" pass over terms that repeat those already chosen; "cfs" stops
+        short of `k` when no term adds merit.
+
+    Examples
+    --------
+    >>> import modelsel as ms
+    >>> ms.glm("disease ~ .", ms.datasets.liver(), prepare=[ms.prep.screen(2)]).terms
+    ['Total_Bilirubin', 'Direct_Bilirubin']
+    """
+    return Screen(whole_number("k", k, least=1), choice("by", by, _SCREENS))
+
+
+@dataclass(frozen=True)
+class Screen:
+    k: int
+    by: str
+
+    def transform_sample(self, sample: Sample, seed: int) -> Sample:
+        layout, data = sample.layout, sample.data
+        if not layout.terms:
+            return sample
+        if self.by == "test":
+            best = _rank_by_test(sample)[: self.k].tolist()
+        else:
+            terms = (_summary(data.x[:, term.start : term.stop]) for term in layout.terms)
+            codes = np.array([_binned(term) for term in terms]).T
+            y = data.y.astype(np.intp) if sample.task.outcome.classes else _binned(_signal(sample))
+            best = rank_by_information(codes, y, data.weights, self.k, self.by)
+        labels = _with_margins(layout, best)
+        chosen = set(labels)
+        gone = [label for label in layout.labels if label not in chosen]
+        note = (
+            f"Screening by {_SCREENS[self.by]} kept {count(len(labels))} of "
+            f"{plural(len(layout.labels), 'term')}, leaving out {listing(gone, most=5)}. Any "
+            "p-values and intervals ignore this, so they are too optimistic; ms.validate does not."
+        )
+        return _keeping(sample, labels, [note] if gone else [])
+
+    def describe(self) -> str:
+        return f"screening for the best {plural(self.k, 'term')} by {_SCREENS[self.by]}"
+
+
+def _signal(sample: Sample) -> Floats:
+    """The outcome, less what an offset already explains."""
+    from modelsel.solvers.regression import regress
+
+    data = sample.data
+    if not data.offset.any():
+        return data.y
+    empty = data.with_columns(slice(0, 0))
+    null = regress(sample.family, empty)
+    return data.y - null.family.mean(null.predictor(empty.x, empty.offset))
+
+
+def _rank_by_test(sample: Sample) -> Ints:
+    """Terms by p-value. With no other term in the model, the score statistic is n times R²."""
+    data = sample.data
+    if sample.family.is_multinomial:
+        y = (data.y[:, None] == np.unique(data.y)[1:]).astype(float)
+    else:
+        y = _signal(sample)[:, None]
+    target, z = _span(_unit_columns(y, data.weights)), _unit_columns(data.x, data.weights)
+    starts = [term.start for term in sample.layout.terms]
+    explained, df = np.square(z.T @ target).sum(axis=1)[starts], np.ones(len(starts))
+    for at, term in enumerate(sample.layout.terms):
+        if term.stop - term.start > 1:
+            basis = _span(z[:, term.start : term.stop])
+            explained[at], df[at] = np.square(basis.T @ target).sum(), max(basis.shape[1], 1)
+    p_values = special.chdtrc(df * y.shape[1], len(sample.rows) * explained)
+    return np.lexsort((-explained, p_values))  # on large data, many p-values round to 0
+
+
+def _span(z: Floats) -> Floats:
+    basis, sizes, _ = np.linalg.svd(z, full_matrices=False)
+    return basis[:, sizes > 1e-7]
+
+
+def _binned(x: Floats) -> Ints:
+    """Codes for the values of `x` if they are few, or else for groups of about equal size."""
+    groups = int(np.clip(len(x) ** (1 / 3), 2, 20))
+    cuts = np.unique(x)
+    if len(cuts) > max(groups, 20 * bool(np.all(cuts == cuts.round()))):
+        cuts = np.unique(np.quantile(x, np.arange(1, groups) / groups))
+    return cuts.searchsorted(x)
