@@ -40,6 +40,7 @@ class Task:
     trials: Floats | None
     rows: Ints
     groups: Ints | None = None
+    folds: Ints | None = None  # the user's own, for a learner that tunes itself
 
     def strata(self, rows: Ints) -> Ints | None:
         """The classes of `rows`, for an outcome whose folds should be stratified."""

@@ -1,6 +1,7 @@
 """The lasso's problem, and its rows standardised and laid out for the kernels."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -69,6 +70,14 @@ class Design:
     rotations: list[tuple[slice, Floats]]
     share: Floats  # of the weight, per fit
     variance: Floats  # fits, columns then the outcome: 0 for what is constant in that fit
+
+    @cached_property
+    def spread(self) -> Floats:
+        """The standard deviations of the data's own columns."""
+        spread = self.scale.copy()
+        for span, rotation in self.rotations:
+            spread[span] = np.linalg.norm(np.linalg.pinv(rotation), axis=0)
+        return spread
 
     def original(self, beta: Floats) -> Floats:
         """Coefficients (..., intercept then columns, classes) on the scale of the data."""

@@ -469,7 +469,9 @@ def _update_block(data: Data, state: State, f: int, first: int, penalty: float) 
         target[i] = bound * (beta[c] + step[c]) - state.gradient[f, c] - target[i]
         norm += target[i] ** 2
     excess = np.sqrt(norm) - penalty * state.l1[f, start]
-    scale = excess / np.sqrt(norm) / (bound + penalty * state.l2[f, start]) if excess > _NOISE else 0
+    scale = (
+        excess / np.sqrt(norm) / (bound + penalty * state.l2[f, start]) if excess > _NOISE else 0
+    )
     for i in range(width):
         c = start + i
         new = scale * target[i] - beta[c]

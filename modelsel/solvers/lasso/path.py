@@ -11,7 +11,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from modelsel.arrays import Floats, Ints
+from modelsel.arrays import Floats, Ints, Mask
 from modelsel.solvers.lasso import kernels
 from modelsel.solvers.lasso.design import Design, Problem, lay_out
 from modelsel.solvers.lasso.walker import Walker, bytes_per_fit
@@ -21,7 +21,7 @@ _WORTH_THREADS = 100_000  # cells of the design
 _LEAST_MEMORY = 2**26
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Path:
     """One fit's solutions, on the scale of the data, for the columns that it ever uses."""
 
@@ -29,15 +29,27 @@ class Path:
     columns: Ints
     coef: Floats  # penalties, intercept then columns, classes
     relaxed: Floats | None  # the same models refitted without the penalty
-    converged: bool
+    spread: Floats  # of each column in all rows
+    converged: Mask
     held_out_mse: Floats | None = None  # where cross-products give it without the rows
+
+    @property
+    def nonzero(self) -> Ints:
+        """How many columns each solution uses, in any class."""
+        return self.coef[:, 1:].any(axis=2).sum(axis=1)
+
+    def blend(self, gamma: float) -> Floats:
+        """`gamma` of the penalised solutions, and the rest of their refits."""
+        if self.relaxed is None:
+            return self.coef
+        return gamma * self.coef + (1 - gamma) * self.relaxed
 
 
 def paths(
     problem: Problem,
-    *,
     penalties: Floats | None = None,
     fold: Ints | None = None,
+    *,
     relax: bool = False,
     threads: int = 1,
     tick: Callable[[], None] = lambda: None,
@@ -73,9 +85,15 @@ def _fit_unpenalised(walker: Walker) -> float:
     walker.restart(walker.all, walker.data.everything < problem.classes)
     walker.solve(walker.all, 0.0, 0.0)
     null_loss = float(walker.state.status["loss"][0])
-    if not problem.penalised.all():
-        walker.restart(walker.all, np.append(True, ~problem.penalised).repeat(problem.classes))
-        walker.solve(walker.all, 0.0, 0.0)
+    free = np.append(True, ~problem.penalised).repeat(problem.classes)
+    # The grid starts from the gradient at a restart, so the last restart must find nothing to do.
+    fits = walker.all
+    for _ in range(4):
+        walker.restart(fits, free)
+        walker.solve(fits, 0.0, 0.0)
+        status, fits = walker.state.status[0], fits[:1]
+        if status["passes"] == 1 and status["size"] < 1e-13:
+            break
     return null_loss
 
 
@@ -111,7 +129,8 @@ def _walk(
         kinds = [state.beta] if relaxer is None else [state.beta, _relax(relaxer, walker, top)]
         values = np.array(kinds)
         used = np.flatnonzero(values.any(axis=(0, 1)))
-        steps.append(_Step(used, values[:, :, used], state.status["stage"].copy()))
+        stages = np.maximum(state.status["stage"], (relaxer or walker).state.status["stage"])
+        steps.append(_Step(used, values[:, :, used], stages))
         if given is None:
             loss = state.status["loss"][0]
             explained.append((null_loss - loss) / max(null_loss - least_loss, 1e-300))
@@ -182,5 +201,6 @@ def _collect(
             coef[1:] -= coef[1:].mean(axis=-1, keepdims=True)
         columns = np.flatnonzero(coef.any(axis=(0, 1, 3))[1:])
         coef = coef[:, :, np.append(0, columns + 1)]
-        converged = all(step.stages[index] == kernels.DONE for step in steps)
-        yield Path(penalties, columns, coef[0], coef[1] if len(coef) > 1 else None, converged, mse)
+        converged = np.array([step.stages[index] == kernels.DONE for step in steps])
+        relaxed = coef[1] if len(coef) > 1 else None
+        yield Path(penalties, columns, coef[0], relaxed, design.spread[columns], converged, mse)
