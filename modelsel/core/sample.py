@@ -47,6 +47,11 @@ class Sample:
         """Whether `restrict` only ever picks columns of `data.x`."""
         return self.layout.sliceable or self.columns is None
 
+    @property
+    def case_weights(self) -> Floats:
+        """The weights of `data` for a learner that has no likelihood to mislead."""
+        return self.data.weights / self.balancing.discount if self.balancing else self.data.weights
+
     def model(self, estimate: Estimate) -> Model:
         """The model of an estimate from `data`, corrected for any balancing."""
         correction = self.balancing.correction if self.balancing else None
@@ -94,9 +99,9 @@ class Sample:
     ) -> "Sample":
         """The rows `origins` of `data`, with any new `x`, and with weights times `factors`."""
         data = self.data.take(origins)
-        weights = data.weights * factors
+        weights = self.case_weights[origins] * factors
         if self.balancing:
-            origins, weights = self.balancing.origins[origins], weights / self.balancing.discount
+            origins = self.balancing.origins[origins]
         classes, real = self.task.y[self.rows].astype(np.intp), self.task.weights[self.rows]
         made = np.bincount(origins, weights, len(real))
         size = len(self.task.outcome.classes)

@@ -1,0 +1,256 @@
+"""The Chow-Liu classifier: a tree of dependences among discrete predictors, for each class."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, cast
+
+import numpy as np
+import pandas as pd
+
+from modelsel.arrays import Floats, Ints, Mask
+from modelsel.core.fit import Fit
+from modelsel.core.model import Model, Prediction
+from modelsel.core.sample import Sample
+from modelsel.core.study import Task
+from modelsel.display.numbers import fixed
+from modelsel.display.table import Header, Row, Table
+from modelsel.errors import ModelselError, choice, listing
+from modelsel.formula import Layout
+from modelsel.models.boundary import plot_boundary
+from modelsel.models.classifiers import study_for
+from modelsel.solvers.chow_liu import Tree, grow_tree, log_probability
+
+MOST_CODES = 20
+MOST_FRACTIONS = 10
+MOST_LEVELS = 5_000
+_BLOCK_CELLS = 2_000_000
+
+
+def chow_liu(
+    formula: str,
+    data: Any,
+    *,
+    pseudocount: float = 0.5,
+    event: Any = None,
+    weights: Any = None,
+    prepare: Any = (),
+    seed: int = 0,
+) -> "ChowLiuFit":
+    """Classify by Bayes' rule, with a Chow-Liu tree over the predictors for each class.
+
+    Predictors are factors, or columns of up to 20 whole numbers; cut others with
+    ``prepare=[ms.prep.discretize()]``. A value that is missing at prediction is summed out.
+    R counterpart: ``bnlearn::chow.liu``, run on each class.
+
+    Parameters
+    ----------
+    pseudocount : float
+        Added to every count, so that no combination of levels is impossible.
+    formula, data, event, weights, prepare, seed
+        As for `glm`, except that a numeric outcome always stands for classes.
+
+    Examples
+    --------
+    >>> import modelsel as ms
+    >>> fit = ms.chow_liu("diagnosis ~ .", ms.datasets.breast_cancer())
+    >>> fit.event, fit.nobs, len(fit.terms)
+    ('malignant', 683, 9)
+    """
+    if not (isinstance(pseudocount, Real) and 1e-100 <= float(pseudocount) < 1e100):
+        raise ModelselError(f"pseudocount must be above 0, such as 0.5, not {pseudocount!r}.")
+    study = study_for(
+        "ms.chow_liu", formula, data, classes=True, event=event, weights=weights, prepare=prepare
+    )
+    learner = ChowLiuLearner(float(pseudocount), _numeric_levels(study.task))
+    return ChowLiuFit.trained(study, learner, seed)
+
+
+def _numeric_levels(task: Task) -> dict[str, tuple[float, ...]]:
+    """The values of each numeric term that has few, in all of the usable rows."""
+    x, levels = task.encoding.matrix(task.columns.take(task.rows)), {}
+    for term in task.encoding.layout.terms:
+        if len(term.parts) > 1 or term.parts[0].kind == "basis":
+            raise ModelselError(
+                f"A Chow-Liu tree links single predictors by itself, so it cannot use {term.label}: "
+                "join plain columns with +."
+            )
+        if term.parts[0].kind == "numeric":
+            values = np.unique(x[:, term.start])
+            values = values[~np.isnan(values)]
+            whole = (values == values.round()).all()
+            if len(values) <= (MOST_CODES if whole else min(MOST_FRACTIONS, len(x) / 2)):
+                levels[term.label] = tuple(values.tolist())
+    return levels
+
+
+@dataclass(frozen=True, eq=False)
+class Nodes:
+    """How a design's terms become a column for each level.
+
+    A term's columns times `ramp` add up to its value, which is at a level if it lies between that
+    level's `low` and `high`.
+    """
+
+    labels: tuple[str, ...]
+    starts: Ints
+    ramp: Floats
+    sizes: Ints
+    low: Floats
+    high: Floats
+
+    @classmethod
+    def of(cls, layout: Layout, numeric: dict[str, tuple[float, ...]], *, rounds: bool) -> "Nodes":
+        """With `rounds`, a number between two levels, as imputation gives, goes to the nearer."""
+        ramp, sizes, values = [], [], []
+        for label, start, stop, (part,) in layout.terms:
+            if not part.levels and label not in numeric:
+                raise ModelselError(
+                    f"{label} is continuous, and a Chow-Liu tree needs categories: give "
+                    f"prepare=[ms.prep.discretize()], or write cut() or factor() around it."
+                )
+            levels = range(len(part.levels)) if part.levels else numeric[label]
+            ramp += levels[start - stop :] if part.levels else [1]
+            sizes.append(len(levels))
+            values += levels
+        if len(values) > MOST_LEVELS:
+            raise ModelselError(
+                f"The predictors have {len(values):,} levels in all, past the limit of "
+                f"{MOST_LEVELS:,}: use fewer, or give prepare=[ms.prep.screen(100)]."
+            )
+        low, high = np.array([values, values], dtype=float)
+        if rounds:
+            inner = np.setdiff1d(np.arange(len(values)), np.cumsum(sizes) - 1)
+            high[inner] = (low[inner] + low[inner + 1]) / 2
+            low[inner + 1] = np.nextafter(high[inner], np.inf)
+        starts = np.array([term.start for term in layout.terms])
+        return cls(layout.labels, starts, np.array(ramp, dtype=float), np.array(sizes), low, high)
+
+    def blocks(self, n_rows: int) -> Iterator[slice]:
+        step = _BLOCK_CELLS // len(self.low)
+        return (slice(start, start + step) for start in range(0, n_rows, step))
+
+    def indicators(self, x: Floats) -> Mask:
+        """A row's levels. No comparison with a gap is true, so a gap is at all of them."""
+        by_term = x.T
+        if len(self.ramp) > len(self.starts):
+            by_term = np.add.reduceat(by_term * self.ramp[:, None], self.starts)
+        values = by_term.repeat(self.sizes, axis=0)
+        return ~((values < self.low[:, None]) | (values > self.high[:, None])).T
+
+    def check(self, z: Mask, x: Floats) -> None:
+        firsts = np.cumsum(self.sizes) - self.sizes
+        for row, node in np.argwhere(~np.logical_or.reduceat(z, firsts, axis=1))[:1]:
+            low, high = self.low[firsts[node]], self.high[firsts[node] + self.sizes[node] - 1]
+            raise ModelselError(
+                f"{self.labels[node]} has the value {x[row, self.starts[node]]:g}, which the model "
+                f"was not fitted on: give one of its codes from {low:g} to {high:g}, or no value."
+            )
+
+
+@dataclass(frozen=True, eq=False)
+class ChowLiuEstimate:
+    nodes: Nodes
+    shares: Floats
+    trees: tuple[Tree, ...]
+    is_binary: bool
+
+    def predict(self, x: Floats, offset: Floats | None) -> Prediction:
+        logs = np.empty((len(x), len(self.trees)))
+        for rows in self.nodes.blocks(len(x)):
+            z = self.nodes.indicators(x[rows])
+            self.nodes.check(z, x[rows])
+            for code, tree in enumerate(self.trees):
+                logs[rows, code] = log_probability(tree, z, self.nodes.sizes)
+        logs[:, self.shares == 0] = -np.inf
+        joint = self.shares * np.exp(logs - logs.max(axis=1, keepdims=True))
+        probabilities = joint / joint.sum(axis=1, keepdims=True)
+        return Prediction(probabilities[:, 1] if self.is_binary else probabilities)
+
+
+@dataclass(frozen=True)
+class ChowLiuLearner:
+    """`levels` are those of the numeric predictors, fixed once from all rows."""
+
+    pseudocount: float
+    levels: dict[str, tuple[float, ...]]
+
+    def learn(self, sample: Sample, seed: int) -> Model:
+        if any(step.definitions() for step in sample.pipeline.matrix_maps):
+            raise ModelselError(
+                "A Chow-Liu tree needs the predictors' own categories: leave scaling and other "
+                "transformations out of prepare=."
+            )
+        data, weights = sample.data, sample.case_weights
+        rounds = bool(sample.balancing) or any(step.fills_gaps for step in sample.steps.on_columns)
+        nodes = Nodes.of(sample.layout, self.levels, rounds=rounds)
+        pairs = np.zeros((len(sample.task.outcome.classes), len(nodes.low), len(nodes.low)))
+        for rows in nodes.blocks(len(data)):
+            levels = nodes.indicators(data.x[rows]).T
+            for code, counts in enumerate(pairs):
+                members = data.y[rows] == code
+                z = levels.compress(members, axis=1) * np.sqrt(weights[rows][members])
+                counts += z @ z.T
+        totals = np.bincount(data.y.astype(np.intp), weights, len(pairs))
+        trees = tuple(grow_tree(counts, nodes.sizes, self.pseudocount) for counts in pairs)
+        is_binary = sample.family.is_binomial
+        return sample.model(ChowLiuEstimate(nodes, totals / totals.sum(), trees, is_binary))
+
+    def describe(self) -> str:
+        return f"a Chow-Liu tree for each class, with a pseudo-count of {self.pseudocount:g}"
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class ChowLiuFit(Fit):
+    """The result of `chow_liu`."""
+
+    @property
+    def _trees(self) -> dict[Any, Tree]:
+        trees = cast(ChowLiuEstimate, self.model.estimate).trees
+        return dict(zip(self.outcome.classes, trees, strict=True))
+
+    def tidy(self) -> pd.DataFrame:
+        """A row for each link: `class`, `term`, `parent` and `mutual_information` in nats."""
+        terms = self.terms
+        links = [
+            (value, terms[node], terms[tree.parents[node]], tree.information[node])
+            for value, tree in self._trees.items()
+            for node in tree.order[1:]
+        ]
+        return pd.DataFrame(links, columns=["class", "term", "parent", "mutual_information"])
+
+    def table(self) -> Table:
+        names = [self.cohort.labels.get(term, term) for term in self.terms]
+        headers, rows = [Header("Predictor", "left")], [[name] for name in names]
+        for value, tree in self._trees.items():
+            spanner = f"{self.outcome.label} = {value}"
+            headers += [Header("Depends on", "left", spanner), Header("MI", "right", spanner)]
+            for node, row in enumerate(rows):
+                link = [names[tree.parents[node]], fixed(tree.information[node], 3)]
+                row += link if node else ["(root)", ""]
+        pseudocount = cast(ChowLiuLearner, self.procedure.learner).pseudocount
+        return Table(
+            f"Chow-Liu classifier of {self.outcome.label}",
+            tuple(headers),
+            tuple(Row(tuple(row)) for row in rows),
+            subtitle=(),
+            footer=(
+                "MI is mutual information within the class, in nats. A link's direction is not "
+                f"causal. Pseudo-count: {pseudocount:g}.",
+            ),
+            notes=self.notes,
+        )
+
+    def plot(self, kind: str = "trees", ax: Any = None, **options: Any) -> Any:
+        """Draw each class's tree, or with ``kind="boundary"`` the classes over two predictors."""
+        if choice("kind", kind, ("trees", "boundary")) == "boundary":
+            return plot_boundary(self, ax, **options)
+        if options:
+            raise ModelselError(f"The plot of trees takes no {listing(options)}: leave it out.")
+        from modelsel.display.charts.trees import draw_trees
+
+        trees = {
+            f"{self.outcome.label} = {value}": (tree.parents, tree.information)
+            for value, tree in self._trees.items()
+        }
+        return draw_trees(trees, [self.cohort.labels.get(t, t) for t in self.terms], ax=ax)

@@ -1,0 +1,27 @@
+"""What the fits without coefficients share."""
+
+from typing import Any
+
+from modelsel.core.study import Study
+from modelsel.errors import ModelselError
+
+
+def study_for(method: str, formula: str, data: Any, *, classes: bool, **options: Any) -> Study:
+    """A study with a predictor and one outcome for each row. With `classes`, numbers are classes."""
+    if classes and options.get("family") is None and options["event"] is None:
+        study = Study.of(formula, data, **options | {"family": "multinomial"})
+        if len(study.task.outcome.classes) == 2:
+            study = Study.of(formula, data, **options)
+    else:
+        study = Study.of(formula, data, **options)
+    outcome = study.task.outcome
+    if study.task.trials is not None:
+        raise ModelselError(
+            f"{method} needs one outcome in each row, but {outcome.label} holds counts or shares "
+            "of events: give a row for each person, or use ms.glm."
+        )
+    if study.formula.offsets:
+        raise ModelselError(f"{method} cannot use offset(): enter its variable as a predictor.")
+    if not study.task.encoding.layout.terms:
+        raise ModelselError(f"{method} needs a predictor that varies: add one to the formula.")
+    return study

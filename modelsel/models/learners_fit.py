@@ -1,0 +1,150 @@
+"""The result of `learn`: what there is to read in a model without coefficients."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, cast
+
+import numpy as np
+import pandas as pd
+
+from modelsel.core.fit import Fit, remembered
+from modelsel.core.model import Prediction
+from modelsel.display.numbers import count, decimals_for, fixed, number, percent
+from modelsel.display.progress import progress
+from modelsel.display.table import Header, Row, Table
+from modelsel.errors import ModelselError, choice, listing
+from modelsel.models.boundary import plot_boundary
+from modelsel.models.learners_training import ForeignEstimate, ForeignLearner
+from modelsel.solvers.observations import Observations
+
+_MOST_SHUFFLED = 200
+_MOST_SHOWN = 25
+_MOST_LEAVES, _TOP_LEVELS = 16, 3
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class LearnedFit(Fit):
+    """A scikit-learn model, fitted from a formula."""
+
+    @property
+    def _estimate(self) -> ForeignEstimate:
+        return cast(ForeignEstimate, self.model.estimate)
+
+    @property
+    def _learner(self) -> ForeignLearner:
+        return cast(ForeignLearner, self.procedure.learner)
+
+    @property
+    def estimator(self) -> Any:
+        """The fitted scikit-learn estimator."""
+        return self._estimate.estimator
+
+    @property
+    def _measure(self) -> str:
+        if not self._estimate.n_classes:
+            return "mean squared error"
+        return "Brier score" if hasattr(self.estimator, "predict_proba") else "error rate"
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        notes = [*super().notes, *self._estimate.notes]
+        if self._measure == "error rate":
+            notes.append("This learner gives no probabilities, so measures of them are left out.")
+        if len(self.terms) > _MOST_SHUFFLED:
+            notes.append(f"Importance is not measured for over {_MOST_SHUFFLED} terms.")
+        return (*notes, "Its fit to its own rows says little: judge it with ms.validate.")
+
+    @remembered
+    def importance(self) -> dict[str, float]:
+        """The rise in held-out error when each term's values are shuffled (Breiman, 2001)."""
+        rises, total = dict.fromkeys(self.terms, 0.0), 0.0
+        random = np.random.default_rng(self.seed)
+        folds = self._learner.held_out(self.sample, 5, self.seed)
+        with progress(None, "Shuffling terms") as advance:
+            for training, estimate, held in folds if len(rises) <= _MOST_SHUFFLED else ():
+                before = _loss(estimate.predict(held.x, None), held)
+                total += held.weights.sum()
+                for label, start, stop, _ in training.layout.terms:
+                    if label in rises:
+                        x = np.array(held.x)
+                        x[:, start:stop] = random.permutation(x[:, start:stop])
+                        rises[label] += _loss(estimate.predict(x, None), held) - before
+                        advance()
+        return {label: float(rise / total) if total else np.nan for label, rise in rises.items()}
+
+    def tidy(self) -> pd.DataFrame:
+        """A row for each `term`, with its `importance`, the largest first."""
+        frame = pd.DataFrame(self.importance.items(), columns=["term", "importance"])
+        return frame.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
+
+    def table(self) -> Table:
+        ranked = self.tidy()
+        decimals = decimals_for(ranked["importance"].abs().max(), 3)
+        rows = [
+            Row((self.cohort.labels.get(term, term), fixed(importance, decimals)))
+            for term, importance in ranked.head(_MOST_SHOWN).to_numpy()
+        ]
+        footer = [f"Importance is the rise in held-out {self._measure} when a term is shuffled."]
+        if len(ranked) > _MOST_SHOWN:
+            footer.append(f"The other {count(len(ranked) - _MOST_SHOWN)} terms are in .tidy().")
+        headers = [Header("Term", "left"), Header("Importance")]
+        if hasattr(self.estimator, "tree_"):
+            leaves = self.estimator.get_n_leaves()
+            depth = leaves if leaves <= _MOST_LEAVES else _TOP_LEVELS
+            rows += [Row(("Rules",), heading=True), *self._rules(0, 1, depth)]
+            headers += [Header("Rows"), Header("Outcome")]
+            if depth < leaves:
+                footer.append(
+                    f"These are the first {depth} levels of a tree with {count(leaves)} leaves; "
+                    'options={"max_depth": 3} gives one that can be read whole.'
+                )
+        return Table(
+            f"Model of {self.outcome.label} by {self._learner.describe()}",
+            tuple(headers),
+            tuple(rows),
+            subtitle=(),
+            footer=tuple(footer),
+            notes=self.notes,
+        )
+
+    def _rules(self, node: int, level: int, deepest: int) -> Iterator[Row]:
+        tree, recoding = self.estimator.tree_, self._estimate.recoding
+        if tree.children_left[node] < 0 or level > deepest:
+            return
+        name, cut = recoding.names[tree.feature[node]], f"{tree.threshold[node]:.6g}"
+        if name in self.model.pipeline.layout.names:
+            rules = f"{name} <= {cut}", f"{name} > {cut}"
+        else:
+            rules = name.replace(" is ", " is not ", 1), name
+        children = tree.children_left[node], tree.children_right[node]
+        for rule, child in zip(rules, children, strict=True):
+            size = count(tree.n_node_samples[child])
+            yield Row((rule, "", size, self._outcome_at(tree.value[child, 0])), indent=level)
+            yield from self._rules(child, level + 1, deepest)
+
+    def _outcome_at(self, value: Any) -> str:
+        if not self._estimate.n_classes:
+            return number(value[0])
+        return f"{percent(value.max(), 0)} {self.outcome.classes[value.argmax()]}"
+
+    def plot(self, kind: str = "importance", ax: Any = None, **options: Any) -> Any:
+        """Draw the terms' importance, or with ``kind="boundary"`` the classes over two of them."""
+        if choice("kind", kind, ("importance", "boundary")) == "boundary":
+            return plot_boundary(self, ax, **options)
+        if options:
+            raise ModelselError(f"The importance plot takes no {listing(options)}: leave it out.")
+        from modelsel.display.charts.importance import draw_importance
+
+        top = self.tidy().head(_MOST_SHOWN)
+        names = [self.cohort.labels.get(term, term) for term in top["term"]]
+        return draw_importance(names, top["importance"].to_numpy(), self._measure, ax=ax)
+
+
+def _loss(prediction: Prediction, held: Observations) -> float:
+    said = prediction.response
+    if said is None:
+        return float(held.weights @ (prediction.classes != held.y))
+    if said.ndim == 1:
+        return float(held.weights @ np.square(said - held.y))
+    observed = held.y[:, None] == np.arange(said.shape[1])
+    return float(held.weights @ np.square(said - observed).sum(axis=1))
