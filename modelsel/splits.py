@@ -1,9 +1,63 @@
 """Resamples as row numbers."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from modelsel.arrays import Ints
+from modelsel.arrays import Floats, Ints, Mask
 from modelsel.errors import ModelselError
+
+
+@dataclass(frozen=True, eq=False)
+class Folds:
+    """Repeated cross-validation. `labels` has a row for each repeat, with each row's fold.
+
+    For a learning curve, `admitted` has the same shape, and marks the rows that may train.
+    """
+
+    labels: Ints
+    count: int
+    admitted: Mask | None = None
+
+    def __len__(self) -> int:
+        return len(self.labels) * self.count
+
+    def split(self, index: int) -> tuple[Ints, Ints]:
+        """The training rows and the held-out rows."""
+        repeat, fold = divmod(index, self.count)
+        held_out = self.labels[repeat] == fold
+        training = ~held_out if self.admitted is None else ~held_out & self.admitted[repeat]
+        return np.flatnonzero(training), np.flatnonzero(held_out)
+
+
+@dataclass(frozen=True, eq=False)
+class Bootstrap:
+    """Samples with replacement of whole `units`, which number each row's group from 0."""
+
+    units: Ints
+    seeds: tuple[int, ...]
+
+    def __len__(self) -> int:
+        return len(self.seeds)
+
+    def copies(self, index: int) -> Ints:
+        """How often each row is drawn."""
+        count = int(self.units.max()) + 1
+        drawn = np.random.default_rng(self.seeds[index]).integers(count, size=count)
+        return np.bincount(drawn, minlength=count)[self.units]
+
+
+def arrival_times(units: Ints, strata: Ints | None, seed: int) -> Floats:
+    """A random time between 0 and 1 for each row, to grow a sample by.
+
+    The rows of a unit arrive together, and each stratum arrives at an even pace.
+    """
+    _, first_rows, unit_of_row = np.unique(units, return_index=True, return_inverse=True)
+    unit_strata = np.zeros(len(first_rows), np.intp) if strata is None else strata[first_rows]
+    rng, times = np.random.default_rng(seed), np.empty(len(first_rows))
+    for stratum, size in enumerate(np.bincount(unit_strata)):
+        times[unit_strata == stratum] = rng.permutation(size) / max(size, 1)
+    return times[unit_of_row]
 
 
 def fold_labels(

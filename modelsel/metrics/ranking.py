@@ -96,18 +96,6 @@ def auc(y: Floats, score: Floats, weights: Floats | None = None) -> float:
     return Ranking.of(y, score, weights).auc
 
 
-def paired_variance(y: Floats, first: Floats, second: Floats, weights: Floats) -> float:
-    """DeLong's variance of the difference between the AUCs of two scores for the same rows."""
-
-    def by_row(score: Floats) -> Floats:
-        ranking = Ranking.of(y, score, weights)
-        return np.array(ranking.placements)[:, np.searchsorted(ranking.scores, score)]
-
-    of_events, of_others = by_row(first) - by_row(second)
-    events = weights * y
-    return _variance_of_mean(of_events, events) + _variance_of_mean(of_others, weights - events)
-
-
 def _share_below(counts: Floats, total: float) -> Floats:
     below = np.cumsum(counts)
     below -= counts / 2

@@ -1,0 +1,280 @@
+"""Validating several fits on shared rows. `validate` is the case of one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from modelsel.arrays import Floats, Ints
+from modelsel.assess import parallel, resampling
+from modelsel.assess.design import Design, Options
+from modelsel.assess.resampling import Contest, Entrant, Trial, values_of
+from modelsel.assess.stability import Stability
+from modelsel.assess.subject import (
+    Subject,
+    certainty_notes,
+    classes_of,
+    forecast_of,
+    subject_of_fit,
+)
+from modelsel.assess.validation import Validation
+from modelsel.assess.wording import METRICS, intervals
+from modelsel.core.fit import Fit
+from modelsel.core.model import Prediction, likeliest_class
+from modelsel.core.sample import train
+from modelsel.core.study import Task, per_row
+from modelsel.data.frames import as_frame
+from modelsel.display.numbers import count, plural
+from modelsel.errors import ModelselError, listing
+from modelsel.formula import Columns
+from modelsel.metrics.forecast import Forecast
+from modelsel.metrics.intervals import Estimate
+from modelsel.metrics.measures import estimate, measure
+from modelsel.solvers.observations import Observations
+from modelsel.solvers.regression import regress
+from modelsel.splits import Bootstrap, Folds
+
+_BIASED_BY_LEAVING_ONE_OUT = ("auc", "slope", "intercept")
+_FEW_GROUPS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Assessment:
+    """Each fit's validation, and the estimates behind it. The baseline's, if any, come last."""
+
+    validations: list[Validation]
+    estimates: list[dict[str, Estimate]]
+
+
+def shared_tasks(fits: Sequence[Fit], groups: Any, purpose: str) -> list[Task]:
+    """Each fit's task, cut down to the rows that all can use."""
+    studies = [fit.require_study(purpose) for fit in fits]
+    rows = reduce(np.intersect1d, (study.task.rows for study in studies))
+    codes = None if groups is None else studies[0].grouped(groups).groups
+    return [replace(study.task, rows=rows, groups=codes) for study in studies]
+
+
+def by_resampling(
+    fits: Sequence[Fit], options: Options, groups: Any, n_jobs: Any, *, with_baseline: bool
+) -> Assessment:
+    """Repeat every fit's procedure on the same resamples."""
+    if options.method == "bootstrap" and any(
+        getattr(fit.procedure.learner, "memorises", False) for fit in fits
+    ):
+        raise ModelselError(
+            "The bootstrap scores a model on rows that it has seen, which flatters a learner that "
+            'can memorise them (a forest gets an AUC of 0.9 on noise): use method="cv".'
+        )
+    tasks = shared_tasks(fits, groups, "Validation by resampling")
+    task, design = tasks[0], Design.of(tasks[0], options)
+    everyone = np.arange(len(task.rows))
+    entrants = [Entrant(each, fit.procedure) for each, fit in zip(tasks, fits, strict=True)]
+    apparent = [_apparent(fit, entrant) for fit, entrant in zip(fits, entrants, strict=True)]
+    said = baseline(fits[0], task.columns, task.rows, task.y[task.rows], task.weights[task.rows])
+    null = Entrant(task, None, said)
+    apparent.append(values_of(null.forecast(everyone, said)))
+    entrants += [null] * with_baseline
+
+    contest = Contest(tuple(entrants), design.plan, design.seeds)
+    results = parallel.run(contest, len(design.plan), n_jobs, "Validating")
+    notes = (*resampling.failure_notes(results), *_design_notes(task, design))
+    assessment = Assessment([], [])
+    for at, entrant in enumerate(entrants):
+        trials = {n: each[at] for n, each in enumerate(results) if not isinstance(each, str)}
+        estimates, forecast, own_notes = _summarise(entrant, design, trials, apparent[at])
+        assessment.estimates.append(estimates)
+        if entrant is null:
+            break
+        fit, chosen = fits[at], tuple(trial.chosen for trial in trials.values() if trial.chosen)
+        held_out = Subject(
+            forecast,
+            fit.outcome.label,
+            classes_of(fit.outcome, task.y[task.rows]),
+            design.method,
+            fit.require_study().frame.index[task.rows],
+            len(task.rows),
+            fit.cohort.n_rows - len(task.rows),
+            intervals(estimates, resampled=True),
+            notes,
+        )
+        stability = Stability(fit, chosen, design.method == "bootstrap")
+        own_notes += (*certainty_notes(forecast), *stability.estimation_notes)
+        failures = len(results) - len(trials)
+        assessment.validations.append(
+            Validation(
+                fit, held_out, apparent[at], apparent[-1], own_notes, design, stability, failures
+            )
+        )
+    return assessment
+
+
+def _apparent(fit: Fit, entrant: Entrant) -> dict[str, float]:
+    """The metrics on the training rows, after refitting if the shared rows are fewer."""
+    task, everyone = entrant.task, np.arange(len(entrant.task.rows))
+    is_whole = len(task.rows) == fit.nobs
+    model = fit.model if is_whole else train(fit.procedure, task, task.rows, fit.seed)
+    return values_of(entrant.forecast(everyone, entrant.predict(model, everyone)))
+
+
+def _summarise(
+    entrant: Entrant, design: Design, trials: dict[int, Trial], apparent: dict[str, float]
+) -> tuple[dict[str, Estimate], Forecast, tuple[str, ...]]:
+    """An entrant's estimates, all of its held-out predictions, and any cautions."""
+    plan, notes = design.plan, ()
+    if isinstance(plan, Bootstrap):
+        estimates = resampling.optimism_corrected(apparent, list(trials.values()), design.n_units)
+        forecasts = [
+            entrant.forecast(trial.held_out, trial.said)
+            for trial in trials.values()
+            if len(trial.held_out)
+        ]
+        if not forecasts:
+            raise ModelselError("No bootstrap sample left out a row: use more rows or resamples.")
+        return estimates, Forecast.stack(forecasts), _undefined_notes(list(trials.values()))
+    is_loo = leaves_one_out(design)
+    forecasts = resampling.forecasts_by_repeat(entrant, plan, trials, design.units, pooled=is_loo)
+    estimates = resampling.cross_validated(forecasts, plan.count, design.n_units)
+    if is_loo:
+        estimates = {
+            name: each
+            for name, each in estimates.items()
+            if not name.startswith(_BIASED_BY_LEAVING_ONE_OUT)
+        }
+    stacked = replace(Forecast.stack(forecasts), folds=None, clusters=None)
+    return estimates, stacked, notes if is_loo else _one_class_notes(forecasts)
+
+
+def leaves_one_out(design: Design) -> bool:
+    plan = design.plan
+    return design.method == "loo" or (isinstance(plan, Folds) and plan.count == len(design.units))
+
+
+def _undefined_notes(trials: Sequence[Trial]) -> tuple[str, ...]:
+    gaps = {
+        name: sum(np.isnan(trial.overall[name]) for trial in trials)
+        for name in METRICS
+        if name in trials[0].overall
+    }
+    return tuple(
+        f"{METRICS[name].label} is undefined in {count(n)} of {count(len(trials))} resamples, as "
+        "when a model has no predictor; it is estimated from the rest."
+        for name, n in gaps.items()
+        if 0 < 2 * n <= len(trials)
+    )
+
+
+def _one_class_notes(forecasts: Sequence[Forecast]) -> tuple[str, ...]:
+    if forecasts[0].score is None:
+        return ()
+    lacking = total = 0
+    for forecast in forecasts:
+        assert forecast.folds is not None
+        present = _present(forecast)
+        lacking, total = lacking + int((~present.all(axis=1)).sum()), total + len(present)
+    if not lacking:
+        return ()
+    return (
+        f"{count(lacking)} of {count(total)} held-out folds lack a class, and so add nothing to "
+        "the AUC for it.",
+    )
+
+
+def _present(forecast: Forecast) -> Any:
+    """Whether each fold has each class, for the folds and classes that occur."""
+    assert forecast.folds is not None
+    y = forecast.y.astype(np.intp)
+    present = np.zeros((forecast.folds.max() + 1, y.max() + 1), dtype=bool)
+    present[forecast.folds, y] = True
+    return present[present.any(axis=1)][:, present.any(axis=0)]
+
+
+def _design_notes(task: Task, design: Design) -> tuple[str, ...]:
+    notes = []
+    weights = task.weights[task.rows]
+    is_counted = task.outcome.classes and weights.max() > 1 and (weights == weights.round()).all()
+    if task.trials is not None or is_counted:
+        notes.append(
+            "Each row is resampled whole, with all the patients that it counts. If rows merely "
+            "tally independent patients, validate on a row for each patient."
+        )
+    if design.is_grouped and design.n_units < _FEW_GROUPS:
+        notes.append(f"With only {plural(design.n_units, 'group')}, the intervals are rough.")
+    return tuple(notes)
+
+
+def baseline(fit: Fit, columns: Columns, rows: Ints, y: Floats, weights: Floats) -> Prediction:
+    """The best prediction for these rows that ignores the predictors, though not an offset."""
+    outcome = fit.outcome
+    if outcome.kind == "multiclass":
+        shares = np.bincount(y.astype(np.intp), weights, len(outcome.classes)) / weights.sum()
+        response = np.tile(shares, (len(y), 1))
+        return Prediction(response, None, likeliest_class(response))
+    response = np.full(len(y), weights @ y / weights.sum())
+    pipeline = fit.model.pipeline
+    if pipeline.encoding.formula.offsets:
+        offset: Any = pipeline.design(columns.take(rows))[1]
+        null = regress(outcome.family, Observations(np.empty((len(y), 0)), y, weights, offset))
+        response = null.family.mean(null.coef[0] + offset)
+    return Prediction(response)
+
+
+def on_new_data(fits: Sequence[Fit], data: Any, groups: Any) -> Assessment:
+    """Judge fits as they stand, on the rows of `data` that all can use."""
+    frame = as_frame(data)
+    subjects = [subject_of_fit(fit, frame) for fit in fits]
+    rows = reduce(np.intersect1d, (subject.forecast.rows for subject in subjects))
+    if not len(rows):
+        raise ModelselError("No row of data is complete for every model: fill in the gaps.")
+    rows = np.unique(rows)
+    clusters = None if groups is None else _clusters(groups, frame, rows)
+
+    def shared(forecast: Forecast) -> Forecast:
+        forecast = forecast.take(np.isin(forecast.rows, rows))
+        return forecast if clusters is None else replace(forecast, clusters=clusters[forecast.rows])
+
+    def estimates_of(forecast: Forecast) -> dict[str, Estimate]:
+        return {name: estimate(forecast, each) for name, each in measure(forecast).items()}
+
+    first, seen = fits[0], fits[0].evidence(frame)
+    y, weights = (each[np.isin(seen.rows, rows)] for each in (seen.y, seen.weights))
+    said = baseline(first, Columns.from_frame(frame, first.model.pipeline.inputs), rows, y, weights)
+    null = estimates_of(shared(forecast_of(first.outcome, y, weights, rows, said)))
+    assessment = Assessment([], [])
+    for fit, subject in zip(fits, subjects, strict=True):
+        forecast = shared(subject.forecast)
+        estimates = estimates_of(forecast)
+        subject = replace(
+            subject,
+            forecast=forecast,
+            nobs=len(rows),
+            n_dropped=len(frame) - len(rows),
+            reported=intervals(estimates, resampled=False),
+        )
+        apparent = values_of(subject_of_fit(fit, None).forecast) if fit.study else {}
+        notes = (*_external_notes(subject), *certainty_notes(forecast))
+        baselines = {name: each.value for name, each in null.items()}
+        assessment.validations.append(Validation(fit, subject, apparent, baselines, notes))
+        assessment.estimates.append(estimates)
+    assessment.estimates.append(null)
+    return assessment
+
+
+def _clusters(groups: Any, frame: pd.DataFrame, rows: Ints) -> Ints:
+    codes = np.zeros(len(frame), dtype=np.intp)
+    codes[rows] = pd.factorize(per_row("groups", groups, frame).iloc[rows])[0]
+    if codes.min() < 0 or codes.max() == 0:
+        raise ModelselError("groups must give every row of data a group, and have more than one.")
+    return codes
+
+
+def _external_notes(subject: Subject) -> tuple[str, ...]:
+    notes = []
+    if subject.setting == "apparent":
+        notes.append("These are the rows that the model was fitted to, so this is no validation.")
+    present = set(subject.forecast.y.tolist()) if subject.classes else ()
+    if absent := [name for at, name in enumerate(subject.classes) if at not in present]:
+        notes.append(f"No row has the class {listing(map(repr, absent))}, so it is not judged.")
+    return tuple(notes)

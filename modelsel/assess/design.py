@@ -1,0 +1,119 @@
+"""Settling how rows are resampled: the method, folds, repeats and groups."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, cast
+
+import numpy as np
+
+from modelsel.arrays import Ints
+from modelsel.assess.subject import classes_of
+from modelsel.core.study import Task
+from modelsel.display.numbers import count, plural
+from modelsel.errors import ModelselError, choice, whole_number
+from modelsel.splits import Bootstrap, Folds, fold_labels, spawn_seeds
+
+Method = Literal["cv", "bootstrap", "loo"]
+
+_MOST_REPEATS = 10
+_ROWS_OVER_REPEATS = 6000
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the user asked of `validate`, `compare` or `learning_curve`."""
+
+    method: Method
+    folds: int
+    repeats: int | None
+    resamples: int
+    seed: int
+
+    @classmethod
+    def checked(cls, method: Any, folds: Any, repeats: Any, resamples: Any, seed: Any) -> "Options":
+        return cls(
+            cast(Method, choice("method", method, ("cv", "bootstrap", "loo"))),
+            whole_number("folds", folds, least=2),
+            None if repeats is None else whole_number("repeats", repeats, least=1),
+            whole_number("resamples", resamples, least=2),
+            whole_number("seed", seed),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """The resamples of a task's usable rows, and a seed for training on each.
+
+    `units` numbers each row's group, or else the row itself.
+    """
+
+    method: Method
+    plan: Folds | Bootstrap
+    seeds: tuple[int, ...]
+    units: Ints
+    strata: Ints | None
+    is_grouped: bool
+
+    @classmethod
+    def of(cls, task: Task, options: Options) -> "Design":
+        n, y = len(task.rows), task.y[task.rows]
+        groups = None
+        if task.groups is not None:
+            groups = np.unique(task.groups[task.rows], return_inverse=True)[1]
+            if not groups.any():
+                raise ModelselError("Every row is in the same group: give groups that differ.")
+        units = np.arange(n) if groups is None else groups
+        has_classes = classes_of(task.outcome, y) and task.trials is None
+        strata = y.astype(np.intp) if has_classes else None
+        for_splits, for_training = spawn_seeds(options.seed, 2)
+        plan: Folds | Bootstrap
+        if options.method == "bootstrap":
+            plan = Bootstrap(units, tuple(spawn_seeds(for_splits, options.resamples)))
+        elif options.method == "loo" or (groups is not None and groups.max() < options.folds):
+            plan = Folds(units[None], int(units.max()) + 1)
+        else:
+            _check_folds(task, strata, options.folds)
+            usual = min(max(round(_ROWS_OVER_REPEATS / n), 1), _MOST_REPEATS)
+            labels = [
+                fold_labels(n, options.folds, seed, strata=strata, groups=groups)
+                for seed in spawn_seeds(for_splits, options.repeats or usual)
+            ]
+            plan = Folds(np.array(labels), options.folds)
+        seeds = tuple(spawn_seeds(for_training, len(plan)))
+        return cls(options.method, plan, seeds, units, strata, groups is not None)
+
+    @property
+    def n_units(self) -> int:
+        return int(self.units.max()) + 1
+
+    def describe(self) -> str:
+        """The method as a phrase, such as "stratified 10-fold cross-validation"."""
+        plan, groups = self.plan, plural(self.n_units, "group")
+        if isinstance(plan, Bootstrap):
+            whole = f" of {groups}" if self.is_grouped else ""
+            return f"the optimism bootstrap with {count(len(plan))} samples{whole}"
+        if plan.count == self.n_units:
+            if self.is_grouped:
+                return f"cross-validation leaving out each of {groups} in turn"
+            return "leave-one-out cross-validation"
+        text = f"{'' if self.strata is None else 'stratified '}{plan.count}-fold cross-validation"
+        text += f" of {groups}" if self.is_grouped else ""
+        return text + (f", repeated {len(plan.labels)} times" if len(plan.labels) > 1 else "")
+
+
+def _check_folds(task: Task, strata: Ints | None, folds: int) -> None:
+    if strata is None:
+        if folds < len(task.rows) < 2 * folds and task.trials is not None:
+            raise ModelselError(
+                f"{len(task.rows)} rows of counts are too few for {folds} folds, since the AUC "
+                f'needs two in each: give folds={max(len(task.rows) // 2, 2)} or method="loo".'
+            )
+        return
+    sizes = np.bincount(strata)
+    rarest = min(np.flatnonzero(sizes), key=lambda position: sizes[position])
+    if sizes[rarest] < folds:
+        name = classes_of(task.outcome, task.y[task.rows])[rarest]
+        cure = f"give folds={sizes[rarest]}" if sizes[rarest] > 1 else "merge or drop that class"
+        raise ModelselError(
+            f"The outcome {task.outcome.label!r} is {name!r} in only "
+            f"{plural(int(sizes[rarest]), 'row')}, too few for {folds} folds: {cure}."
+        )

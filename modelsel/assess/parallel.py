@@ -1,0 +1,89 @@
+"""The one loop over resamples."""
+
+import signal
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from numbers import Integral
+from time import monotonic
+from typing import Any, TypeVar
+
+from threadpoolctl import threadpool_limits
+
+from modelsel.display.progress import progress
+from modelsel.errors import ModelselError
+
+Answer = TypeVar("Answer")
+
+# A new process spends about two seconds on imports, so shorter work is quicker without one.
+WORTH_PROCESSES = 6.0
+_LEAST_TIMED = 0.3
+_BATCHES_PER_WORKER = 8
+
+
+def run(work: Callable[[int], Answer], count: int, n_jobs: int | None, label: str) -> list[Answer]:
+    """``[work(0), ..., work(count - 1)]``, the same wherever it is worked out.
+
+    Work starts in this process, and moves to `n_jobs` others (by default one for each core) if
+    enough is left to pay for them. Another back end chosen with `joblib.parallel_config` gets
+    all of it. BLAS has one thread everywhere, since its rounding depends on their number.
+    """
+    from joblib import effective_n_jobs
+    from joblib.parallel import LokyBackend, get_active_backend
+
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise ModelselError(f"n_jobs must be a number of workers, or -1 for all, not {n_jobs!r}.")
+    backend, configured = get_active_backend()
+    workers = effective_n_jobs(n_jobs or configured or -1)
+    is_local = isinstance(backend, LokyBackend)
+    answers: list[Answer] = []
+    with progress(count, label) as advance, threadpool_limits(1):
+        started = monotonic()
+        while len(answers) < count and (is_local or workers == 1):
+            answers.append(work(len(answers)))
+            advance()
+            done, elapsed = len(answers), monotonic() - started
+            if done == 1:  # The first may have loaded or compiled code, so it is not timed.
+                started = monotonic()
+            elif workers > 1 and _is_long(elapsed, done - 1, count - done):
+                break
+        if len(answers) < count:
+            batches = _dispatch(work, range(len(answers), count), workers, backend, is_local)
+            with warnings.catch_warnings(), closing(batches):  # Closing stops the workers.
+                warnings.filterwarnings("ignore", module="joblib")
+                for batch in batches:
+                    answers += batch
+                    advance(len(batch))
+    return answers
+
+
+def _is_long(elapsed: float, done: int, left: int) -> bool:
+    return elapsed >= _LEAST_TIMED and left > 1 and elapsed / done * left >= WORTH_PROCESSES
+
+
+def _dispatch(
+    work: Callable[[int], Answer], indices: range, workers: int, backend: Any, is_local: bool
+) -> Any:
+    from joblib import Parallel, delayed
+    from joblib.parallel import LokyBackend
+
+    options: dict[str, Any] = {}
+    if is_local:
+        options = {"backend": LokyBackend(inner_max_num_threads=1), "initializer": _leave_ctrl_c}
+    if backend.supports_return_generator:
+        options["return_as"] = "generator"
+    size = -(-len(indices) // (workers * _BATCHES_PER_WORKER))
+    batches = (indices[start : start + size] for start in range(0, len(indices), size))
+    parallel = Parallel(workers, batch_size=1, **options)
+    results: Iterator[list[Answer]] = parallel(delayed(_batch)(work, each) for each in batches)
+    yield from results
+
+
+def _batch(work: Callable[[int], Answer], indices: range) -> list[Answer]:
+    with threadpool_limits(1):
+        return [work(index) for index in indices]
+
+
+def _leave_ctrl_c() -> None:
+    """The terminal interrupts workers too. The parent ends them, without their tracebacks."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -1,0 +1,196 @@
+"""Carrying out procedures on shared resamples, and turning the results into estimates."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from modelsel.arrays import Floats, Ints
+from modelsel.assess.stability import Chosen
+from modelsel.assess.subject import forecast_of
+from modelsel.core.model import Model, Prediction
+from modelsel.core.procedure import Procedure
+from modelsel.core.sample import train
+from modelsel.core.study import Task
+from modelsel.display.numbers import count
+from modelsel.errors import ModelselError
+from modelsel.metrics.forecast import Forecast
+from modelsel.metrics.intervals import Estimate
+from modelsel.metrics.measures import cluster_deviations, measure
+from modelsel.splits import Bootstrap, Folds
+
+# After so many bootstrap samples, all but one row in a million has been left out of one.
+_KEPT_OUT_OF_BAG = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Entrant:
+    """A procedure and its task, or without a procedure a prediction that `fixed` holds.
+
+    Positions count along the task's usable rows, which all entrants share.
+    """
+
+    task: Task
+    procedure: Procedure | None
+    fixed: Prediction | None = None
+
+    def attempt(self, training: Ints, scored: Ints, seed: int) -> tuple[Prediction, Chosen | None]:
+        """Train on some positions, and predict for others."""
+        if self.procedure is None:
+            assert self.fixed is not None
+            return take(self.fixed, scored), None
+        model = train(self.procedure, self.task, self.task.rows[training], seed)
+        return self.predict(model, scored), Chosen.of(model)
+
+    def predict(self, model: Model, positions: Ints) -> Prediction:
+        said = model.predict(self.task.columns.take(self.task.rows[positions]))
+        main: Any = said.classes if said.response is None else said.response
+        if not np.isfinite(main).all():
+            raise ModelselError("The model had no finite prediction for a held-out row.")
+        return said
+
+    def forecast(self, positions: Ints, said: Prediction, **labels: Any) -> Forecast:
+        task, rows = self.task, self.task.rows[positions]
+        return forecast_of(
+            task.outcome, task.y[rows], task.weights[rows], positions, said, **labels
+        )
+
+
+class Trial(NamedTuple):
+    """One entrant on one resample, with metrics on its training rows and on all, if needed."""
+
+    held_out: Ints
+    said: Prediction
+    chosen: Chosen | None
+    training: dict[str, float]
+    overall: dict[str, float]
+
+
+@dataclass(frozen=True, eq=False)
+class Contest:
+    """Called with a resample's number, it gives each entrant's trial, or why one failed."""
+
+    entrants: tuple[Entrant, ...]
+    plan: Folds | Bootstrap
+    seeds: tuple[int, ...]
+
+    def __call__(self, index: int) -> list[Trial] | str:
+        try:
+            if isinstance(self.plan, Bootstrap):
+                copies = self.plan.copies(index)
+                return [self._on_sample(each, copies, index) for each in self.entrants]
+            training, held_out = self.plan.split(index)
+            if not len(training):
+                return "No row was left to train on."
+            return [self._on_fold(each, training, held_out, index) for each in self.entrants]
+        except (ModelselError, np.linalg.LinAlgError) as error:
+            return str(error)
+
+    def _on_fold(self, entrant: Entrant, training: Ints, held_out: Ints, index: int) -> Trial:
+        if getattr(self.plan, "admitted", None) is None:
+            return Trial(held_out, *entrant.attempt(training, held_out, self.seeds[index]), {}, {})
+        said, _ = entrant.attempt(training, np.append(held_out, training), self.seeds[index])
+        own = entrant.forecast(training, take(said, slice(len(held_out), None)))
+        return Trial(held_out, take(said, np.arange(len(held_out))), None, values_of(own), {})
+
+    def _on_sample(self, entrant: Entrant, copies: Ints, index: int) -> Trial:
+        positions = np.arange(len(copies))
+        said, chosen = entrant.attempt(np.repeat(positions, copies), positions, self.seeds[index])
+        forecast = entrant.forecast(positions, said)
+        drawn = replace(forecast, weights=forecast.weights * copies[forecast.rows])
+        left_out = np.flatnonzero((copies == 0) & (index < _KEPT_OUT_OF_BAG))
+        return Trial(left_out, take(said, left_out), chosen, values_of(drawn), values_of(forecast))
+
+
+def take(said: Prediction, positions: Ints | slice) -> Prediction:
+    return Prediction(*(None if part is None else part[positions] for part in vars(said).values()))
+
+
+def values_of(forecast: Forecast) -> dict[str, float]:
+    return {name: measured.value for name, measured in measure(forecast).items()}
+
+
+def failure_notes(results: Sequence[list[Trial] | str]) -> tuple[str, ...]:
+    """A count of the failed resamples. If most failed, the rest say too little."""
+    reasons = Counter(result for result in results if isinstance(result, str))
+    if not reasons:
+        return ()
+    tally = f"{count(reasons.total())} of {count(len(results))} resamples failed"
+    reason = reasons.most_common(1)[0][0]
+    if 2 * reasons.total() > len(results):
+        raise ModelselError(f"{tally}, too many to validate the model. {reason}")
+    return (f"{tally} and are left out, which may flatter the estimates. Most often: {reason}",)
+
+
+def forecasts_by_repeat(
+    entrant: Entrant, plan: Folds, trials: dict[int, Trial], units: Ints, *, pooled: bool
+) -> list[Forecast]:
+    """Each repeat's held-out predictions, from the trials that succeeded, by their number."""
+    forecasts = []
+    for repeat, labels in enumerate(plan.labels):
+        numbers = range(repeat * plan.count, (repeat + 1) * plan.count)
+        if found := [trials[number] for number in numbers if number in trials]:
+            positions = np.concatenate([trial.held_out for trial in found])
+            parts = zip(*(vars(trial.said).values() for trial in found), strict=True)
+            said = Prediction(
+                *(None if any(p is None for p in part) else np.concatenate(part) for part in parts)
+            )
+            folds = None if pooled else labels[positions]
+            forecasts.append(
+                entrant.forecast(positions, said, folds=folds, clusters=units[positions])
+            )
+    return forecasts
+
+
+def cross_validated(forecasts: Sequence[Forecast], folds: int, units: int) -> dict[str, Estimate]:
+    """Each metric's mean over repeats.
+
+    The variance is that of one pass over the rows, from their influence, enlarged as Nadeau and
+    Bengio do for training sets that overlap, plus what is left of the luck of the splits.
+    """
+    measured = [measure(forecast) for forecast in forecasts]
+    estimates = {}
+    for name in measured[0]:
+        values = np.array([each[name].value for each in measured])
+        by_unit = np.array(
+            [
+                cluster_deviations(forecast, each[name], units)
+                for forecast, each in zip(forecasts, measured, strict=True)
+            ]
+        )
+        repeats = max(int(np.isfinite(values).sum()), 1)
+        sampling = by_unit.ravel() * np.sqrt(folds / (folds - 1) / repeats)
+        luck = np.nan_to_num(_spread(values)) / np.sqrt(repeats)
+        estimates[name] = Estimate(mean_of(values), np.append(sampling, luck), units, units - 1)
+    return estimates
+
+
+def optimism_corrected(
+    apparent: dict[str, float], trials: Sequence[Trial], units: int
+) -> dict[str, Estimate]:
+    """Efron's correction. Its error is the spread of the optimism from sample to sample."""
+    estimates = {}
+    for name, value in apparent.items():
+        training = np.array([trial.training[name] for trial in trials])
+        overall = np.array([trial.overall[name] for trial in trials])
+        # A model that separates its own sample has no slope there, but its poor slope on all
+        # rows must still count.
+        optimism = np.where(np.isnan(training), mean_of(training), training) - overall
+        estimates[name] = Estimate(value - mean_of(optimism), _spread(optimism), units, units - 1)
+    return estimates
+
+
+def mean_of(values: Floats) -> float:
+    """The mean of the values that are defined, provided that most are."""
+    defined = values[np.isfinite(values)]
+    return float(defined.mean()) if 2 * len(defined) >= len(values) else np.nan
+
+
+def _spread(values: Floats) -> Floats:
+    """Deviations whose squares sum to the variance of the values that are defined."""
+    defined = np.isfinite(values)
+    if defined.sum() < 2:
+        return np.full(len(values), np.nan)
+    return np.where(defined, values - values[defined].mean(), 0) / np.sqrt(defined.sum() - 1)

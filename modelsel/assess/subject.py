@@ -1,0 +1,223 @@
+"""What is being judged: a fit on some rows, a validation's predictions, or a user's own."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from modelsel.arrays import Floats, Ints
+from modelsel.core.fit import Fit
+from modelsel.core.model import Prediction, likeliest_class
+from modelsel.core.outcome import Outcome
+from modelsel.data.frames import as_frame
+from modelsel.display.numbers import count, plural
+from modelsel.errors import ModelselError
+from modelsel.metrics.forecast import Forecast
+from modelsel.metrics.intervals import Interval
+from modelsel.metrics.measures import chance_given
+from modelsel.metrics.recalibration import SUREST
+
+Setting = Literal["apparent", "external", "given", "cv", "bootstrap", "loo"]
+
+_ADJECTIVES = {
+    "apparent": "apparent",
+    "external": "new data",
+    "cv": "cross-validated",
+    "bootstrap": "bootstrap-validated",
+    "loo": "leave-one-out",
+}
+_APPARENT = (
+    "These figures are apparent: the model was fitted to the same rows, so they flatter it. "
+    "Judge ms.validate(fit), or new rows with data=."
+)
+_OUT_OF_BAG = (
+    "Figures that the validation reports are corrected for optimism. The others, and any curve, "
+    "come from rows left out of bootstrap samples, and are slightly pessimistic."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """A forecast, with the words for it.
+
+    `classes` is empty for a number, and has the event last of two. `index` labels the rows that
+    the forecast's `rows` point to. `reported` holds the figures that a validation has settled.
+    """
+
+    forecast: Forecast
+    label: str
+    classes: tuple[Any, ...]
+    setting: Setting
+    index: pd.Index
+    nobs: int
+    n_dropped: int = 0
+    reported: dict[str, Interval] = field(default_factory=dict)
+    cautions: tuple[str, ...] = ()
+
+    @property
+    def event(self) -> Any:
+        return self.classes[1] if len(self.classes) == 2 else None
+
+    @property
+    def is_resampled(self) -> bool:
+        return self.setting in ("cv", "bootstrap", "loo")
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        usual = {"apparent": (_APPARENT,), "bootstrap": (_OUT_OF_BAG,)}.get(self.setting, ())
+        return (*usual, *self.cautions)
+
+    def title(self, what: str) -> str:
+        setting = _ADJECTIVES.get(self.setting)
+        return f"{what} for {self.label}" + (f" ({setting})" if setting else "")
+
+    def describe_rows(self) -> str:
+        """``579 rows (4 left out); 414 events (disease = yes)``."""
+        text, forecast = plural(self.nobs, "row"), self.forecast
+        if self.n_dropped:
+            text += f" ({count(self.n_dropped)} left out)"
+        is_weighted = not np.isclose(forecast.weights.sum(), self.nobs)
+        if self.event is None:
+            text += f"; {len(self.classes)} classes" if self.classes else ""
+            return text + (", weighted" if is_weighted else "")
+        event = f"{self.label} = {self.event}"
+        if (forecast.grain != 1).any():
+            return f"{text}, weighted; the event is {event}"
+        text += f"; {plural(round(forecast.weights @ forecast.y), 'event')}"
+        text += f" in {plural(round(forecast.weights.sum()), 'trial')}" if is_weighted else ""
+        return text if self.classes == _TRIALS else f"{text} ({event})"
+
+    def against_rest(self, position: int) -> "Subject":
+        """One of several classes as the event."""
+        event, ending = self.classes[position], f"/{position}"
+        return replace(
+            self,
+            forecast=self.forecast.against_rest(position),
+            classes=(f"not {event}", event),
+            reported={
+                name.removesuffix(ending): interval
+                for name, interval in self.reported.items()
+                if name.endswith(ending)
+            },
+        )
+
+    def by_class(self) -> dict[Any, "Subject"]:
+        """Each class that occurs against the rest or, of two classes, the event alone."""
+        if len(self.classes) <= 2:
+            return {self.event: self}
+        present = np.unique(self.forecast.y).astype(int)
+        return {self.classes[at]: self.against_rest(at) for at in present}
+
+    def require_classes(self, function: str) -> None:
+        if not self.classes:
+            raise ModelselError(
+                f"{function} is for an outcome with classes, but {self.label!r} is modelled as a "
+                "number: use ms.validate or ms.calibration, or fit with event=."
+            )
+
+    def require_variety(self, function: str) -> None:
+        y = self.forecast.y
+        if self.classes and y.min() == y.max():
+            raise ModelselError(
+                f"{function} needs more than one class, but {self.label!r} is "
+                f"{self.classes[int(y[0])]!r} in every usable row: use rows in which it varies."
+            )
+
+    def require_pooling(self, function: str) -> None:
+        if self.setting == "loo":
+            raise ModelselError(
+                f"Leave-one-out biases what {function} measures, because leaving out a row moves "
+                'the model away from it: validate with method="cv" or "bootstrap".'
+            )
+
+
+_TRIALS = ("non-event", "event")
+
+
+def forecast_of(
+    outcome: Outcome, y: Floats, weights: Floats, rows: Ints, said: Prediction, **labels: Any
+) -> Forecast:
+    """A model's prediction in the metrics' form. `labels` are any folds and clusters."""
+    response, classes = said.response, said.classes
+    if outcome.kind not in ("binary", "multiclass"):
+        ranks = response is not None and bool(classes_of(outcome, y))
+        score, classes = (response, likeliest_class(response)) if ranks else (None, None)  # type: ignore[arg-type]
+        return Forecast(y, weights, weights, rows, None, score, classes, response, **labels)
+    score = said.link if response is None else response
+    if score is not None and len(outcome.classes) <= 2:
+        score = score.reshape(len(y), -1)[:, -1]
+    elif score is not None and score.shape[1:] != (len(outcome.classes),):
+        score = None
+    probability = None if response is None else score
+    if probability is not None:
+        classes = likeliest_class(probability) if classes is None else classes
+        probability = np.clip(probability, 0, 1)  # which the log and identity links can leave
+    is_counted = not outcome.family.is_quasi and bool((weights == weights.round()).all())
+    grain = np.ones(len(y)) if is_counted else weights
+    forecast = Forecast(y, weights, grain, rows, probability, score, classes, **labels)
+    return forecast if outcome.classes else forecast.by_trial()
+
+
+def classes_of(outcome: Outcome, y: Floats) -> tuple[Any, ...]:
+    """The outcome's classes, also where it counts trials or is a line fitted to 0 and 1."""
+    if outcome.classes or outcome.kind == "binary":
+        return outcome.classes or _TRIALS
+    return (0, 1) if outcome.kind == "continuous" and ((y == 0) | (y == 1)).all() else ()
+
+
+def subject_of_fit(fit: Fit, data: Any) -> Subject:
+    """A fit on the usable rows of `data`, or on its own."""
+    frame = None if data is None else as_frame(data)
+    seen = fit.evidence(frame)
+    cautions = []
+    if frame is not None and fit.cohort.weights is not None and fit.cohort.weights not in frame:
+        cautions.append("The fit is weighted, but data has no column of weights: rows count alike.")
+    index = (fit.require_study().frame if frame is None else frame).index
+    return Subject(
+        forecast_of(fit.outcome, seen.y, seen.weights, seen.rows, seen.prediction),
+        fit.outcome.label,
+        classes_of(fit.outcome, seen.y),
+        "apparent" if frame is None or _is_training_data(fit, frame) else "external",
+        index,
+        len(seen.rows),
+        seen.n_rows - len(seen.rows),
+        cautions=tuple(cautions),
+    )
+
+
+def _is_training_data(fit: Fit, frame: pd.DataFrame) -> bool:
+    if fit.study is None or len(frame) != len(fit.study.frame):
+        return False
+    used = {*fit.procedure.formula.response_variables, *fit.model.pipeline.inputs}
+    names = [name for name in frame.columns if str(name) in used and name in fit.study.frame]
+    return frame[names].equals(fit.study.frame[names])
+
+
+def subject_of_model(given: Any, data: Any, event: Any, function: str) -> Subject | None:
+    """The subject if `given` is a fit or a validation, or None if it should be outcomes."""
+    held_out = getattr(given, "held_out", None)
+    if not isinstance(given, Fit) and not isinstance(held_out, Subject):
+        return None
+    if event is not None:
+        raise ModelselError(f"The fit already has its event: call {function} without event=.")
+    if isinstance(given, Fit):
+        return subject_of_fit(given, data)
+    if data is not None:
+        raise ModelselError(
+            f"A validation holds its own rows: give {function} the fit itself with data=."
+        )
+    return held_out
+
+
+def certainty_notes(forecast: Forecast) -> tuple[str, ...]:
+    """A caution if the model ruled out something that then happened."""
+    if forecast.probability is None:
+        return ()
+    wrong = len(np.unique(forecast.rows[chance_given(forecast) < SUREST]))
+    if not wrong:
+        return ()
+    return (
+        f"In {plural(wrong, 'row')} the model gave no chance to what happened. Log loss and the "
+        f"calibration slope and intercept take that as {SUREST:g}, and depend on this choice.",
+    )

@@ -1,0 +1,225 @@
+"""The result of `validate`: its table, and a plain reading of it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from modelsel.assess.design import Design
+from modelsel.assess.stability import Stability
+from modelsel.assess.subject import Subject
+from modelsel.assess.wording import METRICS, figure, leading_metric, limits
+from modelsel.core.fit import Fit
+from modelsel.display.numbers import percent, plural
+from modelsel.display.result import Result
+from modelsel.display.table import Header, Row, Table
+from modelsel.errors import ModelselError, choice, listing
+from modelsel.metrics.intervals import Interval
+
+# Past this optimism in the AUC, the bootstrap is known to correct too little.
+_HEAVY_OPTIMISM = 0.07
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Validation(Result):
+    """How well a procedure predicts for rows that it has not seen.
+
+    `apparent` and `baseline` hold each metric on the training rows, and for a model without
+    predictors. `failures` counts the resamples that gave no model.
+    """
+
+    fit: Fit
+    held_out: Subject
+    apparent: dict[str, float]
+    baseline: dict[str, float]
+    cautions: tuple[str, ...]
+    design: Design | None = None
+    resampled: Stability | None = None
+    failures: int = 0
+
+    @property
+    def estimates(self) -> dict[str, Interval]:
+        """Each metric's estimate and 95% limits."""
+        reported = self.held_out.reported
+        return {name: reported[name] for name in METRICS if name in reported}
+
+    def tidy(self) -> pd.DataFrame:
+        rows = [
+            (name, self.apparent.get(name, np.nan), *interval, self.baseline.get(name, np.nan))
+            for name, interval in self.estimates.items()
+        ]
+        return pd.DataFrame(rows, columns=["metric", "apparent", *Interval._fields, "baseline"])
+
+    @property
+    def stability(self) -> Stability:
+        """The terms and coefficients over resamples, as a result of its own."""
+        if self.resampled is None:
+            raise ModelselError("Stability needs resamples: call ms.validate without data=.")
+        return self.resampled
+
+    @property
+    def inclusion(self) -> pd.Series:
+        """Each term's share of resamples."""
+        return self.stability.inclusion
+
+    def stability_table(self) -> Table:
+        return self.stability.table()
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        notes = [*self.held_out.cautions, *self.cautions]
+        estimates = self.estimates
+        if missing := [name for name, each in estimates.items() if np.isnan(each.estimate)]:
+            notes.append(
+                f"{listing(METRICS[name].label for name in missing)} cannot be estimated, as when "
+                "predictions do not vary, or separate the classes, or a class is absent."
+            )
+        if self.held_out.setting == "loo":
+            notes.append("Leave-one-out biases the AUC and calibration, so they are not given.")
+        if self.held_out.setting == "bootstrap" and self._optimism("auc") > _HEAVY_OPTIMISM:
+            notes.append('The bootstrap corrects too little for so much optimism: use method="cv".')
+        return tuple(notes)
+
+    def _optimism(self, metric: str) -> float:
+        if metric not in self.estimates:
+            return np.nan
+        gap = self.apparent.get(metric, np.nan) - self.estimates[metric].estimate
+        return gap * METRICS[metric].direction
+
+    def table(self) -> Table:
+        headers = [Header("", "left"), Header("Apparent"), Header("Validated")]
+        headers += [Header("95% CI"), Header("No predictors")]
+        lines = []
+        for name, interval in self.estimates.items():
+            like, is_ranked = interval.estimate, METRICS[name].direction != 0
+            lines.append(
+                [
+                    METRICS[name].label,
+                    figure(name, self.apparent.get(name, np.nan), like=like),
+                    figure(name, like) or "NA",
+                    limits(name, interval),
+                    figure(name, self.baseline[name], like=like) if is_ranked else "",
+                ]
+            )
+        shown = [at for at in range(len(headers)) if at != 1 or self.apparent]
+        how = "On new data"
+        if self.design:
+            how = f"By {self.design.describe()}, refitting from scratch"
+        return Table(
+            f"Validation of the model for {self.held_out.label}",
+            tuple(headers[at] for at in shown),
+            tuple(Row(tuple(line[at] for at in shown)) for line in lines),
+            (how, self.held_out.describe_rows()),
+            (self.reading,),
+            self.notes,
+        )
+
+    @property
+    def reading(self) -> str:
+        """What the table means, in a few plain sentences."""
+        sentences = [*self._on_leader(), *self._on_accuracy(), *self._on_calibration()]
+        if self.resampled is not None and self.resampled.selects:
+            sentences.append(self.resampled.summary())
+        return " ".join(sentences)
+
+    def _on_leader(self) -> list[str]:
+        estimates = {name: e for name, e in self.estimates.items() if not np.isnan(e.estimate)}
+        name = "r2" if "r2" in estimates else leading_metric(estimates)
+        if name is None:
+            return []
+        found, null = estimates[name], self.baseline[name]
+        label = "accuracy" if name == "accuracy" else METRICS[name].label
+        value, apparent = figure(name, found.estimate), self.apparent.get(name, np.nan)
+        if self.design is None:
+            before = figure(name, apparent)
+            against = f", against {before} on the training rows" if before else ""
+            sentences = [f"On these rows the {label} is {value}{against}."]
+        else:
+            sentences = [f"Expect an {label} of about {value} on new data like these."]
+            optimism, lead = self._optimism(name), (apparent - null) * METRICS[name].direction
+            if optimism > 0.0005 and lead > 0:
+                part = "all" if optimism >= lead else percent(optimism / lead, 0)
+                sentences.append(
+                    f"Optimism makes up {part} of the apparent gain over using no predictors."
+                )
+        if name != "accuracy" and found.conf_low <= null <= found.conf_high:
+            sentences.append("The model cannot be told apart from one without predictors.")
+        elif name != "accuracy" and (found.estimate - null) * METRICS[name].direction < 0:
+            sentences.append("The model does worse than one without predictors.")
+        return sentences
+
+    def _on_accuracy(self) -> list[str]:
+        found = self.estimates.get("accuracy")
+        if found is None or found.conf_low > self.baseline["accuracy"]:
+            return []
+        return ["Accuracy is not clearly better than always guessing the commonest class."]
+
+    def _on_calibration(self) -> list[str]:
+        sentences = []
+        slope = self.estimates.get("slope", Interval(np.nan))
+        if slope.conf_high < 1 or (slope.estimate < 0.8 and self.design):
+            sentences.append("Predictions are too extreme: the ideal slope is 1.")
+        elif slope.conf_low > 1:
+            sentences.append("Predictions are too cautious: the ideal slope is 1.")
+        intercept = self.estimates.get("intercept", Interval(np.nan))
+        if intercept.conf_low > 0 or intercept.conf_high < 0:
+            sentences.append(
+                f"Risks are too {'low' if intercept.estimate > 0 else 'high'} overall."
+            )
+        return sentences
+
+    def describe(self) -> str:
+        """The method, in sentences for a paper's methods section."""
+        design = self.design
+        if design is None:
+            return (
+                f"The model was applied unchanged to {plural(self.held_out.nobs, 'row')} of new "
+                "data. Confidence intervals come from each row's influence on the metric"
+                + (", which for the AUC is DeLong's method." if "auc" in self.estimates else ".")
+            )
+        sentences = [
+            f"Performance was estimated by {design.describe()}.",
+            "Every step of the modelling, including any preparation of the data, selection of "
+            "terms and tuning, was repeated on the training rows of each resample.",
+        ]
+        if design.method == "bootstrap":
+            sentences.append("Confidence intervals come from the spread of the optimism.")
+        else:
+            sentences += ["The AUC was computed within folds."] * ("auc" in self.estimates)
+            sentences.append(
+                "Confidence intervals come from each row's influence on the metric, with Nadeau "
+                "and Bengio's correction for overlapping training sets."
+            )
+        if self.failures:
+            sentences.append(f"{plural(self.failures, 'resample')} gave no model.")
+        return " ".join(sentences)
+
+    @property
+    def plot_kinds(self) -> tuple[str, ...]:
+        """The kinds of plot that apply, with the default first."""
+        forecast, stability = self.held_out.forecast, self.resampled
+        is_calibrated = forecast.probability is not None or forecast.value is not None
+        applies = {
+            "stability": stability is not None and len(stability.inclusion) > 0,
+            "roc": "auc" in self.estimates and np.ptp(forecast.y) > 0,
+            "calibration": "slope" in self.estimates and is_calibrated and np.ptp(forecast.y) > 0,
+        }
+        kinds = [kind for kind in applies if applies[kind]]
+        if stability is not None and not stability.selects:
+            kinds.sort(key=lambda kind: kind == "stability")
+        return tuple(kinds)
+
+    def plot(self, kind: str | None = None, ax: Any = None) -> Any:
+        """Draw "stability", or the held-out "roc" or "calibration" curve.
+
+        The default is stability after a search, and otherwise the first curve that applies.
+        """
+        from modelsel.assess.calibration import calibration
+        from modelsel.assess.roc import roc
+
+        usual = (*self.plot_kinds, "calibration")[0]
+        kind = choice("kind", kind or usual, ("stability", "roc", "calibration"))
+        if kind == "stability":
+            return self.stability.plot(ax=ax)
+        return (roc(self) if kind == "roc" else calibration(self)).plot(ax=ax)

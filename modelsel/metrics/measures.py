@@ -1,0 +1,181 @@
+"""The metrics of a forecast, each with every entry's influence on it.
+
+An influence is the change in the metric per unit of the entry's weight. Standard errors, paired
+differences and clustering all follow from it.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from modelsel.arrays import Floats
+from modelsel.metrics import recalibration
+from modelsel.metrics.forecast import Forecast
+from modelsel.metrics.intervals import Estimate
+from modelsel.metrics.ranking import Ranking
+from modelsel.metrics.recalibration import SUREST, Regression
+
+
+class Measure(NamedTuple):
+    value: float
+    influence: Floats
+
+
+def measure(forecast: Forecast) -> dict[str, Measure]:
+    """Every metric that the forecast supports. One that is undefined for these rows is NaN.
+
+    With several classes, AUC and slope are means over each class against the rest, whose own
+    figures have names such as "auc/2".
+    """
+    found = {}
+    score = forecast.score
+    if score is not None and score.ndim == 1:
+        found = _of_event(forecast)
+    elif score is not None:
+        each = [_of_event(forecast.against_rest(at)) for at in range(score.shape[1])]
+        present = [each[at] for at in np.unique(forecast.y).astype(int)]
+        for name in each[0]:
+            found |= {f"{name}/{at}": measures[name] for at, measures in enumerate(each)}
+            if name != "intercept":
+                values, influences = zip(*(measures[name] for measures in present), strict=True)
+                found[name] = Measure(float(np.mean(values)), np.mean(influences, axis=0))
+    if forecast.probability is not None:
+        found["brier"] = mean(forecast, _squared_errors(forecast.y, forecast.probability))
+        found["log_loss"] = mean(forecast, -np.log(np.maximum(chance_given(forecast), SUREST)))
+    if forecast.classes is not None:
+        found["accuracy"] = mean(forecast, (forecast.classes == forecast.y).astype(float))
+    if forecast.value is not None:
+        found |= _of_number(forecast, forecast.value)
+    return found
+
+
+def estimate(forecast: Forecast, measured: Measure) -> Estimate:
+    """A metric of predictions that were fixed before these rows were seen."""
+    if forecast.clusters is None:
+        deviations = np.sqrt(forecast.weights * forecast.grain) * measured.influence
+        return Estimate(measured.value, deviations, forecast.size())
+    count = len(np.unique(forecast.clusters))
+    deviations = cluster_deviations(forecast, measured, count)
+    return Estimate(measured.value, deviations, count, count - 1)
+
+
+def cluster_deviations(forecast: Forecast, measured: Measure, count: int) -> Floats:
+    """The influence of each of `count` clusters."""
+    assert forecast.clusters is not None
+    totals = np.bincount(forecast.clusters, forecast.weights * measured.influence, count)
+    return totals * np.sqrt(count / (count - 1))
+
+
+def mean(forecast: Forecast, values: Floats) -> Measure:
+    total = forecast.weights.sum()
+    value = float(forecast.weights @ values / total)
+    return Measure(value, (values - value) / total)
+
+
+def chance_given(forecast: Forecast) -> Floats:
+    """The probability that was given to what happened."""
+    y, probability = forecast.y, forecast.probability
+    assert probability is not None
+    if probability.ndim == 1:
+        return np.where(y == 1, probability, 1 - probability)
+    return probability[np.arange(len(y)), y.astype(np.intp)]
+
+
+def _squared_errors(y: Floats, probability: Floats) -> Floats:
+    if probability.ndim == 1:
+        return (y - probability) ** 2
+    return ((probability - (y[:, None] == np.arange(probability.shape[1]))) ** 2).sum(axis=1)
+
+
+def _of_event(forecast: Forecast) -> dict[str, Measure]:
+    found = {"auc": area(forecast) if forecast.folds is None else _area_within_folds(forecast)}
+    if forecast.probability is not None:
+        odds = recalibration.log_odds(forecast.probability)
+        found["slope"] = _coefficient(forecast, recalibration.logistic_slope(forecast, odds))
+        found["intercept"] = _coefficient(
+            forecast, recalibration.logistic_intercept(forecast, odds)
+        )
+    return found
+
+
+def _of_number(forecast: Forecast, value: Floats) -> dict[str, Measure]:
+    errors = forecast.y - value
+    squared = mean(forecast, errors**2)
+    total = mean(forecast, (forecast.y - mean(forecast, forecast.y).value) ** 2)
+    rmse = squared.value**0.5
+    r2 = _undefined(forecast)
+    if np.ptp(forecast.y[forecast.weights > 0]) > 0:
+        left = squared.value / total.value
+        r2 = Measure(1 - left, (left * total.influence - squared.influence) / total.value)
+    return {
+        "rmse": Measure(rmse, squared.influence / (2 * rmse or 1)),
+        "mae": mean(forecast, np.abs(errors)),
+        "r2": r2,
+        "slope": _coefficient(forecast, recalibration.linear_slope(forecast, value)),
+    }
+
+
+def _coefficient(forecast: Forecast, found: Regression | None) -> Measure:
+    return Measure(float(found.coef[0]), found.influence[0]) if found else _undefined(forecast)
+
+
+def _undefined(forecast: Forecast) -> Measure:
+    return Measure(np.nan, np.zeros(len(forecast.y)))
+
+
+def area(forecast: Forecast) -> Measure:
+    """The AUC, with the influence that gives DeLong's variance."""
+    assert forecast.score is not None
+    ranking = Ranking.of(forecast.y, forecast.score, forecast.weights)
+    if np.isnan(ranking.auc):
+        return _undefined(forecast)
+    is_event = forecast.y == 1
+    sizes = forecast.size(is_event), forecast.size(~is_event)
+    factors = [
+        np.sqrt(size / (size - 1)) / total if size > 1 else np.nan
+        for size, total in zip(sizes, ranking.sizes, strict=True)
+    ]
+    wins = _wins(ranking, is_event, forecast.score)
+    return Measure(ranking.auc, (wins - ranking.auc) * np.where(is_event, *factors))
+
+
+def _wins(ranking: Ranking, is_event: np.ndarray, score: Floats) -> Floats:
+    """The share of each entry's pairs in which the event has the higher score."""
+    at = np.searchsorted(ranking.scores, score)
+    return np.where(is_event, ranking.placements[0][at], 1 - ranking.placements[1][at])
+
+
+def _area_within_folds(forecast: Forecast) -> Measure:
+    """The AUC from pairs that one model scored.
+
+    Pairs across folds would compare different models, which pulls a weak model's AUC below one
+    half. A fold counts by the information in it, so one that lacks a class counts for nothing.
+    """
+    y, weights, score, folds = forecast.y, forecast.weights, forecast.score, forecast.folds
+    assert score is not None and folds is not None and forecast.clusters is not None
+    own_pairs = np.bincount(forecast.rows, weights * y)[forecast.rows] * weights * (1 - y)
+    parts = []
+    for fold in np.unique(folds):
+        inside = np.flatnonzero(folds == fold)
+        ranking = Ranking.of(y[inside], score[inside], weights[inside])
+        if not np.isnan(ranking.auc):
+            parts.append((inside, ranking))
+    if not parts:
+        return _undefined(forecast)
+    events, others = np.array([ranking.sizes for _, ranking in parts]).T
+    shares = events * others / (events + others)
+    shares /= shares.sum()
+    value = float(shares @ [ranking.auc for _, ranking in parts])
+    influence = np.zeros(len(y))
+    for share, (inside, ranking) in zip(shares, parts, strict=True):
+        is_event = y[inside] == 1
+        # A pair within one cluster would count for it twice, as its event and as its non-event.
+        twice = (ranking.auc - value) / (2 * len(np.unique(forecast.clusters[inside])))
+        deviations = _wins(ranking, is_event, score[inside]) - value - twice
+        influence[inside] = share * deviations / np.where(is_event, *ranking.sizes)
+    # The trials of one row always tie, and such pairs are commoner in a fold than in the whole.
+    untied = 1 - shares @ ([own_pairs[inside].sum() for inside, _ in parts] / (events * others))
+    if untied < 1e-9:
+        return _undefined(forecast)
+    stretch = (1 - own_pairs.sum() / (weights @ y * (weights @ (1 - y)))) / untied
+    return Measure(float(np.clip(0.5 + stretch * (value - 0.5), 0, 1)), stretch * influence)

@@ -1,0 +1,165 @@
+"""Regressions of what happened on what was predicted: calibration slope, intercept and curve."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from modelsel.arrays import Floats
+from modelsel.metrics.forecast import Forecast
+from modelsel.metrics.intervals import Z
+
+SUREST = 1e-15  # probabilities are held this far from 0 and 1, to have a logarithm
+_LEAST_SPREAD = 1e-7
+_KNOTS = ((0.05, 0.35, 0.65, 0.95), (0.1, 0.5, 0.9), ())
+_CURVE_POINTS = 100
+
+
+class Regression(NamedTuple):
+    """Coefficients, and a row for each with every entry's influence per unit of weight."""
+
+    coef: Floats
+    influence: Floats
+
+
+class Curve(NamedTuple):
+    predicted: Floats
+    observed: Floats
+    conf_low: Floats
+    conf_high: Floats
+
+
+def log_odds(probability: Floats) -> Floats:
+    held = np.minimum(np.maximum(probability, SUREST), 1 - SUREST)
+    return np.log(held / (1 - held))
+
+
+def logistic(
+    x: Floats, y: Floats, weights: Floats, start: Floats, offset: Floats | float = 0.0
+) -> Regression | None:
+    """Logistic regression on the few rows of `x`, or None if it has no finite answer.
+
+    Validation runs four of these in every resample, so it is bare Newton with step halving.
+    """
+    coef, step, length = start, np.zeros(len(x)), 0.0
+    for _ in range(60):
+        fitted = special.expit(coef @ x + offset)
+        residuals = y - fitted
+        gradient = x @ (weights * residuals)
+        # The likelihood is concave, so a steep slope back along the step means that it overshot.
+        if length and gradient @ step < -0.5 * length:
+            step, length = step / 2, length / 2
+            coef = coef - step
+            continue
+        try:
+            inverse = np.linalg.inv((x * (weights * fitted * (1 - fitted))) @ x.T)
+        except np.linalg.LinAlgError:
+            return None
+        step = inverse @ gradient
+        largest = np.abs(step).max()
+        if largest < 1e-6:
+            return Regression(coef + step, inverse @ x * residuals)
+        step *= min(1.0, 5 / largest)
+        coef, length = coef + step, float(gradient @ step)
+    return None
+
+
+def least_squares(x: Floats, y: Floats, weights: Floats) -> Regression:
+    leverage = np.linalg.pinv((x * weights) @ x.T, hermitian=True) @ x
+    coef = leverage @ (weights * y)
+    return Regression(coef, leverage * (y - coef @ x))
+
+
+def logistic_slope(forecast: Forecast, odds: Floats) -> Regression | None:
+    """The slope of the outcome on the predicted log odds, with a free intercept."""
+    y, weights = forecast.y, forecast.weights
+    centred = _within_folds(forecast, odds)
+    spread = np.sqrt(weights @ centred**2 / weights.sum())
+    counted = weights > 0
+    events, others = odds[counted & (y == 1)], odds[counted & (y == 0)]
+    if spread < _LEAST_SPREAD or not (len(events) and len(others)):
+        return None
+    if events.min() >= others.max() or events.max() <= others.min():
+        return None
+    centre = weights @ odds / weights.sum()
+    x = np.ones((2, len(y)))
+    x[1] = (odds - centre) / spread
+    # Start from a slope of 1, unless predictions are so extreme that they leave no curvature.
+    found = logistic(x, y, weights, np.array([centre, spread])) if spread < 5 else None
+    found = found or logistic(x, y, weights, np.zeros(2))
+    return found and Regression(found.coef[1:] / spread, found.influence[1:] / spread)
+
+
+def logistic_intercept(forecast: Forecast, odds: Floats) -> Regression | None:
+    """Calibration in the large: the intercept when the slope is held at 1."""
+    return logistic(np.ones((1, len(odds))), forecast.y, forecast.weights, np.zeros(1), odds)
+
+
+def linear_slope(forecast: Forecast, value: Floats) -> Regression | None:
+    """The slope within folds. Between them, a training mean falls as the held-out mean rises."""
+    x, weights = _within_folds(forecast, value), forecast.weights
+    y = _within_folds(forecast, forecast.y)
+    squares = weights @ x**2
+    if not squares > _LEAST_SPREAD**2 * (weights @ y**2):
+        return None
+    slope = weights @ (x * y) / squares
+    return Regression(np.array([slope]), (x * (y - slope * x) / squares)[None])
+
+
+def _within_folds(forecast: Forecast, values: Floats) -> Floats:
+    folds, weights = forecast.folds, forecast.weights
+    if folds is None:
+        return values - weights @ values / weights.sum()
+    totals = np.bincount(folds, weights * values)[folds]
+    return values - totals / np.bincount(folds, weights)[folds]
+
+
+def smooth_curve(forecast: Forecast) -> Curve:
+    """The outcome against a restricted cubic spline of the prediction, with a pointwise band.
+
+    It spans the middle 98% of predictions, and is empty where they do not vary.
+    """
+    is_risk = forecast.probability is not None
+    predicted = forecast.probability if is_risk else forecast.value
+    assert predicted is not None
+    y, weights = forecast.y, forecast.weights
+
+    def quantiles(values: Floats, shares: tuple[float, ...]) -> Floats:
+        return np.quantile(values, shares, weights=weights, method="inverted_cdf")
+
+    def scaled(values: Floats) -> Floats:
+        # Beyond one in a thousand, log odds would let a few certain rows steer the whole curve.
+        return log_odds(np.clip(values, 1e-3 * min(high, 1), 1 - 1e-3)) if is_risk else values
+
+    low, high = quantiles(predicted, (0.01, 0.99))
+    grid = np.linspace(low, high, _CURVE_POINTS)
+    x, at = scaled(predicted), scaled(grid)
+    if np.ptp(at) > _LEAST_SPREAD * np.abs(at).max():
+        x, at = ((each - at.mean()) / np.ptp(at) for each in (x, at))
+        scarce = min(forecast.size(y == 0), forecast.size(y == 1)) if is_risk else forecast.size()
+        for shares in _KNOTS[int(scarce < 50) + int(scarce < 15) :]:
+            knots = np.unique(quantiles(x, shares)) if shares else np.empty(0)
+            basis = _spline(x, knots)
+            start = np.zeros(len(basis))
+            found = (
+                logistic(basis, y, weights, start) if is_risk else least_squares(basis, y, weights)
+            )
+            if found:
+                return _banded(forecast, found, grid, _spline(at, knots))
+    return Curve(*np.empty((4, 0)))
+
+
+def _banded(forecast: Forecast, found: Regression, grid: Floats, basis: Floats) -> Curve:
+    covariance = (found.influence * (forecast.weights * forecast.grain)) @ found.influence.T
+    reach = Z * np.sqrt(np.maximum((covariance @ basis * basis).sum(axis=0), 0))
+    lines = found.coef @ basis + np.outer([0, -1, 1], reach)
+    return Curve(grid, *(lines if forecast.probability is None else special.expit(lines)))
+
+
+def _spline(x: Floats, knots: Floats) -> Floats:
+    """Rows for 1, x, and the cubics that are linear beyond the outer knots."""
+    if len(knots) < 3:
+        return np.array([np.ones(len(x)), x])
+    cubes = np.maximum(x - knots[:, None], 0) ** 3
+    ramps = (cubes[:-1] - cubes[-1]) / (knots[-1] - knots[:-1, None])
+    return np.vstack([np.ones(len(x)), x, (ramps[:-1] - ramps[-1]) / np.ptp(knots)])
