@@ -22,7 +22,7 @@ class Sample:
     """Training rows as a learner sees them.
 
     `rows` are positions in the task, with repeats in a bootstrap sample. `data` follows them
-    unless it has a `balancing`, so n is `len(rows)`. `columns` is what `data.x` encodes, until a
+    unless it has a `balancing`, so n is `nobs`. `columns` is what `data.x` encodes, until a
     step changes that.
     """
 
@@ -46,6 +46,11 @@ class Sample:
     def is_sliceable(self) -> bool:
         """Whether `restrict` only ever picks columns of `data.x`."""
         return self.layout.sliceable or self.columns is None
+
+    @property
+    def nobs(self) -> int:
+        """How many real rows lie behind `data`."""
+        return len(np.unique(self.balancing.origins) if self.balancing else self.rows)
 
     @property
     def case_weights(self) -> Floats:

@@ -60,6 +60,8 @@ def anova(fit: LinearFit, *larger: LinearFit) -> Anova:
     [['Age', 1], ['ChestPain', 3]]
     """
     fits = [require_linear(each, "anova") for each in (fit, *larger)]
+    for each in fits:
+        each.refuse_if_balanced("anova")
     rows, notes = _nested(fits) if larger else _each_term(fit)
     if any(each.sample.layout.labels != each.model.terms for each in fits):
         notes.append("These tests ignore the search that chose the terms, so they overstate.")

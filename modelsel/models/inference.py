@@ -147,14 +147,7 @@ def deviance_test(fit: "LinearFit", rise: float, df: int, scale: float) -> tuple
 def _cost_of_dropping(fit: "LinearFit", label: str) -> tuple[int, float]:
     solution, layout = fit.solution, fit.model.pipeline.layout
     positions = layout.columns_of([label]) + layout.intercept
-    if fit.model.correction:  # Wald's test, since such a fit maximises no real likelihood
-        by_class = np.arange(len(solution.coef)).reshape(fit.family.n_equations, -1)
-        positions = by_class[:, positions].ravel()
-        positions = positions[~solution.aliased[positions]]
-        if solution.limits[positions].any():
-            return len(positions), np.nan
-    is_exact = fit.family.is_linear and layout.sliceable and not solution.aliased.any()
-    if is_exact or fit.model.correction:
+    if fit.family.is_linear and layout.sliceable and not solution.aliased.any():
         triangle = triangle_of(solution.root[positions].T)
         whitened = np.linalg.solve(triangle.T, solution.coef[positions])
         return len(positions), float(whitened @ whitened)

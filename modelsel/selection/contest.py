@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -59,7 +59,8 @@ class Contest:
         tolerance = LM_TOLERANCE if self.family.is_linear else GLM_TOLERANCE
         self.design = Design.of(self.data, widths, layout.margins(), tolerance)
         self.scorer = self._scorer()
-        self.n_units = len(self.data) if trials is None else max(int(trials.sum()), len(trials))
+        self.nobs = sample.nobs
+        self.n_units = self.nobs if trials is None else max(int(trials.sum()), len(trials))
         self.is_guarded = max_terms is None
         kept, equations = self._kept(keep), self.family.n_equations
         if max_terms is None:
@@ -142,7 +143,7 @@ class Contest:
 
     def figure(self, name: str, misfit: Any, rank: Any) -> Any:
         """A criterion, for one model or for arrays of them."""
-        family, n = self.family, len(self.data)
+        family, n = self.family, self.nobs
         if name == "aic":
             return criteria.aic(family, self._loglik(misfit), rank)
         if name == "bic":
@@ -155,7 +156,7 @@ class Contest:
 
     def score(self, criterion: str) -> Score:
         """The criterion as something to minimise."""
-        n = len(self.data)
+        n = self.nobs
         if criterion == "cp" and np.isnan(self._cp_scale[1]):
             cure = "fewer candidates" if self.family.is_quasi else 'criterion="aic" or "bic"'
             raise ModelselError(
@@ -173,7 +174,7 @@ class Contest:
         if direction == "backward" and not self.design.is_regular and self._full is None:
             raise ModelselError(
                 "A backward search starts from the model with every candidate, which these "
-                f"{len(self.data):,} rows cannot fit: search forward, or use ms.lasso."
+                f"{self.nobs:,} rows cannot fit: search forward, or use ms.lasso."
             )
         path: list[Fitted] = []
         for model in walk(self.scorer, self.scope, score, direction, tick, to_the_end=to_the_end):
@@ -188,7 +189,7 @@ class Contest:
             return "Models with a coefficient for every row were left out: they fit exactly."
         flaw = "separate the classes completely"
         if model.rank > self.scope.max_rank:
-            units = "rows" if self.n_units == len(self.data) else "trials"
+            units = "rows" if self.n_units == self.nobs else "trials"
             flaw = f"have more coefficients than half the {self.n_units:,} {units}"
         if not stopped:
             return f"Models that {flaw} were left out. Give max_terms= to include them."
@@ -223,4 +224,4 @@ class Contest:
             chosen,
             tuple(cautions),
         )
-        return Model(self.sample.task.outcome, pipeline, SearchEstimate(solution, record))
+        return replace(self.sample, pipeline=pipeline).model(SearchEstimate(solution, record))

@@ -15,6 +15,7 @@ from modelsel.display.numbers import count, number, plural
 from modelsel.display.table import Table
 from modelsel.errors import ModelselError, choice, listing
 from modelsel.models import tallies
+from modelsel.models.boundary import plot_boundary
 from modelsel.models.estimates import estimates_table
 from modelsel.models.term_rows import Per
 from modelsel.selection.lasso_learner import LassoEstimate, LassoLearner, PathRecord, separating
@@ -214,14 +215,17 @@ class LassoFit(Fit):
         rule = "the largest within one standard error of " * (learner.rule == "1se") + "the best"
         return f"{text}: {rule} by {curve.n_folds}-fold cross-validated {MEASURES[curve.measure]}."
 
-    def plot(self, kind: str | None = None, ax: Any = None) -> Any:
+    def plot(self, kind: str | None = None, ax: Any = None, *, truth: Any = None) -> Any:
         """Draw "cv", the cross-validated measure, or "path", the coefficients, by penalty.
 
+        "boundary" draws the classes over two predictors, beside any `truth`'s Bayes boundary.
         R counterparts: `plot` of a `cv.glmnet` and of a `glmnet` object.
         """
         from modelsel.display.charts import lasso as charts
 
-        record, kind = self._record, choice("kind", kind or "cv", ("cv", "path"))
+        record, kind = self._record, choice("kind", kind or "cv", ("cv", "path", "boundary"))
+        if kind == "boundary":
+            return plot_boundary(self, ax, truth=truth)
         path, curve = record.path, record.curve
         if curve is None:
             raise ModelselError("One penalty has no curve or path to draw: leave out lambdas=.")
