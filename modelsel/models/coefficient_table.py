@@ -10,6 +10,7 @@ from modelsel.display.table import Table
 from modelsel.models import inference
 from modelsel.models.estimates import Estimates, tabulate
 from modelsel.models.term_rows import Per, Wording
+from modelsel.solvers.basis import triangle_of
 
 if TYPE_CHECKING:
     from modelsel.models.linear_fit import LinearFit
@@ -62,18 +63,11 @@ def whole_terms(fit: "LinearFit") -> WholeTerms:
     labels, solution = _wide_terms(fit), fit.solution
     is_exact = fit.family.is_linear and not solution.aliased.any()
     cost = len(labels) * fit.nobs * (solution.rank**2 + _COST_OF_A_ROW)
-    if not labels or is_exact or cost > _REFITTING_BUDGET or _is_balanced(fit):
+    if not labels or is_exact or cost > _REFITTING_BUDGET or fit.model.correction:
         tests = _wald_tests(fit, inference.covariance_root(fit, None, None))
         return tests._replace(test="F") if is_exact else tests
     p_values = {label: test.p_value for label, test in inference.term_tests(fit, labels).items()}
     return WholeTerms(p_values, "F" if fit.family.has_dispersion else "likelihood-ratio")
-
-
-def _is_balanced(fit: "LinearFit") -> bool:
-    if not fit.procedure.steps.on_sample:
-        return False
-    task = fit.require_study().task
-    return not np.array_equal(fit.sample.data.weights, task.weights[task.rows])
 
 
 def _wide_terms(fit: "LinearFit") -> list[str]:
@@ -96,16 +90,19 @@ def _wald_tests(fit: "LinearFit", root: Floats) -> WholeTerms:
     for label in _wide_terms(fit):
         at = positions[:, layout.columns_of([label]) + layout.intercept].ravel()
         at = at[~solution.aliased[at]]
-        errors = np.linalg.norm(root[at], axis=1)
-        p_values[label] = np.nan
-        if len(at) and (errors > 0).all() and not solution.limits[at].any():
-            whitened, _, rank, _ = np.linalg.lstsq(
-                root[at] / errors[:, None], solution.coef[at] / errors, rcond=1e-10
-            )
-            if rank == len(at):  # not so with fewer clusters than coefficients
-                statistic = float(whitened @ whitened)
-                p_values[label] = inference.deviance_test(fit, statistic, len(at), 1.0)[1]
+        statistic = np.nan if solution.limits[at].any() else _wald(solution.coef[at], root[at])
+        p_values[label] = inference.deviance_test(fit, statistic, len(at), 1.0)[1]
     return WholeTerms(p_values, "Wald")
+
+
+def _wald(coef: Floats, root: Floats) -> float:
+    """NaN if the covariance is singular, as it is with fewer clusters than coefficients."""
+    if not 0 < len(coef) <= root.shape[1]:
+        return np.nan
+    triangle = triangle_of(root.T)
+    if not (np.abs(triangle.diagonal()) > 1e-7 * np.linalg.norm(root, axis=1)).all():
+        return np.nan
+    return float(np.square(np.linalg.solve(triangle.T, coef)).sum())
 
 
 def fit_statistics(fit: "LinearFit") -> str:

@@ -13,7 +13,7 @@ from modelsel.display import numbers
 from modelsel.display.result import Text
 from modelsel.display.table import printable
 from modelsel.errors import listing
-from modelsel.formula.expressions import Call, Literal, label
+from modelsel.formula.expressions import Call, Literal
 from modelsel.formula.layout import Part
 from modelsel.models import inference
 from modelsel.models.estimates import Effect, Estimates
@@ -56,9 +56,12 @@ class _Narrator:
                 p = self.estimates.term_p.get(block.term.label, np.nan)
                 test = "" if np.isnan(p) else f" (p = {numbers.p_value(p)} for the whole term)"
                 test = test.replace("= <", "< ").replace("= >", "> ")
-                yield f"No single number describes {name}, which is fitted as a curve{test}."
+                kind = "a curve" if len(block.term.parts) == 1 else "an interaction with a curve"
+                yield f"No single number describes {name}, which is fitted as {kind}{test}."
             elif block.order == 0:
-                yield f"The coefficients of {name} have no reference level, so they are not effects."
+                yield f"{name} has no reference level, so its coefficients are not comparisons."
+            elif len(block.term.parts) > 1 and block.term.label in wording.rescaled:
+                yield f"The interaction {name} was rescaled, so read it from the effect plot."
             else:
                 for equation in range(self.fit.family.n_equations):
                     for line in block.lines:
@@ -66,25 +69,21 @@ class _Narrator:
                             yield from self._read(block, line, equation)
 
     def _read(self, block: Block, line: Line, equation: int) -> Iterator[str]:
-        levels, changes, step = _levels(block, line), [], 1.0
-        within = []
+        levels, step = _levels(block, line), 1.0
+        changes, within = [], []
         for part in block.term.parts:
-            if part.kind == "numeric":
+            name = self.wording.name(part)
+            if block.term.label in self.wording.rescaled:
+                column = f"the indicator of {name} {levels[part]}" if levels else name
+                changes.append(f"an increase of 1 in {column}, as rescaled,")
+            elif part.kind == "numeric":
                 change, size = self._increase(part)
                 changes.append(change)
                 step *= size
             elif part.reference is None:
-                within.append(f"{self.wording.name(part)} is {levels[part]}")
+                within.append(f"{name} is {levels[part]}")
             else:
-                changes.append(
-                    f"{self.wording.name(part)} being {levels[part]} rather than {part.reference}"
-                )
-        if block.term.label in self.wording.rescaled:
-            column = self.fit.coefficient_names[line.position or 0]
-            column = (
-                self.wording.name(block.term.parts[0]) if block.order == 1 > len(levels) else column
-            )
-            changes, step = [*changes[:-1], f"an increase of 1 in the rescaled {column}"], 1.0
+                changes.append(f"{name} being {levels[part]} rather than {part.reference}")
         for condition, values in self._strata(block, line, equation):
             effect = Effect.of(values, step, self.estimates.scale)
             where = listing(filter(None, [*within, condition]))
@@ -95,8 +94,7 @@ class _Narrator:
         """The change in a number that its sentence describes, and its size in the design."""
         variable, step = self.wording.variable(part), self.wording.steps.get(part.label)
         if isinstance(variable, Call) and variable.function in (*_BASES, "scale"):
-            inner = variable.arguments["x"]
-            name = self.wording.column(inner) if isinstance(inner, str) else label(inner)
+            name = self.wording.spelt(variable.arguments["x"])
             given = variable.arguments.get("base")
             base = given.value if isinstance(given, Literal) else _BASES.get(variable.function)
             if len(variable.args) == 1 and variable.function == "scale":

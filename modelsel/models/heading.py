@@ -62,34 +62,31 @@ def title(fit: Fit, labels: dict[str, str] | None = None, *, method: str | None 
 
 def heading(fit: Fit, *, family: bool = True) -> tuple[str, ...]:
     """The lines under any fit's title. `family` is False for a learner that has none."""
-    outcome, cohort = fit.outcome, fit.cohort
-    model = []
-    if family:
-        model.append(
-            f"Family: {outcome.family.name.replace('_', ' ')}, {outcome.family.link} link."
-        )
-    if cohort.weights is not None:
-        model.append(f"Weights: {cohort.weights or 'given for each row'}.")
+    return tuple(" ".join(line) for line in facts(fit, family=family) if line)
+
+
+def facts(fit: Fit, *, family: bool = True) -> tuple[list[str], ...]:
+    """The heading's sentences, line by line."""
+    chosen, weights = fit.outcome.family, fit.cohort.weights
+    model = [f"Family: {chosen.name.replace('_', ' ')}, {chosen.link} link."] if family else []
+    extras = [] if weights is None else [f"Weights: {weights or 'given for each row'}."]
     if offsets := fit.procedure.formula.offsets:
-        model.append(f"Offset: {' + '.join(map(label, offsets))}.")
-    lines = (" ".join(filter(None, [events(fit), *model[:1]])), " ".join(model[1:]), rows_used(fit))
-    return tuple(filter(None, lines))
+        extras.append(f"Offset: {' + '.join(map(label, offsets))}.")
+    return [*_events(fit), *model], extras, [rows_used(fit)]
 
 
-def events(fit: Fit) -> str:
+def _events(fit: Fit) -> list[str]:
     """Which class is modelled and how common it is; nothing for a measurement or a count."""
     outcome, sizes = fit.outcome, fit.cohort.class_sizes
     if not sizes:
-        return ""
+        return []
     if outcome.family.is_multinomial:
         classes = [f"{name} ({count(n)})" for name, n in zip(outcome.classes, sizes, strict=True)]
-        return f"Classes: {listing(classes, most=12)}."
-    share = percent(sizes[1] / sum(sizes))
+        return [f"Classes: {listing(classes, most=12)}."]
+    events, share = plural(sizes[1], "event"), percent(sizes[1] / sum(sizes))
     if outcome.classes:
-        return f"Event: {outcome.event} (versus {outcome.classes[0]}). " + (
-            f"{plural(sizes[1], 'event')} ({share})."
-        )
-    return f"{plural(sizes[1], 'event')} in {plural(sum(sizes), 'trial')} ({share})."
+        return [f"Event: {outcome.event} (versus {outcome.classes[0]}).", f"{events} ({share})."]
+    return [f"{events} in {plural(sum(sizes), 'trial')} ({share})."]
 
 
 def rows_used(fit: Fit) -> str:

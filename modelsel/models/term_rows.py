@@ -15,6 +15,7 @@ from modelsel.core.fit import Fit
 from modelsel.errors import ModelselError, hint, listing
 from modelsel.formula.expressions import BASES, FACTOR_MAKERS, Call, Expression
 from modelsel.formula.layout import Part, TermLayout
+from modelsel.formula.transforms import Spline
 from modelsel.models.tallies import formula_parts, quartile_ranges, recall
 
 Per = Mapping[str, float] | str | None
@@ -137,8 +138,13 @@ class Wording:
                     for line in block.lines:
                         yield Entry(line.label, depth + 1, equation, block, line)
 
+    @property
+    def _variables(self) -> dict[str, Expression]:
+        return self.fit.model.pipeline.encoding.formula.variables
+
     def variable(self, part: Part) -> Expression:
-        return self.fit.model.pipeline.encoding.formula.variables.get(part.label, part.label)
+        """The formula's expression for `part`; a name, for one that a preparation step made."""
+        return self._variables.get(part.label, part.label)
 
     def column(self, name: str) -> str:
         return self.labels.get(name, name)
@@ -147,13 +153,14 @@ class Wording:
         variable = self.variable(part)
         if part.label in self.labels or not isinstance(variable, Call):
             return self.labels.get(part.label) or self.column(str(variable))
-        inner = variable.args[0]
-        if isinstance(inner, str) and variable.function[0].isalpha():
-            if variable.function in (*FACTOR_MAKERS, *BASES, "cut"):
-                return self.column(inner)
-            if len(variable.args) == 1:
-                return f"{variable.function}({self.column(inner)})"
+        if variable.function in (*FACTOR_MAKERS, *BASES, "cut"):
+            return self.spelt(variable.arguments["x"])
+        if variable.function[0].isalpha() and len(variable.args) == 1:
+            return f"{variable.function}({self.spelt(variable.args[0])})"
         return part.label
+
+    def spelt(self, expression: Expression) -> str:
+        return self.column(expression) if isinstance(expression, str) else expression.text
 
     def term_name(self, term: TermLayout) -> str:
         return self.labels.get(term.label) or " \N{MULTIPLICATION SIGN} ".join(
@@ -171,10 +178,13 @@ class Wording:
         return listing(map(self._baseline, self.modifiers(term)), most=4)
 
     def _baseline(self, part: Part) -> str:
-        if part.kind == "numeric":
+        learned = self.fit.model.pipeline.encoding.learned.get(part.label)
+        if part.kind == "numeric" or not (learned or part.levels):  # or else a raw polynomial
             return f"{self.name(part)} is 0"
         if part.reference is not None:
             return f"{self.name(part)} is {part.reference}"
+        if isinstance(learned, Spline) and not learned.intercept:
+            return f"{self.name(part)} is {amount(learned.boundary[0])}"
         return f"the columns of {part.label} are 0"
 
     def _block(self, term: TermLayout) -> Block:
@@ -187,7 +197,7 @@ class Wording:
         steps = [(part, self.steps[part.label]) for part in term.parts if part.label in self.steps]
         for part, step in steps:
             label += f", per {amount(step)}" + (f" of {self.name(part)}" * (len(term.parts) > 1))
-        if term.label in self.rescaled:
+        if term.label in self.rescaled and term.parts[0].label in self._variables:
             label += ", rescaled"
         if condition := self.condition(term):
             label += f", when {condition}"
@@ -256,25 +266,17 @@ def _labels(fits: Sequence[Fit], labels: Any) -> dict[str, str]:
 def _steps(fits: Sequence[Fit], per: Per) -> dict[str, float]:
     if per is None:
         return {}
-    is_iqr = isinstance(per, str) and per.lower() == "iqr"
-    if not is_iqr and not isinstance(per, Mapping):
-        raise ModelselError(f'per must be "iqr" or amounts such as {{"age": 10}}, not {per!r}.')
-    steps: dict[str, float] = {}
+    if rescaled := sorted(label for fit in fits for label in rescaled_terms(fit)):
+        raise ModelselError(
+            f"A preparation step has changed the units of {listing(rescaled, most=3)}: "
+            "leave out per=, or fit without that step."
+        )
     if isinstance(per, Mapping):
-        steps = _given_steps(fits, per)
-    else:
-        for fit in reversed(fits):
-            ranges = recall(fit, quartile_ranges)
-            steps |= {name: width for name, width in ranges.items() if width > 0}
-    for fit in fits:
-        rescaled = rescaled_terms(fit)
-        for term in fit.model.pipeline.layout.terms:
-            if term.label in rescaled and (is_iqr or any(p.label in steps for p in term.parts)):
-                raise ModelselError(
-                    f"per= cannot apply to {term.label}, which a preparation step has rescaled: "
-                    "leave out per=, or fit without that step."
-                )
-    return steps
+        return _given_steps(fits, per)
+    if not (isinstance(per, str) and per.lower() == "iqr"):
+        raise ModelselError(f'per must be "iqr" or amounts such as {{"age": 10}}, not {per!r}.')
+    ranges = (each for fit in reversed(fits) for each in recall(fit, quartile_ranges).items())
+    return {name: width for name, width in ranges if width > 0}
 
 
 def _given_steps(fits: Sequence[Fit], per: Mapping[str, Any]) -> dict[str, float]:

@@ -1,7 +1,8 @@
 """Several models in one table, with their rows aligned by term."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -25,7 +26,7 @@ from modelsel.models.estimates import (
     count_names,
     guidance,
 )
-from modelsel.models.heading import heading, title
+from modelsel.models.heading import facts, title
 from modelsel.models.linear_fit import LinearFit
 from modelsel.models.term_rows import Entry, Per, Wording, wordings
 
@@ -44,7 +45,7 @@ class _Model(NamedTuple):
 class SideBySide(Result):
     """The result of `table`. It converts and saves as its `Table` does."""
 
-    numbers: pd.DataFrame
+    effects: pd.DataFrame
     shown: Table
 
     @property
@@ -53,7 +54,7 @@ class SideBySide(Result):
 
     def tidy(self) -> pd.DataFrame:
         """A row for each estimate, as the table shows it: rescaled, and a ratio where it is one."""
-        return self.numbers.copy()
+        return self.effects.copy()
 
     def table(self) -> Table:
         return self.shown
@@ -238,7 +239,7 @@ def _set_out(models: Sequence[_Model], n_fits: int, digits: int | None, p_values
         titles.pop() if len(titles) == 1 else "Regression models",
         tuple(headers),
         tuple(rows),
-        _by_model({model.name: heading(model.wording.fit) for model in own}),
+        _by_model(_gathered(own, lambda model: chain(*facts(model.wording.fit))), join=True),
         _footer(models, own, is_one_cohort),
         _by_model(_gathered(models, lambda model: model.wording.fit.notes)),
     )
@@ -282,23 +283,33 @@ def _footer(
     if is_one_cohort and aic:  # on other rows it would invite a false comparison
         lines.append(f"AIC: {listing(aic, most=len(aic))}.")
     methods = _gathered(models, lambda model: model.estimates.methods)
-    return (*lines, *_by_model({name: texts for name, texts in methods.items() if texts}))
+    return (
+        *lines,
+        *_by_model({name: texts for name, texts in methods.items() if texts}, join=True),
+    )
 
 
-def _gathered(models: Sequence[_Model], texts_of: Any) -> dict[str, list[str]]:
+def _gathered(
+    models: Sequence[_Model], texts_of: Callable[[_Model], Iterable[str]]
+) -> dict[str, list[str]]:
     gathered: dict[str, list[str]] = {}
     for model in models:
         gathered.setdefault(model.name, []).extend(texts_of(model))
     return gathered
 
 
-def _by_model(texts: Mapping[str, Sequence[str]]) -> tuple[str, ...]:
-    """Each sentence once, after the names of the models that it is about, unless that is all."""
+def _by_model(texts: Mapping[str, Sequence[str]], *, join: bool = False) -> tuple[str, ...]:
+    """Each sentence once, after the names of the models that it is about, unless that is all.
+
+    With `join`, the sentences about the same models share a line.
+    """
     owners: dict[str, dict[str, None]] = {}
     for name, sentences in texts.items():
         for sentence in sentences:
             owners.setdefault(sentence, {})[name] = None
-    return tuple(
-        sentence if len(names) == len(texts) else f"{listing(names)}: {sentence}"
-        for sentence, names in owners.items()
-    )
+    lines: dict[tuple[str, str], str] = {}
+    for sentence, names in owners.items():
+        opening = f"{listing(names)}:" if len(names) < len(texts) else ""
+        key = (opening, "" if join else sentence)
+        lines[key] = f"{lines.get(key, opening)} {sentence}".lstrip()
+    return tuple(lines.values())

@@ -62,20 +62,28 @@ def _scatter(ax: Axes, plot: Panel, names: Any) -> tuple[Floats, Floats]:
     drawn = np.union1d(sample, np.concatenate(outer))
     alpha = 0.55 if len(drawn) < 1000 else 0.25
     ax.scatter(plot.x[drawn], plot.y[drawn], s=12, color=BLUE, alpha=alpha, linewidths=0)
-    extreme = outer[0][np.argsort(-plot.extremity[outer[0]])[:_NAMED]]
-    middle = (plot.x[drawn].min() + plot.x[drawn].max()) / 2
-    for row in () if names is None else extreme:
-        side = -1 if plot.x[row] > middle else 1
+    if names is not None:
+        extreme = outer[0][np.argsort(-plot.extremity[outer[0]])[:_NAMED]]
+        _name(ax, np.column_stack([plot.x[extreme], plot.y[extreme]]), names[extreme])
+    return plot.x[sample], plot.y[sample]
+
+
+def _name(ax: Axes, points: Floats, names: Sequence[Any]) -> None:
+    """Write each name towards the middle, a line further for each earlier point nearby."""
+    low, high = np.transpose([ax.get_xlim(), ax.get_ylim()])
+    places = (points - low) / (high - low)
+    for at, name in enumerate(names):
+        neighbours = (np.abs(places[:at] - places[at]) < (0.2, 0.06)).all(axis=1).sum()
+        across, up = np.where(places[at] > 0.5, -1, 1)
         ax.annotate(
-            printable(str(names[row]))[:20],
-            (plot.x[row], plot.y[row]),
-            (4 * side, 0),
+            printable(str(name))[:20],
+            tuple(points[at]),
+            (4 * across, 9 * up * neighbours),
             textcoords="offset points",
-            ha="left" if side > 0 else "right",
+            ha="left" if across > 0 else "right",
             va="center",
             size=8,
         )
-    return plot.x[sample], plot.y[sample]
 
 
 def _smooth(ax: Axes, x: Floats, y: Floats, robust: bool) -> None:
