@@ -35,9 +35,7 @@ from modelsel.metrics.intervals import Estimate
 from modelsel.metrics.measures import estimate, measure
 from modelsel.solvers.observations import Observations
 from modelsel.solvers.regression import regress
-from modelsel.splits import Bootstrap, Folds
 
-_BIASED_BY_LEAVING_ONE_OUT = ("auc", "slope", "intercept")
 _FEW_GROUPS = 10
 
 
@@ -123,8 +121,7 @@ def _summarise(
     entrant: Entrant, design: Design, trials: dict[int, Trial], apparent: dict[str, float]
 ) -> tuple[dict[str, Estimate], Forecast, tuple[str, ...]]:
     """An entrant's estimates, all of its held-out predictions, and any cautions."""
-    plan, notes = design.plan, ()
-    if isinstance(plan, Bootstrap):
+    if design.method == "bootstrap":
         estimates = resampling.optimism_corrected(apparent, list(trials.values()), design.n_units)
         forecasts = [
             entrant.forecast(trial.held_out, trial.said)
@@ -134,22 +131,9 @@ def _summarise(
         if not forecasts:
             raise ModelselError("No bootstrap sample left out a row: use more rows or resamples.")
         return estimates, Forecast.stack(forecasts), _undefined_notes(list(trials.values()))
-    is_loo = leaves_one_out(design)
-    forecasts = resampling.forecasts_by_repeat(entrant, plan, trials, design.units, pooled=is_loo)
-    estimates = resampling.cross_validated(forecasts, plan.count, design.n_units)
-    if is_loo:
-        estimates = {
-            name: each
-            for name, each in estimates.items()
-            if not name.startswith(_BIASED_BY_LEAVING_ONE_OUT)
-        }
+    estimates, forecasts = resampling.cross_validated(entrant, design, trials)
     stacked = replace(Forecast.stack(forecasts), folds=None, clusters=None)
-    return estimates, stacked, notes if is_loo else _one_class_notes(forecasts)
-
-
-def leaves_one_out(design: Design) -> bool:
-    plan = design.plan
-    return design.method == "loo" or (isinstance(plan, Folds) and plan.count == len(design.units))
+    return estimates, stacked, _one_class_notes(forecasts) if "auc" in estimates else ()
 
 
 def _undefined_notes(trials: Sequence[Trial]) -> tuple[str, ...]:
@@ -167,11 +151,8 @@ def _undefined_notes(trials: Sequence[Trial]) -> tuple[str, ...]:
 
 
 def _one_class_notes(forecasts: Sequence[Forecast]) -> tuple[str, ...]:
-    if forecasts[0].score is None:
-        return ()
     lacking = total = 0
     for forecast in forecasts:
-        assert forecast.folds is not None
         present = _present(forecast)
         lacking, total = lacking + int((~present.all(axis=1)).sum()), total + len(present)
     if not lacking:

@@ -66,9 +66,10 @@ class Design:
         strata = y.astype(np.intp) if has_classes else None
         for_splits, for_training = spawn_seeds(options.seed, 2)
         plan: Folds | Bootstrap
-        if options.method == "bootstrap":
+        method = "loo" if options.method == "cv" and options.folds == n else options.method
+        if method == "bootstrap":
             plan = Bootstrap(units, tuple(spawn_seeds(for_splits, options.resamples)))
-        elif options.method == "loo" or (groups is not None and groups.max() < options.folds):
+        elif method == "loo" or (groups is not None and groups.max() < options.folds):
             plan = Folds(units[None], int(units.max()) + 1)
         else:
             _check_folds(task, strata, options.folds)
@@ -79,7 +80,7 @@ class Design:
             ]
             plan = Folds(np.array(labels), options.folds)
         seeds = tuple(spawn_seeds(for_training, len(plan)))
-        return cls(options.method, plan, seeds, units, strata, groups is not None)
+        return cls(method, plan, seeds, units, strata, groups is not None)
 
     @property
     def n_units(self) -> int:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from modelsel.arrays import Floats, Ints
+from modelsel.assess.design import Design
 from modelsel.assess.stability import Chosen
 from modelsel.assess.subject import forecast_of
 from modelsel.core.model import Model, Prediction
@@ -23,6 +24,7 @@ from modelsel.splits import Bootstrap, Folds
 
 # After so many bootstrap samples, all but one row in a million has been left out of one.
 _KEPT_OUT_OF_BAG = 30
+_NEED_FOLDS = ("auc", "slope", "intercept")  # Leaving out one row at a time biases these.
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,10 +126,22 @@ def failure_notes(results: Sequence[list[Trial] | str]) -> tuple[str, ...]:
     return (f"{tally} and are left out, which may flatter the estimates. Most often: {reason}",)
 
 
-def forecasts_by_repeat(
+def cross_validated(
+    entrant: Entrant, design: Design, trials: dict[int, Trial]
+) -> tuple[dict[str, Estimate], list[Forecast]]:
+    """Estimates and each repeat's predictions, from the trials that succeeded, by their number."""
+    plan = design.plan
+    assert isinstance(plan, Folds)
+    pooled = design.method == "loo"
+    forecasts = _by_repeat(entrant, plan, trials, design.units, pooled=pooled)
+    estimates = _over_repeats(forecasts, plan.count, design.n_units)
+    unbiased = [name for name in estimates if not (pooled and name.startswith(_NEED_FOLDS))]
+    return {name: estimates[name] for name in unbiased}, forecasts
+
+
+def _by_repeat(
     entrant: Entrant, plan: Folds, trials: dict[int, Trial], units: Ints, *, pooled: bool
 ) -> list[Forecast]:
-    """Each repeat's held-out predictions, from the trials that succeeded, by their number."""
     forecasts = []
     for repeat, labels in enumerate(plan.labels):
         numbers = range(repeat * plan.count, (repeat + 1) * plan.count)
@@ -144,7 +158,7 @@ def forecasts_by_repeat(
     return forecasts
 
 
-def cross_validated(forecasts: Sequence[Forecast], folds: int, units: int) -> dict[str, Estimate]:
+def _over_repeats(forecasts: Sequence[Forecast], folds: int, units: int) -> dict[str, Estimate]:
     """Each metric's mean over repeats.
 
     The variance is that of one pass over the rows, from their influence, enlarged as Nadeau and

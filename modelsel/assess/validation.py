@@ -9,7 +9,7 @@ import pandas as pd
 from modelsel.assess.design import Design
 from modelsel.assess.stability import Stability
 from modelsel.assess.subject import Subject
-from modelsel.assess.wording import METRICS, figure, leading_metric, limits
+from modelsel.assess.wording import METRICS, calibration_reading, figure, leading_metric, limits
 from modelsel.core.fit import Fit
 from modelsel.display.numbers import percent, plural
 from modelsel.display.result import Result
@@ -105,12 +105,12 @@ class Validation(Result):
         shown = [at for at in range(len(headers)) if at != 1 or self.apparent]
         how = "On new data"
         if self.design:
-            how = f"By {self.design.describe()}, refitting from scratch"
+            how = f"By {self.design.describe()}"
         return Table(
             f"Validation of the model for {self.held_out.label}",
             tuple(headers[at] for at in shown),
             tuple(Row(tuple(line[at] for at in shown)) for line in lines),
-            (how, self.held_out.describe_rows()),
+            (self.held_out.describe_rows(), how),
             (self.reading,),
             self.notes,
         )
@@ -118,9 +118,9 @@ class Validation(Result):
     @property
     def reading(self) -> str:
         """What the table means, in a few plain sentences."""
-        sentences = [*self._on_leader(), *self._on_accuracy(), *self._on_calibration()]
+        sentences = [*self._on_leader(), *self._on_accuracy(), *calibration_reading(self.estimates)]
         if self.resampled is not None and self.resampled.selects:
-            sentences.append(self.resampled.summary())
+            sentences.append(f"Selection was repeated each time. {self.resampled.summary()}")
         return " ".join(sentences)
 
     def _on_leader(self) -> list[str]:
@@ -154,20 +154,6 @@ class Validation(Result):
         if found is None or found.conf_low > self.baseline["accuracy"]:
             return []
         return ["Accuracy is not clearly better than always guessing the commonest class."]
-
-    def _on_calibration(self) -> list[str]:
-        sentences = []
-        slope = self.estimates.get("slope", Interval(np.nan))
-        if slope.conf_high < 1 or (slope.estimate < 0.8 and self.design):
-            sentences.append("Predictions are too extreme: the ideal slope is 1.")
-        elif slope.conf_low > 1:
-            sentences.append("Predictions are too cautious: the ideal slope is 1.")
-        intercept = self.estimates.get("intercept", Interval(np.nan))
-        if intercept.conf_low > 0 or intercept.conf_high < 0:
-            sentences.append(
-                f"Risks are too {'low' if intercept.estimate > 0 else 'high'} overall."
-            )
-        return sentences
 
     def describe(self) -> str:
         """The method, in sentences for a paper's methods section."""

@@ -8,6 +8,8 @@ import numpy as np
 from modelsel.display.numbers import decimals_for, fixed, number, percent
 from modelsel.metrics.intervals import Estimate, Interval, Scale
 
+_DOUBTFUL_SLOPE = 0.8
+
 
 class Metric(NamedTuple):
     """`direction` is 1 if more is better, -1 if less is, and 0 if it has an ideal value."""
@@ -50,7 +52,7 @@ def figure(metric: str, value: float, *, like: float | None = None) -> str:
     if np.isnan(value):
         return ""
     if METRICS[metric].scale == "share":
-        return percent(value)
+        return percent(value) if value >= 0 else f"{fixed(100 * value, 1)}%"
     decimals = METRICS[metric].decimals
     if decimals is None:
         size = abs(value if like is None else like)
@@ -58,14 +60,29 @@ def figure(metric: str, value: float, *, like: float | None = None) -> str:
     return fixed(value, decimals) if abs(value) < 1e6 else number(value)
 
 
-def limits(metric: str, interval: Interval) -> str:
+def limits(metric: str, interval: Interval, *, like: float | None = None) -> str:
     """``0.701 to 0.782``, or nothing if there is no interval."""
     if np.isnan(interval.conf_low):
         return ""
-    return " to ".join(figure(metric, limit, like=interval.estimate) for limit in interval[1:])
+    like = interval.estimate if like is None else like
+    return " to ".join(figure(metric, limit, like=like) for limit in interval[1:])
 
 
 def with_limits(metric: str, interval: Interval) -> str:
     """``0.742 (0.701 to 0.782)``."""
     between = limits(metric, interval)
     return figure(metric, interval.estimate) + (f" ({between})" if between else "")
+
+
+def calibration_reading(figures: Mapping[str, Interval]) -> tuple[str, ...]:
+    """What the slope and intercept say is wrong, if anything."""
+    slope, intercept = (figures.get(name, Interval(np.nan)) for name in ("slope", "intercept"))
+    sentences = []
+    if slope.conf_high < 1 or slope.conf_low > 1:
+        fault = "extreme" if slope.estimate < 1 else "cautious"
+        sentences.append(f"Predictions are too {fault}: the ideal slope is 1.")
+    elif slope.estimate < _DOUBTFUL_SLOPE:
+        sentences.append("Predictions may be too extreme: the ideal slope is 1.")
+    if intercept.conf_low > 0 or intercept.conf_high < 0:
+        sentences.append(f"Risks are too {'low' if intercept.estimate > 0 else 'high'} overall.")
+    return tuple(sentences)

@@ -1,0 +1,170 @@
+"""`calibration`: whether predicted risks come true as often as they say."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from modelsel.assess.given import subject_of
+from modelsel.assess.subject import Subject, certainty_notes
+from modelsel.assess.wording import METRICS, calibration_reading, figure, intervals, limits
+from modelsel.display.result import Result
+from modelsel.display.table import Header, Row, Table
+from modelsel.errors import ModelselError, choice
+from modelsel.metrics.intervals import Interval
+from modelsel.metrics.measures import estimate, measure
+from modelsel.metrics.recalibration import smooth_curve
+
+_IDEALS = {"slope": "1", "intercept": "0", "brier": "0", "rmse": "0"}
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Calibration(Result):
+    """Predictions against what was observed. Several classes each get a slope and a curve."""
+
+    subject: Subject
+
+    @cached_property
+    def _figures(self) -> dict[str, Interval]:
+        if self.subject.reported:
+            return self.subject.reported
+        forecast = self.subject.forecast
+        found = {name: estimate(forecast, each) for name, each in measure(forecast).items()}
+        return intervals(found, resampled=False)
+
+    def _value(self, name: str) -> float:
+        return self._figures.get(name, Interval(np.nan)).estimate
+
+    @property
+    def slope(self) -> float:
+        """Below 1, predictions are too extreme. For several classes, the mean of theirs."""
+        return self._value("slope")
+
+    @property
+    def intercept(self) -> float:
+        """For two classes, the shift in log odds that the risks need, with the slope held at 1."""
+        return self._value("intercept")
+
+    @property
+    def brier(self) -> float:
+        """The mean squared error of the probabilities, summed over three or more classes."""
+        return self._value("brier")
+
+    @property
+    def _is_several(self) -> bool:
+        return len(self.subject.classes) > 2
+
+    @cached_property
+    def curve(self) -> pd.DataFrame:
+        """The smooth curve: `predicted`, `observed` and its 95% band, by `class` if several."""
+        curves = {
+            name: pd.DataFrame(smooth_curve(each.forecast)._asdict())
+            for name, each in self.subject.by_class().items()
+        }
+        frame = pd.concat(curves.values(), ignore_index=True)
+        if self._is_several:
+            frame.insert(0, "class", [name for name, each in curves.items() for _ in each.index])
+        return frame
+
+    def _lines(self) -> list[tuple[Any, str, Interval]]:
+        figures = self._figures
+        by_class = [
+            (name, metric, figures[f"{metric}/{at}"])
+            for metric in ("slope", "intercept")
+            for at, name in enumerate(self.subject.classes)
+            if self._is_several
+        ]
+        return [(None, name, figures[name]) for name in _IDEALS if name in figures] + by_class
+
+    def tidy(self) -> pd.DataFrame:
+        lines = self._lines()
+        rows = [(metric, *interval) for _, metric, interval in lines]
+        frame = pd.DataFrame(rows, columns=["metric", *Interval._fields])
+        if self._is_several:
+            frame.insert(0, "class", pd.Series([line[0] for line in lines], dtype=object))
+        return frame
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        notes = [*self.subject.notes, *certainty_notes(self.subject.forecast)]
+        if np.isnan(self.slope):
+            notes.append(
+                "There is no slope: predictions do not vary, or they separate the classes."
+            )
+        return tuple(notes)
+
+    def table(self) -> Table:
+        rows = []
+        for name, metric, found in self._lines():
+            label = METRICS[metric].label + ("" if name is None else f", {name}")
+            cells = figure(metric, found.estimate) or "NA", limits(metric, found)
+            rows.append(Row((label, *cells, _IDEALS[metric])))
+        return Table(
+            self.subject.title("Calibration"),
+            (Header("", "left"), *map(Header, ("Estimate", "95% CI", "Ideal"))),
+            tuple(rows),
+            (self.subject.describe_rows(),),
+            calibration_reading(self._figures),
+            self.notes,
+        )
+
+    def plot(self, kind: str = "calibration", ax: Any = None) -> Any:
+        """The smooth curve and its band, over the spread of the predictions."""
+        from modelsel.display.charts.curves import calibration_chart
+
+        choice("kind", kind, ("calibration",))
+        forecast, curves = self.subject.forecast, {}
+        is_risk = forecast.probability is not None
+        for name, each in self.subject.by_class().items():
+            slope = figure("slope", self.slope) or "undefined"
+            label = str(name) if self._is_several else f"Slope {slope}"
+            curves[label] = np.array(smooth_curve(each.forecast))
+        spread = None
+        if not self._is_several:
+            predicted: Any = forecast.probability if is_risk else forecast.value
+            span = (0, 1) if is_risk else None
+            spread = np.histogram(predicted, 50, span, weights=forecast.weights)
+        return calibration_chart(
+            curves,
+            spread,
+            quantity="risk" if is_risk else self.subject.label,
+            is_risk=is_risk,
+            title=self.subject.title("Calibration"),
+            ax=ax,
+        )
+
+
+def calibration(
+    fit: Any, probability: Any = None, *, data: Any = None, event: Any = None
+) -> Calibration:
+    """The calibration slope, intercept, Brier score and curve: ``rms::val.prob``.
+
+    Call it as ``calibration(fit, data)``, ``calibration(validation)`` or
+    ``calibration(y, probability)``. On its own rows a maximum-likelihood fit is calibrated by
+    construction. Unlike rms, the intercept holds the slope at 1.
+
+    Parameters
+    ----------
+    fit
+        A fit, a result of `validate`, or the outcomes.
+    probability
+        Beside outcomes, the event's probability, or a frame with a column for each class.
+    data : data frame, optional
+        Beside a fit, new rows.
+    event : optional
+        Beside outcomes, the class whose probability is given. The default is that of `glm`.
+
+    Examples
+    --------
+    >>> import modelsel as ms
+    >>> round(ms.calibration([0, 1, 0, 1], [0.2, 0.4, 0.6, 0.8]).brier, 3)
+    0.2
+    """
+    subject = subject_of(fit, probability, data, event, "ms.calibration")
+    subject.require_pooling("ms.calibration")
+    subject.require_variety("ms.calibration")
+    if subject.forecast.probability is None and subject.forecast.value is None:
+        raise ModelselError("This model gives no probabilities to calibrate: use ms.confusion.")
+    return Calibration(subject)

@@ -1,0 +1,307 @@
+"""`confusion`: predicted classes against true ones."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from modelsel.arrays import Floats, Ints
+from modelsel.assess import given
+from modelsel.assess.subject import Subject, subject_of_model
+from modelsel.assess.wording import figure, limits, with_limits
+from modelsel.display.numbers import fixed, number, percent
+from modelsel.display.result import Result
+from modelsel.display.table import Header, Row, Table
+from modelsel.errors import ModelselError, choice, listing
+from modelsel.metrics.intervals import Interval, wilson
+
+_RATES = ("sensitivity", "specificity", "precision", "npv", "f1")
+_OF_EVENT = (
+    "Sensitivity",
+    "Specificity",
+    "Positive predictive value",
+    "Negative predictive value",
+    "F1",
+)
+_MOST_COLUMNS = 6
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Confusion(Result):
+    """Counts of true and predicted classes, and the rates that follow from them."""
+
+    subject: Subject
+    threshold: float | None = None
+
+    @classmethod
+    def at(cls, subject: Subject, threshold: Any) -> "Confusion":
+        """With the event predicted for every score of at least `threshold`."""
+        forecast = subject.forecast
+        if subject.event is None or forecast.score is None:
+            raise ModelselError("threshold= needs two classes and a score: leave it out.")
+        if not isinstance(threshold, Real) or np.isnan(float(threshold)):
+            raise ModelselError(f"threshold must be a number, not {threshold!r}.")
+        if forecast.probability is not None and 0.5 < abs(float(threshold) - 0.5) < np.inf:
+            raise ModelselError(f"threshold must be a probability from 0 to 1, not {threshold!r}.")
+        forecast = replace(forecast, classes=(forecast.score >= float(threshold)).astype(float))
+        return cls(replace(subject, forecast=forecast, reported={}), float(threshold))
+
+    @property
+    def event(self) -> Any:
+        return self.subject.event
+
+    @cached_property
+    def _tallies(self) -> Floats:
+        """The weight in each cell and, in a second layer, what sets its effective size."""
+        forecast, k = self.subject.forecast, len(self.subject.classes)
+        cells = (forecast.y * k + forecast.classes).astype(np.intp)
+        layers = (forecast.weights, forecast.weights * forecast.grain)
+        return np.array([np.bincount(cells, layer, k * k).reshape(k, k) for layer in layers])
+
+    @property
+    def matrix(self) -> pd.DataFrame:
+        """True classes as rows. After repeated validation, the mean count for one repeat."""
+        counts, classes = self._tallies[0], list(self.subject.classes)
+        is_whole = np.allclose(counts, counts.round(), rtol=0, atol=1e-7)
+        return pd.DataFrame(
+            counts.round().astype(int) if is_whole else counts,
+            pd.Index(classes, name="true"),
+            pd.Index(classes, name="predicted"),
+        )
+
+    @cached_property
+    def _rates(self) -> list[dict[str, Interval]]:
+        tallies = self._tallies
+        hit = np.diagonal(tallies, axis1=1, axis2=2).T
+        missed, alarmed = tallies.sum(axis=2).T - hit, tallies.sum(axis=1).T - hit
+        cleared = np.maximum(tallies.sum(axis=(1, 2)) - hit - missed - alarmed, 0)
+        rates = []
+        for tp, fn, fp, tn in zip(hit, missed, alarmed, cleared, strict=True):
+            # F1 rises with the share of hits among hits and errors, and so takes its interval.
+            f1 = Interval(*(2 * share / (1 + share) for share in _share(tp, fn + fp)))
+            found = (_share(tp, fn), _share(tn, fp), _share(tp, fp), _share(tn, fn), f1)
+            rates.append(dict(zip(_RATES, found, strict=True)))
+        return rates
+
+    @cached_property
+    def _accuracy(self) -> Interval:
+        right = np.trace(self._tallies, axis1=1, axis2=2)
+        wrong = (self._tallies * (1 - np.eye(len(self.subject.classes)))).sum(axis=(1, 2))
+        return self.subject.reported.get("accuracy") or _share(right, wrong)
+
+    @property
+    def accuracy(self) -> float:
+        return self._accuracy.estimate
+
+    @property
+    def baseline(self) -> float:
+        """The accuracy of always predicting the commonest class."""
+        sizes = self._tallies[0].sum(axis=1)
+        return float(sizes.max() / sizes.sum())
+
+    def _rate(self, name: str) -> Any:
+        values = [rates[name].estimate for rates in self._rates]
+        if self.event is not None:
+            return values[1]
+        return pd.Series(values, pd.Index(list(self.subject.classes), name="class"), name=name)
+
+    @property
+    def sensitivity(self) -> Any:
+        """The event's or, as for the other rates, a Series over several classes."""
+        return self._rate("sensitivity")
+
+    @property
+    def specificity(self) -> Any:
+        return self._rate("specificity")
+
+    @property
+    def precision(self) -> Any:
+        """The positive predictive value."""
+        return self._rate("precision")
+
+    @property
+    def npv(self) -> Any:
+        """The negative predictive value."""
+        return self._rate("npv")
+
+    @property
+    def f1(self) -> Any:
+        return self._rate("f1")
+
+    @property
+    def _recalls(self) -> Floats:
+        values = np.array([rates["sensitivity"].estimate for rates in self._rates])
+        return values[~np.isnan(values)]
+
+    @property
+    def balanced_accuracy(self) -> float:
+        """The mean sensitivity of the classes that occur."""
+        return float(self._recalls.mean())
+
+    @property
+    def geometric_mean(self) -> float:
+        """The geometric mean of the same sensitivities."""
+        return float(self._recalls.prod() ** (1 / len(self._recalls)))
+
+    @property
+    def kappa(self) -> float:
+        """Cohen's agreement beyond chance."""
+        shares = self._tallies[0] / self._tallies[0].sum()
+        chance = shares.sum(axis=0) @ shares.sum(axis=1)
+        return float((np.trace(shares) - chance) / (1 - chance)) if chance < 1 else np.nan
+
+    def tidy(self) -> pd.DataFrame:
+        """Each class's rates, then the overall figures, which have no class."""
+        rows = [
+            (name, metric, *interval)
+            for name, rates in zip(self.subject.classes, self._rates, strict=True)
+            for metric, interval in rates.items()
+        ]
+        rows.append((None, "accuracy", *self._accuracy))
+        for metric in ("baseline", "balanced_accuracy", "geometric_mean", "kappa"):
+            rows.append((None, metric, *Interval(getattr(self, metric))))
+        frame = pd.DataFrame(rows, columns=["class", "metric", *Interval._fields])
+        return frame.assign(**{"class": pd.Series([row[0] for row in rows], dtype=object)})
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        notes, counts = list(self.subject.notes), self._tallies[0]
+        if self._accuracy.conf_low <= self.baseline < 1 and self.threshold is None:
+            commonest = self.subject.classes[counts.sum(axis=1).argmax()]
+            notes.append(f"Accuracy is not clearly better than always predicting {commonest!r}.")
+        unused = (counts.sum(axis=0) == 0) & (counts.sum(axis=1) > 0)
+        if never := [repr(self.subject.classes[at]) for at in np.flatnonzero(unused)]:
+            notes.append(f"No row is predicted to be {listing(never, joiner='or')}.")
+        return tuple(notes)
+
+    def table(self) -> Table:
+        classes, matrix = [str(name) for name in self.subject.classes], self.matrix.to_numpy()
+        decimals = int(matrix.dtype.kind == "f")
+        counts = [[fixed(cell, decimals) for cell in line] for line in matrix]
+        subtitle = [self.subject.describe_rows()]
+        if self.threshold is not None:
+            subtitle.append(f"Predicted {classes[1]} from a score of {number(self.threshold)} up")
+        if decimals and self.subject.is_resampled:
+            subtitle.append("Counts are averaged over resamples, so that each row counts once")
+        footer = (
+            f"Accuracy {with_limits('accuracy', self._accuracy)}, against "
+            f"{percent(self.baseline)} for always predicting the commonest class.",
+            f"Balanced accuracy {percent(self.balanced_accuracy)}, geometric mean "
+            f"{percent(self.geometric_mean)}, kappa {fixed(self.kappa, 2)}.",
+        )
+        headers, rows = (self._two_classes if self.event is not None else self._several)(counts)
+        title = self.subject.title("Confusion matrix")
+        return Table(title, tuple(headers), tuple(rows), tuple(subtitle), footer, self.notes)
+
+    def _two_classes(self, counts: list[list[str]]) -> tuple[list[Header], list[Row]]:
+        classes = self.subject.classes
+        headers = [Header("", "left"), *(Header(str(c), spanner="Predicted") for c in classes)]
+        rows = [Row((f"Truly {name}", *line)) for name, line in zip(classes, counts, strict=True)]
+        for label, found in zip(_OF_EVENT, self._rates[1].values(), strict=True):
+            cells = figure("accuracy", found.estimate) or "NA", limits("accuracy", found)
+            rows.append(Row((label, "", "", *cells)))
+        return [*headers, Header("Estimate"), Header("95% CI")], rows
+
+    def _several(self, counts: list[list[str]]) -> tuple[list[Header], list[Row]]:
+        """A column for each class: what it was taken for, and then its rates."""
+        classes = [str(name) for name in self.subject.classes]
+        shown = {name: name.capitalize() for name in _RATES if name != "npv"}
+        if len(classes) > _MOST_COLUMNS:
+            rows = [
+                Row((name, *(percent(rates[rate].estimate) for rate in shown)))
+                for name, rates in zip(classes, self._rates, strict=True)
+            ]
+            return [Header("Class", "left"), *map(Header, shown.values())], rows
+        rows = [Row((f"Truly {name}", *line)) for name, line in zip(classes, counts, strict=True)]
+        for rate, label in shown.items():
+            found = [rates[rate] for rates in self._rates]
+            rows.append(Row((label, *(percent(each.estimate) for each in found))))
+            rows.append(Row(("95% CI", *map(_brief_limits, found)), indent=1))
+        return [Header("", "left"), *(Header(name, spanner="Predicted") for name in classes)], rows
+
+    def plot(self, kind: str = "matrix", ax: Any = None) -> Any:
+        """The counts, shaded by their share of the true class."""
+        from modelsel.display.charts.performance import confusion_chart
+
+        choice("kind", kind, ("matrix",))
+        classes, counts = [str(name) for name in self.subject.classes], self.matrix.to_numpy()
+        shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300)
+        title = self.subject.title("Confusion matrix")
+        return confusion_chart(counts, shares, classes, title=title, ax=ax)
+
+
+def _share(inside: Floats, outside: Floats) -> Interval:
+    weight, grains = inside + outside
+    return wilson(float(inside[0] / weight), weight**2 / grains) if weight > 1e-9 else wilson(0, 0)
+
+
+def _brief_limits(found: Interval) -> str:
+    return "" if np.isnan(found.conf_low) else " to ".join(fixed(100 * x, 0) for x in found[1:])
+
+
+def confusion(
+    fit: Any,
+    predicted: Any = None,
+    threshold: float | None = None,
+    *,
+    data: Any = None,
+    event: Any = None,
+) -> Confusion:
+    """True against predicted classes, with Wilson's intervals: ``caret::confusionMatrix``.
+
+    Call it as ``confusion(fit)``, ``confusion(fit, data)``, ``confusion(validation)`` or
+    ``confusion(y, predicted)``.
+
+    Parameters
+    ----------
+    fit
+        A fit, a result of `validate`, or the true classes.
+    predicted
+        Beside true classes, the predicted ones, or scores if there is a `threshold`.
+    threshold : float, optional
+        Predict the event from this probability or score up, and not by the fit's own rule.
+    data : data frame, optional
+        Beside a fit, new rows. Without them the figures are apparent.
+    event : optional
+        Beside two true classes, the one that sensitivity is about. The default is that of `glm`.
+
+    Examples
+    --------
+    >>> import modelsel as ms
+    >>> result = ms.confusion(["no", "no", "yes", "yes"], ["no", "yes", "yes", "yes"])
+    >>> result.accuracy, result.sensitivity, result.specificity
+    (0.75, 1.0, 0.5)
+    """
+    subject = subject_of_model(fit, data if predicted is None else predicted, event, "ms.confusion")
+    if subject is None:
+        y, said = given.aligned(fit, predicted, "ms.confusion", "predicted")
+        subject = _given(y, said, event, is_score=threshold is not None)
+    subject.require_classes("ms.confusion")
+    return Confusion(subject) if threshold is None else Confusion.at(subject, threshold)
+
+
+def _given(y: pd.Series, said: pd.Series, event: Any, *, is_score: bool) -> Subject:
+    label, (codes, values) = given.label_of(y), given.classes_in(y)
+    is_flag = pd.api.types.infer_dtype(said) == "boolean" and not set(values) <= {0, 1}
+    if is_score or is_flag:
+        codes, classes = given.with_event_last(label, codes, values, event)
+        scores = given.numbers(said, "predicted")
+        return given.given_subject(
+            y, codes, classes, **{"score" if is_score else "classes": scores}
+        )
+    if said.dtype.kind == "f" and not set(said.dropna()) <= {*values, *said.dropna().round()}:
+        raise ModelselError("predicted holds scores, not classes: give threshold=, such as 0.5.")
+    guesses, guessed = given.classes_in(said, "predicted")
+    if values and guessed and set(values).isdisjoint(guessed) and len({*values, *guessed}) > 2:
+        raise ModelselError(
+            f"y holds {listing(map(repr, values))} but predicted holds "
+            f"{listing(map(repr, guessed))}: use the same labels in both."
+        )
+    classes = tuple(dict.fromkeys((*values, *guessed)))
+    both: Ints = np.array([codes, given.recoded(guesses, [classes.index(v) for v in guessed])])
+    if len(classes) <= 2 or event is not None:
+        both, classes = given.with_event_last(label, both, classes, event)
+    return given.given_subject(y, both[0], classes, classes=np.where(both[1] < 0, np.nan, both[1]))

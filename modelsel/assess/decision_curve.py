@@ -1,0 +1,168 @@
+"""`decision_curve`: whether acting on a model does more good than harm."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from modelsel.arrays import Floats
+from modelsel.assess.given import subject_of
+from modelsel.assess.subject import Subject
+from modelsel.display.numbers import fixed
+from modelsel.display.result import Result
+from modelsel.display.table import Header, Row, Table
+from modelsel.errors import ModelselError, choice, fraction
+from modelsel.metrics.intervals import Z
+
+_USUAL = np.arange(1, 100) / 100
+_TABULATED = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
+_MOST_ROWS = 12
+_LEAST_GAIN = 0.001
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class DecisionCurve(Result):
+    """The net benefit of treating everyone whose risk reaches each threshold."""
+
+    subject: Subject
+    thresholds: Floats
+
+    @cached_property
+    def _curve(self) -> pd.DataFrame:
+        forecast, thresholds = self.subject.forecast, self.thresholds
+        assert forecast.probability is not None
+        passed = np.searchsorted(thresholds, forecast.probability, side="right")
+        odds, total = thresholds / (1 - thresholds), forecast.weights.sum()
+
+        def treated(weights: Floats) -> list[Floats]:
+            """The weight of events and of non-events whose risk reaches each threshold."""
+            tallies = (
+                np.bincount(passed, weights * is_class, len(thresholds) + 1)
+                for is_class in (forecast.y, 1 - forecast.y)
+            )
+            return [np.cumsum(tally[::-1])[::-1][1:] for tally in tallies]
+
+        helped, harmed = treated(forecast.weights)
+        benefit = (helped - odds * harmed) / total
+        grains = forecast.weights * forecast.grain
+        helped, harmed = treated(grains)
+        squares = helped * (1 - benefit) ** 2 + harmed * (odds + benefit) ** 2
+        squares += np.maximum(grains.sum() - helped - harmed, 0) * benefit**2
+        reach, prevalence = Z * np.sqrt(squares) / total, forecast.weights @ forecast.y / total
+        return pd.DataFrame(
+            {
+                "threshold": thresholds,
+                "net_benefit": benefit,
+                "conf_low": benefit - reach,
+                "conf_high": benefit + reach,
+                "treat_all": prevalence - odds * (1 - prevalence),
+                "treat_none": 0.0,
+            }
+        )
+
+    def tidy(self) -> pd.DataFrame:
+        return self._curve.copy()
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.subject.notes
+
+    @property
+    def reading(self) -> str:
+        curve = self._curve
+        wins = (curve["net_benefit"] - curve["treat_all"].clip(lower=0) > _LEAST_GAIN).to_numpy()
+        if not wins.any():
+            return "At no threshold does the model beat both treating all and treating none."
+        edges = np.flatnonzero(np.diff(wins, prepend=False, append=False)).reshape(-1, 2)
+        start, stop = edges[np.diff(edges).argmax()]
+        ends = dict.fromkeys(map(_risk, self.thresholds[[start, stop - 1]]))
+        where = f"thresholds from {' to '.join(ends)}" if len(ends) > 1 else "".join(ends)
+        rest = ", and at some others" if len(edges) > 1 else ""
+        return f"The model beats both treating all and treating none at {where}{rest}."
+
+    def table(self) -> Table:
+        curve = self._curve
+        if len(curve) > _MOST_ROWS:
+            usual = curve[np.isin(curve["threshold"].round(9), _TABULATED)]
+            is_usual = len(usual) > len(_TABULATED) // 2
+            curve = usual if is_usual else curve.iloc[:: -(-len(curve) // _MOST_ROWS)]
+        rows = (
+            Row(
+                (
+                    _risk(row.threshold),
+                    fixed(row.net_benefit, 3),
+                    f"{fixed(row.conf_low, 3)} to {fixed(row.conf_high, 3)}",
+                    fixed(row.treat_all, 3),
+                    "0",
+                )
+            )
+            for row in curve.itertuples()
+        )
+        strategies = ("Model", "95% CI", "Treat all", "Treat none")
+        return Table(
+            self.subject.title("Decision curve"),
+            (Header("Risk threshold"), *(Header(s, spanner="Net benefit") for s in strategies)),
+            tuple(rows),
+            (self.subject.describe_rows(),),
+            (
+                "Net benefit is true positives per row, less false positives weighted by the odds "
+                "of the threshold.",
+                self.reading,
+            ),
+            self.notes,
+        )
+
+    def plot(self, kind: str = "net_benefit", ax: Any = None, *, label: str = "Model") -> Any:
+        """Draw the curve. Pass the returned axes as `ax` to add another, each with its `label`."""
+        from modelsel.display.charts.curves import decision_chart
+
+        choice("kind", kind, ("net_benefit",))
+        benefit = self._curve[["net_benefit", "conf_low", "conf_high"]].to_numpy().T
+        treat_all, title = self._curve["treat_all"].to_numpy(), self.subject.title("Decision curve")
+        return decision_chart(self.thresholds, benefit, treat_all, label, title=title, ax=ax)
+
+
+def _risk(threshold: float) -> str:
+    return f"{100 * threshold:.4g}%"
+
+
+def decision_curve(
+    fit: Any,
+    probability: Any = None,
+    *,
+    data: Any = None,
+    event: Any = None,
+    thresholds: Any = None,
+) -> DecisionCurve:
+    """Net benefit against treating all and treating none. R counterpart: ``dcurves::dca``.
+
+    Call it as ``decision_curve(fit, data)``, ``decision_curve(validation)`` or
+    ``decision_curve(y, probability)``.
+
+    Parameters
+    ----------
+    fit, probability, data, event
+        As for `calibration`.
+    thresholds : list of float, optional
+        The risks from which one might treat. By default 1%, 2%, ..., 99%.
+
+    Examples
+    --------
+    >>> import modelsel as ms
+    >>> curve = ms.decision_curve([0, 1, 0, 1], [0.1, 0.4, 0.6, 0.8], thresholds=[0.2])
+    >>> curve.tidy()[["net_benefit", "treat_all"]].round(4).values.tolist()
+    [[0.4375, 0.375]]
+    """
+    subject = subject_of(fit, probability, data, event, "ms.decision_curve")
+    subject.require_classes("ms.decision_curve")
+    if subject.event is None or subject.forecast.probability is None:
+        raise ModelselError(
+            "A decision curve needs the probability of one event: use a model with two classes "
+            "that gives probabilities, such as ms.glm with event=."
+        )
+    if thresholds is None:
+        return DecisionCurve(subject, _USUAL)
+    risks = [fraction("thresholds", each) for each in np.ravel(thresholds).tolist() or [None]]
+    return DecisionCurve(subject, np.unique(risks))
