@@ -46,7 +46,9 @@ def infer(
     tidy = fit.tidy(ci=ci, level=level, robust=robust, cluster=cluster)
     values = tidy[["estimate", "conf_low", "conf_high", "p_value"]].to_numpy()
     is_profile = (ci or ("profile" if fit.is_firth else "wald")).lower() == "profile"
-    methods = "t" if fit.family.is_linear else "profile likelihood" if is_profile else "Wald"
+    methods = "profile likelihood" if is_profile else "Wald"
+    if fit.family.is_linear:
+        methods = "Student's t"
     if robust is None and cluster is None:
         whole = fit.whole_terms
     else:

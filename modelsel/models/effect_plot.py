@@ -44,13 +44,13 @@ def plot_effect(
     curves = []
     for label, setting, rows in _groups(by, columns, ~np.isnan(position)):
         new = pd.DataFrame(typical | setting | {name: grid})
-        for code, band in enumerate(_bands(fit, new, level)):
+        for code, (estimate, low, high) in enumerate(_bands(fit, new, level)):
             seen = y == code if fit.family.is_multinomial else y
             points = position[rows], seen[rows]
             if fit.outcome.classes:
                 points = _shares(*points, weights[rows], is_factor=bool(ticks))
             text = str(fit.outcome.classes[code]) if fit.family.is_multinomial else label
-            curves.append(Curve(text, along, *band, *points))
+            curves.append(Curve(text, along, estimate, low, high, *points))
     held = {wording.column(each): at for each, at in typical.items() if each not in (name, by)}
     outcome = outcome_name(fit, wording.labels)
     return effect(

@@ -166,16 +166,15 @@ class _Narrator:
         outcome, quantity = self.fit.outcome, self.estimates.scale.quantity
         name = outcome_name(self.fit, self.wording.labels)
         is_chance = bool(outcome.classes) or outcome.family.is_binomial
-        suffix = ""
-        if outcome.family.link not in ("logit", "log", "identity"):
-            quantity, suffix = "probability" if is_chance else "mean", f", on the {quantity}"
+        if (link := outcome.family.link) not in ("logit", "log", "identity"):
+            quantity = f"{link} transform of the {'probability' if is_chance else 'mean'}"
         if outcome.family.is_multinomial:
             classes = outcome.classes
             return f"the odds that {name} is {classes[equation + 1]} rather than {classes[0]}"
         if outcome.classes:
-            link = "at which" if quantity == "rate" else "that"
-            return f"the {quantity} {link} {name} is {outcome.event}{suffix}"
-        return f"the {quantity} of {'an event' if is_chance else name}{suffix}"
+            joint = "at which" if quantity == "rate" else "that"
+            return f"the {quantity} {joint} {name} is {outcome.event}"
+        return f"the {quantity} of {'an event' if is_chance else name}"
 
 
 def _levels(block: Block, line: Line) -> dict[Part, str]:

@@ -70,6 +70,9 @@ def plot_forest(
 def plot_diagnostics(fit: "LinearFit", *, ax: Any = None) -> Any:
     """The four panels of `plot.lm` in R 4.4."""
     study = fit.require_study("A plot of residuals")
+    fit.refuse_if_balanced("A plot of leverage")
+    if not fit.solution.rank:
+        raise ModelselError("The model has no coefficients to diagnose: add a term.")
     if fit.family.is_multinomial:
         raise ModelselError('A multinomial model has no residual plots: use kind="effect".')
     rows, is_linear = influence(fit), fit.family.is_linear
@@ -94,7 +97,5 @@ def plot_diagnostics(fit: "LinearFit", *, ax: Any = None) -> Any:
         Panel(fitted, rows.predictor, f"√|{standard}|", np.sqrt(size), size),
         Panel("Leverage", rows.leverage, standard, rows.std_pearson, rows.cooks_distance),
     )
-    sample = fit.own_sample
-    is_resampled = not np.array_equal(sample.data.y, study.task.y[sample.rows])
-    names = None if is_resampled else study.frame.index[sample.rows]
+    names = study.frame.index[fit.own_sample.rows]
     return diagnostics(panels, names, rank=fit.solution.rank, robust=is_linear, ax=ax)

@@ -33,7 +33,7 @@ def level_counts(fit: Fit) -> dict[str, Floats]:
         tallied = [size, *(y == code for code in range(1, len(outcome.classes)))]
     else:
         tallied = [size, y * size] if outcome.kind in ("binary", "count") else [size]
-    counts = {}
+    counts: dict[str, Any] = {}
     for part in factors:
         codes: Ints = read(part)
         counts[part.label] = np.column_stack(

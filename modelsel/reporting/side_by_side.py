@@ -26,7 +26,7 @@ from modelsel.models.estimates import (
     count_names,
     guidance,
 )
-from modelsel.models.heading import facts, title
+from modelsel.models.heading import facts, heading, title
 from modelsel.models.linear_fit import LinearFit
 from modelsel.models.term_rows import Entry, Per, Wording, wordings
 
@@ -220,7 +220,7 @@ def _set_out(models: Sequence[_Model], n_fits: int, digits: int | None, p_values
     has_counts = is_one_cohort and any(counts)
     headers = [Header("Term", "left")]
     if has_counts:
-        headers.append(Header("/".join(count_names(fits[0])[::-1]).capitalize()))
+        headers.append(Header(" / ".join(count_names(fits[0])[::-1]).capitalize()))
     widths = {}
     for name, (_, _, estimates) in columns.items():
         interval = f" ({estimates.interval_name})" * (estimates.level is not None)
@@ -239,10 +239,17 @@ def _set_out(models: Sequence[_Model], n_fits: int, digits: int | None, p_values
         titles.pop() if len(titles) == 1 else "Regression models",
         tuple(headers),
         tuple(rows),
-        _by_model(_gathered(own, lambda model: chain(*facts(model.wording.fit))), join=True),
+        _subtitle(own),
         _footer(models, own, is_one_cohort),
         _by_model(_gathered(models, lambda model: model.wording.fit.notes)),
     )
+
+
+def _subtitle(models: Sequence[_Model]) -> tuple[str, ...]:
+    headings = {heading(model.wording.fit) for model in models}
+    if len(headings) == 1:
+        return headings.pop()
+    return _by_model(_gathered(models, lambda model: chain(*facts(model.wording.fit))), join=True)
 
 
 def _first(found: dict[str, tuple[_Model, Entry]]) -> tuple[_Model, Entry]:

@@ -48,7 +48,7 @@ def test_heading_names_weights_offset_and_weightless_rows():
         "32 of 64 rows used; 32 dropped for zero weight or no trials.",
     )
     old = data[(data.w > 0) & (data.Age == ">35")]
-    assert rows(table)[">35"][:2] == (str(len(old)), str(old.Claims.sum()))
+    assert rows(table)[">35"][:2] == (str(len(old)), f"{old.Claims.sum():,}")
 
 
 def test_numbers_match_r(heart):

@@ -63,8 +63,18 @@ def test_models_on_other_rows_share_neither_counts_nor_aic(heart):
     text = ms.table({"A": small, "B": large}).to_text()
     assert "B: 138 events (45.8%). 301 of 303 rows used" in text
     assert "AIC" not in text
-    assert "Events/rows" not in text
+    assert "Events / rows" not in text
     assert "AIC" in ms.table({"A": small, "B": ms.glm("AHD ~ Age", heart)}).to_text()
+
+
+def test_a_lasso_shows_estimates_alone(heart):
+    lasso = ms.lasso("AHD ~ Age + Sex + Fbs", heart, lambdas=[0.05])
+    result = ms.table({"Full": ms.glm("AHD ~ Age + Sex + Fbs", heart), "Lasso": lasso})
+    assert result.table().headers[-1].text == "Odds ratio"
+    assert float(rows(result)["Male"][-1]) == pytest.approx(
+        np.exp(lasso.coef["SexMale"]), abs=0.005
+    )
+    assert rows(result)["Yes"][-1] == ""
 
 
 def test_the_result_saves_as_its_table(heart, tmp_path):

@@ -30,7 +30,7 @@ class Panel(NamedTuple):
 def diagnostics(
     plots: Sequence[Panel], names: Any, *, rank: int, robust: bool, ax: Any = None
 ) -> Figure:
-    """`names` labels the rows, if they have any. `robust` lets the smoother discount outliers."""
+    """`names` labels the rows. `robust` lets the smoother discount outliers."""
     given = [] if ax is None else list(np.ravel(ax))
     if ax is not None and len(given) != len(plots):
         raise ModelselError("The diagnostics need four axes: give ax=plt.subplots(2, 2)[1].")
@@ -62,9 +62,19 @@ def _scatter(ax: Axes, plot: Panel, names: Any) -> tuple[Floats, Floats]:
     drawn = np.union1d(sample, np.concatenate(outer))
     alpha = 0.55 if len(drawn) < 1000 else 0.25
     ax.scatter(plot.x[drawn], plot.y[drawn], s=12, color=BLUE, alpha=alpha, linewidths=0)
-    if names is not None:
-        extreme = outer[0][np.argsort(-plot.extremity[outer[0]])[:_NAMED]]
-        _name(ax, np.column_stack([plot.x[extreme], plot.y[extreme]]), names[extreme])
+    extreme = outer[0][np.argsort(-plot.extremity[outer[0]])[:_NAMED]]
+    _name(ax, np.column_stack([plot.x[extreme], plot.y[extreme]]), names[extreme])
+    if len(drawn) < len(usable):  # or the gap before the extremes would look like a finding
+        ax.annotate(
+            "A sample, and the extremes",
+            (1, 0),
+            (0, 2),
+            "axes fraction",
+            "offset points",
+            ha="right",
+            size=7,
+            color=GREY,
+        )
     return plot.x[sample], plot.y[sample]
 
 
@@ -101,7 +111,7 @@ def _cooks_contours(ax: Axes, rank: int) -> None:
     for distance, style in ((0.5, "--"), (1, "-.")):
         edge = np.sqrt(distance * rank * (1 - leverage) / leverage)
         if edge.min() < max(top, -bottom):
-            line = {"color": GREY, "linewidth": 0.8, "linestyle": style}
+            line: dict[str, Any] = {"color": GREY, "linewidth": 0.8, "linestyle": style}
             ax.plot(leverage, edge, label=f"Cook's distance {distance}", **line)
             ax.plot(leverage, -edge, **line)
             ax.legend(loc="best", fontsize=8)
