@@ -6,6 +6,8 @@ from typing import Protocol, Self, runtime_checkable
 import numpy as np
 
 from modelsel.arrays import Floats, Ints
+from modelsel.solvers.observations import Observations
+from modelsel.solvers.regression import Solution
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +49,24 @@ def tilted(probabilities: Floats, shift: Floats) -> Floats:
         return tilted(np.column_stack([1 - probabilities, probabilities]), shift)[:, 1]
     scaled = probabilities * np.exp(shift)
     return scaled / scaled.sum(axis=1, keepdims=True)
+
+
+def bounded_root(solution: Solution, real: Observations) -> Floats:
+    """The covariance's root, widened wherever it claims more than the `real` rows can tell.
+
+    `discount` is right for slopes, but with strong effects it flatters the intercept. No estimate
+    can beat the inverse of the real rows' information, so that is the floor in every direction.
+    """
+    if solution.is_separated:
+        return solution.root
+    means = solution.family.mean(solution.predictor(real.x, real.offset))
+    means = means[None] if means.ndim == 1 else means.T[1:]
+    whitened = solution.whiten(real.x) * np.sqrt(real.weights)[:, None]
+    weighted = whitened * means[..., None]
+    total = weighted.sum(axis=0)
+    information = np.tensordot(weighted, whitened, axes=([0, 1], [0, 1])) - total.T @ total
+    sizes, directions = np.linalg.eigh(information)
+    return solution.root @ directions / np.sqrt(sizes.clip(1e-12, 1))
 
 
 def discount(classes: Ints, real: Floats, balanced: Floats) -> float:

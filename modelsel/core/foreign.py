@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,10 +17,13 @@ from modelsel.formula import Columns, Formula, Layout
 if TYPE_CHECKING:
     from modelsel.core.sample import Sample
 
+# On a busy machine, OpenMP's waiting threads make small jobs tens of times slower.
+_WORTH_THREADS = 20_000
+
 
 def as_steps(given: Any) -> list[Any]:
     """A foreign object as steps, one for each stage of a pipeline; anything else as it is."""
-    if isinstance(given, type) or not hasattr(given, "get_params"):
+    if isinstance(given, type) or not hasattr(given, "__sklearn_tags__"):
         return [given]
     if hasattr(given, "steps"):
         stages = [stage for _, stage in given.steps if stage != "passthrough"]
@@ -49,11 +53,20 @@ def name_of(estimator: Any) -> str:
     return " ".join(repr(estimator).split())
 
 
+@cache
+def _openmp() -> Any:
+    import sklearn  # noqa: F401 (it must have loaded the library for that to be found)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="openmp")
+
+
 @contextmanager
-def running(estimator: Any) -> Iterator[list[warnings.WarningMessage]]:
-    """Run foreign code, collecting its warnings and turning its complaints into ours."""
+def running(estimator: Any, rows: int = 0) -> Iterator[list[warnings.WarningMessage]]:
+    """Run foreign code on so many rows, collecting its warnings and rewording its errors."""
+    threads = _openmp().limit(limits=1 if rows < _WORTH_THREADS else None)
     try:
-        with warnings.catch_warnings(record=True, action="always") as caught:
+        with threads, warnings.catch_warnings(record=True, action="always") as caught:
             yield caught
     except ModelselError:
         raise
@@ -149,7 +162,8 @@ class ForeignTransformer:
             names = tuple(f"{type(transformer).__name__}{k + 1}" for k in range(width))
         layout = _recoded(source) if names == source.names else Layout.plain(names, data.intercept)
         note = f"Any coefficients are for the columns that {self.describe()} gives."
-        if hasattr(transformer, "__sklearn_tags__") and get_tags(transformer).target_tags.required:
+        selects = hasattr(transformer, "score_func") or hasattr(transformer, "estimator")
+        if selects or get_tags(transformer).target_tags.required:
             note += " It saw the outcome, which any p-values and intervals ignore."
         return sample.mapped(
             ForeignMap(transformer, source.labels, np.arange(width), layout, (note,))
@@ -220,7 +234,7 @@ def resample(sampler: Any, x: Floats, classes: Ints) -> tuple[Floats, Ints]:
     """The sampler's rows, and for each the row it copies or else the nearest of its class."""
     from sklearn.metrics import pairwise_distances_argmin
 
-    with running(sampler):
+    with running(sampler, len(x)):
         made, made_classes = sampler.fit_resample(np.array(x), classes)
     if hasattr(sampler, "sample_indices_"):
         return made, sampler.sample_indices_
@@ -229,5 +243,6 @@ def resample(sampler: Any, x: Floats, classes: Ints) -> tuple[Floats, Ints]:
         origins[: len(x)] = np.arange(len(x))
     for code in np.unique(made_classes[origins < 0]):
         real, new = np.flatnonzero(classes == code), (made_classes == code) & (origins < 0)
-        origins[new] = real[pairwise_distances_argmin(made[new], x[real])]
+        with running(sampler, len(x)):
+            origins[new] = real[pairwise_distances_argmin(made[new], x[real])]
     return made, origins

@@ -19,12 +19,13 @@ from modelsel.errors import ModelselError, choice, listing
 from modelsel.formula import Layout
 from modelsel.models.boundary import plot_boundary
 from modelsel.models.classifiers import study_for
+from modelsel.models.heading import heading, title
 from modelsel.solvers.chow_liu import Tree, grow_tree, log_probability
 
 MOST_CODES = 20
 MOST_FRACTIONS = 10
 MOST_LEVELS = 5_000
-_BLOCK_CELLS = 2_000_000
+_BLOCK = 512  # rows, few enough to stay in the processor's cache
 
 
 def chow_liu(
@@ -72,7 +73,7 @@ def _numeric_levels(task: Task) -> dict[str, tuple[float, ...]]:
     for term in task.encoding.layout.terms:
         if len(term.parts) > 1 or term.parts[0].kind == "basis":
             raise ModelselError(
-                f"A Chow-Liu tree links single predictors by itself, so it cannot use {term.label}: "
+                f"A Chow-Liu tree links single predictors, so it cannot use {term.label}: "
                 "join plain columns with +."
             )
         if term.parts[0].kind == "numeric":
@@ -82,6 +83,10 @@ def _numeric_levels(task: Task) -> dict[str, tuple[float, ...]]:
             if len(values) <= (MOST_CODES if whole else min(MOST_FRACTIONS, len(x) / 2)):
                 levels[term.label] = tuple(values.tolist())
     return levels
+
+
+def _blocks(n_rows: int) -> Iterator[slice]:
+    return (slice(start, start + _BLOCK) for start in range(0, n_rows, _BLOCK))
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +112,7 @@ class Nodes:
             if not part.levels and label not in numeric:
                 raise ModelselError(
                     f"{label} is continuous, and a Chow-Liu tree needs categories: give "
-                    f"prepare=[ms.prep.discretize()], or write cut() or factor() around it."
+                    "prepare=[ms.prep.discretize()], or write cut() or factor() around it."
                 )
             levels = range(len(part.levels)) if part.levels else numeric[label]
             ramp += levels[start - stop :] if part.levels else [1]
@@ -125,10 +130,6 @@ class Nodes:
             low[inner + 1] = np.nextafter(high[inner], np.inf)
         starts = np.array([term.start for term in layout.terms])
         return cls(layout.labels, starts, np.array(ramp, dtype=float), np.array(sizes), low, high)
-
-    def blocks(self, n_rows: int) -> Iterator[slice]:
-        step = _BLOCK_CELLS // len(self.low)
-        return (slice(start, start + step) for start in range(0, n_rows, step))
 
     def indicators(self, x: Floats) -> Mask:
         """A row's levels. No comparison with a gap is true, so a gap is at all of them."""
@@ -157,7 +158,7 @@ class ChowLiuEstimate:
 
     def predict(self, x: Floats, offset: Floats | None) -> Prediction:
         logs = np.empty((len(x), len(self.trees)))
-        for rows in self.nodes.blocks(len(x)):
+        for rows in _blocks(len(x)):
             z = self.nodes.indicators(x[rows])
             self.nodes.check(z, x[rows])
             for code, tree in enumerate(self.trees):
@@ -185,7 +186,7 @@ class ChowLiuLearner:
         rounds = bool(sample.balancing) or any(step.fills_gaps for step in sample.steps.on_columns)
         nodes = Nodes.of(sample.layout, self.levels, rounds=rounds)
         pairs = np.zeros((len(sample.task.outcome.classes), len(nodes.low), len(nodes.low)))
-        for rows in nodes.blocks(len(data)):
+        for rows in _blocks(len(data)):
             levels = nodes.indicators(data.x[rows]).T
             for code, counts in enumerate(pairs):
                 members = data.y[rows] == code
@@ -230,10 +231,10 @@ class ChowLiuFit(Fit):
                 row += link if node else ["(root)", ""]
         pseudocount = cast(ChowLiuLearner, self.procedure.learner).pseudocount
         return Table(
-            f"Chow-Liu classifier of {self.outcome.label}",
+            title(self, method="Chow-Liu classifier"),
             tuple(headers),
             tuple(Row(tuple(row)) for row in rows),
-            subtitle=(),
+            subtitle=heading(self, family=False),
             footer=(
                 "MI is mutual information within the class, in nats. A link's direction is not "
                 f"causal. Pseudo-count: {pseudocount:g}.",

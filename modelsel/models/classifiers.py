@@ -7,7 +7,7 @@ from modelsel.errors import ModelselError
 
 
 def study_for(method: str, formula: str, data: Any, *, classes: bool, **options: Any) -> Study:
-    """A study with a predictor and one outcome for each row. With `classes`, numbers are classes."""
+    """A study with predictors and one outcome a row. With `classes`, numbers are classes."""
     if classes and options.get("family") is None and options["event"] is None:
         study = Study.of(formula, data, **options | {"family": "multinomial"})
         if len(study.task.outcome.classes) == 2:

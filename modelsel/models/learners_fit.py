@@ -14,6 +14,7 @@ from modelsel.display.progress import progress
 from modelsel.display.table import Header, Row, Table
 from modelsel.errors import ModelselError, choice, listing
 from modelsel.models.boundary import plot_boundary
+from modelsel.models.heading import heading, title
 from modelsel.models.learners_training import ForeignEstimate, ForeignLearner
 from modelsel.solvers.observations import Observations
 
@@ -93,16 +94,18 @@ class LearnedFit(Fit):
             depth = leaves if leaves <= _MOST_LEAVES else _TOP_LEVELS
             rows += [Row(("Rules",), heading=True), *self._rules(0, 1, depth)]
             headers += [Header("Rows"), Header("Outcome")]
+            if self.model.correction:
+                footer.append("The rules' rows and shares are those of the balanced classes.")
             if depth < leaves:
                 footer.append(
                     f"These are the first {depth} levels of a tree with {count(leaves)} leaves; "
                     'options={"max_depth": 3} gives one that can be read whole.'
                 )
         return Table(
-            f"Model of {self.outcome.label} by {self._learner.describe()}",
+            f"{title(self, method='Model')} by {self._learner.describe()}",
             tuple(headers),
             tuple(rows),
-            subtitle=(),
+            subtitle=heading(self, family=False),
             footer=tuple(footer),
             notes=self.notes,
         )

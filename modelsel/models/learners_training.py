@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from modelsel.arrays import Floats
-from modelsel.core.balancing import tilted
+from modelsel.core.balancing import Correction, tilted
 from modelsel.core.foreign import running, seeded
 from modelsel.core.model import Model, Prediction
 from modelsel.core.sample import Sample
@@ -69,7 +69,7 @@ class ForeignEstimate:
         z = self.recoding.apply(x[complete] if complete.any() else np.zeros((1, x.shape[1])))
 
         def ask(method: str, absent: float = 0.0) -> Floats:
-            with running(self.estimator):
+            with running(self.estimator, len(x)):
                 said = getattr(self.estimator, method)(z)
             said = said.ravel() if method == "predict" else self._by_class(said, absent)
             answer = np.full((len(x), *said.shape[1:]), np.nan)
@@ -110,8 +110,7 @@ class ForeignLearner:
         model = sample.model(self.estimate(sample, seed))
         correction = model.correction
         if correction and correction.shift.any() and hasattr(self.estimator, "predict_proba"):
-            shift = self._needed_shift(sample, correction.shift, seed)
-            return replace(model, correction=replace(correction, shift=shift))
+            return replace(model, correction=self._needed(sample, correction, seed))
         return model
 
     def describe(self) -> str:
@@ -127,7 +126,7 @@ class ForeignLearner:
         )
         estimator = seeded(self.estimator, seed)
         y = data.y.astype(np.intp) if classifies else data.y
-        with running(estimator) as caught:
+        with running(estimator, len(y)) as caught:
             estimator.fit(recoding.apply(data.x), y, **self._weighting(sample.case_weights))
         said = (w for w in caught if not issubclass(w.category, DeprecationWarning | FutureWarning))
         notes = {f"scikit-learn warned: {' '.join(str(w.message).split())}": None for w in said}
@@ -169,21 +168,27 @@ class ForeignLearner:
             if (seen := seen + len(held)) >= _ENOUGH_HELD_OUT:
                 return
 
-    def _needed_shift(self, sample: Sample, shift: Floats, seed: int) -> Floats:
-        """The multiple of `shift` at which held-out probabilities average to the prevalence.
+    def _needed(self, sample: Sample, correction: Correction, seed: int) -> Correction:
+        """The multiple of `correction` at which held-out probabilities average to the prevalence.
 
         A flexible learner follows balancing only in part: copying a row changes a forest little.
         The whole shift would then push the rare class's probabilities far too low.
         """
-        multiples = np.linspace(0, 1.5, 61)
-        excess = np.zeros((len(multiples), len(shift)))
+        shift, notes, multiples = correction.shift, correction.notes, np.linspace(0, 3, 121)
+        expected, observed = np.zeros((len(multiples), len(shift))), np.zeros(len(shift))
         for training, estimate, held in self.held_out(sample, 3, seed):
             assert training.balancing is not None
             classes = held.y.astype(np.intp)
             real = held.weights / training.balancing.tilt[classes]
             said: Any = estimate.predict(held.x, None).response
             said = np.column_stack([1 - said, said]) if said.ndim == 1 else said
-            excess += [real @ tilted(said, multiple * shift) for multiple in multiples]
-            excess -= np.bincount(classes, real, len(shift))
-        errors = np.square(excess).sum(axis=1).round(9)
-        return shift * multiples[np.lexsort((np.abs(multiples - 1), errors))[0]]
+            expected += [real @ tilted(said, multiple * shift) for multiple in multiples]
+            observed += np.bincount(classes, real, len(shift))
+        errors = np.square(expected - observed).sum(axis=1).round(9)
+        best = np.lexsort((np.abs(multiples - 1), errors))[0]
+        if (np.abs(expected[best] - observed) > observed / 4 + 2 * np.sqrt(observed)).any():
+            notes += (
+                "The correction falls short, since it cannot move probabilities of 0 or 1: for "
+                "risks, use a smoother learner or leave out the balancing.",
+            )
+        return Correction(shift * multiples[best], notes)

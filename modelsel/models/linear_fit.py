@@ -1,7 +1,7 @@
 """The result of `lm`, `glm` and the searches among them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, cast
 
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from modelsel.arrays import Floats
+from modelsel.core.balancing import bounded_root
 from modelsel.core.fit import Fit, remembered
 from modelsel.core.sample import Sample
 from modelsel.display.result import Text
@@ -41,7 +42,13 @@ class LinearFit(Fit):
 
     @property
     def solution(self) -> Solution:
-        return self.estimate.solution
+        solution = self.estimate.solution
+        return replace(solution, root=self.real_root) if self.model.correction else solution
+
+    @remembered
+    def real_root(self) -> Any:
+        """After balancing, the root of a covariance that the real rows can support."""
+        return self.model.correction and bounded_root(self.estimate.solution, self.own_sample.data)
 
     @property
     def family(self) -> Family:
