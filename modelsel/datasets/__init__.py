@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from modelsel.arrays import Floats
+from modelsel.datasets.course import liver_course_split
 from modelsel.errors import ModelselError, whole_number
 
 __all__ = [
@@ -14,6 +15,7 @@ __all__ = [
     "heart",
     "hepatitis",
     "liver",
+    "liver_course_split",
     "mixture",
     "mixture_probability",
 ]
