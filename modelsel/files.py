@@ -12,6 +12,8 @@ PathLike = str | os.PathLike[str]
 
 def write_whole(path: PathLike, content: bytes) -> Path:
     """Put `content` at `path`. A failure or Ctrl-C leaves any earlier file as it was."""
+    if not isinstance(path, str | os.PathLike):
+        raise ModelselError(f"Give the path of a file to write, not a {type(path).__name__}.")
     target = Path(path).expanduser().resolve()
     draft = target.with_name(f".{uuid.uuid4().hex}.part")
     try:

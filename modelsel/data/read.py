@@ -67,7 +67,8 @@ def read(
     Examples
     --------
     >>> import modelsel as ms
-    >>> path = getfixture("tmp_path") / "visits.csv"
+    >>> from pathlib import Path
+    >>> path = Path("visits.csv")
     >>> _ = path.write_text("sex;dose\\nMale;4,2\\nmale ;n/a\\nFemale;1.250,5\\n")
     >>> ms.read(path)
           sex    dose

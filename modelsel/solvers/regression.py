@@ -55,7 +55,7 @@ class Solution:
 
     def whiten(self, x: Floats) -> Floats:
         """Each row times `root`, by equation. Its length is the predictor's standard error."""
-        roots = self.root.reshape(self.family.n_equations, -1, self.root.shape[1])
+        roots = np.array(np.split(self.root, self.family.n_equations))
         first = roots.shape[1] - x.shape[1]
         return x @ roots[:, first:] + roots[:, :first].sum(axis=1, keepdims=True)
 

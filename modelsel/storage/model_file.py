@@ -1,0 +1,139 @@
+"""`save` and `load`."""
+
+import hashlib
+import inspect
+import json
+import os
+import warnings
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import modelsel
+from modelsel.core.fit import Fit, remembered, require_fit
+from modelsel.errors import ModelselError
+from modelsel.files import PathLike, write_whole
+from modelsel.formula import Columns
+from modelsel.storage.codec import MODULE_OF, Unstorable, decode, encode
+
+FORMAT = "modelsel model"
+VERSION = 1
+LARGEST_FILE = 1 << 30
+
+
+def save(fit: Fit, path: PathLike) -> Path:
+    """Write a model as JSON that holds no row of its data. R counterpart: ``saveRDS``.
+
+    Parameters
+    ----------
+    fit : result of `lm`, `glm`, `step`, `subsets`, `lasso` or `chow_liu`
+        scikit-learn's learners and steps, and imputation by neighbours, are refused.
+    path : str or Path
+        If writing fails, a file that was already there stays as it was.
+
+    Examples
+    --------
+    >>> import modelsel as ms
+    >>> fit = ms.glm("disease ~ Age", ms.datasets.liver())
+    >>> ms.load(ms.save(fit, "age.json")).predict({"Age": [70]}).round(2).tolist()
+    [0.8]
+    """
+    fit = require_fit(fit, "save")
+    try:
+        if type(fit).__name__ not in MODULE_OF:
+            raise Unstorable
+        for name, _ in inspect.getmembers(type(fit), lambda each: isinstance(each, remembered)):
+            getattr(fit, name)
+        content = encode(_without_rows(fit))
+    except Unstorable:
+        raise ModelselError(
+            "This model holds a scikit-learn object, which cannot be saved without its code or its "
+            "training rows. Use pickle, but mind that a pickle contains the patients' data."
+        ) from None
+    document = {
+        "format": FORMAT,
+        "version": VERSION,
+        "written_by": f"modelsel {modelsel.__version__}",
+        "sha256": _digest(content),
+        "fit": content,
+    }
+    return write_whole(path, f"{json.dumps(document, allow_nan=False)}\n".encode())
+
+
+def load(path: PathLike) -> Fit:
+    """Read a model that `save` wrote. Loading runs no code from the file.
+
+    The model predicts, prints its table and can be judged on new data. R counterpart: ``readRDS``.
+
+    Parameters
+    ----------
+    path : str or Path
+
+    Examples
+    --------
+    >>> import modelsel as ms
+    >>> _ = ms.save(ms.step("AHD ~ .", ms.datasets.heart(), max_terms=2), "heart.json")
+    >>> ms.load("heart.json").terms
+    ['Ca', 'Thal']
+    """
+    document = _document(path)
+    name = repr(os.fspath(path))
+    version = document.get("version")
+    if isinstance(version, int) and version > VERSION:
+        raise ModelselError(
+            f"{name} has format version {version}, newer than the {VERSION} that this modelsel "
+            "reads: upgrade modelsel."
+        )
+    try:
+        if version != VERSION or document["sha256"] != _digest(document["fit"]):
+            raise ValueError("the content does not match its checksum")
+        fit = decode(document["fit"])
+        _rehearse(fit)
+    except Exception as error:  # a damaged model can fail anywhere
+        raise ModelselError(f"{name} is damaged or was edited: save the model again.") from error
+    return fit
+
+
+def _without_rows(fit: Fit) -> Fit:
+    # Classes of any other type, such as intervals, are matched by their text anyway.
+    classes = tuple(
+        value if isinstance(value, str | int | float | np.number | np.bool_) else str(value)
+        for value in fit.outcome.classes
+    )
+    model = replace(fit.model, outcome=replace(fit.outcome, classes=classes))
+    return replace(fit, model=model, study=None)
+
+
+def _digest(content: Any) -> str:
+    """Of the values alone, so that indenting the file or changing its line ends does no harm."""
+    return hashlib.sha256(json.dumps(content, separators=(",", ":")).encode()).hexdigest()
+
+
+def _document(path: PathLike) -> dict[str, Any]:
+    if not isinstance(path, str | os.PathLike):
+        raise ModelselError(f"ms.load takes the path of a file, not a {type(path).__name__}.")
+    name = repr(os.fspath(path))
+    try:
+        file = Path(path).expanduser()
+        document = json.loads(file.read_bytes()) if file.stat().st_size <= LARGEST_FILE else None
+    except OSError as error:
+        raise ModelselError(f"Cannot read {name}: {error.strerror}. Check its name.") from error
+    except (ValueError, RuntimeError):
+        document = None
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise ModelselError(
+            f"{name} is damaged, or is not a modelsel model: give a file that ms.save or --save wrote."
+        )
+    return document
+
+
+def _rehearse(fit: Fit) -> None:
+    """Use the model once, so that parts which do not fit together fail now and not later."""
+    if not isinstance(fit, Fit) or fit.study is not None:
+        raise TypeError("not a saved fit")
+    blank = {name: np.full(1, np.nan) for name in fit.model.pipeline.inputs}
+    with warnings.catch_warnings(action="ignore"):
+        fit.model.predict(Columns.from_arrays(blank, 1))
+        fit.table().to_text()

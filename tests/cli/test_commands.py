@@ -1,0 +1,153 @@
+import io
+import json
+import os
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import modelsel as ms
+from modelsel.cli import main
+
+SMALL = "disease ~ Age + Gender + Direct_Bilirubin"
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def command(*arguments, code=0):
+        with pytest.raises(SystemExit) as stop:
+            main(list(arguments))
+        out, err = capsys.readouterr()
+        assert stop.value.code == code, err
+        return err if code else out
+
+    return command
+
+
+def test_the_main_command(run, tmp_path):
+    out = run("select", "example:liver", "disease ~ .", "--report", "liver.html")
+    assert "Odds ratio" in out and "AUC" in out and "forward selection by AIC" in out
+    assert max(map(len, out.splitlines())) <= 80
+    assert "Direct_Bilirubin" in (tmp_path / "liver.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("method", ["backward", "both", "exhaustive"])
+def test_searches_find_rs_model(run, method):
+    options = ["--method", method, "--criterion", "bic", "--no-validate", "--json"]
+    printed = json.loads(run("select", "example:liver", "disease ~ .", *options))
+    assert printed["terms"] == ["Age", "Direct_Bilirubin", "Alamine_Aminotransferase"]
+    assert printed["validation"] is None
+
+
+def test_json_holds_the_numbers_of_the_library(run, liver):
+    printed = json.loads(run("fit", "example:liver", SMALL, "--json", "--seed", "3"))
+    fit = ms.glm(SMALL, liver)
+    pd.testing.assert_frame_equal(pd.DataFrame(printed["table"]), fit.tidy())
+    estimates = [row["estimate"] for row in printed["validation"]["table"]]
+    assert_allclose(estimates, ms.validate(fit, seed=3).tidy()["estimate"])
+    assert printed["statistics"]["aic"] == fit.aic
+
+
+def test_json_is_strict_under_separation(run):
+    printed = run("fit", "example:heart", "AHD ~ I(Oldpeak > 4.3)", "--json", "--no-validate")
+    row = json.loads(printed, parse_constant=pytest.fail)["table"][1]
+    assert (row["estimate"], row["p_value"]) == ("Inf", None)
+
+
+def test_a_european_file_with_options(run, liver, tmp_path):
+    coded = liver.assign(disease=liver["disease"].map({"yes": 1, "no": 2}))
+    coded.to_csv(tmp_path / "fetge à.csv", sep=";", decimal=",", index=False, na_rep="-99")
+    options = ["--event", "1", "--na", "-99", "--prepare", "impute=mean,scale", "--no-validate"]
+    printed = json.loads(run("fit", "fetge à.csv", "disease ~ .", *options, "--json"))
+    fit = ms.glm("disease ~ .", liver, prepare=[ms.prep.impute("mean"), ms.prep.scale()])
+    assert_allclose([row["estimate"] for row in printed["table"]], fit.coef)
+
+
+def test_compare_and_describe(run):
+    printed = json.loads(run("compare", "example:liver", SMALL, "--models", "glm,lda", "--json"))
+    assert {row["model"] for row in printed["table"]} == {"glm", "lda", "baseline"}
+    assert "13 " in run("describe", "example:fetal_health", "--outcome", "fetal_health")
+
+
+def test_predict_a_file_and_a_patient(run, liver, tmp_path):
+    run("fit", "example:liver", SMALL, "--no-validate", "--save", "model.json")
+    new = liver.head(4).assign(Age=[54, None, 30, 61])
+    new.to_csv(tmp_path / "new.csv", index=False)
+    expected = ms.glm(SMALL, liver).predict(new, interval="confidence")
+    printed = pd.read_csv(io.StringIO(run("predict", "model.json", "new.csv")))
+    assert printed["row"].tolist() == [1, 2, 3, 4]
+    assert_allclose(printed[["probability", "conf_low", "conf_high"]], expected)
+    run("predict", "model.json", "new.csv", "--out", "out.csv")
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "out.csv"), printed)
+
+    patient = ["--set", "Age=54", "--set", "Gender=female", "--set", "Direct_Bilirubin=0.1"]
+    out = run("predict", "model.json", *patient)
+    assert all(f"{value:.3f}" in out for value in expected.iloc[0]) and "yes" in out
+    assert "needs Direct_Bilirubin" in run("predict", "model.json", *patient[:4], code=2)
+    assert "Did you mean 'Age'" in run("predict", "model.json", "--set", "age=5", code=2)
+    assert "'old'" in run("predict", "model.json", "--set", "Age=old", *patient[2:], code=2)
+
+
+def test_chow_liu_from_a_file_with_no_header(run, tmp_path):
+    codes = ms.datasets.breast_cancer().dropna().set_index("diagnosis").iloc[:, :3] // 4
+    codes["last"] = (codes.index == "malignant").astype(int)
+    codes.astype(int).to_csv(tmp_path / "codes.csv", header=False, index=False)
+    run("fit", "codes.csv", "V4 ~ .", "--no-header", "--learner", "chow_liu", "--save", "m.json")
+    out = run("predict", "m.json", "--set", "V1=2", "--set", "V2=2", "--set", "V3=")
+    assert ["Class", "1"] in [line.split() for line in out.splitlines()]
+
+
+def test_classes_stay_text_in_a_spreadsheet(run, heart, tmp_path):
+    heart["Slope"] = heart["Slope"].map({"flat": "=1+1", "upsloping": "@x", "downsloping": "a"})
+    heart.to_csv(tmp_path / "heart.csv", index=False)
+    run("fit", "heart.csv", "Slope ~ Oldpeak", "--no-validate", "--save", "model.json")
+    printed = pd.read_csv(io.StringIO(run("predict", "model.json", "heart.csv")))
+    assert set(printed["class"]) == {"'=1+1", "'@x", "a"}
+    assert_allclose(printed.filter(like="probability_").sum(axis=1), 1)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["fit", "example:livre", "y ~ x"], "Did you mean 'liver'"),
+        (["fit", "absent.csv", "y ~ x"], "no file"),
+        (["fit", "example:liver", "disease ~ Agee"], "Did you mean 'Age'"),
+        (["fit", "example:liver", "disease ~ Age +* Gender"], "^"),
+        (["fit", "example:liver", SMALL, "--learner", "forrest"], "'forest'"),
+        (["fit", "example:liver", SMALL, "--prepare", "pca"], "pca=5"),
+        (["fit", "example:liver", SMALL, "--report", "report.pdf"], ".html or .docx"),
+        (["fit", "example:liver", SMALL, "--save", "absent/model.json"], "no folder"),
+        (["select", "example:liver", SMALL, "--method", "lasso", "--criterion", "aic"], "lasso"),
+        (["predict", "absent.json", "--set", "a=1"], "Cannot read"),
+    ],
+)
+def test_bad_input_exits_2_with_one_message(run, arguments, message):
+    err = run(*arguments, code=2)
+    assert err.startswith("Error: ") and message in err
+
+
+def test_no_output_overwrites_an_input(run, liver, tmp_path):
+    liver.to_csv(tmp_path / "liver.csv")
+    before = (tmp_path / "liver.csv").read_bytes()
+    run("fit", "liver.csv", SMALL, "--no-validate", "--save", "model.json")
+    assert "overwrite" in run("predict", "model.json", "liver.csv", "--out", "./liver.csv", code=2)
+    assert "overwrite" in run("fit", "liver.csv", SMALL, "--save", "liver.csv", code=2)
+    assert (tmp_path / "liver.csv").read_bytes() == before
+
+
+def test_a_windows_console_shows_any_name(heart, tmp_path):
+    heart.rename(columns={"Age": "年齢 ≥"}).to_csv(tmp_path / "heart.csv", index=False)
+    command = [sys.executable, "-m", "modelsel", "describe", tmp_path / "heart.csv"]
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    done = subprocess.run(command, capture_output=True, env=environment, check=True)
+    assert rb"\u5e74" in done.stdout
+
+
+def test_help_loads_no_numerical_library():
+    code = "import sys, modelsel.cli.commands; print({'numpy', 'pandas'} & set(sys.modules))"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert done.stdout.strip() == "set()"

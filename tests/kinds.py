@@ -1,0 +1,61 @@
+"""One fit of every kind, for the tests that all of them must pass."""
+
+from functools import cache
+
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import StandardScaler
+
+import modelsel as ms
+from tests.support import dataset
+
+prep = ms.prep
+BINARY = "AHD ~ Age + Sex + ChestPain + MaxHR + Ca"
+CLASSES = "Slope ~ Age + Oldpeak + ExAng"
+TRANSFORMS = (
+    "MaxHR ~ poly(Age, 2) + ns(Chol, df = 2) + scale(RestBP) + cut(Oldpeak, 2) + "
+    "I(Ca > mean(Ca)) * Sex + as.numeric(Slope)"
+)
+
+# Each is (function, formula, options), on the heart data unless the options name other data.
+SAVABLE = {
+    "lm": (ms.lm, TRANSFORMS, {"weights": "Age"}),
+    "logistic": (ms.glm, BINARY, {}),
+    "firth": (ms.glm, "AHD ~ Age + RestECG", {"firth": True}),
+    "separated": (ms.glm, "AHD ~ Age + I(Oldpeak > 4.3) + I(2 * Age)", {}),
+    "trials": (ms.glm, "cbind(ncases, ncontrols) ~ alcgp", {"data": "datasets/esoph"}),
+    "counts": (ms.glm, "Ca ~ Sex + offset(log(Age))", {"family": "negative_binomial"}),
+    "gamma": (ms.glm, "Chol ~ Age + Sex", {"family": "gamma"}),
+    "multinomial": (ms.glm, CLASSES, {}),
+    "step": (ms.step, BINARY, {"prepare": [prep.impute(), prep.scale(), prep.balance()]}),
+    "subsets": (ms.subsets, BINARY, {"prepare": [prep.prune(), prep.screen(4)]}),
+    "components": (ms.glm, BINARY, {"prepare": [prep.pca(2)]}),
+    "lasso": (ms.lasso, BINARY, {"lambdas": [0.1, 0.03, 0.01], "folds": 3, "relax": True}),
+    "lasso_classes": (ms.lasso, CLASSES, {"lambdas": [0.02]}),
+    "chow_liu": (ms.chow_liu, BINARY, {"prepare": [prep.discretize(3)]}),
+}
+FOREIGN = {
+    **{
+        name: (ms.learn, BINARY, {"learner": name})
+        for name in ("knn", "tree", "naive_bayes", "perceptron", "lda")
+    },
+    "forest": (ms.learn, CLASSES, {"learner": "forest", "options": {"n_estimators": 5}}),
+    "boosting": (
+        ms.learn,
+        "MaxHR ~ Age + Sex",
+        {"learner": "boosting", "options": {"max_iter": 5}},
+    ),
+    "estimator": (ms.learn, BINARY, {"learner": LogisticRegression(max_iter=500)}),
+    "neighbours": (ms.glm, BINARY, {"prepare": [prep.impute("knn")]}),
+    "transformer": (ms.glm, BINARY, {"prepare": [StandardScaler()]}),
+}
+KINDS = SAVABLE | FOREIGN
+
+
+def data_of(kind):
+    return dataset(KINDS[kind][2].get("data", "heart"))
+
+
+@cache
+def fit_of(kind):
+    function, formula, options = KINDS[kind]
+    return function(formula, **options | {"data": data_of(kind)})

@@ -1,0 +1,145 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+
+import modelsel as ms
+from modelsel.storage import codec, model_file
+from tests.kinds import FOREIGN, SAVABLE, data_of, fit_of
+
+VERSION_1 = Path(__file__).parent / "version1"
+
+
+@pytest.mark.parametrize("kind", SAVABLE)
+def test_a_loaded_model_predicts_and_prints_the_same(kind, tmp_path):
+    fit, data = fit_of(kind), data_of(kind)
+    loaded = ms.load(ms.save(fit, tmp_path / "model.json"))
+    assert_allclose(loaded.predict(data), fit.predict(data), 1e-13)
+    assert repr(loaded) == repr(fit)
+    pd.testing.assert_frame_equal(loaded.tidy(), fit.tidy())
+    theirs, ours = (ms.validate(each, data=data).tidy()["estimate"] for each in (loaded, fit))
+    assert_allclose(theirs, ours, atol=1e-9)
+    assert (
+        ms.save(loaded, tmp_path / "again.json").read_bytes()
+        == (tmp_path / "model.json").read_bytes()
+    )
+
+
+@pytest.mark.parametrize("kind", SAVABLE)
+def test_version_1_files_still_open(kind):
+    loaded, data = ms.load(VERSION_1 / f"{kind}.json"), data_of(kind)
+    assert_allclose(loaded.predict(data), fit_of(kind).predict(data), 1e-5, 1e-7)
+    assert loaded.table().rows == fit_of(kind).table().rows
+
+
+def test_the_stored_files_hold_every_type_of_the_format():
+    text = "".join(path.read_text() for path in VERSION_1.glob("*.json"))
+    assert [tag for tag in codec.MODULE_OF if f'"type": "{tag}"' not in text] == []
+
+
+def test_predicts_the_same_in_a_new_process(tmp_path):
+    path = ms.save(fit_of("step"), tmp_path / "model.json")
+    code = "import sys, modelsel as ms; print(ms.load(sys.argv[1]).predict(ms.datasets.heart()).tolist())"
+    printed = subprocess.run([sys.executable, "-c", code, path], capture_output=True, check=True)
+    assert json.loads(printed.stdout) == fit_of("step").predict(ms.datasets.heart()).tolist()
+
+
+def test_the_file_holds_no_rows(heart, tmp_path):
+    def size(frame):
+        return ms.save(ms.step("AHD ~ Age + Sex", frame), tmp_path / "model.json").stat().st_size
+
+    assert size(pd.concat([heart] * 50)) < size(heart) + 100
+
+
+def test_what_needs_the_rows_says_so():
+    loaded = ms.load(VERSION_1 / "logistic.json")
+    for use in (ms.validate, ms.roc, ms.anova, lambda fit: fit.fitted, lambda fit: fit.statsmodels):
+        with pytest.raises(ms.ModelselError, match="training rows"):
+            use(loaded)
+
+
+@pytest.mark.parametrize("kind", FOREIGN)
+def test_scikit_learn_objects_are_refused(kind, tmp_path):
+    with pytest.raises(ms.ModelselError, match=r"pickle contains the patients' data"):
+        ms.save(fit_of(kind), tmp_path / "model.json")
+    assert not list(tmp_path.iterdir())
+
+
+def test_intervals_as_classes(heart, tmp_path):
+    heart["band"] = pd.cut(heart["Age"], 3)
+    fit = ms.glm("band ~ MaxHR", heart)
+    loaded = ms.load(ms.save(fit, tmp_path / "model.json"))
+    assert ms.confusion(loaded, heart).accuracy == ms.confusion(fit).accuracy
+
+
+def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
+    path = ms.save(fit_of("logistic"), tmp_path / "model.json")
+    before = path.read_bytes()
+
+    def disk_full(self, content):
+        self.write_text("half")
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(Path, "write_bytes", disk_full)
+    with pytest.raises(ms.ModelselError, match="No space"):
+        ms.save(fit_of("gamma"), path)
+    assert path.read_bytes() == before and list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda text: text[:500], "damaged"),
+        (lambda text: "", "not a modelsel model"),
+        (lambda text: "[" * 100_000, "not a modelsel model"),
+        (lambda text: '{"name": "package"}', "not a modelsel model"),
+        (lambda text: text.replace('"version": 1', '"version": 2'), "upgrade modelsel"),
+        (lambda text: text.replace('"Age"', '"Aged"'), "damaged or was edited"),
+    ],
+)
+def test_bad_files(change, message, tmp_path):
+    path = tmp_path / "model.json"
+    path.write_text(change((VERSION_1 / "logistic.json").read_text()))
+    with pytest.raises(ms.ModelselError, match=message):
+        ms.load(path)
+
+
+def test_reindenting_does_no_harm(tmp_path):
+    path = tmp_path / "model.json"
+    document = json.loads((VERSION_1 / "logistic.json").read_text())
+    path.write_text(json.dumps(document, indent=2), encoding="utf-8-sig", newline="\r\n")
+    assert ms.load(path).nobs == fit_of("logistic").nobs
+
+
+def places(node):
+    for key, child in node.items() if isinstance(node, dict) else enumerate(node):
+        yield node, key
+        if isinstance(child, dict | list):
+            yield from places(child)
+
+
+JUNK = [None, -1, 10**30, 0.5, "", "eval", [], [[]], {}, {"type": "system"}, {"type": "Family"}]
+
+
+@settings(max_examples=150)
+@given(kind=st.sampled_from(list(SAVABLE)), place=st.integers(0), junk=st.sampled_from(JUNK))
+def test_a_forged_file_loads_as_a_fit_or_is_refused(kind, place, junk, tmp_path):
+    document = json.loads((VERSION_1 / f"{kind}.json").read_text())
+    spots = list(places(document["fit"]))
+    node, key = spots[place * 7919 % len(spots)]
+    node[key] = junk
+    document["sha256"] = model_file._digest(document["fit"])
+    path = tmp_path / "model.json"
+    path.write_text(json.dumps(document))
+    try:
+        loaded = ms.load(path)
+    except ms.ModelselError as error:
+        assert "damaged" in str(error)
+    else:
+        assert repr(loaded)
