@@ -124,7 +124,7 @@ def _document(path: PathLike) -> dict[str, Any]:
         document = None
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise ModelselError(
-            f"{name} is damaged, or is not a modelsel model: give a file that ms.save or --save wrote."
+            f"{name} is damaged, or is not a modelsel model: give a file that ms.save wrote."
         )
     return document
 

@@ -70,7 +70,8 @@ def test_a_european_file_with_options(run, liver, tmp_path):
 def test_compare_and_describe(run):
     printed = json.loads(run("compare", "example:liver", SMALL, "--models", "glm,lda", "--json"))
     assert {row["model"] for row in printed["table"]} == {"glm", "lda", "baseline"}
-    assert "13 " in run("describe", "example:fetal_health", "--outcome", "fetal_health")
+    described = run("describe", "example:fetal_health", "--outcome", "fetal_health")
+    assert "severe_decelerations" in described and "77.8%" in described
 
 
 def test_predict_a_file_and_a_patient(run, liver, tmp_path):

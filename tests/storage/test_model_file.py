@@ -45,8 +45,8 @@ def test_the_stored_files_hold_every_type_of_the_format():
 
 def test_predicts_the_same_in_a_new_process(tmp_path):
     path = ms.save(fit_of("step"), tmp_path / "model.json")
-    code = "import sys, modelsel as ms; print(ms.load(sys.argv[1]).predict(ms.datasets.heart()).tolist())"
-    printed = subprocess.run([sys.executable, "-c", code, path], capture_output=True, check=True)
+    code = f"from modelsel import *; print(load({str(path)!r}).predict(datasets.heart()).tolist())"
+    printed = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True)
     assert json.loads(printed.stdout) == fit_of("step").predict(ms.datasets.heart()).tolist()
 
 
