@@ -26,6 +26,10 @@ class Result(ABC):
     def table(self) -> Table:
         """The numbers, rounded and labelled for a reader."""
 
+    def show(self) -> None:
+        """Print the table in a script, and typeset it in a notebook or a Quarto document."""
+        self.table().show()
+
     def __repr__(self) -> str:
         return self.table().to_text()
 

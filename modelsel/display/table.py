@@ -2,13 +2,16 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
+from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, Literal
 
 from modelsel.display.host import in_quarto
+from modelsel.display.numbers import fixed
 from modelsel.errors import ModelselError, whole_number
 from modelsel.files import PathLike, write_whole
 
@@ -57,6 +60,48 @@ class Table:
     subtitle: tuple[str, ...] = ()
     footer: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+
+    @classmethod
+    def from_frame(cls, frame: Any, *, title: str = "", digits: int = 3) -> "Table":
+        """Your own pandas frame as a table, with `digits` decimals and blanks for missing values.
+
+        The index comes first, unless it only counts the rows.
+
+        Examples
+        --------
+        >>> import modelsel as ms
+        >>> ages = ms.datasets.liver().groupby("disease")[["Age"]].mean()
+        >>> ms.Table.from_frame(ages, title="Mean age", digits=1).rows[1].cells
+        ('yes', '46.2')
+        """
+        import pandas as pd
+
+        if not isinstance(frame, pd.DataFrame):
+            raise ModelselError(f"from_frame needs a pandas frame, not {type(frame).__name__}.")
+        digits = whole_number("digits", digits)
+        if any(frame.index.names) or not isinstance(frame.index, pd.RangeIndex):
+            names = [name or "" for name in frame.index.names]
+            frame = frame.reset_index(names=names, allow_duplicates=True)
+
+        def text(value: Any) -> str:
+            is_fraction = isinstance(value, Real) and not isinstance(value, Integral)
+            return fixed(float(value), digits) if is_fraction else str(value)
+
+        headers = tuple(
+            Header(str(name), "right" if dtype.kind in "iuf" else "left")
+            for name, dtype in frame.dtypes.items()
+        )
+        cells = frame.astype(object).where(frame.notna(), "").to_numpy()
+        return cls(title, headers, tuple(Row(tuple(map(text, row))) for row in cells))
+
+    def show(self) -> None:
+        """Print this table in a script, and typeset it in a notebook or a Quarto document."""
+        if "ipykernel" in sys.modules:
+            from IPython.display import display
+
+            display(self)
+        else:
+            print(self, end="\n\n")  # noqa: T201
 
     def to_text(self, *, width: int = 80) -> str:
         """Plain text, at most `width` characters wide."""
