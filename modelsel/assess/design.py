@@ -52,6 +52,7 @@ class Design:
     units: Ints
     strata: Ints | None
     is_grouped: bool
+    seed: int
 
     @classmethod
     def of(cls, task: Task, options: Options) -> "Design":
@@ -80,7 +81,7 @@ class Design:
             ]
             plan = Folds(np.array(labels), options.folds)
         seeds = tuple(spawn_seeds(for_training, len(plan)))
-        return cls(method, plan, seeds, units, strata, groups is not None)
+        return cls(method, plan, seeds, units, strata, groups is not None, options.seed)
 
     @property
     def n_units(self) -> int:

@@ -1,0 +1,93 @@
+"""The methods paragraph, written from the procedure that ran."""
+
+from collections.abc import Iterator
+
+from modelsel.assess.validation import Validation
+from modelsel.core.fit import Fit
+from modelsel.display.numbers import count, plural
+from modelsel.errors import listing
+from modelsel.formula.expressions import label
+from modelsel.models.heading import title
+from modelsel.models.linear_fit import LinearFit
+from modelsel.selection.lasso_fit import LassoFit
+from modelsel.selection.search_fit import SearchFit
+
+_MOST_NAMED = 30
+
+
+def methods(fit: Fit, validation: Validation | None, labels: dict[str, str]) -> str:
+    """How the model was made and judged, for a paper's methods section."""
+    judged = validation.describe() if validation else "Performance was not validated."
+    sentences = (*_model(fit, labels), *_rows(fit), *_fitting(fit), judged)
+    return " ".join(sentences)
+
+
+def _model(fit: Fit, labels: dict[str, str]) -> Iterator[str]:
+    outcome, formula = fit.outcome, fit.procedure.formula
+    family, name = outcome.family, labels.get(outcome.label, outcome.label)
+    if outcome.event is not None:
+        name += f" ({outcome.event} versus {outcome.classes[0]})"
+    elif outcome.classes:
+        name += f" ({listing(outcome.classes, joiner='or', most=12)})"
+    if isinstance(fit, LinearFit | LassoFit):
+        law = family.name.replace("_", " ").replace("gaussian", "Gaussian")
+        law = law.replace("poisson", "Poisson").replace("quasiP", "quasi-P")
+        kind = title(fit).partition(" regression of ")[0].lower()
+        known = kind != family.name.replace("_", " ")
+        model = f"{kind} regression" if known else f"{law} regression with the {family.link} link"
+        yield f"We modelled {name} by {model}."
+    else:
+        yield f"We modelled {name} by {fit.procedure.learner.describe()}."
+    terms = [labels.get(term, term) for term in formula.labels]
+    noun = "candidate term" if isinstance(fit, SearchFit | LassoFit) else "term"
+    if terms:
+        named = listing(terms, most=_MOST_NAMED)
+        yield (
+            f"The {noun} was {named}."
+            if len(terms) == 1
+            else (f"The {plural(len(terms), noun)} were {named}.")
+        )
+    else:
+        yield "The model had no predictors."
+    if not formula.intercept:
+        yield "It had no intercept."
+    if formula.offsets:
+        yield f"The offset was {' + '.join(map(label, formula.offsets))}."
+
+
+def _rows(fit: Fit) -> Iterator[str]:
+    cohort, steps = fit.cohort, fit.procedure.steps
+    if cohort.weights is not None:
+        yield f"Rows were weighted by {cohort.weights or 'prior weights'}."
+    if cohort.n_incomplete:
+        is_filled = any(step.fills_gaps for step in steps.on_columns)
+        gaps = "that could not be imputed" if is_filled else "(complete-case analysis)"
+        share = f"{count(cohort.n_incomplete)} of {plural(cohort.n_rows, 'row')}"
+        yield f"We excluded {share} for missing values {gaps}."
+    elif not cohort.missing:
+        yield "No value was missing."
+    if steps:
+        done = "; then ".join(step.describe() for step in (*steps.on_columns, *steps.on_sample))
+        yield f"The data were prepared by {done}."
+    if correction := fit.model.correction:
+        state = "corrected" if correction.shift.any() else "not corrected"
+        yield f"Predicted probabilities were {state} for the balancing."
+
+
+def _fitting(fit: Fit) -> Iterator[str]:
+    how = fit.procedure.learner.describe()
+    if isinstance(fit, LassoFit):
+        yield f"Coefficients were estimated by {how}."
+    if not isinstance(fit, LinearFit):
+        return
+    family = fit.family
+    usual = "quasi-likelihood" if family.is_quasi else "maximum likelihood"
+    fitted = how if fit.is_firth else "least squares" if family.is_linear else usual
+    if isinstance(fit, SearchFit):
+        yield f"Terms were chosen by {how}, and the chosen model was fitted by {fitted}."
+    else:
+        yield f"The model was fitted by {fitted}."
+    wald = "the t distribution" if family.has_dispersion else "Wald's method"
+    source = "the profile penalised likelihood" if fit.is_firth else wald
+    caveat = ", and do not allow for the selection" * isinstance(fit, SearchFit)
+    yield f"The coefficients' 95% confidence intervals and p-values come from {source}{caveat}."

@@ -1,0 +1,306 @@
+"""What a report says, section by section. Every number comes from an existing result."""
+
+import platform
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from importlib.metadata import version
+from math import isnan
+from typing import Any
+
+from modelsel.assess.calibration import calibration
+from modelsel.assess.decision_curve import decision_curve
+from modelsel.assess.roc import roc
+from modelsel.assess.validation import Validation
+from modelsel.assess.wording import METRICS, with_limits
+from modelsel.core.fit import Fit
+from modelsel.display.charts.canvas import image_bytes
+from modelsel.display.numbers import count, number, percent, plural
+from modelsel.display.table import Table
+from modelsel.errors import ModelselError, listing
+from modelsel.models.heading import heading, measure, title
+from modelsel.models.learners_fit import LearnedFit
+from modelsel.models.linear_fit import LinearFit
+from modelsel.models.term_rows import Per
+from modelsel.reporting import participants, side_by_side
+from modelsel.reporting.document import Block, Bullets, Figure, Omission, Section, Verbatim
+from modelsel.reporting.equation import equation
+from modelsel.reporting.methods import methods
+from modelsel.selection.lasso_fit import LassoFit
+from modelsel.selection.search_fit import SearchFit
+
+_MOST_ROWS = 120
+_MOST_MODELS = 10
+_MOST_CRUDE = 50
+_LIBRARIES = ("modelsel", "numpy", "scipy", "pandas", "statsmodels", "scikit-learn", "numba")
+_LEFT_TO_AUTHORS = (
+    "Title, abstract and background: the clinical question, the intended users and population, "
+    "and any known health inequalities.",
+    "Data: their source, dates and setting, who was eligible, any treatments received, and what "
+    "was cleaned or excluded before these rows were supplied.",
+    "Outcome and predictors: how and when each was measured, any blinding, and why these "
+    "candidates were chosen.",
+    "Sample size: why it is enough for the purpose.",
+    "Fairness: how it was addressed, and performance in important subgroups and centres.",
+    "Use: any risk thresholds and their reasons, and what to do when an input is poor or absent.",
+    "Ethics and open science: approval and consent, funding, conflicts of interest, the protocol, "
+    "registration, and access to data and code.",
+    "Patient and public involvement.",
+    "Discussion: interpretation, limitations and the next steps.",
+)
+
+
+def attempt(what: str, make: Callable[[], Block | list[Block]]) -> list[Block]:
+    """What `make` gives, or else a sentence that says why there is no `what`."""
+    try:
+        made = make()
+    except Exception as error:
+        return [Omission(f"There is no {what}. {reason(error)}")]
+    return made if isinstance(made, list) else [made]
+
+
+def reason(error: Exception) -> str:
+    if isinstance(error, ModelselError):
+        return str(error)
+    # A library's own message could quote the data.
+    return f"The computation failed with {type(error).__name__}."
+
+
+def _shortened(table: Table, most: int = _MOST_ROWS) -> Table:
+    if len(table.rows) <= most:
+        return table
+    cut = f"These are the first {count(most)} of {count(len(table.rows))} rows."
+    return replace(table, rows=table.rows[:most], footer=(cut, *table.footer))
+
+
+@dataclass(frozen=True)
+class Contents:
+    """A fit and its validation. Without one, `unvalidated` says why."""
+
+    fit: Fit
+    validation: Validation | None
+    unvalidated: str
+    labels: dict[str, str]
+    per: Per
+    image_format: str
+
+    def sections(self) -> Iterator[Section]:
+        writers: dict[str, Callable[[], list[Block]]] = {
+            "Summary": self._summary,
+            "Methods": lambda: [methods(self.fit, self.validation, self._names)],
+            "Participants": self._participants,
+            "Selection": self._selection,
+            "Effects" if self._has_coefficients else "Model": self._effects,
+            "Performance": self._performance,
+            "Stability": self._stability,
+            "Prediction equation": self._equation,
+            "Cautions": self._cautions,
+            "Left to the authors": _left_to_authors,
+            "Software": self._software,
+        }
+        for name, write in writers.items():
+            if blocks := attempt(name.lower(), write):
+                yield Section(name, tuple(blocks))
+
+    @cached_property
+    def _names(self) -> dict[str, str]:
+        return self.fit.cohort.labels | self.labels
+
+    @property
+    def _has_coefficients(self) -> bool:
+        return isinstance(self.fit, LinearFit | LassoFit)
+
+    @property
+    def _selects(self) -> bool:
+        return isinstance(self.fit, SearchFit | LassoFit)
+
+    @cached_property
+    def _sample_size(self) -> participants.SampleSize:
+        return participants.SampleSize.of(self.fit)
+
+    @property
+    def _chosen(self) -> str:
+        return listing((self._names.get(term, term) for term in self.fit.terms), most=12) or "none"
+
+    def _figure(self, drawing: Any, caption: str, alt: str) -> Figure:
+        width, height = drawing.get_figure(root=True).get_size_inches()
+        return Figure(image_bytes(drawing, self.image_format, dpi=300), width, height, caption, alt)
+
+    def _summary(self) -> list[Block]:
+        fit = self.fit
+        method = None if self._has_coefficients else "Model"
+        lines = [
+            " ".join([f"{title(fit, self._names, method=method)}.", *heading(fit, family=False)])
+        ]
+        lines.append(f"Terms in the final model: {self._chosen}.")
+        if self.validation is None:
+            return [Bullets((*lines, "Performance was not validated."))]
+        estimates, design = self.validation.estimates, self.validation.design
+        shown = [name for name in ("auc", "rmse", "r2", "slope") if name in estimates]
+        figures = (
+            f"{METRICS[name].label.replace('Cal', 'cal')} {with_limits(name, estimates[name])}"
+            for name in shown or estimates
+            if not isnan(estimates[name].estimate)
+        )
+        how = f"by {design.describe()}" if design else "on new data"
+        lines.append(f"Performance {how}, with 95% confidence intervals: {'; '.join(figures)}.")
+        return [Bullets(tuple(lines))]
+
+    def _participants(self) -> list[Block]:
+        fit, names = self.fit, self._names
+        described = attempt("table of characteristics", lambda: participants.baseline(fit, names))
+        return [
+            participants.flow(fit),
+            *attempt("count of events per parameter", lambda: self._sample_size.describe()),
+            *(_shortened(each) if isinstance(each, Table) else each for each in described),
+            participants.missing_values(fit, names),
+        ]
+
+    def _selection(self) -> list[Block]:
+        fit, chosen = self.fit, f"The terms chosen are: {self._chosen}."
+        if isinstance(fit, SearchFit):
+            path = _shortened(fit.path_table(), _MOST_ROWS if fit.is_stepwise else _MOST_MODELS)
+            caption = "The criterion at each step of the search, with the chosen model marked."
+            if not fit.is_stepwise:
+                caption = "The terms in each of the leading models, from the best down."
+            alt = f"Chart of the search. {chosen}"
+            return [path, *attempt("chart", lambda: self._figure(fit.plot(), caption, alt))]
+        if not isinstance(fit, LassoFit):
+            return []
+        kept = (
+            f"The penalty was {number(fit.penalty)}, which kept {plural(len(fit.terms), 'term')}."
+        )
+        captions = {
+            "cv": "Cross-validated performance by penalty, with one standard error either side.",
+            "path": "The coefficients of the standardised predictors as the penalty changes.",
+        }
+
+        def charts() -> list[Block]:
+            return [
+                self._figure(fit.plot(kind), caption, f"Chart. {caption} {kept} {chosen}")
+                for kind, caption in captions.items()
+            ]
+
+        return [kept, *attempt("chart of the penalty", charts)]
+
+    def _effects(self) -> list[Block]:
+        fit: Any = self.fit
+        if not self._has_coefficients:
+            return [_shortened(fit.table()), *attempt("chart of the model", self._model_chart)]
+        tables = attempt("column of crude estimates", self._crude_and_adjusted)
+        if not isinstance(tables[0], Table):
+            tables.insert(0, _shortened(fit.table(labels=self.labels, per=self.per)))
+        return [*tables, *attempt("forest plot", self._forest)]
+
+    def _crude_and_adjusted(self) -> Table:
+        if not 0 < len(self.fit.terms) <= _MOST_CRUDE:
+            raise ModelselError(f"They are given for models with 1 to {_MOST_CRUDE} terms.")
+        self.fit.require_study("It")
+        both = side_by_side.table(self.fit, crude=True, labels=self.labels, per=self.per)
+        return _shortened(both.table())
+
+    def _forest(self) -> Figure:
+        fit = self.fit
+        if not isinstance(fit, LinearFit):
+            raise ModelselError("Penalised estimates have no confidence intervals to draw.")
+        name = measure(fit).name.lower()
+        return self._figure(
+            fit.plot("forest", labels=self.labels, per=self.per),
+            f"Adjusted {name}s with 95% confidence intervals. The vertical line marks no association.",
+            f"Forest plot of the {name}s for {self._chosen}. The table above has the same numbers.",
+        )
+
+    def _model_chart(self) -> Figure:
+        fit: Any = self.fit
+        caption = "The tree of dependence among the predictors in each class."
+        if isinstance(fit, LearnedFit):
+            caption = "The rise in held-out error when each term is shuffled."
+        return self._figure(fit.plot(), caption, f"Chart of the table above. {caption}")
+
+    def _performance(self) -> list[Block]:
+        checked, outcome = self.validation, self.fit.outcome
+        if checked is None:
+            return [Omission(f"There are no estimates of performance. {self.unvalidated}")]
+        blocks: list[Block] = [replace(checked.table(), footer=()), checked.reading]
+        has_classes = outcome.kind in ("binary", "multiclass")
+        if has_classes:
+            blocks += attempt("ROC curve", lambda: self._roc(checked))
+        blocks += attempt("calibration curve", lambda: self._calibration(checked))
+        if has_classes:
+            blocks += attempt("decision curve", lambda: self._net_benefit(checked))
+        return blocks
+
+    def _roc(self, checked: Validation) -> Figure:
+        curve = roc(checked)
+        area = with_limits("auc", checked.estimates["auc"])
+        return self._figure(
+            curve.plot(),
+            f"Discrimination {_where(checked)}. The diagonal is a model with no information.",
+            f"ROC curve of sensitivity against one minus specificity. The AUC is {area}.",
+        )
+
+    def _calibration(self, checked: Validation) -> Figure:
+        curve = calibration(checked)
+        return self._figure(
+            curve.plot(),
+            f"Calibration {_where(checked)}. On the diagonal, predictions equal what is observed.",
+            f"Smooth curve of observed against predicted values. The slope is {number(curve.slope, 2)}.",
+        )
+
+    def _net_benefit(self, checked: Validation) -> list[Block]:
+        curve = decision_curve(checked)
+        caption = f"Net benefit {_where(checked)}, against treating all and treating none."
+        alt = f"Decision curve of net benefit by risk threshold. {curve.reading}"
+        return [self._figure(curve.plot(), caption, alt), replace(curve.table(), notes=())]
+
+    def _stability(self) -> list[Block]:
+        checked = self.validation
+        if checked is None or checked.resampled is None:
+            why = self.unvalidated or "It needs resampling, and the validation used new data."
+            return [Omission(f"There is no estimate of stability. {why}")] if self._selects else []
+        stability = checked.resampled
+        if not (self._selects or stability.selects):
+            return []
+        caption = "How often each term was chosen when the whole procedure was repeated."
+        shares = (f"{term} {percent(share, 0)}" for term, share in stability.inclusion.items())
+        alt = f"Chart of the share of resamples that chose each term: {listing(shares)}."
+        chart = attempt("chart of stability", lambda: self._figure(stability.plot(), caption, alt))
+        return [stability.table(), *chart]
+
+    def _equation(self) -> list[Block]:
+        lines, definitions, key = equation(self.fit)
+        names = (name for name in self.fit.model.pipeline.inputs if name in self._names)
+        facts = (*definitions, *(f"{name} stands for: {self._names[name]}" for name in names))
+        return [key, Verbatim(lines), *([Bullets(facts)] if facts else [])]
+
+    def _cautions(self) -> list[Block]:
+        notes = [*self.fit.notes, *(self._sample_size.notes if self.fit.study else ())]
+        if self.validation is None:
+            notes.append("Performance was not validated, so nothing here shows that it predicts.")
+        else:
+            notes += self.validation.notes
+        if self.validation is None or self.validation.design:
+            notes.append("This report includes no validation on data from another place or time.")
+        notes.append("The model describes associations, which need not be causes.")
+        return [Bullets(tuple(dict.fromkeys(notes)))]
+
+    def _software(self) -> list[Block]:
+        versions = listing(f"{name} {version(name)}" for name in _LIBRARIES)
+        seeds = f"The random seed was {self.fit.seed} for fitting"
+        if self.validation and self.validation.design:
+            seeds += f" and {self.validation.design.seed} for validation"
+        return [
+            f"This report was made in Python {platform.python_version()} with {versions}. {seeds}."
+        ]
+
+
+def _where(checked: Validation) -> str:
+    return "in held-out rows" if checked.design else "in new data"
+
+
+def _left_to_authors() -> list[Block]:
+    return [
+        "This report follows the TRIPOD+AI statement (Collins and others, BMJ 2024;385:e078378) "
+        "as far as an analysis can. Complete its checklist, for which you must still supply:",
+        Bullets(_LEFT_TO_AUTHORS),
+    ]
