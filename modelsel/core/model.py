@@ -92,7 +92,7 @@ class Pipeline:
 
     def definitions(self) -> tuple[str, ...]:
         """Every learned constant at full precision, in the order in which they are used."""
-        stages = (*self.column_maps, self.encoding, *self.matrix_maps)
+        stages: tuple[Any, ...] = (*self.column_maps, self.encoding, *self.matrix_maps)
         return tuple(sentence for stage in stages for sentence in stage.definitions())
 
 

@@ -108,7 +108,9 @@ class Sample:
         if self.balancing:
             origins = self.balancing.origins[origins]
         classes, real = self.task.y[self.rows].astype(np.intp), self.task.weights[self.rows]
-        made = np.bincount(origins, weights, len(real))
+        if len(np.unique(data.y)) < len(np.unique(classes)):
+            raise ModelselError(f"No row of one class was left after {how}: use a gentler step.")
+        made = np.bincount(origins, weights, len(real)).astype(np.float64)
         size = len(self.task.outcome.classes)
         before, after = np.bincount(classes, real, size), np.bincount(classes, made, size)
         tilt = np.divide(after, before, out=np.ones(size), where=after > 0)
@@ -134,6 +136,7 @@ class Sample:
 
     def inner_folds(self, folds: int, seed: int) -> Ints:
         """A fold for each of `rows`. Copies of a row, and the rows of a group, share one."""
+        groups: Ints | None
         if self.task.groups is not None:
             groups = self.task.groups[self.rows]
             folds = min(folds, max(len(np.unique(groups)), 2))

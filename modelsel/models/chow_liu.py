@@ -107,7 +107,9 @@ class Nodes:
     @classmethod
     def of(cls, layout: Layout, numeric: dict[str, tuple[float, ...]], *, rounds: bool) -> "Nodes":
         """With `rounds`, a number between two levels, as imputation gives, goes to the nearer."""
-        ramp, sizes, values = [], [], []
+        ramp: list[float] = []
+        values: list[float] = []
+        sizes = []
         for label, start, stop, (part,) in layout.terms:
             if not part.levels and label not in numeric:
                 raise ModelselError(
@@ -123,13 +125,13 @@ class Nodes:
                 f"The predictors have {len(values):,} levels in all, past the limit of "
                 f"{MOST_LEVELS:,}: use fewer, or give prepare=[ms.prep.screen(100)]."
             )
-        low, high = np.array([values, values], dtype=float)
+        low, high = np.array([values, values], dtype=np.float64)
         if rounds:
             inner = np.setdiff1d(np.arange(len(values)), np.cumsum(sizes) - 1)
             high[inner] = (low[inner] + low[inner + 1]) / 2
             low[inner + 1] = np.nextafter(high[inner], np.inf)
         starts = np.array([term.start for term in layout.terms])
-        return cls(layout.labels, starts, np.array(ramp, dtype=float), np.array(sizes), low, high)
+        return cls(layout.labels, starts, np.array(ramp), np.array(sizes), low, high)
 
     def indicators(self, x: Floats) -> Mask:
         """A row's levels. No comparison with a gap is true, so a gap is at all of them."""

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import xlogy
 
-from modelsel.arrays import Floats, Ints
+from modelsel.arrays import Floats, Ints, Mask
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +61,7 @@ def _heaviest_tree(weights: Floats) -> tuple[Ints, Ints]:
     return order, parents
 
 
-def log_probability(tree: Tree, z: Floats, sizes: Ints) -> Floats:
+def log_probability(tree: Tree, z: Mask, sizes: Ints) -> Floats:
     """Of each row's observed values, by passing sums from the leaves to the root."""
     stops = np.cumsum(sizes).tolist()
     spans = list(map(slice, [0, *stops], stops))

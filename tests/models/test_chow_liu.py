@@ -98,8 +98,8 @@ def test_factors_codes_and_weights_agree():
 
 
 def test_many_predictors_do_not_underflow():
-    data = pd.DataFrame(np.random.default_rng(0).integers(2, size=(40, 1200))).add_prefix("V")
-    assert ms.chow_liu("V0 ~ .", data).predict().between(0, 1).all()
+    data = pd.DataFrame(np.random.default_rng(0).integers(4, size=(12, 600))).add_prefix("V")
+    assert ms.chow_liu("V0 ~ .", data, event=1, pseudocount=100).predict().between(0, 1).all()
 
 
 def test_prepared_data_is_shown_and_drawn(heart):

@@ -122,7 +122,7 @@ def test_filters_respect_curves_and_margins(heart):
 def test_redundancy_aware_screens_pass_over_a_copy(by, second):
     random = np.random.default_rng(1)
     data = pd.DataFrame(random.normal(size=(2000, 3)), columns=["main", "curved", "noise"])
-    data = data.eval("copy = main").eval("y = 1.4 * main + curved**2 > 1")
+    data = data.eval("copy = main").eval("y = 1.1 * main + curved**2 > 1")
     assert ms.glm("y ~ .", data, prepare=prep.screen(2, by=by)).terms == ["main", second]
 
 
