@@ -31,10 +31,14 @@ _MOST_COLUMNS = 6
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Confusion(Result):
-    """Counts of true and predicted classes, and the rates that follow from them."""
+    """Counts of true and predicted classes, and the rates that follow from them.
+
+    Two classes of which neither is plainly the event are shown alike, as several are.
+    """
 
     subject: Subject
     threshold: float | None = None
+    has_event: bool = True
 
     @classmethod
     def at(cls, subject: Subject, threshold: Any) -> "Confusion":
@@ -51,12 +55,13 @@ class Confusion(Result):
 
     @property
     def event(self) -> Any:
-        return self.subject.event
+        return self.subject.event if self.has_event else None
 
     @cached_property
     def _tallies(self) -> Floats:
         """The weight in each cell and, in a second layer, what sets its effective size."""
         forecast, k = self.subject.forecast, len(self.subject.classes)
+        assert forecast.classes is not None
         cells = (forecast.y * k + forecast.classes).astype(np.intp)
         layers = (forecast.weights, forecast.weights * forecast.grain)
         return np.array([np.bincount(cells, layer, k * k).reshape(k, k) for layer in layers])
@@ -181,7 +186,7 @@ class Confusion(Result):
         classes, matrix = [str(name) for name in self.subject.classes], self.matrix.to_numpy()
         decimals = int(matrix.dtype.kind == "f")
         counts = [[fixed(cell, decimals) for cell in line] for line in matrix]
-        subtitle = [self.subject.describe_rows()]
+        subtitle = [self.subject.describe_rows(with_event=self.has_event)]
         if self.threshold is not None:
             subtitle.append(f"Predicted {classes[1]} from a score of {number(self.threshold)} up")
         if decimals and self.subject.is_resampled:
@@ -278,30 +283,33 @@ def confusion(
     subject = subject_of_model(fit, data if predicted is None else predicted, event, "ms.confusion")
     if subject is None:
         y, said = given.aligned(fit, predicted, "ms.confusion", "predicted")
-        subject = _given(y, said, event, is_score=threshold is not None)
+        codes, values = given.classes_in(y)
+        is_flag = pd.api.types.infer_dtype(said) == "boolean" and not set(values) <= {0, 1}
+        if threshold is None and not is_flag:
+            return _of_labels(y, codes, values, said, event)
+        codes, classes = given.with_event_last(given.label_of(y), codes, values, event)
+        scores = given.numbers(said, "predicted")
+        subject = given.given_subject(y, codes, classes, score=scores, classes=scores)
     subject.require_classes("ms.confusion")
     return Confusion(subject) if threshold is None else Confusion.at(subject, threshold)
 
 
-def _given(y: pd.Series, said: pd.Series, event: Any, *, is_score: bool) -> Subject:
-    label, (codes, values) = given.label_of(y), given.classes_in(y)
-    is_flag = pd.api.types.infer_dtype(said) == "boolean" and not set(values) <= {0, 1}
-    if is_score or is_flag:
-        codes, classes = given.with_event_last(label, codes, values, event)
-        scores = given.numbers(said, "predicted")
-        return given.given_subject(
-            y, codes, classes, **{"score" if is_score else "classes": scores}
-        )
-    if said.dtype.kind == "f" and not set(said.dropna()) <= {*values, *said.dropna().round()}:
+def _of_labels(
+    y: pd.Series, codes: Ints, values: tuple[Any, ...], said: pd.Series, event: Any
+) -> Confusion:
+    if said.dtype.kind == "f" and not (said.isin(values) | ~(said % 1 > 0)).all():
         raise ModelselError("predicted holds scores, not classes: give threshold=, such as 0.5.")
     guesses, guessed = given.classes_in(said, "predicted")
-    if values and guessed and set(values).isdisjoint(guessed) and len({*values, *guessed}) > 2:
+    classes = tuple(dict.fromkeys((*values, *guessed)))
+    if values and guessed and set(values).isdisjoint(guessed) and len(classes) > 2:
         raise ModelselError(
             f"y holds {listing(map(repr, values))} but predicted holds "
             f"{listing(map(repr, guessed))}: use the same labels in both."
         )
-    classes = tuple(dict.fromkeys((*values, *guessed)))
     both: Ints = np.array([codes, given.recoded(guesses, [classes.index(v) for v in guessed])])
-    if len(classes) <= 2 or event is not None:
-        both, classes = given.with_event_last(label, both, classes, event)
-    return given.given_subject(y, both[0], classes, classes=np.where(both[1] < 0, np.nan, both[1]))
+    is_coded = all(isinstance(value, Real) for value in classes) and set(classes) != {0, 1}
+    has_event = event is not None or (len(classes) == 2 and not is_coded)
+    if has_event:
+        both, classes = given.with_event_last(given.label_of(y), both, classes, event)
+    chosen = np.where(both[1] < 0, np.nan, both[1])
+    return Confusion(given.given_subject(y, both[0], classes, classes=chosen), None, has_event)

@@ -42,7 +42,7 @@ class DecisionCurve(Result):
                 np.bincount(passed, weights * is_class, len(thresholds) + 1)
                 for is_class in (forecast.y, 1 - forecast.y)
             )
-            return [np.cumsum(tally[::-1])[::-1][1:] for tally in tallies]
+            return [np.cumsum(tally[::-1], dtype=float)[::-1][1:] for tally in tallies]
 
         helped, harmed = treated(forecast.weights)
         benefit = (helped - odds * harmed) / total

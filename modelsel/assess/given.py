@@ -34,7 +34,9 @@ def subject_of(given: Any, second: Any, data: Any, event: Any, function: str) ->
     return given_subject(y, codes, classes, score=score, **({name: score} if is_risk else {}))
 
 
-def given_subject(y: pd.Series, codes: Ints, classes: tuple[Any, ...], **said: Floats) -> Subject:
+def given_subject(
+    y: pd.Series, codes: Ints, classes: tuple[Any, ...], /, **said: Floats
+) -> Subject:
     """The rows that have both an outcome and a prediction."""
     gaps = np.isnan(next(iter(said.values())))
     usable = (codes >= 0) & ~(gaps if gaps.ndim == 1 else gaps.any(axis=1))

@@ -82,6 +82,11 @@ class Stability(Result):
         """Whether the procedure ever left a candidate out."""
         return bool((self.inclusion < 1).any())
 
+    @property
+    def is_telling(self) -> bool:
+        """Whether anything could vary: the choice of terms, or a coefficient."""
+        return self.selects or bool(self._coefficients[0])
+
     @cached_property
     def _coefficients(self) -> tuple[list[tuple[str, str]], Floats]:
         """The columns, and their coefficients by model (the fit's first), equation and column."""

@@ -20,6 +20,7 @@ from modelsel.metrics.recalibration import SUREST
 
 Setting = Literal["apparent", "external", "given", "cv", "bootstrap", "loo"]
 
+_TRIALS = ("non-event", "event")
 _ADJECTIVES = {
     "apparent": "apparent",
     "external": "new data",
@@ -72,19 +73,19 @@ class Subject:
         setting = _ADJECTIVES.get(self.setting)
         return f"{what} for {self.label}" + (f" ({setting})" if setting else "")
 
-    def describe_rows(self) -> str:
+    def describe_rows(self, *, with_event: bool = True) -> str:
         """``579 rows (4 left out); 414 events (disease = yes)``."""
         text, forecast = plural(self.nobs, "row"), self.forecast
         if self.n_dropped:
             text += f" ({count(self.n_dropped)} left out)"
         is_weighted = not np.isclose(forecast.weights.sum(), self.nobs)
-        if self.event is None:
-            text += f"; {len(self.classes)} classes" if self.classes else ""
+        if self.event is None or not with_event:
+            text += f"; {plural(len(self.classes), 'class', 'classes')}" if self.classes else ""
             return text + (", weighted" if is_weighted else "")
         event = f"{self.label} = {self.event}"
         if (forecast.grain != 1).any():
             return f"{text}, weighted; the event is {event}"
-        text += f"; {plural(round(forecast.weights @ forecast.y), 'event')}"
+        text += f"; {plural(round(float(forecast.weights @ forecast.y)), 'event')}"
         text += f" in {plural(round(forecast.weights.sum()), 'trial')}" if is_weighted else ""
         return text if self.classes == _TRIALS else f"{text} ({event})"
 
@@ -132,17 +133,14 @@ class Subject:
             )
 
 
-_TRIALS = ("non-event", "event")
-
-
 def forecast_of(
     outcome: Outcome, y: Floats, weights: Floats, rows: Ints, said: Prediction, **labels: Any
 ) -> Forecast:
     """A model's prediction in the metrics' form. `labels` are any folds and clusters."""
     response, classes = said.response, said.classes
     if outcome.kind not in ("binary", "multiclass"):
-        ranks = response is not None and bool(classes_of(outcome, y))
-        score, classes = (response, likeliest_class(response)) if ranks else (None, None)  # type: ignore[arg-type]
+        score = response if classes_of(outcome, y) else None
+        classes = None if score is None else likeliest_class(score)
         return Forecast(y, weights, weights, rows, None, score, classes, response, **labels)
     score = said.link if response is None else response
     if score is not None and len(outcome.classes) <= 2:

@@ -19,6 +19,8 @@ from modelsel.metrics.intervals import Interval
 
 # Past this optimism in the AUC, the bootstrap is known to correct too little.
 _HEAVY_OPTIMISM = 0.07
+_NEGLIGIBLE = 0.0005
+_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -84,8 +86,7 @@ class Validation(Result):
     def _optimism(self, metric: str) -> float:
         if metric not in self.estimates:
             return np.nan
-        gap = self.apparent.get(metric, np.nan) - self.estimates[metric].estimate
-        return gap * METRICS[metric].direction
+        return self.apparent.get(metric, np.nan) - self.estimates[metric].estimate
 
     def table(self) -> Table:
         headers = [Header("", "left"), Header("Apparent"), Header("Validated")]
@@ -118,40 +119,42 @@ class Validation(Result):
     @property
     def reading(self) -> str:
         """What the table means, in a few plain sentences."""
-        sentences = [*self._on_leader(), *self._on_accuracy(), *calibration_reading(self.estimates)]
+        known = [name for name, each in self.estimates.items() if not np.isnan(each.estimate)]
+        name = "r2" if "r2" in known else leading_metric(known)
+        sentences = [] if name is None else self._on_leader(name)
+        if name is None or self._beats_baseline(name):
+            sentences += [*self._on_accuracy(), *calibration_reading(self.estimates)]
         if self.resampled is not None and self.resampled.selects:
             sentences.append(f"Selection was repeated each time. {self.resampled.summary()}")
         return " ".join(sentences)
 
-    def _on_leader(self) -> list[str]:
-        estimates = {name: e for name, e in self.estimates.items() if not np.isnan(e.estimate)}
-        name = "r2" if "r2" in estimates else leading_metric(estimates)
-        if name is None:
-            return []
-        found, null = estimates[name], self.baseline[name]
-        label = "accuracy" if name == "accuracy" else METRICS[name].label
+    def _beats_baseline(self, name: str) -> bool:
+        return self.estimates[name].conf_low > self.baseline[name] + _ROUNDING
+
+    def _on_leader(self, name: str) -> list[str]:
+        """On the AUC, accuracy or R², for each of which more is better."""
+        found, null = self.estimates[name], self.baseline[name]
+        label = METRICS[name].label.replace("Acc", "acc")
         value, apparent = figure(name, found.estimate), self.apparent.get(name, np.nan)
-        if self.design is None:
+        if not self._beats_baseline(name):
+            verdict = (
+                "worse than" if found.conf_high < null - _ROUNDING else "not clearly better than"
+            )
+            sentences = [f"The validated {label}, {value}, is {verdict} using no predictors."]
+        elif self.design is None:
             before = figure(name, apparent)
             against = f", against {before} on the training rows" if before else ""
             sentences = [f"On these rows the {label} is {value}{against}."]
         else:
             sentences = [f"Expect an {label} of about {value} on new data like these."]
-            optimism, lead = self._optimism(name), (apparent - null) * METRICS[name].direction
-            if optimism > 0.0005 and lead > 0:
-                part = "all" if optimism >= lead else percent(optimism / lead, 0)
-                sentences.append(
-                    f"Optimism makes up {part} of the apparent gain over using no predictors."
-                )
-        if name != "accuracy" and found.conf_low <= null <= found.conf_high:
-            sentences.append("The model cannot be told apart from one without predictors.")
-        elif name != "accuracy" and (found.estimate - null) * METRICS[name].direction < 0:
-            sentences.append("The model does worse than one without predictors.")
+        optimism, lead = self._optimism(name), apparent - null
+        if self.design is not None and min(optimism, lead) > _NEGLIGIBLE:
+            part = "all" if optimism >= lead else percent(optimism / lead, 0)
+            sentences.append(f"Optimism makes up {part} of the apparent gain over no predictors.")
         return sentences
 
     def _on_accuracy(self) -> list[str]:
-        found = self.estimates.get("accuracy")
-        if found is None or found.conf_low > self.baseline["accuracy"]:
+        if "accuracy" not in self.estimates or self._beats_baseline("accuracy"):
             return []
         return ["Accuracy is not clearly better than always guessing the commonest class."]
 
@@ -187,7 +190,7 @@ class Validation(Result):
         forecast, stability = self.held_out.forecast, self.resampled
         is_calibrated = forecast.probability is not None or forecast.value is not None
         applies = {
-            "stability": stability is not None and len(stability.inclusion) > 0,
+            "stability": stability is not None and stability.is_telling,
             "roc": "auc" in self.estimates and np.ptp(forecast.y) > 0,
             "calibration": "slope" in self.estimates and is_calibrated and np.ptp(forecast.y) > 0,
         }

@@ -1,5 +1,6 @@
 """Estimates that carry their own sampling error, and 95% intervals for them."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -32,8 +33,8 @@ class Estimate:
     df: float = np.inf
 
     def __sub__(self, other: "Estimate") -> "Estimate":
-        deviations = self.deviations - other.deviations
-        return Estimate(self.value - other.value, deviations, self.size, self.df)
+        gap = 0.0 if math.isclose(self.value, other.value) else self.value - other.value
+        return Estimate(gap, self.deviations - other.deviations, self.size, self.df)
 
     @property
     def std_error(self) -> float:

@@ -27,9 +27,10 @@ class Ranking:
             return cls._merged(np.sort(score[~is_event]), np.sort(score[is_event]))
         weights = np.ones(len(y)) if weights is None else weights
         scores, position = np.unique(score, return_inverse=True)
-        return cls(
-            scores, np.bincount(position, weights * y), np.bincount(position, weights * (1 - y))
+        events, others = (
+            np.bincount(position, weights * part).astype(float) for part in (y, 1 - y)
         )
+        return cls(scores, events, others)
 
     @classmethod
     def _merged(cls, others: Floats, events: Floats) -> "Ranking":

@@ -1,0 +1,130 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
+from scipy.special import expit
+from sklearn import metrics
+
+from modelsel.metrics.forecast import Forecast
+from modelsel.metrics.intervals import wilson
+from modelsel.metrics.measures import area, estimate, measure
+from modelsel.metrics.ranking import Ranking, auc
+from modelsel.metrics.recalibration import smooth_curve
+from modelsel.splits import Bootstrap, arrival_times, fold_labels
+from tests.support import r_answers
+
+ROWS = st.lists(st.tuples(st.booleans(), st.integers(-4, 4), st.integers(1, 3)), min_size=6)
+
+
+def forecast(y, **said):
+    return Forecast(y * 1.0, np.ones(len(y)), np.ones(len(y)), np.arange(len(y)), **said)
+
+
+def risks(n, seed=0, slope=1.0):
+    random = np.random.default_rng(seed)
+    odds = random.normal(size=n)
+    p = expit(odds)
+    return forecast(random.random(n) < expit(slope * odds), probability=p, score=p)
+
+
+@given(ROWS)
+def test_auc_and_variance_are_those_of_all_pairs(rows):
+    y, score, counts = np.array(rows, dtype=float).T
+    long_y, long_score = (np.repeat(each, counts.astype(int)) for each in (y, score))
+    assume(2 <= long_y.sum() <= len(long_y) - 2)
+    pairs = (np.sign(np.subtract.outer(long_score[long_y == 1], long_score[long_y == 0])) + 1) / 2
+    variance = sum(pairs.mean(axis).var(ddof=1) / pairs.shape[1 - axis] for axis in (0, 1))
+    for ranking in (Ranking.of(y, score, counts), Ranking.of(long_y, long_score)):
+        assert (ranking.auc, ranking.variance) == pytest.approx((pairs.mean(), variance))
+    counted = replace(forecast(y, score=score), weights=counts)
+    assert estimate(counted, area(counted)).std_error ** 2 == pytest.approx(variance)
+
+
+def test_one_class_has_no_auc():
+    assert np.isnan(auc(np.ones(3), np.arange(3.0)))
+
+
+def test_thresholds_tell_neighbouring_floats_apart():
+    score = np.array([-np.inf, 1, np.nextafter(1, 2), 1e308, 1.7e308])
+    y = np.array([0.0, 0, 1, 0, 1])
+    for threshold, sensitivity, _ in zip(*Ranking.of(y, score).curve(), strict=True):
+        assert sensitivity == (score >= threshold)[y == 1].mean()
+
+
+def _of_kind(kind):
+    random = np.random.default_rng(1)
+    if kind == "binary":
+        return risks(300)
+    if kind == "number":
+        value = random.normal(size=300)
+        return forecast(value + random.normal(size=300), value=value)
+    p = random.dirichlet([2, 2, 2], 300)
+    y = (p.cumsum(axis=1) < random.random((300, 1))).sum(axis=1)
+    return forecast(y, probability=p, score=p, classes=p.argmax(axis=1) * 1.0)
+
+
+@pytest.mark.parametrize("kind", ["binary", "number", "classes"])
+def test_influence_is_the_derivative_by_weight(kind):
+    plain = _of_kind(kind)
+    nudged = measure(replace(plain, weights=plain.weights + 1e-4 * (plain.rows == 7)))
+    for name, (value, influence) in measure(plain).items():
+        # DeLong's variance divides by n - 1, which enlarges the AUC's influence a little.
+        tolerance = 1e-2 if name.startswith("auc") else 1e-4
+        assert (nudged[name].value - value) / 1e-4 == pytest.approx(influence[7], rel=tolerance)
+
+
+def test_several_classes_agree_with_scikit_learn():
+    each = _of_kind("classes")
+    found, y, p = measure(each), each.y, each.probability
+    assert found["auc"].value == pytest.approx(metrics.roc_auc_score(y, p, multi_class="ovr"))
+    assert found["log_loss"].value == pytest.approx(metrics.log_loss(y, p))
+    assert found["brier"].value == pytest.approx(metrics.brier_score_loss(y, p))
+
+
+def test_auc_within_folds_ignores_differences_between_folds():
+    y, folds = np.array([0, 0, 1, 0, 1, 1]), np.array([0, 0, 0, 1, 1, 1])
+    score = np.array([0.6, 0.6, 0.6, 0.4, 0.4, 0.4])
+    assert auc(y * 1.0, score) < 0.4
+    within = forecast(y, score=score, folds=folds, clusters=np.arange(6))
+    assert measure(within)["auc"].value == 0.5
+
+
+@pytest.mark.parametrize("p", [[0.1, 0.2, 0.8, 0.9], [0.5] * 4, [0.0, 0, 1, 1]])
+def test_no_slope_without_overlap_or_spread(p):
+    p = np.array(p)
+    assert np.isnan(measure(forecast(np.array([0, 0, 1, 1]), probability=p, score=p))["slope"][0])
+
+
+def test_slope_of_certain_predictions():
+    y, p = np.array([0, 0, 0, 1, 1, 1, 1, 0]), np.repeat([0.0, 1.0], 4)
+    slope = measure(forecast(y, probability=p, score=p))["slope"].value
+    assert slope == pytest.approx(np.log(3) / np.log(1e15), rel=1e-3)
+
+
+def test_smooth_curve_finds_the_true_risk():
+    curve = smooth_curve(risks(20_000, slope=0.5))
+    truth = expit(0.5 * np.log(curve.predicted / (1 - curve.predicted)))
+    assert np.abs(curve.observed - truth).max() < 0.02
+    assert np.mean((curve.conf_low < truth) & (truth < curve.conf_high)) > 0.8
+
+
+def test_wilson_is_rs():
+    assert wilson(17 / 40, 40)[1:] == pytest.approx(r_answers("assess")["wilson_17_of_40"])
+
+
+@given(st.lists(st.tuples(st.integers(0, 2), st.integers(0, 9)), min_size=12), st.integers(0, 99))
+def test_resamples_balance_strata_and_keep_groups_whole(rows, seed):
+    strata, groups = np.array(rows).T
+    units = np.unique(groups, return_inverse=True)[1]
+    assume(units.max() >= 2)
+    labels = fold_labels(len(rows), 3, seed, strata=strata)
+    for stratum in set(strata):
+        assert np.ptp(np.bincount(labels[strata == stratum], minlength=3)) <= 1
+    for by_row in (
+        fold_labels(len(rows), 3, seed, strata=strata, groups=groups),
+        Bootstrap(units, (seed,)).copies(0),
+        arrival_times(units, strata, seed),
+    ):
+        assert len(set(zip(groups, by_row, strict=True))) == len(set(groups))
