@@ -160,7 +160,10 @@ def _crude(words: Sequence[Wording]) -> Iterator[tuple[str, Wording]]:
 def _estimates(fit: Fit, *options: Any) -> Estimates:
     if isinstance(fit, LinearFit):
         return infer(fit, *options)
-    return Estimates.bare(fit, fit.tidy()["estimate"])
+    # A lasso's `tidy` has every candidate and class, whereas the rows follow the terms it uses.
+    estimate: Any = fit.model.estimate
+    first = int(not fit.model.pipeline.layout.intercept)
+    return Estimates.bare(fit, estimate.contrasts()[first:].T.ravel())
 
 
 def _entries(model: _Model) -> Iterator[Entry]:

@@ -77,6 +77,13 @@ def test_a_lasso_shows_estimates_alone(heart):
     assert rows(result)["Yes"][-1] == ""
 
 
+def test_a_lasso_s_estimates_stay_beside_their_own_terms(liver):
+    lasso = ms.lasso("disease ~ .", liver, lambdas=[0.03])
+    shown = ms.table(lasso).tidy().set_index("term")["estimate"]
+    assert "Gender" not in lasso.terms
+    assert shown.to_dict() == pytest.approx(np.exp(lasso.coef[lasso.terms]).to_dict())
+
+
 def test_the_result_saves_as_its_table(heart, tmp_path):
     result = ms.table(ms.glm("AHD ~ Age", heart))
     assert result.save(tmp_path / "t.md").read_text(encoding="utf-8") == result.to_markdown()
