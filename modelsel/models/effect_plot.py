@@ -28,6 +28,7 @@ def plot_effect(
     term: str | None = None,
     labels: Any = None,
     level: float = 0.95,
+    observed: bool = True,
 ) -> Any:
     task, level = fit.require_study("An effect plot").task, fraction("level", level)
     wording, name = Wording.of(fit, labels), _predictor(fit, term)
@@ -42,7 +43,7 @@ def plot_effect(
         grid = along.tolist()
     y, weights = _comparable_outcome(fit, typical), task.weights[task.rows]
     curves = []
-    for label, setting, rows in _groups(by, columns, ~np.isnan(position)):
+    for label, setting, rows in _groups(by, columns, ~np.isnan(position) & bool(observed)):
         new = pd.DataFrame(typical | setting | {name: grid})
         for code, (estimate, low, high) in enumerate(_bands(fit, new, level)):
             seen = y == code if fit.family.is_multinomial else y
@@ -59,7 +60,7 @@ def plot_effect(
         x_label=wording.column(name),
         y_label=_response_name(fit, outcome),
         legend_title=outcome if by is None else wording.column(by),
-        caption=_caption(fit, held, level),
+        caption=_caption(fit, held, level, observed),
         is_share=bool(fit.outcome.classes),
         ax=ax,
     )
@@ -172,10 +173,11 @@ def _response_name(fit: "LinearFit", outcome: str) -> str:
     return outcome
 
 
-def _caption(fit: "LinearFit", held: dict[str, Any], level: float) -> str:
+def _caption(fit: "LinearFit", held: dict[str, Any], level: float, observed: bool) -> str:
     interval = "" if fit.solution.is_separated else f" with {100 * level:.10g}% CI"
     values = (f"{name} {amount(at) if isinstance(at, float) else at}" for name, at in held.items())
     others = "the other predictors' medians or commonest levels"
     where = f", at {listing(values) if len(held) <= _MOST_NAMED else others}" if held else ""
     dots = "observed shares" if fit.outcome.classes else "the data"
-    return f"Prediction{interval}{where}. Dots are {dots}{', unadjusted' * bool(held)}."
+    marks = f" Dots are {dots}{', unadjusted' * bool(held)}." if observed else ""
+    return f"Prediction{interval}{where}.{marks}"

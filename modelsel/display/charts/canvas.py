@@ -160,6 +160,9 @@ def image_bytes(drawing: Figure | Axes, format: str = "png", *, dpi: int = 200) 
     try:
         with mpl.rc_context({**_STYLE, **_SVG}), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing from font")
+            if engine := figure.get_layout_engine():  # Left to savefig, this costs a second draw.
+                engine.execute(figure)
+                figure.set_layout_engine(None)
             figure.savefig(image, format=format, dpi=dpi, metadata=blank, facecolor="white")
     finally:
         plt.close(figure)
