@@ -1,10 +1,18 @@
 """A report as plain data, which the HTML and Word writers both read."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from modelsel.display.table import Table, printable
+
+_ADVICE_ON_CALLS = re.compile(r'[.:] [^.:]*(?:\bms\.[a-z_]+|\bmethod=")[^.:]*\.$')
+
+
+def for_readers(note: str) -> str:
+    """A note without any closing advice on which function to call."""
+    return _ADVICE_ON_CALLS.sub(".", note)
 
 
 @dataclass(frozen=True)
@@ -21,7 +29,7 @@ class Verbatim:
 
 @dataclass(frozen=True)
 class Figure:
-    """A rendered image, `width` by `height` inches. `alt` says what it shows to one who cannot see."""
+    """A rendered image, `width` by `height` inches. `alt` describes it in words."""
 
     image: bytes
     width: float
@@ -63,14 +71,15 @@ class Document:
         def finished(block: Block) -> Block:
             match block:
                 case Table():
-                    return replace(block, title=numbered("Table", block.title)).printable()
+                    name, notes = numbered("Table", block.title), map(for_readers, block.notes)
+                    return replace(block, title=name, notes=tuple(notes)).printable()
                 case Figure():
                     caption = numbered("Figure", block.caption)
                     return replace(block, caption=caption, alt=printable(block.alt))
                 case Bullets(lines) | Verbatim(lines):
                     return type(block)(tuple(map(printable, lines)))
                 case Omission(text):
-                    return Omission(printable(text))
+                    return Omission(printable(for_readers(text)))
             return printable(block)
 
         done = (Section(each.title, tuple(map(finished, each.blocks))) for each in sections)

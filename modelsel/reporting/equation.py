@@ -16,7 +16,6 @@ from modelsel.formula.layout import Part
 from modelsel.models.linear import LinearEstimate
 from modelsel.prep.filters import Filtered
 from modelsel.prep.rescaling import Projection, Rescaling
-from modelsel.selection.lasso_learner import LassoEstimate
 
 DIGITS = 12
 _INVERSE_LINKS = {
@@ -33,7 +32,7 @@ _INVERSE_LINKS = {
 
 
 class Equation(NamedTuple):
-    """`definitions` give the learned constants that `lines` rely on; `key` explains the notation."""
+    """`definitions` give the constants that `lines` rely on; `key` explains the notation."""
 
     lines: tuple[str, ...]
     definitions: tuple[str, ...]
@@ -64,7 +63,7 @@ def equation(fit: Fit) -> Equation:
 def _coefficients(fit: Fit) -> Floats:
     """Those that `predict` uses: the intercept and then each column, by equation."""
     estimate = fit.model.estimate
-    if isinstance(estimate, LassoEstimate):
+    if hasattr(estimate, "contrasts"):
         return estimate.contrasts()
     if not isinstance(estimate, LinearEstimate):
         raise ModelselError(

@@ -9,10 +9,18 @@ from modelsel.errors import listing
 from modelsel.formula.expressions import label
 from modelsel.models.heading import title
 from modelsel.models.linear_fit import LinearFit
-from modelsel.selection.lasso_fit import LassoFit
 from modelsel.selection.search_fit import SearchFit
 
 _MOST_NAMED = 30
+
+
+def is_penalised(fit: Fit) -> bool:
+    """Whether it is from `lasso`, whose class would take half a second to import."""
+    return hasattr(fit, "penalty")
+
+
+def selects(fit: Fit) -> bool:
+    return isinstance(fit, SearchFit) or is_penalised(fit)
 
 
 def methods(fit: Fit, validation: Validation | None, labels: dict[str, str]) -> str:
@@ -29,17 +37,16 @@ def _model(fit: Fit, labels: dict[str, str]) -> Iterator[str]:
         name += f" ({outcome.event} versus {outcome.classes[0]})"
     elif outcome.classes:
         name += f" ({listing(outcome.classes, joiner='or', most=12)})"
-    if isinstance(fit, LinearFit | LassoFit):
-        law = family.name.replace("_", " ").replace("gaussian", "Gaussian")
-        law = law.replace("poisson", "Poisson").replace("quasiP", "quasi-P")
-        kind = title(fit).partition(" regression of ")[0].lower()
-        known = kind != family.name.replace("_", " ")
-        model = f"{kind} regression" if known else f"{law} regression with the {family.link} link"
+    if isinstance(fit, LinearFit) or is_penalised(fit):
+        kind = title(fit).partition(" regression of ")[0]
+        kind = kind if kind.startswith(("Poisson", "Gaussian")) else kind[0].lower() + kind[1:]
+        names_link = family.is_linear or "logistic" in kind or kind == "probit"
+        model = f"{kind} regression" + ("" if names_link else f" with the {family.link} link")
         yield f"We modelled {name} by {model}."
     else:
         yield f"We modelled {name} by {fit.procedure.learner.describe()}."
     terms = [labels.get(term, term) for term in formula.labels]
-    noun = "candidate term" if isinstance(fit, SearchFit | LassoFit) else "term"
+    noun = "candidate term" if selects(fit) else "term"
     if terms:
         named = listing(terms, most=_MOST_NAMED)
         yield (
@@ -76,7 +83,7 @@ def _rows(fit: Fit) -> Iterator[str]:
 
 def _fitting(fit: Fit) -> Iterator[str]:
     how = fit.procedure.learner.describe()
-    if isinstance(fit, LassoFit):
+    if is_penalised(fit):
         yield f"Coefficients were estimated by {how}."
     if not isinstance(fit, LinearFit):
         return

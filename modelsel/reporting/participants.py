@@ -15,7 +15,17 @@ from modelsel.reporting.table_one import table_one
 _MOST_VARIABLES = 40
 _SMALLEST_GROUP = 5  # the mean of fewer rows comes close to showing them
 _MOST_GROUPS = 6
+_MANY_LEVELS = 10
 _FEW_PER_PARAMETER = 10
+
+
+def identifiers(fit: Fit) -> list[str]:
+    """The candidate factors whose levels are as good as names, as in ``factor(patient)``."""
+    n = sum(fit.cohort.class_sizes) or fit.nobs
+    encoding = (fit.study.task if fit.study else fit.model.pipeline).encoding
+    fewest = min(max(n / _SMALLEST_GROUP, _MANY_LEVELS), n - 1)
+    named = (part for part in encoding.parts if len(part.levels) > fewest)
+    return list(dict.fromkeys(name for part in named for name in part.sources))
 
 
 def flow(fit: Fit) -> Bullets:
@@ -68,6 +78,8 @@ def baseline(fit: Fit, labels: dict[str, str]) -> list[Block]:
             "variables, starting from those in the final model."
         )
         names = chosen
+    hidden = identifiers(fit)
+    names = tuple(name for name in names if name not in hidden)
     is_grouped = bool(names and classes) and len(classes) <= _MOST_GROUPS
     if is_grouped and min(sizes) < _SMALLEST_GROUP:
         is_grouped = False

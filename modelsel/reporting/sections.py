@@ -1,10 +1,8 @@
 """What a report says, section by section. Every number comes from an existing result."""
 
-import platform
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from importlib.metadata import version
 from math import isnan
 from typing import Any
 
@@ -12,42 +10,33 @@ from modelsel.assess.calibration import calibration
 from modelsel.assess.decision_curve import decision_curve
 from modelsel.assess.roc import roc
 from modelsel.assess.validation import Validation
-from modelsel.assess.wording import METRICS, with_limits
+from modelsel.assess.wording import METRICS, figure, with_limits
 from modelsel.core.fit import Fit
 from modelsel.display.charts.canvas import image_bytes
 from modelsel.display.numbers import count, number, percent, plural
 from modelsel.display.table import Table
 from modelsel.errors import ModelselError, listing
 from modelsel.models.heading import heading, measure, title
-from modelsel.models.learners_fit import LearnedFit
 from modelsel.models.linear_fit import LinearFit
 from modelsel.models.term_rows import Per
-from modelsel.reporting import participants, side_by_side
-from modelsel.reporting.document import Block, Bullets, Figure, Omission, Section, Verbatim
+from modelsel.reporting import closing, participants, side_by_side
+from modelsel.reporting.document import (
+    Block,
+    Bullets,
+    Figure,
+    Omission,
+    Section,
+    Verbatim,
+    for_readers,
+)
 from modelsel.reporting.equation import equation
-from modelsel.reporting.methods import methods
-from modelsel.selection.lasso_fit import LassoFit
+from modelsel.reporting.methods import is_penalised, methods, selects
 from modelsel.selection.search_fit import SearchFit
 
 _MOST_ROWS = 120
 _MOST_MODELS = 10
 _MOST_CRUDE = 50
-_LIBRARIES = ("modelsel", "numpy", "scipy", "pandas", "statsmodels", "scikit-learn", "numba")
-_LEFT_TO_AUTHORS = (
-    "Title, abstract and background: the clinical question, the intended users and population, "
-    "and any known health inequalities.",
-    "Data: their source, dates and setting, who was eligible, any treatments received, and what "
-    "was cleaned or excluded before these rows were supplied.",
-    "Outcome and predictors: how and when each was measured, any blinding, and why these "
-    "candidates were chosen.",
-    "Sample size: why it is enough for the purpose.",
-    "Fairness: how it was addressed, and performance in important subgroups and centres.",
-    "Use: any risk thresholds and their reasons, and what to do when an input is poor or absent.",
-    "Ethics and open science: approval and consent, funding, conflicts of interest, the protocol, "
-    "registration, and access to data and code.",
-    "Patient and public involvement.",
-    "Discussion: interpretation, limitations and the next steps.",
-)
+_MOST_CURVES = 6
 
 
 def attempt(what: str, make: Callable[[], Block | list[Block]]) -> list[Block]:
@@ -95,11 +84,11 @@ class Contents:
             "Stability": self._stability,
             "Prediction equation": self._equation,
             "Cautions": self._cautions,
-            "Left to the authors": _left_to_authors,
-            "Software": self._software,
+            "Left to the authors": closing.left_to_authors,
+            "Software": lambda: [closing.software(self.fit, self.validation)],
         }
         for name, write in writers.items():
-            if blocks := attempt(name.lower(), write):
+            if blocks := attempt(f"section on the {name.lower()}", write):
                 yield Section(name, tuple(blocks))
 
     @cached_property
@@ -108,11 +97,18 @@ class Contents:
 
     @property
     def _has_coefficients(self) -> bool:
-        return isinstance(self.fit, LinearFit | LassoFit)
+        return isinstance(self.fit, LinearFit) or is_penalised(self.fit)
 
-    @property
-    def _selects(self) -> bool:
-        return isinstance(self.fit, SearchFit | LassoFit)
+    @cached_property
+    def _identifiers(self) -> list[str]:
+        return participants.identifiers(self.fit)
+
+    def _require_anonymity(self) -> None:
+        if self._identifiers:
+            raise ModelselError(
+                f"It would list the levels of {listing(self._identifiers)}, which hold so few "
+                "rows each that they could identify people."
+            )
 
     @cached_property
     def _sample_size(self) -> participants.SampleSize:
@@ -128,7 +124,8 @@ class Contents:
 
     def _summary(self) -> list[Block]:
         fit = self.fit
-        method = None if self._has_coefficients else "Model"
+        usual = None if self._has_coefficients else "Model"
+        method = "Penalised regression" if is_penalised(fit) else usual
         lines = [
             " ".join([f"{title(fit, self._names, method=method)}.", *heading(fit, family=False)])
         ]
@@ -157,7 +154,8 @@ class Contents:
         ]
 
     def _selection(self) -> list[Block]:
-        fit, chosen = self.fit, f"The terms chosen are: {self._chosen}."
+        fit: Any = self.fit
+        chosen = f"The terms chosen are: {self._chosen}."
         if isinstance(fit, SearchFit):
             path = _shortened(fit.path_table(), _MOST_ROWS if fit.is_stepwise else _MOST_MODELS)
             caption = "The criterion at each step of the search, with the chosen model marked."
@@ -165,8 +163,9 @@ class Contents:
                 caption = "The terms in each of the leading models, from the best down."
             alt = f"Chart of the search. {chosen}"
             return [path, *attempt("chart", lambda: self._figure(fit.plot(), caption, alt))]
-        if not isinstance(fit, LassoFit):
+        if not is_penalised(fit):
             return []
+        self._require_anonymity()
         kept = (
             f"The penalty was {number(fit.penalty)}, which kept {plural(len(fit.terms), 'term')}."
         )
@@ -185,12 +184,29 @@ class Contents:
 
     def _effects(self) -> list[Block]:
         fit: Any = self.fit
+        self._require_anonymity()
         if not self._has_coefficients:
             return [_shortened(fit.table()), *attempt("chart of the model", self._model_chart)]
         tables = attempt("column of crude estimates", self._crude_and_adjusted)
         if not isinstance(tables[0], Table):
             tables.insert(0, _shortened(fit.table(labels=self.labels, per=self.per)))
-        return [*tables, *attempt("forest plot", self._forest)]
+        forest = attempt("forest plot", self._forest)
+        return [*tables, *forest, *attempt("plot of the curves", self._curves)]
+
+    def _curves(self) -> list[Block]:
+        """The shape of each polynomial or spline, which has no single effect to tabulate."""
+        fit = self.fit
+        if not isinstance(fit, LinearFit):
+            return []
+        parts = fit.model.pipeline.encoding.parts
+        curved = {name: None for part in parts if part.kind == "basis" for name in part.sources}
+        blocks: list[Block] = []
+        for name in list(curved)[:_MOST_CURVES]:
+            drawing = fit.plot("effect", term=name, labels=self.labels, observed=False)
+            caption = f"The prediction along {self._names.get(name, name)}, with all else fixed."
+            blocks.append(self._figure(drawing, caption, f"Curve with its 95% band. {caption}"))
+        rest = Omission(f"Only the first {_MOST_CURVES} of {count(len(curved))} curves are drawn.")
+        return blocks + [rest] * (len(curved) > _MOST_CURVES)
 
     def _crude_and_adjusted(self) -> Table:
         if not 0 < len(self.fit.terms) <= _MOST_CRUDE:
@@ -206,14 +222,15 @@ class Contents:
         name = measure(fit).name.lower()
         return self._figure(
             fit.plot("forest", labels=self.labels, per=self.per),
-            f"Adjusted {name}s with 95% confidence intervals. The vertical line marks no association.",
+            f"Adjusted {name}s with 95% confidence intervals. The vertical line marks no "
+            "association. A measurement's effect is for one unit, unless stated otherwise.",
             f"Forest plot of the {name}s for {self._chosen}. The table above has the same numbers.",
         )
 
     def _model_chart(self) -> Figure:
         fit: Any = self.fit
         caption = "The tree of dependence among the predictors in each class."
-        if isinstance(fit, LearnedFit):
+        if hasattr(type(fit), "importance"):
             caption = "The rise in held-out error when each term is shuffled."
         return self._figure(fit.plot(), caption, f"Chart of the table above. {caption}")
 
@@ -241,13 +258,16 @@ class Contents:
 
     def _calibration(self, checked: Validation) -> Figure:
         curve = calibration(checked)
+        slope = figure("slope", curve.slope) or "undefined"
         return self._figure(
             curve.plot(),
             f"Calibration {_where(checked)}. On the diagonal, predictions equal what is observed.",
-            f"Smooth curve of observed against predicted values. The slope is {number(curve.slope, 2)}.",
+            f"Smooth curve of observed against predicted values. The slope is {slope}.",
         )
 
     def _net_benefit(self, checked: Validation) -> list[Block]:
+        if self.fit.outcome.kind == "multiclass":
+            raise ModelselError("Net benefit is for one event, and this outcome has several.")
         curve = decision_curve(checked)
         caption = f"Net benefit {_where(checked)}, against treating all and treating none."
         alt = f"Decision curve of net benefit by risk threshold. {curve.reading}"
@@ -257,10 +277,13 @@ class Contents:
         checked = self.validation
         if checked is None or checked.resampled is None:
             why = self.unvalidated or "It needs resampling, and the validation used new data."
-            return [Omission(f"There is no estimate of stability. {why}")] if self._selects else []
+            return (
+                [Omission(f"There is no estimate of stability. {why}")] if selects(self.fit) else []
+            )
         stability = checked.resampled
-        if not (self._selects or stability.selects):
+        if not (selects(self.fit) or stability.selects):
             return []
+        self._require_anonymity()
         caption = "How often each term was chosen when the whole procedure was repeated."
         shares = (f"{term} {percent(share, 0)}" for term, share in stability.inclusion.items())
         alt = f"Chart of the share of resamples that chose each term: {listing(shares)}."
@@ -268,13 +291,15 @@ class Contents:
         return [stability.table(), *chart]
 
     def _equation(self) -> list[Block]:
+        self._require_anonymity()
         lines, definitions, key = equation(self.fit)
         names = (name for name in self.fit.model.pipeline.inputs if name in self._names)
         facts = (*definitions, *(f"{name} stands for: {self._names[name]}" for name in names))
         return [key, Verbatim(lines), *([Bullets(facts)] if facts else [])]
 
     def _cautions(self) -> list[Block]:
-        notes = [*self.fit.notes, *(self._sample_size.notes if self.fit.study else ())]
+        notes = [note for note in self.fit.notes if not any(n in note for n in self._identifiers)]
+        notes += self._sample_size.notes if self.fit.study else ()
         if self.validation is None:
             notes.append("Performance was not validated, so nothing here shows that it predicts.")
         else:
@@ -282,25 +307,8 @@ class Contents:
         if self.validation is None or self.validation.design:
             notes.append("This report includes no validation on data from another place or time.")
         notes.append("The model describes associations, which need not be causes.")
-        return [Bullets(tuple(dict.fromkeys(notes)))]
-
-    def _software(self) -> list[Block]:
-        versions = listing(f"{name} {version(name)}" for name in _LIBRARIES)
-        seeds = f"The random seed was {self.fit.seed} for fitting"
-        if self.validation and self.validation.design:
-            seeds += f" and {self.validation.design.seed} for validation"
-        return [
-            f"This report was made in Python {platform.python_version()} with {versions}. {seeds}."
-        ]
+        return [Bullets(tuple(dict.fromkeys(map(for_readers, notes))))]
 
 
 def _where(checked: Validation) -> str:
     return "in held-out rows" if checked.design else "in new data"
-
-
-def _left_to_authors() -> list[Block]:
-    return [
-        "This report follows the TRIPOD+AI statement (Collins and others, BMJ 2024;385:e078378) "
-        "as far as an analysis can. Complete its checklist, for which you must still supply:",
-        Bullets(_LEFT_TO_AUTHORS),
-    ]

@@ -1,0 +1,240 @@
+import html
+import re
+from dataclasses import replace
+
+import docx
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+
+import modelsel as ms
+from modelsel.reporting import sections
+from modelsel.reporting.document import for_readers
+from modelsel.reporting.methods import methods
+from modelsel.reporting.participants import SampleSize
+
+HOSTILE = ["<b>", "50% & $x_1$", "[red]", "a|b", "=1+1"]
+
+
+@pytest.fixture
+def write(tmp_path, monkeypatch):
+    """Give a report's text. Charts are drawn but not rendered, which takes most of the time."""
+
+    def close(drawing, *_, **__):
+        plt.close(drawing.get_figure(root=True))
+        return b""
+
+    def text(fit, **options):
+        monkeypatch.setattr(sections, "image_bytes", close)
+        page = ms.report(fit, tmp_path / "r.html", **options).read_text(encoding="utf-8")
+        assert "failed with" not in page
+        return html.unescape(re.sub("<[^>]*>", "", page.partition("<body>")[2]))
+
+    return text
+
+
+def quickly(fit):
+    return ms.validate(fit, folds=3, repeats=1, seed=7)
+
+
+def test_the_liver_report_has_every_part(write, liver):
+    fit = ms.step("disease ~ .", liver)
+    checked = quickly(fit)
+    text = write(fit, validation=checked, labels={"Age": "Age (years)"}, per={"Age": 10})
+    for expected in [
+        "Rows supplied: 583.\nExcluded for missing values: 4.\nAnalysed: 579.",
+        "165 non-events (the rarer outcome) for 10 candidate parameters, or 16.5 per",
+        "Table 1. Baseline characteristics by disease",
+        "no (n=165)",
+        "Table 2. Missing values",
+        "chosen by forward selection by AIC",
+        "Crude",
+        "Age (years), per 10",
+        "Figure 2. Adjusted odds ratios",
+        f"AUC {checked.estimates['auc'].estimate:.3f}",
+        "Calibration in held-out rows",
+        "Net benefit in held-out rows",
+        "Stability of the model",
+        "P(disease = yes) = 1 / (1 + exp(-LP))",
+        "ignore the search",
+        "TRIPOD+AI",
+        f"numpy {np.__version__}",
+        "seed was 0 for fitting and 7 for validation",
+    ]:
+        assert expected in text
+    assert "There is no" not in text
+    assert "ms.validate" not in text
+    assert not plt.get_fignums()
+
+
+@pytest.mark.parametrize(
+    ("make", "present", "absent"),
+    [
+        (
+            lambda data: ms.subsets("MaxHR ~ Age + Sex + Chol", data),
+            ["RMSE", "least squares", "Mean of MaxHR", "303 rows for 3", "leading models"],
+            ["Discrimination", "Net benefit"],
+        ),
+        (
+            lambda data: ms.glm("ChestPain ~ Age", data),
+            ["multinomial logistic", "smallest class for 3", "Net benefit is for one event"],
+            ["Stability"],
+        ),
+        (
+            lambda data: ms.glm("Ca ~ ns(Age, 2) + offset(log(Chol))", data, family="poisson"),
+            ["Poisson regression with the log link", "offset was log(Chol)", "along Age", "knots"],
+            ["Discrimination"],
+        ),
+        (
+            lambda data: ms.glm("cbind(Age, Chol) ~ Sex", data),
+            ["P(event in one trial)", "counts each row once"],
+            ["There is no"],
+        ),
+        (
+            lambda data: ms.lasso("AHD ~ Age + Sex + Chol", data, folds=3),
+            ["chosen by 3-fold", "as the penalty changes", "There is no forest plot"],
+            ["Wald's"],
+        ),
+        (
+            lambda data: ms.learn("AHD ~ Age + MaxHR", data, "lda"),
+            ["Importance", "has no coefficients", "Net benefit"],
+            ["Crude"],
+        ),
+        (
+            lambda data: ms.chow_liu("AHD ~ Sex + ChestPain", data),
+            ["Chow-Liu", "tree of dependence"],
+            ["Crude"],
+        ),
+    ],
+    ids=["subsets", "multinomial", "count", "cbind", "lasso", "learn", "chow_liu"],
+)
+def test_sections_suit_the_fit(write, heart, make, present, absent):
+    fit = make(heart)
+    text = write(fit, validation=quickly(fit))
+    assert [each for each in present if each not in text] == []
+    assert [each for each in absent if each in text] == []
+
+
+def test_the_methods_follow_what_ran(liver):
+    steps = [ms.prep.scale(), ms.prep.impute(), ms.prep.balance("under")]
+    fit = ms.step("disease ~ .", liver, direction="backward", criterion="bic", prepare=steps)
+    text = methods(fit, ms.validate(fit, method="bootstrap", resamples=3), {})
+    order = ["yes versus no", "imputation", "scaling", "balancing", "backward", "BIC", "3 samples"]
+    assert re.search(".*".join(order), text)
+    assert "excluded" not in text
+    text = methods(ms.glm("disease ~ Age", liver, firth=True), None, {})
+    assert re.search("Firth.*profile.*not validated", text)
+
+
+def test_every_candidate_parameter_counts(heart):
+    screened = ms.glm("AHD ~ ChestPain + poly(Age, 2)", heart, prepare=[ms.prep.screen(1)])
+    assert SampleSize.of(screened) == (139, "events", 5)
+    cut = ms.step("AHD ~ Age + Chol", heart, prepare=[ms.prep.discretize(4)], max_terms=1)
+    assert SampleSize.of(cut).parameters == 6
+
+
+def test_what_cannot_be_made_is_explained(write, liver):
+    text = write(ms.step("disease ~ Age + Albumin + Gender", liver.head(25)))
+    assert re.search("no estimates of performance. .* in only 5 rows", text)
+    assert "There is no estimate of stability" in text
+    assert "overfitting" in text
+    assert "LP =" in text
+
+
+def test_a_library_s_failure_spoils_one_part_and_quotes_nothing(liver, tmp_path, monkeypatch):
+    monkeypatch.setattr(sections, "image_bytes", lambda *_, **__: float("Ann Smith"))
+    path = ms.report(ms.glm("disease ~ Age", liver), tmp_path / "r.html", validation=False)
+    page = path.read_text(encoding="utf-8")
+    assert "There is no forest plot. The computation failed with ValueError." in page
+    assert "Validation was not asked for." in page
+    assert "Smith" not in page
+
+
+def test_a_model_without_its_rows_is_reported_on_new_data(write, liver):
+    fit = ms.glm("disease ~ Age + Gender", liver[::2])
+    fit.table()
+    fit = replace(fit, study=None)
+    text = write(fit, validation=ms.validate(fit, data=liver[1::2]))
+    assert "There is no table of characteristics. It needs the training rows" in text
+    assert "Calibration in new data" in text
+    assert "Odds ratio" in text
+
+
+def test_no_patient_is_named(write):
+    random = np.random.default_rng(0)
+    names = [f"Smith{at // 2}" for at in range(60)]
+    data = pd.DataFrame({"y": random.normal(size=60), "x": random.normal(size=60), "who": names})
+    data.index = pd.Index(names)
+    assert "Smith" not in write(ms.lm("y ~ x", data), validation=False)
+    text = write(ms.lm("y ~ x + who", data), validation=False)
+    assert "could identify people" in text
+    assert "Smith" not in text
+
+
+def test_table_one_does_not_show_a_class_of_one(write):
+    data = pd.DataFrame({"ill": [0] * 10 + [1] + [0] * 9, "x": np.arange(20) + 0.5})
+    text = write(ms.glm("ill ~ x", data), validation=False)
+    assert "not divided by outcome" in text
+    assert "(n=1)" not in text
+
+
+def test_many_candidates_give_a_short_report(write):
+    data = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 600))).add_prefix("v")
+    text = write(ms.lasso("v0 ~ .", data, l1_ratio=0, lambdas=[1]), validation=False)
+    assert "40 of the 599 candidate" in text
+    assert "first 120 of" in text
+    assert text.count(" * v") == 599
+
+
+@pytest.fixture
+def hostile():
+    random = np.random.default_rng(0)
+    data = pd.DataFrame(random.normal(size=(80, 5)), columns=HOSTILE)
+    data = data.assign(level=random.choice(HOSTILE, 80), y=random.choice(HOSTILE[:2], 80))
+    return ms.glm("y ~ .", data)
+
+
+def test_names_stay_text_on_the_page(hostile, tmp_path):
+    path = ms.report(hostile, tmp_path / "r.HTML", validation=False, title='"><script>\x1b')
+    page = path.read_text(encoding="utf-8")
+    assert not re.search("<b>|<script|\x1b", page)
+    assert all(html.escape(name) in page for name in HOSTILE)
+
+
+def test_the_word_file_is_editable_and_described(hostile, tmp_path):
+    path = tmp_path / "r.docx"
+    assert ms.report(hostile, str(path), validation=False, title="<b>\x00" * 99) == path
+    file = docx.Document(path)
+    assert set(HOSTILE) <= {cell.text for cell in file.tables[0].columns[0].cells}
+    headings = [each.text for each in file.paragraphs if each.style.name == "Heading 1"]
+    assert headings[:4] == ["Summary", "Methods", "Participants", "Effects"]
+    (picture,) = file.inline_shapes
+    assert picture._inline.docPr.get("descr").startswith("Forest plot")
+    assert picture.width.inches <= 6.5
+    assert any('* (level == "a|b")' in each.text for each in file.paragraphs)
+
+
+def test_only_advice_on_calls_is_taken_from_a_note():
+    assert for_readers("It says little: judge it with ms.validate.") == "It says little."
+    kept = "Two items.x are infinite: use firth=True."
+    assert for_readers(kept) == kept
+
+
+def test_bad_input_writes_nothing(liver, tmp_path):
+    fit, path = ms.glm("disease ~ Age", liver), tmp_path / "r.html"
+    other = quickly(ms.glm("disease ~ Albumin", liver))
+    for arguments, options, message in [
+        ((liver, path), {}, "needs a fitted model"),
+        ((fit, tmp_path / "r.pdf"), {}, r"\.html or \.docx"),
+        ((fit, None), {}, r"\.html or \.docx"),
+        ((fit, tmp_path / "no" / "r.html"), {}, "folder does not exist"),
+        ((fit, path), {"validation": other}, "another fit"),
+        ((fit, path), {"validation": "bootstrap"}, "True, False or a result"),
+        ((fit, path), {"labels": {"Agee": "Age"}}, "Did you mean 'Age'"),
+        ((fit, path), {"per": {"Agee": 10}}, "Agee"),
+        ((fit, path), {"title": 3}, "title must be text"),
+    ]:
+        with pytest.raises(ms.ModelselError, match=message):
+            ms.report(*arguments, **options)
+    assert not list(tmp_path.iterdir())
