@@ -11,28 +11,24 @@ from modelsel.core.model import Model
 from modelsel.core.sample import Sample
 from modelsel.display.progress import progress
 from modelsel.errors import ModelselError, choice, whole_number
-from modelsel.models.linear import LinearEstimate
 from modelsel.models.linear_fit import LinearFit
 from modelsel.selection.arguments import checked_criterion, checked_limits, study_to_search
 from modelsel.selection.contest import CRITERIA, Contest
 from modelsel.selection.search_fit import Search, SearchFit
 from modelsel.solvers import criteria
 from modelsel.solvers.observations import Observations
+from modelsel.solvers.regression import Solution
 from modelsel.solvers.search.branching import Branching
 from modelsel.solvers.search.leaders import Leaders
-from modelsel.solvers.search.least_squares import LeastSquares
 from modelsel.solvers.search.refitting import estimates_theta
 from modelsel.solvers.search.space import Fitted
-from modelsel.solvers.search.stepping import TIE, walk
+from modelsel.solvers.search.stepping import TIE
 
 MOST_LINEAR_TERMS = 60
 MOST_GLM_TERMS = 30
 MOST_UNNESTED_TERMS = 14
 MOST_BEST = 1000
 _FOLDS = 10
-_COMPILED_TERMS = range(
-    13, 63
-)  # fewer are searched before numba has loaded; more overflow its sets
 _NAMES = {
     "exhaustive": "exhaustive best-subsets search",
     "forward": "forward best-subsets search",
@@ -70,10 +66,9 @@ class BestSubsets(Search):
         scorer, scope = contest.scorer, contest.scope
         usual = "cp" if contest.family.is_quasi else "aic"
         score = contest.score(usual if self.criterion == "cv" else self.criterion)
-        base = contest.data.intercept * contest.family.n_equations
-        leaders, cautions = Leaders(scorer, scope, n_best, base + int(scope.widths.sum())), []
+        leaders, cautions = Leaders(scorer, scope, n_best), list[str]()
         if self.method == "exhaustive":
-            _exhaust(contest, leaders, base, tick)
+            Branching(scorer, scope, leaders, _is_nested(contest.sample), tick).search()
         else:
             path, cautions = contest.walk(self.method, score, tick, to_the_end=True)
             for model in path:
@@ -104,8 +99,7 @@ class BestSubsets(Search):
             own = np.empty(len(path))
             for at, model in enumerate(path):
                 pipeline, solution = contest.solve(model)
-                estimate = LinearEstimate(solution)
-                own[at] = _loss(contest, estimate, held, *pipeline.design(columns))
+                own[at] = _loss(contest, solution, held, *pipeline.design(columns))
                 tick()
             nearest = np.searchsorted([model.rank for model in path], ranks, side="right") - 1
             losses += own[np.maximum(nearest, 0)]
@@ -114,43 +108,15 @@ class BestSubsets(Search):
 
 
 def _loss(
-    contest: Contest, estimate: LinearEstimate, held: Observations, x: Floats, offset: Floats | None
+    contest: Contest, solution: Solution, held: Observations, x: Floats, offset: Floats | None
 ) -> float:
-    family, eta = estimate.solution.family, estimate.solution.predictor(x, offset)
+    family, eta = solution.family, solution.predictor(x, offset)
     mu = family.mean(eta)
     with np.errstate(all="ignore"):
         loss = family.deviance(held.y, mu, held.weights) if family.admits(eta, mu) else np.inf
         if estimates_theta(contest.family):  # deviances under different thetas are not comparable
             loss = -2 * criteria.loglik_of_deviance(family, held)(loss)
     return float(np.fmin(loss, np.inf))
-
-
-def _exhaust(contest: Contest, leaders: Leaders, base: int, tick: Tick) -> None:
-    scorer, scope, design = contest.scorer, contest.scope, contest.design
-    root = scorer.fit(scope.useful)
-    if (
-        isinstance(scorer, LeastSquares)
-        and design.is_regular
-        and len(root.terms) in _COMPILED_TERMS
-    ):
-        from modelsel.solvers.search.dropping_tree import best_subsets
-
-        # One rank too many is searched, to learn whether the limit leaves anything out.
-        for terms in best_subsets(design, scope, leaders.n_best, scope.max_rank - base + 1, tick):
-            leaders.offer(scorer.fit(terms))
-        return
-    nested = _is_nested(contest.sample)
-    if nested and root.misfit < np.inf:
-        leaders.unbeatable = root.misfit + 1e-7 * (not contest.family.has_dispersion)
-    # Two greedy searches set bars that let most of the tree be skipped from the start.
-    for direction in ("backward", "forward"):
-        for model in walk(
-            scorer, scope, lambda misfit, _: misfit, direction, tick, to_the_end=True
-        ):
-            leaders.offer(model)
-    Branching(leaders, base, nested, tick).explore(
-        root, set(scope.keep), np.zeros(len(scope.widths))
-    )
 
 
 def _is_nested(sample: Sample) -> bool:

@@ -11,6 +11,7 @@ import numpy as np
 from modelsel.arrays import Floats, Ints
 from modelsel.core.model import Model, Pipeline
 from modelsel.core.sample import Sample
+from modelsel.display.numbers import plural
 from modelsel.errors import ModelselError
 from modelsel.models.linear import LinearEstimate, solve_sample
 from modelsel.solvers import criteria
@@ -58,6 +59,7 @@ class Contest:
         widths = np.array([term.stop - term.start for term in layout.terms], dtype=np.intp)
         tolerance = LM_TOLERANCE if self.family.is_linear else GLM_TOLERANCE
         self.design = Design.of(self.data, widths, layout.margins(), tolerance)
+        self.careful = Refitter(self.family, self._data_of)
         self.scorer = self._scorer()
         self.nobs = sample.nobs
         self.n_units = self.nobs if trials is None else max(int(trials.sum()), len(trials))
@@ -68,11 +70,11 @@ class Contest:
             limits = (len(widths), self.n_units // 2, floor)
         else:
             limits = (max_terms, self.n_units * equations - 1, 0.0)
-        self.scope = Scope(layout.margins(), self._most_columns() * equations, kept, *limits)
+        most, base = self._most_columns() * equations, layout.intercept * equations
+        self.scope = Scope(layout.margins(), most, base, kept, *limits)
 
     def _scorer(self) -> Scorer:
-        family = self.family
-        careful = Refitter(family, self._data_of)
+        family, careful = self.family, self.careful
         if not self.sample.is_sliceable:
             return careful
         if family.is_linear:
@@ -216,6 +218,9 @@ class Contest:
         misfit, deviance, rank = np.array([model[1:4] for model in path]).T
         with np.errstate(all="ignore"):
             figures = {name: self.figure(name, misfit, rank) for name in CRITERIA}
+        if failed := len(self.careful.failures):
+            passed_over = f"The search passed over {plural(failed, 'model')} that did not converge."
+            cautions = [*cautions, passed_over]
         record = SearchPath(
             self.sample.layout.labels,
             tuple(self.labels(model.terms) for model in path),

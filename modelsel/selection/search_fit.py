@@ -74,9 +74,10 @@ class SearchFit(LinearFit):
         table, record = super().table(**options), self.record
         chosen = set(record.terms[record.chosen])
         left_out = [term for term in record.candidates if term not in chosen]
+        method = self.procedure.learner.describe()
         search = (
-            f"Chosen by {self.procedure.learner.describe()}: {count(len(chosen))} of "
-            f"{plural(len(record.candidates), 'candidate term')}."
+            f"{method[0].upper()}{method[1:]}: {count(len(chosen))} of "
+            f"{plural(len(record.candidates), 'candidate term')} chosen."
         )
         footer = [f"Left out: {listing(left_out)}."] if left_out else []
         return replace(
@@ -120,7 +121,7 @@ class SearchFit(LinearFit):
         --------
         >>> import modelsel as ms
         >>> ms.step("disease ~ .", ms.datasets.liver()).path_table().rows[1].cells
-        ('+ Direct_Bilirubin', '2', '625.2', '629.2', '-64.8')
+        ('+ Direct_Bilirubin', '2', '616.2', '620.2', '-73.8')
         """
         record, scale = self.record, _SCALES[self.criterion]
         values = record.figures[self.criterion]

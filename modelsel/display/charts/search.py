@@ -8,7 +8,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import MaxNLocator
 
 from modelsel.arrays import Floats, Mask
-from modelsel.display.charts.canvas import BLUE, GREY, RED, SIZE, canvas, legend
+from modelsel.display.charts.canvas import BLUE, GREY, RED, SIZE, canvas
 
 _MOST_NAMED_STEPS = 40
 _LONGEST_NAME = 36
@@ -25,7 +25,15 @@ def criterion_path(
     height = max(1.4 + _LINE * len(values), 2.8) if named else SIZE[1]
     with canvas(ax, size=(SIZE[0], height)) as ax:
         ax.plot(values, steps, color=BLUE, marker="o" if named else "")
-        ax.plot(values[chosen], chosen, "D", color=RED, markersize=7, label="Chosen")
+        ax.plot(values[chosen], chosen, "D", color=RED, markersize=7)
+        ax.annotate(
+            "chosen",
+            (values[chosen], chosen),
+            (9, 0),
+            textcoords="offset points",
+            color=RED,
+            va="top",
+        )
         if named:
             ax.set_yticks(steps, list(map(_shortened, moves)))
             ax.grid(axis="y")
@@ -33,7 +41,6 @@ def criterion_path(
             ax.set_ylabel("Step")
         ax.xaxis.set_major_locator(MaxNLocator(6))
         ax.set(xlabel=axis, title=title, ylim=(len(values) - 0.5, -0.5))
-        legend(ax, loc="best")
     return ax
 
 

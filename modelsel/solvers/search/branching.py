@@ -1,4 +1,4 @@
-"""Best subsets by branch and bound, over any scorer (Furnival and Wilson 1974; Hofmann 2020).
+"""Best subsets by branch and bound (Furnival and Wilson 1974; Hofmann and others 2007).
 
 A node is a model, some of whose terms are fixed. With its free terms in falling order of
 importance, its i-th child drops the i-th and fixes those before it, so every subset is one node.
@@ -13,72 +13,107 @@ import numpy as np
 
 from modelsel.arrays import Floats, Ints
 from modelsel.solvers.search.leaders import Leaders
-from modelsel.solvers.search.space import Fitted, without
+from modelsel.solvers.search.least_squares import LeastSquares
+from modelsel.solvers.search.space import Fitted, Scope, Scorer, Terms, without
+from modelsel.solvers.search.stepping import walk, without_idle_term
 
-_UNINFORMATIVE = 1e-6
+# Fewer terms are searched before numba has loaded; more do not fit in the bits of an integer.
+_COMPILED_TERMS = range(13, 64)
 
 
 @dataclass(frozen=True, eq=False)
 class Branching:
-    """`base` counts the coefficients of no term. Unless `nested`, nothing can be skipped."""
+    """Offers `leaders` every model that could earn a place.
 
+    Unless every model spans its submodels, which `nested` says, nothing can be skipped.
+    """
+
+    scorer: Scorer
+    scope: Scope
     leaders: Leaders
-    base: int
     nested: bool
     tick: Callable[[], None]
 
-    def explore(self, model: Fitted, fixed: set[int], inherited: Floats) -> None:
+    def search(self) -> None:
+        scorer, scope = self.scorer, self.scope
+        root = scorer.fit(scope.useful)
+        if self._hand_over(root, set(scope.keep)):
+            return
+        if self.nested and root.misfit < np.inf:
+            self.leaders.unbeatable = root.misfit
+        # Two greedy searches set bars that let most of the tree be skipped from the start.
+        for way in ("backward", "forward"):
+            for model in walk(scorer, scope, lambda fit, _: fit, way, self.tick, to_the_end=True):
+                self.leaders.offer(model)
+        self._explore(root, set(scope.keep), np.zeros(len(scope.widths)))
+
+    def _hand_over(self, model: Fitted, fixed: set[int]) -> bool:
+        """Search below a well-conditioned linear model in compiled code, if this is one."""
+        scorer = self.scorer
+        if not (
+            isinstance(scorer, LeastSquares)
+            and len(self.scope.useful) in _COMPILED_TERMS
+            and scorer.design.is_regular_in(model.terms)
+        ):
+            return False
+        from modelsel.solvers.search.dropping_tree import best_subsets
+
+        for terms in best_subsets(scorer.design, self.leaders, model.terms, fixed, self.tick):
+            self.leaders.offer(scorer.fit(terms))
+        return True
+
+    def _explore(self, model: Fitted, fixed: set[int], inherited: Floats) -> None:
         """`inherited` bounds the misfit without each term, from the larger models above."""
-        scorer, scope = self.leaders.scorer, self.leaders.scope
+        margins, widths = self.scope.margins, self.scope.widths.tolist()
         self.leaders.offer(model)
         self.tick()
-        free = np.array([term for term in model.terms if term not in fixed], dtype=np.intp)
-        if not len(free):
+        free = [term for term in model.terms if term not in fixed]
+        if not free or self._hand_over(model, fixed):
             return
-        bounds, fits = self._bounds(model, free, inherited)
-        order = free[np.argsort(-bounds[free], kind="stable")].tolist()
-        widths = scope.widths.tolist()
-        size = self.base + sum(widths[term] for term in model.terms)
-        aliased = size - model.rank if self.nested and model.misfit < np.inf else size
-        # The fewest of the later terms that make up each number of columns.
-        fewest = np.full(size + 1, np.inf)
+        bounds, fits = self._bounds(model, np.array(free), inherited)
+        # Aliased terms come first, so that the large branches are rid of them at once.
+        idle = {term for term, fit in fits.items() if fit.matches(model)}
+        order = sorted(free, key=lambda term: (term not in idle, -bounds[term]))
+        size = self.scope.base + sum(widths[term] for term in model.terms)
+        aliased = size - model.rank if self.nested else size
+        fewest = np.full(size + 1, np.inf)  # of the later terms, for each number of columns
         fewest[0] = 0
-        for at in reversed(range(len(order))):
-            term, width = order[at], widths[order[at]]
-            size -= width
-            room = scope.max_terms - len(fixed) - at
+        for at, term in reversed(list(enumerate(order))):
+            size -= (width := widths[term])
+            room = self.scope.max_terms - len(fixed) - at
             if self._is_open(bounds[term], size + (fewest <= room).nonzero()[0], aliased):
-                held = fixed.union(order[:at], *(scope.margins[other] for other in order[:at]))
-                if term not in held and not self._all_overfit(model, held):
-                    terms = tuple(
-                        t for t in model.terms if t != term and term not in scope.margins[t]
+                held = fixed.union(order[:at], *(margins[other] for other in order[:at]))
+                if term not in held and not self._is_spoilt(model, held):
+                    terms = tuple(t for t in model.terms if t != term and term not in margins[t])
+                    known = term in fits and fits[term].terms == terms
+                    self._explore(
+                        fits[term] if known else self.scorer.fit(terms, model), held, bounds
                     )
-                    child = fits.get(terms) or scorer.fit(terms, model)
-                    self.explore(child, held, bounds)
             np.minimum(fewest[width:], fewest[:-width] + 1, out=fewest[width:])
 
     def _bounds(
         self, model: Fitted, free: Ints, inherited: Floats
-    ) -> tuple[Floats, dict[tuple[int, ...], Fitted]]:
+    ) -> tuple[Floats, dict[int, Fitted]]:
         """Prices or, where they say nothing, the fits themselves."""
-        scorer, bounds, fits = self.leaders.scorer, inherited.copy(), {}
+        bounds, fits = inherited.copy(), {}
         if self.nested and model.misfit < np.inf:
-            bounds[free] = np.maximum(bounds[free], scorer.price_drops(model, free).misfit)
-            for term in free[bounds[free] <= model.misfit + _UNINFORMATIVE].tolist():
-                fit = scorer.fit(without(model.terms, term), model)
-                fits[fit.terms] = fit
+            bounds[free] = np.maximum(bounds[free], self.scorer.price_drops(model, free).misfit)
+            for term in free[bounds[free] <= model.misfit * (1 + 1e-9)].tolist():
+                fits[term] = fit = self.scorer.fit(without(model.terms, term), model)
                 bounds[term] = fit.misfit if fit.misfit < np.inf else model.misfit
                 self.tick()
         return bounds, fits
 
     def _is_open(self, bound: float, sizes: Ints, aliased: int) -> bool:
         ranks = np.maximum(sizes[:, None] - np.arange(aliased + 1), 0) if aliased else sizes
-        bars = self.leaders.bar[ranks]
-        return bool(bars.size and bound <= (bar := bars.max()) and bar > -np.inf)
+        return bool(ranks.size and bound <= self.leaders.bar[ranks].max())
 
-    def _all_overfit(self, model: Fitted, held: set[int]) -> bool:
-        """Whether the fixed terms separate the classes by themselves."""
-        scope = self.leaders.scope
-        if not (self.nested and model.deviance < scope.min_deviance):
+    def _is_spoilt(self, model: Fitted, held: set[int]) -> bool:
+        """Whether the fixed terms already separate the classes, or include an idle one for good."""
+        scope = self.scope
+        if not (self.nested and (model.has_aliases or model.deviance < scope.min_deviance)):
             return False
-        return self.leaders.scorer.fit(tuple(held)).deviance < scope.min_deviance
+        terms: Terms = tuple(held)
+        least = self.scorer.fit(terms)
+        never_needed = np.intersect1d(scope.droppable(model.terms), terms).astype(np.intp)
+        return scope.overfits(least) or bool(without_idle_term(self.scorer, least, never_needed))

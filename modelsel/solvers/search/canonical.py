@@ -21,7 +21,6 @@ from modelsel.solvers.observations import Observations
 from modelsel.solvers.search.design import (
     TOLERABLE_INFLATION,
     Design,
-    inflation_of,
     positions,
     solve_by_term,
     sum_by_term,
@@ -122,10 +121,7 @@ class Canonical:
     def fit(self, terms: Terms, near: Fitted | None = None) -> Fitted:
         design, own = self.design, self.design.columns(terms)
         columns = np.concatenate([np.arange(self.first), own + self.first])
-        if len(columns) and (
-            design.is_regular
-            or inflation_of(design.vectors[own], design.shortest[own]) < TOLERABLE_INFLATION
-        ):
+        if len(columns) and design.is_regular_in(terms):
             with np.errstate(all="ignore"):
                 state = None
                 if near is not None and near.state is not None:

@@ -65,13 +65,20 @@ class Design:
             shortest=self.shortest[live],
             live=live,
             widths=np.bincount(owners[live], minlength=len(margins)),
-            inflation=inflation_of(vectors, self.shortest[live]),
+            inflation=_inflation_of(vectors, self.shortest[live]),
         )
 
     @property
     def is_regular(self) -> bool:
         """Whether every subset has full rank, and cross-products that can be trusted."""
         return self.inflation < TOLERABLE_INFLATION
+
+    def is_regular_in(self, terms: Terms) -> bool:
+        """Whether that holds for the subsets of these terms."""
+        if self.is_regular:
+            return True
+        own = self.columns(terms)
+        return _inflation_of(self.vectors[own], self.shortest[own]) < TOLERABLE_INFLATION
 
     @cached_property
     def _starts(self) -> Ints:
@@ -143,7 +150,7 @@ def _centred_gram(data: Observations, target: Floats) -> tuple[Floats, Floats]:
     return gram + (means.T * totals) @ means, centre
 
 
-def inflation_of(vectors: Floats, shortest: Floats) -> float:
+def _inflation_of(vectors: Floats, shortest: Floats) -> float:
     """The largest variance inflation factor among `vectors`; infinite if one is aliased."""
     if not 0 < len(vectors) <= vectors.shape[1]:
         return np.inf if len(vectors) else 1.0

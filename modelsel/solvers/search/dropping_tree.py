@@ -15,7 +15,8 @@ from modelsel.arrays import Floats, Ints
 from modelsel.solvers.basis import triangle_of
 from modelsel.solvers.compiled import kernel
 from modelsel.solvers.search.design import Design
-from modelsel.solvers.search.space import Scope, Terms
+from modelsel.solvers.search.leaders import Leaders
+from modelsel.solvers.search.space import Terms
 
 _WORK_PER_CALL = 30_000_000  # matrix cells, which take well under a second
 _NEVER = 1 << 20
@@ -44,10 +45,10 @@ class _Tree(NamedTuple):
 
 
 def best_subsets(
-    design: Design, scope: Scope, n_best: int, most_columns: int, tick: Callable[[], None]
+    design: Design, leaders: Leaders, terms: Terms, fixed: set[int], tick: Callable[[], None]
 ) -> list[Terms]:
-    """The `n_best` subsets of the scope's useful terms for each number of columns."""
-    terms = scope.useful
+    """The subsets of `terms` that hold the `fixed` ones and can earn a place among `leaders`."""
+    scope, n_best = leaders.scope, leaders.n_best
     bit = {term: 1 << at for at, term in enumerate(terms)}
     margins = [sum(map(bit.__getitem__, scope.margins[term])) for term in terms]
     containers = [sum(bit[t] for t in terms if term in scope.margins[t]) for term in terms]
@@ -63,16 +64,15 @@ def best_subsets(
         np.zeros((depth, depth), dtype=np.int64),
         np.zeros((depth, side + 1), dtype=np.int64),
         *np.zeros((4, depth), dtype=np.int64),
-        np.full((side, n_best), np.inf),
+        np.repeat(leaders.bar[scope.base :][:side, None], n_best, axis=1),
         np.full((side, n_best), -1, dtype=np.int64),
         np.empty((side, side)),
         np.zeros(side, dtype=np.int64),
     )
-    tree.best[most_columns + 1 :] = -np.inf
     tree.matrix[0] = _root_matrix(design, terms)
     tree.place[0] = np.append(0, widths.cumsum())
     tree.present[0] = sum(bit.values())
-    tree.held[0, 0] = sum(map(bit.__getitem__, scope.keep))
+    tree.held[0, 0] = sum(map(bit.__getitem__, fixed))
     tree.cursor[0] = -1
     level = 0
     while level >= 0:

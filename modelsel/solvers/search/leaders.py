@@ -13,9 +13,11 @@ _TIE = 1e-10  # of a misfit
 class Leaders:
     """`bar[rank]` is the misfit that a model must not exceed to earn a place."""
 
-    def __init__(self, scorer: Scorer, scope: Scope, n_best: int, highest_rank: int) -> None:
+    def __init__(self, scorer: Scorer, scope: Scope, n_best: int) -> None:
         self.scorer, self.scope, self.n_best = scorer, scope, n_best
-        self.bar = np.where(np.arange(highest_rank + 1) <= scope.max_rank, np.inf, -np.inf)
+        ranks = np.arange(scope.base + scope.widths.sum() + 1)
+        # One rank too many is open until a model shows that the limit leaves something out.
+        self.bar = np.where(ranks <= scope.max_rank + 1, np.inf, -np.inf)
         self.by_rank: dict[int, list[Fitted]] = {}
         self.overfitted: Fitted | None = None
         self.unbeatable = -np.inf  # a misfit that no model improves on
@@ -26,6 +28,8 @@ class Leaders:
             return
         if self.scope.overfits(model):
             self.overfitted = model.bare()
+            if model.rank > self.scope.max_rank:
+                self.bar[model.rank] = -np.inf
             return
         entry, rivals = _sorted(model), self.by_rank.setdefault(model.rank, [])
         if model.misfit > self.bar[model.rank] or any(r.terms == entry.terms for r in rivals):

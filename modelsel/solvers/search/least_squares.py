@@ -53,12 +53,14 @@ class LeastSquares:
 
     def _basis(self, columns: Ints) -> Floats:
         vectors = self.design.vectors[columns]
-        if not self.design.is_regular:
-            vectors = vectors[independent_columns(vectors.T, self.design.shortest[columns])]
         if not len(vectors):
             return vectors
-        work = 32 * len(vectors)
-        reflectors, scales = lapack.dgeqrf(vectors.T, work, overwrite_a=True)[:2]
+        work, shortest = 32 * len(vectors), self.design.shortest[columns]
+        reflectors, scales = lapack.dgeqrf(vectors.T, work)[:2]
+        if len(scales) < len(vectors) or (np.abs(reflectors.diagonal()) <= shortest).any():
+            independent = independent_columns(vectors.T, shortest)
+            if len(independent) < len(columns):
+                return self._basis(columns[independent])
         return lapack.dorgqr(reflectors, scales, work, overwrite_a=True)[0].T
 
     def _extended(self, state: _Projection, columns: Ints) -> _Projection:

@@ -1,5 +1,6 @@
 """The models that a search may visit, and what it asks of whatever fits them."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol
@@ -30,6 +31,14 @@ class Fitted(NamedTuple):
         """Without the scorer's arrays, for keeping."""
         return Fitted(*self[:-1])
 
+    def matches(self, other: "Fitted") -> bool:
+        """Whether a model with one term more or less is the same model.
+
+        Equal ranks are not proof: dropping a term can change how R codes the others.
+        """
+        alike = math.isclose(self.misfit, other.misfit, rel_tol=1e-6, abs_tol=1e-6)
+        return alike and self.rank == other.rank
+
 
 class Prices(NamedTuple):
     """For each move, numbers that its model's misfit and rank cannot fall below."""
@@ -52,12 +61,14 @@ class Scope:
     """The rules of a search.
 
     `margins` lists for each term the terms that it contains, and `widths` the most coefficients
-    that it adds. `keep` includes its own margins. A model that has more than `max_rank`
-    coefficients, or less deviance than `min_deviance`, fits too well to be believed.
+    that it adds to the `base` that every model has. `keep` includes its own margins. A model with
+    more than `max_rank` coefficients, or less deviance than `min_deviance`, fits too well to be
+    believed.
     """
 
     margins: tuple[Terms, ...]
     widths: Ints
+    base: int
     keep: Terms
     max_terms: int
     max_rank: int

@@ -47,7 +47,7 @@ def without_idle_term(scorer: Scorer, model: Fitted, drops: Ints) -> Fitted | No
     """As in R, the last term that adds no coefficient leaves before any scores are compared."""
     for term in drops[::-1].tolist() if model.has_aliases else ():
         smaller = scorer.fit(without(model.terms, term), model)
-        if smaller.rank == model.rank:
+        if smaller.matches(model):
             return smaller
     return None
 
@@ -79,7 +79,7 @@ def _best_move(
         else:
             trial = scorer.fit((*model.terms, int(additions[move - len(drops)])), model)
         tick()
-        if trial.rank == model.rank or trial.misfit == np.inf:
+        if trial.matches(model) or trial.misfit == np.inf:
             continue
         value = score(trial.misfit, trial.rank)
         if value < bar - TIE or (value <= bar + TIE and move < best_move):
