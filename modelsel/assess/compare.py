@@ -105,7 +105,7 @@ class Comparison(Result):
         for model in (*ranking, BASELINE):
             estimates = self.estimates[model]
             found = estimates[metric]
-            is_fixed = found.conf_low == found.conf_high
+            is_fixed = np.isclose(found.conf_low, found.conf_high, rtol=1e-9, atol=0)
             cells = [model, figure(metric, found.estimate, like=like)]
             cells.append("" if is_fixed else limits(metric, found, like=like))
             gap = self.gaps.get((model, ranking[0], metric), (Interval(np.nan),))[0]

@@ -96,3 +96,8 @@ def test_bias_variance_repeats_a_fits_procedure(heart):
         ms.bias_variance(fits, lambda age: age)
     with pytest.raises(ms.ModelselError, match="gaussian"):
         ms.bias_variance({"logistic": ms.glm("AHD ~ Age", heart)}, np.sin)
+
+
+def test_rounding_error_gives_the_baseline_auc_no_interval():
+    fits = {"age": ms.glm("disease ~ Age", ms.datasets.liver().dropna())}
+    assert ms.compare(fits, repeats=3).table().rows[-1].cells[:3] == ("baseline", "0.500", "")
