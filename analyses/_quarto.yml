@@ -1,0 +1,15 @@
+project:
+  output-dir: _output
+  render: ["*.py"]
+
+lang: en
+format:
+  html:
+    embed-resources: true
+    theme: default # the named themes fetch web fonts
+    html-math-method: mathml
+    toc: true
+    fig-format: svg
+    fig-align: left
+    grid:
+      body-width: 920px

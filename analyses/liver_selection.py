@@ -1,0 +1,101 @@
+# %% [markdown]
+# ---
+# title: "Selecting a model for liver disease"
+# subtitle: "Forward selection, the lasso, and an accuracy that says little"
+# ---
+#
+# Eudald Correig i Fraga's *Curs d'introducció a R* (`ecorreig/Curs-R` on GitHub) chooses among ten
+# predictors of liver disease by forward selection. It then tests logistic regression and the lasso
+# on a fifth of the patients, where the lasso is the more accurate.
+
+# %%
+import pandas as pd
+
+import modelsel as ms
+
+PUBLISHED_ACCURACY = {"logistic": 73.3, "lasso": 75.0}
+
+liver = ms.datasets.liver().dropna()
+
+# %% [markdown]
+# ## Forward selection
+#
+# The course codes the outcome as a number, fits by least squares and compares sizes by Mallows' Cp.
+# `family="gaussian"` does the same.
+
+# %%
+by_cp = {"family": "gaussian", "criterion": "cp"}
+forward = ms.subsets("disease ~ .", liver, method="forward", **by_cp)
+forward.plot()
+
+# %% [markdown]
+# Forward selection never takes a term back, so it can miss terms that only help together. Trying
+# every subset finds such a pair, total protein and albumin, and a lower Cp.
+
+# %%
+searches = {"forward": forward, "exhaustive": ms.subsets("disease ~ .", liver, **by_cp)}
+lowest = {name: fit.path["cp"].min() for name, fit in searches.items()}
+chosen = pd.DataFrame({"Cp": lowest, "Terms": {k: ", ".join(f.terms) for k, f in searches.items()}})
+ms.Table.from_frame(chosen, title="The model that each search chooses", digits=2).show()
+
+# %% [markdown]
+# ## Logistic regression against the lasso
+#
+# `liver_course_split` gives the course's own training rows, test rows and lasso folds.
+
+# %%
+train, test, folds = ms.datasets.liver_course_split()
+course = {
+    "logistic": ms.glm("disease ~ .", train),
+    "lasso": ms.lasso("disease ~ .", train, folds=folds),
+}
+course["lasso"].show()
+course["lasso"].plot("cv")
+
+# %% [markdown]
+# The course's coefficients have the opposite signs, because it labels the patients as healthy and
+# the healthy as patients. Here the event is disease, and higher bilirubin raises its odds.
+
+# %%
+tested = {name: ms.confusion(fit, test) for name, fit in course.items()}
+tested["lasso"].show()
+
+# %% [markdown]
+# The lasso calls all but one of the test patients ill. Its accuracy is one patient better than
+# calling them all ill.
+#
+# ## Validating the whole search
+#
+# `ms.compare` repeats each search, and the choice of the lasso's penalty, inside every fold. We add
+# forward selection among logistic models, which suit a yes-or-no outcome better than least squares.
+
+# %%
+fits = {
+    "logistic": ms.glm("disease ~ .", liver),
+    "forward": ms.step("disease ~ .", liver),
+    "lasso": ms.lasso("disease ~ .", liver),
+}
+comparison = ms.compare(fits, repeats=3)
+comparison.show()
+
+# %% [markdown]
+# ## Published, reproduced, validated
+
+# %%
+validated = comparison.tidy().pivot(index="model", columns="metric", values="estimate")
+reproduced = {name: found.accuracy for name, found in tested.items()}
+figures = pd.DataFrame(
+    {
+        "Published": pd.Series(PUBLISHED_ACCURACY),
+        "Reproduced": 100 * pd.Series(reproduced | {"baseline": tested["lasso"].baseline}),
+        "Validated": 100 * validated["accuracy"],
+    },
+    index=[*fits, "baseline"],
+)
+ms.Table.from_frame(figures, title="Accuracy on the liver data (%)", digits=1).show()
+
+# %% [markdown]
+# Both published figures are reproduced, but the lasso's lead does not survive validation: every
+# model is within about a point of the baseline, which calls everyone ill. The models have still
+# learnt something. Their AUCs show that they rank patients well above chance, and about equally
+# well. With so many patients ill, accuracy at a threshold of one half cannot show this.
