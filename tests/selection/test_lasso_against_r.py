@@ -65,4 +65,6 @@ def test_the_intercept_is_not_shrunk():
             "z": [2.1, 3.4, 1.9, 5.6, 4.2, 6.8, 5.1, 8.3, 7.7, 6.0, 9.9, 9.1],
         }
     )
-    assert_allclose(ms.lasso("y ~ x + z", data, lambdas=0.1).coef, [-1.89765, 0, 0.32449], atol=1e-5)
+    assert_allclose(
+        ms.lasso("y ~ x + z", data, lambdas=0.1).coef, [-1.89765, 0, 0.32449], atol=1e-5
+    )

@@ -79,15 +79,28 @@ class Design:
             spread[span] = np.linalg.norm(np.linalg.pinv(rotation), axis=0)
         return spread
 
-    def original(self, beta: Floats) -> Floats:
-        """Coefficients (..., intercept then columns, classes) on the scale of the data."""
+    def original(self, beta: Floats, columns: Ints) -> Floats:
+        """Coefficients (..., intercept then `columns`, classes) on the scale of the data.
+
+        `columns` rise, and include all that were rotated.
+        """
         coef = beta * self.y_scale
         slopes = coef[..., 1:, :]
-        slopes /= self.scale[:, None]
-        coef[..., 0, :] += self.y_centre - self.centre @ slopes
+        slopes /= self.scale[columns, None]
+        coef[..., 0, :] += self.y_centre - self.centre[columns] @ slopes
         for span, rotation in self.rotations:
-            slopes[..., span, :] = rotation @ slopes[..., span, :]
+            own = slice(*np.searchsorted(columns, [span.start, span.stop]))
+            slopes[..., own, :] = rotation @ slopes[..., own, :]
         return coef
+
+    def held_out_mse(self, fit: int, beta: Floats, coordinates: Ints) -> Floats | None:
+        """The error of each row of `beta` in the fold that `fit` leaves out, if `grams` has it."""
+        if not len(self.grams):
+            return None
+        own = np.append(coordinates, -1)
+        gram = (self.grams[0] - self.grams[fit])[np.ix_(own, own)]
+        residual = np.column_stack([beta, -np.ones(len(beta))])
+        return ((residual @ gram) * residual).sum(axis=1) * self.y_scale**2 / gram[0, 0]
 
 
 def lay_out(problem: Problem, fold: Ints, n_folds: int) -> Design:

@@ -19,7 +19,9 @@ GAUSSIAN, BINOMIAL, POISSON, MULTINOMIAL = range(4)
 # How the quadratic model is minimised: by an updated Cholesky factor, or by coordinate descent
 # on a stored Hessian or, where that would outgrow the data, on the rows.
 PIVOT, DESCEND, DESCEND_ROWS = range(3)
-DONE, ITERATE, CHECK, FAILED = range(4)
+# Stages, most urgent first: checks of all coordinates wait, so as to share one long pass.
+# A CRAMPED fit waits for a larger Hessian.
+ITERATE, START, CHECK, DONE, CRAMPED, FAILED = range(6)
 
 _NOISE = 1e-12  # A gradient below this is rounding error.
 _REDUNDANT = 1e-4  # A pivot below this marks a column that the others explain.
@@ -30,7 +32,7 @@ _TILE = 8
 
 _OPTIONS = {"fastmath": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 _inner = kernel(no_cpython_wrapper=True, **_OPTIONS)
-# Callees are compiled again inside each caller, so a flat call tree halves the first pause.
+# Callees are compiled again inside each caller, so a shallow call tree shortens the first pause.
 _inlined = kernel(inline="always")
 
 
@@ -40,6 +42,8 @@ class Data(NamedTuple):
     family: int
     method: int
     classes: int
+    exact: bool  # whether the Hessian never changes
+    enough: float  # a loss at which to stop, since the classes are separated; or 0
     x: Floats  # chunks, columns, rows
     y: Floats  # chunks, classes, rows
     weights: Floats  # chunks, rows
@@ -57,15 +61,17 @@ STATUS = np.dtype(
         ("stage", np.int64),
         ("passes", np.int64),
         ("n_members", np.int64),
+        ("n_old", np.int64),  # members whose rows of the Hessian are there
         ("n_watched", np.int64),
         ("watches_all", np.int64),
         ("stale", np.int64),  # the next pass is to renew the Hessian
         ("debt", np.float64),  # passes lost to the Hessian's age
+        ("ridged", np.float64),  # the penalty at which the factor's ridge is right
         ("tolerance", np.float64),
         ("size", np.float64),  # of the last step
         ("slope", np.float64),  # gradient times that step, at its start
         ("price", np.float64),  # what that step added to the penalty
-        ("loss", np.float64),  # minus the log likelihood, to a constant; for the fit to all rows
+        ("loss", np.float64),  # minus the log likelihood, to a constant; where it is needed
     ]
 )
 
@@ -217,7 +223,7 @@ def _residuals(data: Data, state: State, f: int, chunk: int) -> None:
         weights[i] = given[i] * (fold[i] != held_out)
     for k in range(data.classes):
         mean, y = rows[k], data.y[chunk, k]
-        if held_out < 0:
+        if held_out < 0 or data.enough > 0:
             fit.loss += _loss(data.family, y, mean, weights)
         if fit.stale:
             curvature = state.curvature[f, chunk, k]
@@ -239,7 +245,7 @@ def _gradient_from_gram(gram: Floats, beta: Floats, gradient: Floats) -> float:
     return (gram[-1, -1] + _dot(beta, gradient) - _dot(beta, gram[-1])) / 2
 
 
-@_inlined
+@_inner
 def _gradients(data: Data, state: State, fits: Ints, stage: int) -> None:
     """One pass over the rows: all gradients at the CHECK stage, otherwise the watched ones."""
     longest = 0
@@ -265,7 +271,7 @@ def _gradients(data: Data, state: State, fits: Ints, stage: int) -> None:
             return
 
 
-@_inlined
+@_inner
 def _watch(data: Data, state: State, f: int, cut: float) -> None:
     """List the blocks that are in the model or, by the strong rule, close to entering it."""
     fit, watched = state.status[f], state.watched[f]
@@ -301,68 +307,86 @@ def _admit(data: Data, state: State, f: int, penalty: float) -> None:
     """Make members of the blocks that are not zero, or that ought not to be."""
     fit, beta, gradient = state.status[f], state.beta[f], state.gradient[f]
     room = len(beta) if data.method == DESCEND_ROWS else state.hessian.shape[1]
-    for forced in range(2):  # Those in the model come first, in case room runs out.
+    for outside in range(2):  # Those in the model come first, so they are never the redundant.
         m = 0
         while m < fit.n_watched:
             start = state.watched[f, m]
             width = data.width[start]
             m += width
-            if state.is_member[f, start] or fit.n_members + width > room:
+            if state.is_member[f, start]:
                 continue
-            values = gradient if forced else beta
+            values = gradient if outside else beta
             norm = 0.0
             for c in range(start, start + width):
                 norm += values[c] ** 2
-            if norm > (forced * (penalty * state.l1[f, start] + _NOISE)) ** 2:
+            if norm > (outside * (penalty * state.l1[f, start] + _NOISE)) ** 2:
+                if fit.n_members + width > room:
+                    fit.stage = CRAMPED
+                    return
                 for c in range(start, start + width):
                     state.members[f, fit.n_members] = c
                     state.is_member[f, c] = True
                     fit.n_members += 1
 
 
-@_inlined
-def _extend_hessian(data: Data, state: State, f: int, old: int) -> None:
-    """Fill the lower triangle's rows for the members from `old` on."""
-    members, classes = state.members[f, : state.status[f].n_members], data.classes
-    hessian, v = state.hessian[f], state.rows[f]
-    for m in range(old, len(members)):
-        for other in range(m + 1):
-            hessian[m, other] = data.grams[f, members[m], members[other]] if len(data.grams) else 0
-    for chunk in range(len(data.x)):
-        x, curvature, weights = data.x[chunk], state.curvature[f, chunk], data.weights[chunk]
-        for m in range(old, len(members)):
-            column, own = x[members[m] // classes], members[m] % classes
-            for k in range(classes):
-                out, a, b = v[k], curvature[own], curvature[k]
-                for i in range(len(out)):
-                    out[i] = column[i] * a[i]
-                if classes > 1:
-                    for i in range(len(out)):
-                        out[i] *= (k == own) - b[i] / (weights[i] + 1e-300)
-            _products(x, v, classes, members[: m + 1], hessian[m], data.everything)
-            if data.halt[0]:
-                return
+@_inner
+def _weigh(column: Floats, own: int, curvature: Floats, weights: Floats, out: Floats) -> None:
+    """A coordinate's column times the curvature that ties class `own` to each class."""
+    for k in range(len(curvature)):
+        row, a, b = out[k], curvature[own], curvature[k]
+        for i in range(len(row)):
+            row[i] = column[i] * a[i]
+        for i in range(len(row) if len(curvature) > 1 else 0):
+            row[i] *= (k == own) - b[i] / (weights[i] + 1e-300)
 
 
 @_inner
-def _forward(factor: Floats, z: Floats, noise: float) -> None:
-    """Solve ``factor' z = z`` in place. Dropping noise leaves a redundant column at zero."""
-    for m in range(len(z)):
-        z[m] = z[m] / factor[m, m] if abs(z[m]) > noise or factor[m, m] > _REDUNDANT else 0.0
-        _add(z[m + 1 :], -z[m], factor[m, m + 1 :])
+def _extend_hessians(data: Data, state: State, fits: Ints) -> None:
+    """Fill the lower triangle's rows for the new members."""
+    classes, grams = data.classes, data.grams
+    for f in fits:
+        members, hessian = state.members[f], state.hessian[f]
+        for m in range(state.status[f].n_old, state.status[f].n_members):
+            for other in range(m + 1):
+                hessian[m, other] = grams[f, members[m], members[other]] if len(grams) else 0.0
+    for chunk in range(len(data.x)):
+        x, weights = data.x[chunk], data.weights[chunk]
+        for f in fits:
+            members, v, curvature = state.members[f], state.rows[f], state.curvature[f, chunk]
+            for m in range(state.status[f].n_old, state.status[f].n_members):
+                _weigh(x[members[m] // classes], members[m] % classes, curvature, weights, v)
+                _products(x, v, classes, members[: m + 1], state.hessian[f, m], data.everything)
+                if data.halt[0]:
+                    return
 
 
 @_inner
 def _extend_factor(factor: Floats, old: int, new: int, halt: Mask) -> None:
-    for m in range(old, new):
-        row = factor[m, :m]
-        _forward(factor, row, 0.0)
-        pivot, damping = factor[m, m] - _dot(row, row), 1e-12 * factor[m, m] + 1e-15
-        factor[m, m] = np.sqrt(abs(pivot) + damping)
-        for other in range(m):
-            factor[other, m] = row[other]
+    """Turn the Hessian's new rows, below the diagonal, into the factor's columns above it."""
+    for row in range(old, new):  # A trace of damping lets redundant columns through.
+        factor[row, row] += 1e-12 * factor[row, row] + 1e-15
+    for first in range(old, new, 2 * _TILE):
+        last = first + 2 * _TILE if first + 2 * _TILE < new else new
+        for m in range(last):
+            if m >= first:
+                factor[m, m] = np.sqrt(abs(factor[m, m]) + 1e-30)
+            for row in range(first if m < first else m + 1, last):
+                factor[m, row] = factor[row, m] / factor[m, m]
+                _add(factor[row, m + 1 : row + 1], -factor[m, row], factor[m, m + 1 :])
         if halt[0]:
             return
+
+
+@_inner
+def _substitute(factor: Floats, z: Floats) -> None:
+    """Solve ``factor' factor z = z`` in place, leaving a redundant column's noise at zero."""
+    for m in range(len(z)):
+        matters = abs(z[m]) > 10 * _NOISE or factor[m, m] > _REDUNDANT
+        z[m] = z[m] / factor[m, m] if matters else 0.0
+        _add(z[m + 1 :], -z[m], factor[m, m + 1 :])
+    for m in range(len(z) - 1, -1, -1):
+        if z[m] != 0 or factor[m, m] > _REDUNDANT:
+            z[m] = (z[m] - _dot(z[m + 1 :], factor[m, m + 1 :])) / factor[m, m]
 
 
 @_inner
@@ -380,8 +404,8 @@ def _shrink_factor(factor: Floats, size: int, gone: int) -> None:
             upper[i], lower[i] = cos * upper[i] + sin * lower[i], cos * lower[i] - sin * upper[i]
 
 
-@_inlined
-def _pivot(data: Data, state: State, f: int, old: int, penalty: float) -> None:
+@_inner
+def _pivot(data: Data, state: State, f: int, penalty: float) -> None:
     """Newton's step with the members' signs held, dropping each one that reaches zero."""
     fit, members, factor = state.status[f], state.members[f], state.hessian[f]
     beta, gradient, step = state.beta[f], state.gradient[f], state.step[f]
@@ -389,17 +413,17 @@ def _pivot(data: Data, state: State, f: int, old: int, penalty: float) -> None:
     for c in members[: fit.n_members]:
         positive = beta[c] > 0 or (beta[c] == 0 and gradient[c] < 0)
         pull[c] = penalty * (state.l1[f, c] if positive else -state.l1[f, c])
-        residual[c] = -gradient[c] - pull[c]
-    _extend_factor(factor, old, fit.n_members, data.halt)
+        residual[c] = -gradient[c] - pull[c] - penalty * state.l2[f, c] * beta[c]
+    for m in range(fit.n_old, fit.n_members):
+        factor[m, m] += penalty * state.l2[f, members[m]]
+    _extend_factor(factor, fit.n_old, fit.n_members, data.halt)
+    for m in range(fit.n_members):
+        fit.stale |= (fit.ridged - penalty) * state.l2[f, members[m]] > factor[m, m] ** 2 / 4
     for _ in range(fit.n_members + 1):
         size = fit.n_members
         for m in range(size):
             direction[m] = residual[members[m]]
-        _forward(factor, direction[:size], 10 * _NOISE)
-        for m in range(size - 1, -1, -1):
-            if direction[m] != 0 or factor[m, m] > _REDUNDANT:
-                direction[m] -= _dot(direction[m + 1 : size], factor[m, m + 1 :])
-                direction[m] /= factor[m, m]
+        _substitute(factor, direction[:size])
         share, first = 1.0, -1
         for m in range(size):
             c = members[m]
@@ -482,13 +506,14 @@ def _update_block(data: Data, state: State, f: int, first: int, penalty: float) 
             _add(shift[:size], delta, state.hessian[f, first + i])
 
 
-@_inlined
-def _descend(data: Data, state: State, f: int, old: int, penalty: float) -> None:
+@_inner
+def _descend(data: Data, state: State, f: int, penalty: float) -> None:
     """Block coordinate descent, there and back, with momentum that restarts when it misleads."""
     fit, step, blocks = state.status[f], state.step[f], state.picked[f]
     members, start, last = state.members[f, : fit.n_members], state.work[f, 1], state.work[f, 2]
-    shift, last_shift = state.shift[f, 0], state.shift[f, 1]
-    for m in range(old, len(members) if data.method == DESCEND else 0):
+    length = len(members) if data.method == DESCEND else state.shift.shape[2]
+    shift, last_shift = state.shift[f, 0, :length], state.shift[f, 1, :length]
+    for m in range(fit.n_old, len(members) if data.method == DESCEND else 0):
         for other in range(m):
             state.hessian[f, other, m] = state.hessian[f, m, other]
     _clear(shift)
@@ -504,13 +529,13 @@ def _descend(data: Data, state: State, f: int, old: int, penalty: float) -> None
             start[m] = step[members[m]]
         for i in range(2 * count - 1):
             _update_block(data, state, f, blocks[i if i < count else 2 * count - 2 - i], penalty)
-        moved = length = agreement = 0.0
+        moved = reach = agreement = 0.0
         for m in range(len(members)):
             now = step[members[m]]
             moved += (now - start[m]) ** 2
-            length += now**2
+            reach += now**2
             agreement += (now - start[m]) * (now - last[m])
-        if moved <= 1e-6 * length + _NOISE**2 or data.halt[0]:
+        if moved <= 1e-5 * reach + 1e-5 * fit.tolerance**2 or data.halt[0]:
             return
         streak = streak + 1 if agreement > 0 else 0
         momentum = (streak - 1) / (streak + 2) if streak else 0.0
@@ -521,28 +546,25 @@ def _descend(data: Data, state: State, f: int, old: int, penalty: float) -> None
             shift[i], last_shift[i] = shift[i] + momentum * (shift[i] - last_shift[i]), shift[i]
 
 
-@_inlined
-def _prepare_model(data: Data, state: State, f: int, penalty: float) -> int:
-    """Bring the members and their Hessian up to date. Returns how many were there already."""
+@_inner
+def _enrol(data: Data, state: State, f: int, penalty: float) -> None:
+    """Choose the members of the next quadratic model."""
     fit = state.status[f]
-    if fit.stale:
+    if fit.stale and fit.stage != START:
         for c in state.members[f, : fit.n_members]:
             state.is_member[f, c] = False
-        fit.n_members, fit.stale, fit.debt = 0, 0, 0.0
+        fit.n_members, fit.stale, fit.debt, fit.ridged = 0, 0, 0.0, penalty
     for c in state.watched[f, : fit.n_watched]:
-        if fit.stage == DONE:  # Back to where the gradient was taken.
+        if fit.stage == START:  # Back to where the gradient was taken.
             state.beta[f, c] -= state.step[f, c]
         state.step[f, c] = 0.0
-    old = fit.n_members
+    fit.n_old = fit.n_members
     # With few rows to a column, most of what the last penalty's gradient suggests is false.
-    crowded = fit.stage == DONE and 0 < data.weights.size < 8 * fit.n_watched
+    crowded = fit.stage == START and 0 < data.weights.size < 8 * fit.n_watched
     _admit(data, state, f, 1e100 if crowded else penalty)
-    if data.method != DESCEND_ROWS and fit.n_members > old:
-        _extend_hessian(data, state, f, old)
-    return old
 
 
-@_inlined
+@_inner
 def _allow_for_drift(state: State, f: int) -> None:
     """Correct the first step at a penalty by the error that the last such step made."""
     beta, step, aimed = state.beta[f], state.step[f], state.aimed[f]
@@ -552,7 +574,7 @@ def _allow_for_drift(state: State, f: int) -> None:
             step[c] += error
 
 
-@_inlined
+@_inner
 def _take_step(data: Data, state: State, f: int, penalty: float) -> None:
     """Add `step` to the coefficients, and record its size and what it promises."""
     fit, beta, step = state.status[f], state.beta[f], state.step[f]
@@ -577,7 +599,7 @@ def _take_step(data: Data, state: State, f: int, penalty: float) -> None:
     fit.size, fit.slope, fit.price = size, slope, penalty * price
 
 
-@_inlined
+@_inner
 def _retreat(state: State, f: int) -> bool:
     """Halve the last step if the objective rises at its end nearly as it fell at its start."""
     fit, step, slope = state.status[f], state.step[f], 0.0
@@ -589,25 +611,30 @@ def _retreat(state: State, f: int) -> bool:
         step[c] /= 2
         state.beta[f, c] -= step[c]
     fit.size, fit.slope, fit.price, fit.stale = fit.size / 2, fit.slope / 2, fit.price / 2, 1
+    fit.stage = ITERATE
     return True
 
 
-@_inlined
-def _review(data: Data, state: State, f: int, previous: float) -> None:
+@_inner
+def _review(data: Data, fit: Any, previous: float) -> None:
     """Decide what a fit needs next, from the sizes of its last two steps."""
-    fit = state.status[f]
+    if fit.stage == START:
+        fit.stage = ITERATE
+        return
     fit.passes += 1
-    if fit.size > fit.tolerance and previous > 0 and data.family != GAUSSIAN:
+    rate = fit.size / previous if previous > 0 and not data.exact else 0.0
+    # Slow progress leaves more to go than the last step shows.
+    settled = fit.size <= fit.tolerance * (1.0 if rate < 0.5 else 0.01 if rate > 0.9 else 0.1)
+    if not settled and rate > 0.02:
         # Renew the Hessian once slow progress has cost as many passes as renewal does.
-        rate = fit.size / previous
-        fit.debt += 1 + np.log(rate) / 4 if rate > 0.02 else 0.0
+        fit.debt += 1 + np.log(rate) / 4
         fit.stale |= fit.debt > fit.n_members / 6 or data.method == DESCEND_ROWS
-    if fit.size <= fit.tolerance and (fit.watches_all or fit.stage == CHECK):
+    if (settled and (fit.watches_all or fit.stage == CHECK)) or 0 < fit.loss < data.enough:
         fit.stage = DONE
     elif fit.passes >= _MOST_PASSES:
         fit.stage = FAILED
     else:
-        fit.stage = CHECK if fit.size <= 5 * fit.tolerance and not fit.watches_all else ITERATE
+        fit.stage = CHECK if settled else ITERATE
 
 
 @kernel(**_OPTIONS)
@@ -616,37 +643,43 @@ def solve(
 ) -> None:
     """Bring the fits in `team` to their solutions at `penalty`. `due` is scratch.
 
-    A fit that is DONE first steps from its last gradient; one at CHECK starts afresh. Blocks
+    A fit first steps from its last gradient, unless it is at CHECK and starts afresh. Blocks
     within `cut` of entering the model are watched at the next penalty. `descent` is None for
     PIVOT, so that numba compiles only the method in use.
     """
+    status = state.status
     for f in team:
-        fit = state.status[f]
-        fit.passes, fit.stage = 0, DONE if fit.stage == FAILED else fit.stage
-    stage = DONE
-    while stage <= CHECK and not data.halt[0]:
-        count = 0
+        status[f].passes, status[f].stage = 0, CHECK if status[f].stage == CHECK else START
+    while not data.halt[0]:
+        stage, count = DONE, 0
         for f in team:
-            if state.status[f].stage == stage:
+            if status[f].stage < stage:
+                stage, count = status[f].stage, 0
+            # With one chunk there is no reading to share, and one fit at a time stays in cache.
+            if status[f].stage == stage and (count == 0 or stage == CHECK or len(data.x) > 1):
                 due[count] = f
                 count += 1
-        if stage != DONE:
+        if stage == DONE:
+            return
+        if stage != START:
             _gradients(data, state, due[:count], stage)
+        stepping = 0
         for f in due[:count]:
-            previous = state.status[f].size
             if stage == CHECK:
                 _watch(data, state, f, cut)
-            if stage == DONE or data.family == GAUSSIAN or not _retreat(state, f):
-                old = _prepare_model(data, state, f, penalty)
-                if descent is None:
-                    _pivot(data, state, f, old, penalty)
-                else:
-                    _descend(data, state, f, old, penalty)
-                if stage == DONE and data.family != GAUSSIAN:
-                    _allow_for_drift(state, f)
-                _take_step(data, state, f, penalty)
-            if stage == DONE:
-                state.status[f].stage = ITERATE
+            if stage == START or data.family == GAUSSIAN or not _retreat(state, f):
+                _enrol(data, state, f, penalty)
+                due[stepping] = f
+                stepping += status[f].stage != CRAMPED
+        if data.method != DESCEND_ROWS:
+            _extend_hessians(data, state, due[:stepping])
+        for f in due[:stepping]:
+            previous = status[f].size
+            if descent is None:
+                _pivot(data, state, f, penalty)
             else:
-                _review(data, state, f, previous)
-        stage = ITERATE if count else stage + 1  # Checks wait, so as to share one long pass.
+                _descend(data, state, f, penalty)
+            if stage == START and not data.exact:
+                _allow_for_drift(state, f)
+            _take_step(data, state, f, penalty)
+            _review(data, status[f], previous)

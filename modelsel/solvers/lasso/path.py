@@ -19,6 +19,7 @@ from modelsel.solvers.lasso.walker import Walker, bytes_per_fit
 GRID_SIZE = 100
 _WORTH_THREADS = 100_000  # cells of the design
 _LEAST_MEMORY = 2**26
+_SEPARATED = 0.01  # A row on the wrong side costs log 2; this share of that proves there is none.
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,11 +71,7 @@ def paths(
             walker = Walker(problem, design, fits, pool, threads)
             null_loss = _fit_unpenalised(walker)
             top = top if fits[0] else walker.largest_penalty() / max(problem.l1_ratio, 1e-3)
-            relaxer = None
-            if relax:
-                relaxer = Walker(
-                    replace(problem, groups=None, l1_ratio=1.0), design, fits, pool, threads
-                )
+            relaxer = _relaxer(walker, fits) if relax else None
             penalties, steps = _walk(walker, relaxer, penalties, top, null_loss, tick)
             yield from _collect(problem, design, fits, penalties, steps)
 
@@ -167,6 +164,15 @@ def _saturated_loss(walker: Walker) -> float:
     return float((walker.data.weights[:, None] * (loss + y * (family == "poisson"))).sum())
 
 
+def _relaxer(walker: Walker, fits: Ints) -> Walker:
+    plain = replace(walker.problem, groups=None, l1_ratio=1.0)
+    relaxer = Walker(plain, walker.design, fits, walker.pool, walker.threads)
+    if plain.family in ("binomial", "multinomial"):
+        lightest = float(plain.weights.min() / plain.weights.sum())
+        relaxer.data = relaxer.data._replace(enough=_SEPARATED * lightest)
+    return relaxer
+
+
 def _relax(relaxer: Walker, walker: Walker, top: float) -> Floats:
     """Refit the columns in use. A trace of penalty keeps separated classes finite."""
     problem, beta = walker.problem, walker.state.beta
@@ -176,6 +182,8 @@ def _relax(relaxer: Walker, walker: Walker, top: float) -> Floats:
     unsolved = relaxer.state.status["passes"] == 0
     changed = np.flatnonzero((allowed == relaxer.state.barred).any(axis=1) | unsolved)
     if len(changed):
+        far = changed[relaxer.state.status["loss"][changed] < relaxer.data.enough]
+        relaxer.state.beta[far] = beta[far]
         relaxer.restart(changed, allowed[changed])
         relaxer.solve(changed, 1e-9 * top * max(problem.l1_ratio, 1e-3), 0.0)
     return relaxer.state.beta
@@ -184,23 +192,27 @@ def _relax(relaxer: Walker, walker: Walker, top: float) -> Floats:
 def _collect(
     problem: Problem, design: Design, fits: Ints, penalties: Floats, steps: list[_Step]
 ) -> Iterator[Path]:
-    classes = problem.classes
+    classes, free = problem.classes, np.append(True, ~problem.penalised)
+    used = np.concatenate([step.used for step in steps])
+    numbers = np.repeat(np.arange(len(steps)), [len(step.used) for step in steps])
+    values = np.concatenate([step.values for step in steps], axis=-1)
+    converged = np.array([step.stages for step in steps]) == kernels.DONE
     for index, fit in enumerate(fits):
-        beta = np.zeros((len(steps[0].values), len(steps), (problem.x.shape[1] + 1) * classes))
-        for number, step in enumerate(steps):
-            beta[:, number, step.used] = step.values[:, index]
-        mse = None
-        if fit and len(design.grams):
-            gram = design.grams[0] - design.grams[fit]
-            residual = np.column_stack([beta[0], -np.ones(len(steps))])
-            mse = ((residual @ gram) * residual).sum(axis=1) * design.y_scale**2 / gram[0, 0]
-        coef = design.original(beta.reshape(*beta.shape[:2], -1, classes))
+        own = values[:, index].any(axis=0)
+        column, kind = np.divmod(used[own], classes)
+        is_used = free.copy()
+        is_used[column] = True
+        for span, _ in design.rotations:
+            is_used[1:][span] = True
+        kept = np.flatnonzero(is_used)
+        beta = np.zeros((len(values), len(steps), len(kept), classes))
+        beta[:, numbers[own], np.searchsorted(kept, column), kind] = values[:, index, own]
+        mse = design.held_out_mse(fit, beta[0, ..., 0], kept) if fit else None
+        columns = kept[1:] - 1
+        coef = design.original(beta, columns)
         if classes > 1:  # Only differences between classes matter, where no penalty decides.
-            free = np.append(True, ~problem.penalised)
-            coef[:, :, free] -= coef[:, :, free].mean(axis=-1, keepdims=True)
+            coef[:, :, free[kept]] -= coef[:, :, free[kept]].mean(axis=-1, keepdims=True)
             coef[1:] -= coef[1:].mean(axis=-1, keepdims=True)
-        columns = np.flatnonzero(coef.any(axis=(0, 1, 3))[1:])
-        coef = coef[:, :, np.append(0, columns + 1)]
-        converged = np.array([step.stages[index] == kernels.DONE for step in steps])
         relaxed = coef[1] if len(coef) > 1 else None
-        yield Path(penalties, columns, coef[0], relaxed, design.spread[columns], converged, mse)
+        spread = design.spread[columns]
+        yield Path(penalties, columns, coef[0], relaxed, spread, converged[:, index], mse)

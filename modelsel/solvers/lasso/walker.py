@@ -9,7 +9,7 @@ from modelsel.solvers.lasso import kernels
 from modelsel.solvers.lasso.design import FAMILIES, Design, Problem, aligned
 
 # The size of a last step, in standard deviations. Folds only lend their held-out loss.
-_TOLERANCE, _FOLD_TOLERANCE = 1e-7, 2e-5
+_TOLERANCE, _FOLD_TOLERANCE = 1e-7, 5e-5
 
 
 class Walker:
@@ -28,6 +28,8 @@ class Walker:
         method, room, shift = _plan(problem, design)
         self.data = kernels.Data(
             *(FAMILIES.index(problem.family), method, problem.classes),
+            problem.family == "gaussian" and (problem.l1_ratio == 1 or method != kernels.PIVOT),
+            0.0,
             *(design.x, design.y, design.weights * weight, design.offset, design.fold),
             grams=design.grams[fits] if len(design.grams) else design.grams,
             width=np.repeat(widths, widths),
@@ -50,7 +52,10 @@ class Walker:
             shift=np.zeros((len(fits), 2, shift)),
         )
         self.state.status["held_out"] = fits - 1
-        self.state.status["tolerance"] = np.where(fits == 0, _TOLERANCE, _FOLD_TOLERANCE)
+        # Noise may be far below an outcome's spread, and descent's steps fall short of Newton's.
+        fold_tolerance = _FOLD_TOLERANCE / (10 if problem.family == "gaussian" else 1)
+        tolerance = np.where(fits == 0, _TOLERANCE, fold_tolerance)
+        self.state.status["tolerance"] = tolerance / (1 if method == kernels.PIVOT else 5)
         self.state.beta[:, : problem.classes] = _first_intercepts(problem)
         self.all = np.arange(len(fits))
 
@@ -69,6 +74,15 @@ class Walker:
 
     def solve(self, fits: Ints, penalty: float, following: float) -> None:
         """Solve these fits at `penalty`, and get ready for the `following` one."""
+        self._run(fits, penalty, following)
+        while len(cramped := fits[self.state.status["stage"][fits] == kernels.CRAMPED]):
+            more = self.state.hessian.shape[1] // 2
+            hessian = np.pad(self.state.hessian, [(0, 0), (0, more), (0, more)])
+            self.state = self.state._replace(hessian=hessian)
+            self.restart(cramped, ~self.state.barred[cramped])
+            self._run(cramped, penalty, following)
+
+    def _run(self, fits: Ints, penalty: float, following: float) -> None:
         descent = None if self.data.method == kernels.PIVOT else True
         levels = penalty / self.unit, (2 * following - penalty) / self.unit, descent
         if self.pool is None:
@@ -108,12 +122,13 @@ def _plan(problem: Problem, design: Design) -> tuple[int, int, int]:
     """The method for the quadratic model, the order of its Hessian and the length of its shift."""
     n, p = problem.x.shape
     coordinates = (p + 1) * problem.classes
-    if problem.l1_ratio == 1 and len(_block_starts(problem)) == coordinates:
-        # A lasso has at most n non-zero coefficients a class; the rest is room for candidates.
-        unpenalised = p - np.count_nonzero(problem.penalised)
-        return kernels.PIVOT, min(coordinates, (n + unpenalised + 32) * problem.classes), 0
-    if p <= n:
-        return kernels.DESCEND, coordinates, coordinates
+    is_sparse = problem.l1_ratio >= 0.2
+    # A lasso uses at most n columns. A penalty that needs more gets them as it goes.
+    room = min(coordinates, (n + 32) * problem.classes)
+    if (is_sparse or coordinates <= 256) and len(_block_starts(problem)) == coordinates:
+        return kernels.PIVOT, room, 0
+    if is_sparse or p <= n:
+        return kernels.DESCEND, room, coordinates
     return kernels.DESCEND_ROWS, 0, design.weights.size * (problem.classes + 1)
 
 
