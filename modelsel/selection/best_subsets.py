@@ -120,7 +120,7 @@ def _loss(
 
 
 def _is_nested(sample: Sample) -> bool:
-    """Whether a model always spans its submodels. R's coding can break this if margins are absent."""
+    """Whether each model spans its submodels. Without margins, R's coding can break this."""
     layout = sample.layout
     return sample.is_sliceable or all(
         len(inside) == 2 ** len(term.parts) - 2

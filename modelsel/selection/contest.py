@@ -12,7 +12,7 @@ from modelsel.arrays import Floats, Ints
 from modelsel.core.model import Model, Pipeline
 from modelsel.core.sample import Sample
 from modelsel.display.numbers import plural
-from modelsel.errors import ModelselError
+from modelsel.errors import ModelselError, listing
 from modelsel.models.linear import LinearEstimate, solve_sample
 from modelsel.solvers import criteria
 from modelsel.solvers.basis import GLM_TOLERANCE, LM_TOLERANCE
@@ -194,6 +194,8 @@ class Contest:
             units = "rows" if self.n_units == self.nobs else "trials"
             flaw = f"have more coefficients than half the {self.n_units:,} {units}"
         if not stopped:
+            if model.rank <= self.scope.max_rank:
+                flaw += f", such as the one with {listing(self.labels(model.terms))},"
             return f"Models that {flaw} were left out. Give max_terms= to include them."
         return (
             f"The search stopped before adding {self.labels(model.terms[-1:])[0]}, because the "

@@ -105,8 +105,8 @@ class SearchFit(LinearFit):
     def _moves(self) -> list[str]:
         terms = self.record.terms
         moves = [
-            f"{'+' if len(after) > len(before) else '-'} {set(before).symmetric_difference(after).pop()}"
-            for before, after in pairwise(terms)
+            f"+ {min(after - before)}" if after > before else f"- {min(before - after)}"
+            for before, after in pairwise(map(frozenset, terms))
         ]
         return [f"Start: {plural(len(terms[0]), 'term')}", *moves]
 

@@ -31,7 +31,8 @@ from modelsel.solvers.search.space import Fitted, Prices, Terms
 _MOST_ITERATIONS = 60
 _PRECISION = 1e-8  # of a deviance, in units of one row's weight
 _SLACK = 1e-5  # taken off each bound, for rounding and for the rows that are too light to check
-_BATCH_CELLS = 1 << 16
+_BATCH_CELLS = 1 << 15
+_FEW = 2  # so many candidates are fitted faster than they are priced again
 
 
 class Moments(NamedTuple):
@@ -167,28 +168,41 @@ class Canonical:
     def price_additions(self, model: Fitted, terms: Ints) -> Prices:
         if model.state is None:
             return self.careful.price_additions(model, terms)
-        size = max(_BATCH_CELLS // len(self.offset), 4)
+        state, information = model.state, model.state.moments.information
         with np.errstate(all="ignore"):
-            bounds = [
-                self._bounds_with(model.state, terms[at : at + size])
-                for at in range(0, len(terms), size)
-            ]
-        ranks = model.rank + self.design.least_widths(terms)
-        return Prices(np.fmax(np.concatenate(bounds), 0), ranks)
+            bounds = self._bounds_with(state, terms, 1.0)
+            # Steps mostly leave the range at rows whose means are extreme: try sparing those.
+            if (unknown := ~np.isfinite(bounds)).sum() > _FEW:
+                damping = np.sqrt(information / information.max())
+                bounds[unknown] = self._bounds_with(state, terms[unknown], damping)
+        return Prices(np.fmax(bounds, 0), model.rank + self.design.least_widths(terms))
 
-    def _bounds_with(self, state: _Iterate, terms: Ints) -> Floats:
-        at, widths = state.moments, self.design.widths[terms]
-        fresh = self.z[self.design.columns(terms) + self.first]
-        weighted = fresh * at.information
-        squares = np.vecdot(weighted, fresh)
-        fresh -= lapack.dpotrs(state.factor, state.z @ weighted.T)[0].T @ state.z
-        rooted = fresh * np.sqrt(at.information)
-        slopes = solve_by_term(rooted, fresh @ at.residual, widths)
-        slopes[np.vecdot(rooted, rooted) * TOLERABLE_INFLATION < squares] = np.nan
-        fresh *= slopes[:, None]
-        change = sum_by_term(fresh, widths)
-        change += state.change
-        return at.deviance - self.outcomes.most_gained(at, change)
+    def _bounds_with(self, state: _Iterate, terms: Ints, damping: Floats | float) -> Floats:
+        """A step solved with the information times `damping` meets the score equations too."""
+        at, z = state.moments, state.z
+        weights = at.information * damping
+        factor, failed = lapack.dpotrf((z * weights) @ z.T)
+        if failed:
+            return np.full(len(terms), -np.inf)
+        basis = lapack.dtrtri(factor)[0].T @ z
+        weighted_basis, roots = basis * weights, np.sqrt(weights)
+        leftover = (basis @ at.residual) @ basis
+        bounds, size = [], max(_BATCH_CELLS // len(weights), 4)
+        for batch in np.split(terms, range(size, len(terms), size)):
+            widths = self.design.widths[batch]
+            fresh = self.z[self.design.columns(batch) + self.first]
+            loadings = fresh @ weighted_basis.T
+            fresh -= loadings @ basis
+            rooted = fresh * roots
+            slopes = solve_by_term(rooted, fresh @ at.residual, widths)
+            explained = np.vecdot(loadings, loadings)
+            slopes[np.vecdot(rooted, rooted) * TOLERABLE_INFLATION < explained] = np.nan
+            fresh *= slopes[:, None]
+            change = sum_by_term(fresh, widths)
+            change += leftover
+            change *= damping
+            bounds.append(at.deviance - self.outcomes.most_gained(at, change))
+        return np.concatenate(bounds)
 
     def price_drops(self, model: Fitted, terms: Ints) -> Prices:
         state, widths = model.state, self.design.widths[terms]

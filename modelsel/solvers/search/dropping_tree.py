@@ -90,7 +90,7 @@ def _root_matrix(design: Design, terms: Terms) -> Floats:
     return np.block([[root @ root.T, coef[:, None]], [coef, -(triangle[-1, -1] ** 2)]])
 
 
-@kernel
+@kernel(error_model="numpy")
 def _advance(tree: _Tree, level: int, max_terms: int, work: int) -> int:
     """Go on from the node at `level` until `work` is spent. Give the level reached, or -1."""
     widths, best, cursor = tree.widths, tree.best, tree.cursor
@@ -192,7 +192,7 @@ def _descend(tree: _Tree, level: int, at: int) -> None:
     tree.present[level + 1], tree.held[level + 1, 0], tree.cursor[level + 1] = present, held, -1
 
 
-@kernel
+@kernel(error_model="numpy")
 def _eliminate(source: Floats, picked: Ints, kept: int, gone: int, out: Floats) -> None:
     """Copy the picked rows and columns of `source`, and eliminate the last `gone` of them."""
     for i in range(kept + gone):

@@ -19,7 +19,7 @@ class Leaders:
         # One rank too many is open until a model shows that the limit leaves something out.
         self.bar = np.where(ranks <= scope.max_rank + 1, np.inf, -np.inf)
         self.by_rank: dict[int, list[Fitted]] = {}
-        self.overfitted: Fitted | None = None
+        self.overfitted: Fitted | None = None  # the smallest such model seen
         self.unbeatable = -np.inf  # a misfit that no model improves on
 
     def offer(self, model: Fitted) -> None:
@@ -27,7 +27,8 @@ class Leaders:
         if len(model.terms) > self.scope.max_terms or model.misfit == np.inf:
             return
         if self.scope.overfits(model):
-            self.overfitted = model.bare()
+            if self.overfitted is None or model.rank < self.overfitted.rank:
+                self.overfitted = model.bare()
             if model.rank > self.scope.max_rank:
                 self.bar[model.rank] = -np.inf
             return

@@ -57,7 +57,7 @@ class Refitter:
         )
         deviance = np.inf if failed else max(optimum.deviance, 0.0)
         aliases = len(basis.kept) < data.intercept + data.x.shape[1]
-        state = eta if optimum.status == "converged" else None
+        state = None if failed else eta
         return Fitted(terms, deviance, deviance, len(optimum.coef), aliases, state)
 
     def price_additions(self, model: Fitted, terms: Ints) -> Prices:
