@@ -130,13 +130,13 @@ def _supported(family: Family) -> Family:
 
 def _measure(measure: Any, family: Family) -> str:
     name = choice("measure", measure, MEASURES)
-    if name in ("class", "auc") and not family.is_binomial:
-        if name == "auc" or not family.is_multinomial:
-            needs = "two classes" if name == "auc" else "classes"
-            raise ModelselError(
-                f"measure={name!r} needs {needs}, which the {family.name} family does not have: "
-                'use "deviance", "mse" or "mae".'
-            )
+    unsuited = () if family.is_binomial else ("auc",) if family.is_multinomial else ("auc", "class")
+    if name in unsuited:
+        needs = "two classes" if name == "auc" else "classes"
+        raise ModelselError(
+            f"measure={name!r} needs {needs}, which the {family.name} family does not have: "
+            'use "deviance", "mse" or "mae".'
+        )
     return name
 
 

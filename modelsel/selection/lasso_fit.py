@@ -181,9 +181,9 @@ class LassoFit(Fit):
                 f"Without the penalty {listing(self.separated)} would be infinite (separation), "
                 "so the sizes of the relaxed coefficients are arbitrary: use relax=False."
             )
-        if self._record.lambdas and self._learner.is_tuned:
-            if self.lambda_min == self._record.lambdas[-1] > 0:
-                notes.append("The smallest of lambdas= did best, so a smaller one might do better.")
+        given = self._record.lambdas
+        if given and self._learner.is_tuned and self.lambda_min == given[-1] > 0:
+            notes.append("The smallest of lambdas= did best, so a smaller one might do better.")
         why = "selected" if self.gamma == 0 else "shrunk towards no effect"
         return (*notes, f"The estimates are {why}, so they have no intervals or p-values.")
 
@@ -227,8 +227,10 @@ class LassoFit(Fit):
         if kind == "boundary":
             return plot_boundary(self, ax, truth=truth)
         path, curve = record.path, record.curve
-        if curve is None:
-            raise ModelselError("One penalty has no curve or path to draw: leave out lambdas=.")
+        if curve is None or len(path.penalties) < 2:
+            raise ModelselError(
+                "This fit tried one penalty, so it has no curve: give more lambdas=."
+            )
         marks = {"best": self.lambda_min, "within one SE": self.lambda_1se}
         if self.penalty not in marks.values():
             marks["this fit"] = self.penalty

@@ -2,7 +2,7 @@
 
 import multiprocessing
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -53,7 +53,7 @@ class PathRecord:
         solution = path.blend(gamma)[at]
         coef = np.zeros((len(layout.names) + 1, solution.shape[1]))
         coef[np.append(0, path.columns + 1)] = solution
-        used = coef[1:].any(axis=1).tolist()
+        used = np.count_nonzero(coef[1:], axis=1).tolist()
         labels = [t.label for t in layout.terms if any(used[t.start : t.stop]) or t.label in keep]
         own = coef[np.append(0, layout.columns_of(labels) + 1)]
         return self.candidates.select(labels), LassoEstimate(family, own, penalty, gamma, self)
@@ -196,7 +196,7 @@ class LassoLearner:
                 held_out_loss(path, self.gammas, problem.family, measure, data, rows, by_row)
             )
         if not converged:
-            notes += ("Some fits did not converge, so the cross-validated curve is approximate.",)
+            notes += ("Some fits did not converge, so part of the path and curve is approximate.",)
         return full, Curve.pooled(measure, len(held), parts), notes
 
     def _folds(self, sample: Sample, seed: int) -> Ints:
@@ -209,7 +209,7 @@ class LassoLearner:
         return fold
 
 
-def _usable_measure(measure: str, y: Floats, held: list[Ints]) -> tuple[str, tuple[str, ...]]:
+def _usable_measure(measure: str, y: Floats, held: Sequence[Ints]) -> tuple[str, tuple[str, ...]]:
     """glmnet's rule for small folds, and the same for a fold that has one class."""
     if measure != "auc":
         return measure, ()

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -41,7 +42,7 @@ class Curve:
         return cls(measure, n_folds, mean, np.sqrt(variance / (len(weights) - 1)))
 
     def choose(self, rule: str) -> tuple[int, int]:
-        """The row and column that "min" or "1se" picks: the largest penalty, then gamma, to pass."""
+        """The row and column of the largest penalty, then gamma, that passes "min" or "1se"."""
         loss = -self.loss if self.measure == "auc" else self.loss
         # A tie, as between error rates, must not be broken by rounding.
         limit = loss.min() + 1e-12 * abs(loss.min())
@@ -80,10 +81,10 @@ def held_out_loss(
     if by_row:
         return weights, _losses(family, measure, data.y[rows], predictor(rows)).T.reshape(shape)
     step = max(_CELLS_AT_ONCE // coef[..., 0].size, 64)
-    batches = (rows[at : at + step] for at in range(0, len(rows), step))
-    loss = sum(
+    parts = (rows[at : at + step] for at in range(0, len(rows), step))
+    loss: Any = sum(
         _losses(family, measure, data.y[some], predictor(some)) @ data.weights[some]
-        for some in batches
+        for some in parts
     )
     return total, np.reshape(loss / total, shape)
 

@@ -79,6 +79,15 @@ def test_needs_only_its_own_columns(fit, liver):
     assert_allclose(small.predict(liver[["Direct_Bilirubin"]]), fit.at(0.08).predict(liver))
 
 
+def test_a_saved_model_moves_along_its_path(fit, liver, tmp_path):
+    ms.save(fit, tmp_path / "lasso.json")
+    loaded = ms.load(tmp_path / "lasso.json")
+    assert str(loaded) == str(fit)
+    assert_allclose(loaded.at("min").predict(liver), fit.at("min").predict(liver))
+    with pytest.raises(ms.ModelselError, match="needs the training rows"):
+        loaded.at(0.0333)
+
+
 def test_fold_labels_travel_with_their_rows(liver):
     liver["fold"] = np.arange(len(liver)) % 7
     fit = ms.lasso("disease ~ . - fold", liver, folds="fold")

@@ -1,3 +1,4 @@
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -8,8 +9,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special
 
 from modelsel.solvers.lasso import path as path_module
-from modelsel.solvers.lasso.design import FAMILIES, Problem
+from modelsel.solvers.lasso.design import FAMILIES, Problem, lay_out
 from modelsel.solvers.lasso.path import paths
+from modelsel.solvers.lasso.walker import Walker
 
 
 def simulate(seed, family, n, p, *, shared=0.5, signal=1.0, **options):
@@ -80,7 +82,7 @@ def assert_optimal(problem, path):
                     assert np.linalg.norm(pull) < bound + 1e-6
 
 
-@settings(max_examples=40, phases=["generate"])
+@settings(max_examples=40)
 @given(
     seed=st.integers(0, 999),
     family=st.sampled_from(FAMILIES),
@@ -131,6 +133,22 @@ def test_threads_and_batches_do_not_change_the_answer(monkeypatch):
     monkeypatch.setattr(path_module, "_LEAST_MEMORY", 0)
     for one, other in zip(together, paths(problem, None, fold, threads=3), strict=True):
         assert_array_equal(one.coef, other.coef)
+
+
+def test_an_interruption_halts_the_workers(monkeypatch):
+    def interrupt(jobs, timeout):
+        raise KeyboardInterrupt
+
+    problem = simulate(3, "binomial", 50, 4)
+    with ThreadPoolExecutor(1) as pool:
+        walker = Walker(problem, lay_out(problem, np.zeros(50, int), 0), np.arange(1), pool, 1)
+        monkeypatch.setattr("modelsel.solvers.lasso.walker.wait", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            walker.solve(walker.all, 0.1, 0.1)
+    before = walker.state.beta.copy()
+    walker.pool = None
+    walker.solve(walker.all, 0.001, 0.001)
+    assert_array_equal(walker.state.beta, before)
 
 
 def test_a_repeated_column_changes_no_prediction():

@@ -1,7 +1,7 @@
 """The lasso's problem, and its rows standardised and laid out for the kernels."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -119,19 +119,13 @@ def lay_out(problem: Problem, fold: Ints, n_folds: int) -> Design:
         sums, squares = grams[:, 0], np.diagonal(grams, axis1=1, axis2=2)
     else:
         x, sums, squares = _chunks(problem, origin, fold, n_folds)
-    share = sums[:, 0].copy()
-    mean, square = sums[:, 1:] / share[:, None], squares[:, 1:] / share[:, None]
-    variance = square - mean**2
-    variance[variance <= _CONSTANT * square[0]] = 0
-    if not problem.intercept:  # glmnet's scale for the outcome, and the rotations' for groups
-        for span in (slice(p, None), *(span for span, _ in rotations)):
-            variance[:, span] += (mean[:, span] + origin[span]) ** 2
+    share, mean = sums[:, 0].copy(), sums[0, 1:] / sums[0, 0]
+    variance = _variances(problem, origin, sums, squares, [span for span, _ in rotations])
     scale = np.sqrt(np.where(variance[0] > 0, variance[0], 1))
-    move = mean[0] if problem.intercept else -origin
+    move = mean if problem.intercept else -origin
     centre = origin + move
     if not gaussian:
         centre[p], scale[p] = 0, 1
-    columns = [(problem.outcomes() - centre[p]) / scale[p], problem.weights, problem.offset, fold]
     if by_gram:
         _standardise_grams(grams, move, scale)
         x = np.empty((0, p + 1, 0))
@@ -139,10 +133,21 @@ def lay_out(problem: Problem, fold: Ints, n_folds: int) -> Design:
         x[:, 1:] -= move[:p, None]
         x[:, 1:] *= 1 / scale[:p, None]
         grams = np.empty((0, 0, 0))
-    y, weights, offset, labels = (_chunked(column, len(x), x.shape[2]) for column in columns)
+    chunked = partial(_chunked, count=len(x), size=x.shape[2])
     return Design(
-        *(x, y, weights, offset, labels.astype(np.int64), grams),
-        *(centre[:p], scale[:p], centre[p], scale[p], rotations, share, variance / scale**2),
+        x=x,
+        y=chunked((problem.outcomes() - centre[p]) / scale[p]),
+        weights=chunked(problem.weights),
+        offset=chunked(problem.offset),
+        fold=chunked(fold).astype(np.int64),
+        grams=grams,
+        centre=centre[:p],
+        scale=scale[:p],
+        y_centre=centre[p],
+        y_scale=float(scale[p]),
+        rotations=rotations,
+        share=share,
+        variance=variance / scale**2,
     )
 
 
@@ -152,6 +157,18 @@ def aligned(*shape: int) -> Floats:
     memory = np.zeros(size + 8)
     start = -memory.ctypes.data % 64 // 8
     return memory[start : start + size].reshape(shape)
+
+
+def _variances(
+    problem: Problem, origin: Floats, sums: Floats, squares: Floats, rotated: list[slice]
+) -> Floats:
+    mean, square = sums[:, 1:] / sums[:, :1], squares[:, 1:] / sums[:, :1]
+    variance = square - mean**2
+    variance[variance <= _CONSTANT * square[0]] = 0
+    if not problem.intercept:  # Then the outcome, as in glmnet, and groups are measured from 0.
+        for span in (slice(-1, None), *rotated):
+            variance[:, span] += (mean[:, span] + origin[span]) ** 2
+    return variance
 
 
 def _orthonormalise(problem: Problem) -> tuple[Problem, list[tuple[slice, Floats]]]:
@@ -209,7 +226,7 @@ def _chunks(
     return x, _for_each_fit(sums, n_folds), _for_each_fit(squares, n_folds)
 
 
-def _chunked(values: Floats, count: int, size: int) -> Floats:
+def _chunked(values: Floats | Ints, count: int, size: int) -> Floats:
     out = aligned(count, *values.shape[:-1], size)
     for chunk in range(count):
         part = values[..., chunk * size : (chunk + 1) * size]

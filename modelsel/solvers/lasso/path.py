@@ -17,7 +17,7 @@ from modelsel.solvers.lasso.design import Design, Problem, lay_out
 from modelsel.solvers.lasso.walker import Walker, bytes_per_fit
 
 GRID_SIZE = 100
-_WORTH_THREADS = 100_000  # cells of the design
+_WORTH_THREADS = 1_000_000  # multiplications in a pass over the rows
 _LEAST_MEMORY = 2**26
 _SEPARATED = 0.01  # A row on the wrong side costs log 2; this share of that proves there is none.
 
@@ -61,9 +61,10 @@ def paths(
     """
     n_folds = 0 if fold is None else int(fold.max()) + 1
     design = lay_out(problem, np.zeros(len(problem.y), int) if fold is None else fold, n_folds)
-    memory = max(problem.x.nbytes // 2, _LEAST_MEMORY)
-    together = max(memory // bytes_per_fit(problem, design), 2)
-    large = problem.x.size * problem.classes**2 * min(n_folds + 1, 10) > 10 * _WORTH_THREADS
+    is_tall = len(problem.x) > 10 * problem.x.shape[1]
+    memory = max(problem.x.nbytes // 2, _LEAST_MEMORY // (8 if is_tall else 1))
+    together = max(memory // bytes_per_fit(problem, design), threads, 2)
+    large = problem.x.size * problem.classes**2 * min(n_folds + 1, 10) > _WORTH_THREADS
     top = 0.0
     # Large jobs run off the main thread even when alone, which leaves it free for Ctrl-C.
     with ThreadPoolExecutor(threads) if large else nullcontext() as pool:

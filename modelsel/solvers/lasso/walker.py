@@ -26,31 +26,25 @@ class Walker:
         starts = _block_starts(problem)
         widths = np.diff(starts, append=(problem.x.shape[1] + 1) * problem.classes)
         method, room, shift = _plan(problem, design)
+        has_ridge_in_factor = problem.l1_ratio < 1 and method == kernels.PIVOT
         self.data = kernels.Data(
-            *(FAMILIES.index(problem.family), method, problem.classes),
-            problem.family == "gaussian" and (problem.l1_ratio == 1 or method != kernels.PIVOT),
-            0.0,
-            *(design.x, design.y, design.weights * weight, design.offset, design.fold),
+            family=FAMILIES.index(problem.family),
+            method=method,
+            classes=problem.classes,
+            exact=problem.family == "gaussian" and not has_ridge_in_factor,
+            enough=0.0,
+            x=design.x,
+            y=design.y,
+            weights=design.weights * weight if weight != 1 else design.weights,
+            offset=design.offset,
+            fold=design.fold,
             grams=design.grams[fits] if len(design.grams) else design.grams,
             width=np.repeat(widths, widths),
             everything=np.arange(widths.sum()),
             halt=np.zeros(1, bool),
         )
         l1, l2, self.unusable = _penalty_factors(problem, design, fits, starts, widths)
-        shape, chunks = l1.shape, design.y.shape
-        self.state = kernels.State(
-            np.zeros(len(fits), kernels.STATUS),
-            *np.zeros((4, *shape)),
-            *(l1, l2, self.unusable.copy()),
-            *np.zeros((2, *shape), np.int64),
-            is_member=np.zeros(shape, bool),
-            hessian=np.zeros((len(fits), room, room)),
-            curvature=aligned(len(fits), *chunks),
-            rows=aligned(len(fits), problem.classes + 1, chunks[2]),
-            work=np.zeros((len(fits), 3, shape[1])),
-            picked=np.zeros(shape, np.int64),
-            shift=np.zeros((len(fits), 2, shift)),
-        )
+        self.state = _blank_state(l1, l2, design.y.shape, room, shift)
         self.state.status["held_out"] = fits - 1
         # Noise may be far below an outcome's spread, and descent's steps fall short of Newton's.
         fold_tolerance = _FOLD_TOLERANCE / (10 if problem.family == "gaussian" else 1)
@@ -109,6 +103,31 @@ class Walker:
         factors = _block_factors(self.problem, self.design, self.all[:1], starts)[0][0]
         free = factors > 0
         return float(np.max(norms[free] / factors[free], initial=0) * self.unit)
+
+
+def _blank_state(
+    l1: Floats, l2: Floats, rows: tuple[int, ...], room: int, shift: int
+) -> kernels.State:
+    (fits, coordinates), (_, classes, chunk_size) = l1.shape, rows
+    return kernels.State(
+        status=np.zeros(fits, kernels.STATUS),
+        beta=np.zeros(l1.shape),
+        gradient=np.zeros(l1.shape),
+        step=np.zeros(l1.shape),
+        aimed=np.zeros(l1.shape),
+        l1=l1,
+        l2=l2,
+        barred=np.zeros(l1.shape, bool),
+        watched=np.zeros(l1.shape, np.int64),
+        members=np.zeros(l1.shape, np.int64),
+        is_member=np.zeros(l1.shape, bool),
+        hessian=np.zeros((fits, room, room)),
+        curvature=aligned(fits, *rows),
+        rows=aligned(fits, classes + 1, chunk_size),
+        work=np.zeros((fits, 3, coordinates)),
+        picked=np.zeros(l1.shape, np.int64),
+        shift=np.zeros((fits, 2, shift)),
+    )
 
 
 def bytes_per_fit(problem: Problem, design: Design) -> int:
