@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Protocol, Self, runtime_checkable
 
 import numpy as np
+from scipy.special import softmax
 
 from modelsel.arrays import Floats, Ints
 from modelsel.solvers.observations import Observations
@@ -33,12 +34,14 @@ class HasIntercepts(Protocol):
 class Balancing:
     """How a sample's rows came from the real ones.
 
-    `origins` gives the real row behind each, and `tilt` the factor by which each class's weight
-    grew. All weights were then multiplied by `discount`.
+    `origins` gives the real row behind each, and so each real row's weight grew by some factor.
+    `tilt` is that factor's mean in each class, and `squares` its mean square. All weights were
+    then multiplied by `discount`.
     """
 
     origins: Ints
     tilt: Floats
+    squares: Floats
     discount: float
     correction: Correction
 
@@ -51,22 +54,32 @@ def tilted(probabilities: Floats, shift: Floats) -> Floats:
     return scaled / scaled.sum(axis=1, keepdims=True)
 
 
-def bounded_root(solution: Solution, real: Observations) -> Floats:
-    """The covariance's root, widened wherever it claims more than the `real` rows can tell.
+def sandwich_root(solution: Solution, real: Observations, balancing: Balancing) -> Floats:
+    """The root of the covariance of a corrected fit to balanced classes.
 
-    `discount` is right for slopes, but with strong effects it flatters the intercept. No estimate
-    can beat the inverse of the real rows' information, so that is the floor in every direction.
+    The discounted likelihood is right for slopes, but with strong effects it flatters the
+    intercept. So this is a sandwich, of the weighted score's slope and variance over the `real`
+    rows. Both are as the model expects them: that is steadier than as observed in a rare class,
+    and cannot claim more information than the real rows hold.
     """
     if solution.is_separated:
         return solution.root
-    means = solution.family.mean(solution.predictor(real.x, real.offset))
-    means = means[None] if means.ndim == 1 else means.T[1:]
-    whitened = solution.whiten(real.x) * np.sqrt(real.weights)[:, None]
-    weighted = whitened * means[..., None]
-    total = weighted.sum(axis=0)
-    information = np.tensordot(weighted, whitened, axes=([0, 1], [0, 1])) - total.T @ total
-    sizes, directions = np.linalg.eigh(information)
-    return solution.root @ directions / np.sqrt(sizes.clip(1e-12, 1))
+    eta = solution.predictor(real.x, real.offset).reshape(len(real), -1)
+    eta = np.column_stack([np.zeros(len(real)), eta]) - balancing.correction.shift
+    balanced, actual = softmax(eta, axis=1), softmax(eta - np.log(balancing.tilt), axis=1)
+    whitened = solution.whiten(real.x)
+    centre = np.einsum("ik,kij->ij", balanced[:, 1:], whitened)
+    bread, filling = np.zeros((2, centre.shape[1], centre.shape[1]))
+    growth = actual @ balancing.tilt
+    for code, own in enumerate([0.0, *whitened]):
+        scores = (own - centre).T * np.sqrt(real.weights)
+        bread += scores * (balanced[:, code] * growth) @ scores.T
+        filling += scores * (actual[:, code] * balancing.squares[code]) @ scores.T
+    # The balanced rows' own slope, a constant here, is the limit: SMOTE's rows vary too little.
+    sizes, directions = np.linalg.eigh(bread)
+    inverse = directions / sizes.clip(1e-12, 1 / balancing.discount) @ directions.T
+    sizes, directions = np.linalg.eigh(filling)
+    return solution.root @ inverse @ directions * np.sqrt(sizes.clip(0))
 
 
 def discount(classes: Ints, real: Floats, balanced: Floats) -> float:

@@ -114,6 +114,7 @@ class Sample:
         size = len(self.task.outcome.classes)
         before, after = np.bincount(classes, real, size), np.bincount(classes, made, size)
         tilt = np.divide(after, before, out=np.ones(size), where=after > 0)
+        squares = np.bincount(classes, made**2 / real, size) / np.where(before > 0, before, 1)
         factor = discount(classes, real, made)
         state = "corrected to the real prevalence" if correct else "not corrected, so they mislead"
         note = (
@@ -122,7 +123,7 @@ class Sample:
         )
         correction = Correction(np.log(tilt[0] / tilt) * correct, (note,))
         data = replace(data, x=data.x if x is None else x, weights=weights * factor)
-        balancing = Balancing(origins, tilt, factor, correction)
+        balancing = Balancing(origins, tilt, squares, factor, correction)
         return replace(self, data=data, columns=None, balancing=balancing)
 
     def unbalanced(self) -> "Sample":

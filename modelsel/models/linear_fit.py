@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from modelsel.arrays import Floats
-from modelsel.core.balancing import bounded_root
+from modelsel.core.balancing import sandwich_root
 from modelsel.core.fit import Fit, remembered
 from modelsel.core.sample import Sample
 from modelsel.display.result import Text
@@ -48,7 +48,8 @@ class LinearFit(Fit):
     @remembered
     def real_root(self) -> Any:
         """After balancing, the root of a covariance that the real rows can support."""
-        return self.model.correction and bounded_root(self.estimate.solution, self.own_sample.data)
+        balancing = self.sample.balancing
+        return balancing and sandwich_root(self.estimate.solution, self.own_sample.data, balancing)
 
     @property
     def family(self) -> Family:
