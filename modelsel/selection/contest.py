@@ -153,7 +153,7 @@ class Contest:
         if name == "cp":
             shift, dispersion = self._cp_scale
             return criteria.cp(misfit + shift, rank, n, dispersion)
-        null = self.design.target @ self.design.target if family.is_linear else np.nan
+        null = float(self.design.target @ self.design.target) if family.is_linear else np.nan
         return criteria.adjusted_r2(misfit, rank, n, null, self.data.intercept)
 
     def score(self, criterion: str) -> Score:

@@ -36,7 +36,7 @@ class LeastSquares:
         self.total_weight = data.weights.sum()
         self.squares = np.einsum("ij,ij->i", design.vectors, design.vectors)
         # Sums of squares below this are rounding error, and must not decide between exact fits.
-        self.floor = 1e-24 * (design.target @ design.target)
+        self.floor = 1e-24 * float(design.target @ design.target)
         self.floor += 1e-29 * self.total_weight * design.centre[-1] ** 2
 
     def fit(self, terms: Terms, near: Fitted | None = None) -> Fitted:

@@ -34,7 +34,8 @@ class Refitter:
             solution = regress(self.family, data)
             loglik = criteria.loglik_of_deviance(solution.family, data)(solution.deviance)
             misfit = -2 * loglik if solution.converged else np.inf
-            model = Fitted(terms, misfit, solution.deviance, solution.rank, solution.aliased.any())
+            aliases = bool(solution.aliased.any())
+            model = Fitted(terms, misfit, solution.deviance, solution.rank, aliases)
         else:
             model = self._refit(terms, data, None if near is None else near.state)
         if model.misfit == np.inf:
