@@ -6,12 +6,12 @@ import json
 import os
 import warnings
 from dataclasses import replace
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-import modelsel
 from modelsel.core.fit import Fit, remembered, require_fit
 from modelsel.errors import ModelselError
 from modelsel.files import PathLike, write_whole
@@ -55,7 +55,7 @@ def save(fit: Fit, path: PathLike) -> Path:
     document = {
         "format": FORMAT,
         "version": VERSION,
-        "written_by": f"modelsel {modelsel.__version__}",
+        "written_by": f"modelsel {metadata.version('modelsel')}",
         "sha256": _digest(content),
         "fit": content,
     }
