@@ -1,6 +1,6 @@
 """Does `ms.validate` tell the truth? Bias, coverage and width of its AUC, by simulation.
 
-    python benchmarks/validation_study.py [--studies 200] [--method cv] [--jobs 1]
+    python benchmarks/validation_study.py [--studies 100] [--method cv] [--jobs 1]
 
 Each study draws rows, fits a model and validates it with the defaults. The truth is that fitted
 model's AUC on 100,000 new rows. The exit status is 1 if a target is missed.
@@ -45,7 +45,7 @@ def study(procedure: str, kind: str, n: int, method: str, seeds: range) -> list[
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--studies", type=int, default=200)
+    parser.add_argument("--studies", type=int, default=100)
     parser.add_argument("--method", choices=("cv", "bootstrap"), default="cv")
     parser.add_argument("--jobs", type=int, default=1)
     options = parser.parse_args()

@@ -32,7 +32,7 @@ from modelsel.errors import ModelselError, listing
 from modelsel.formula import Columns
 from modelsel.metrics.forecast import Forecast
 from modelsel.metrics.intervals import Estimate
-from modelsel.metrics.measures import estimate, measure
+from modelsel.metrics.measures import design_effect, estimate, measure
 from modelsel.solvers.observations import Observations
 from modelsel.solvers.regression import regress
 
@@ -59,13 +59,7 @@ def by_resampling(
     fits: Sequence[Fit], options: Options, groups: Any, n_jobs: Any, *, with_baseline: bool
 ) -> Assessment:
     """Repeat every fit's procedure on the same resamples."""
-    if options.method == "bootstrap" and any(
-        getattr(fit.procedure.learner, "memorises", False) for fit in fits
-    ):
-        raise ModelselError(
-            "The bootstrap scores a model on rows that it has seen, which flatters a learner that "
-            'can memorise them (a forest gets an AUC of 0.9 on noise): use method="cv".'
-        )
+    _refuse_memorisers(fits, options)
     tasks = shared_tasks(fits, groups, "Validation by resampling")
     task, design = tasks[0], Design.of(tasks[0], options)
     everyone = np.arange(len(task.rows))
@@ -73,40 +67,62 @@ def by_resampling(
     apparent = [_apparent(fit, entrant) for fit, entrant in zip(fits, entrants, strict=True)]
     said = baseline(fits[0], task.columns, task.rows, task.y[task.rows], task.weights[task.rows])
     null = Entrant(task, None, said)
-    apparent.append(values_of(null.forecast(everyone, said)))
+    census = null.forecast(everyone, said)
+    apparent.append(values_of(census))
     entrants += [null] * with_baseline
 
     contest = Contest(tuple(entrants), design.plan, design.seeds)
     results = parallel.run(contest, len(design.plan), n_jobs, "Validating")
     notes = (*resampling.failure_notes(results), *_design_notes(task, design))
+    first = fits[0]
+    shared = Subject(
+        census,
+        first.outcome.label,
+        classes_of(first.outcome, census.y),
+        design.method,
+        first.require_study().frame.index[task.rows],
+        len(task.rows),
+        first.cohort.n_rows - len(task.rows),
+        cautions=notes,
+        census=census,
+    )
     assessment = Assessment([], [])
     for at, entrant in enumerate(entrants):
         trials = {n: each[at] for n, each in enumerate(results) if not isinstance(each, str)}
-        estimates, forecast, own_notes = _summarise(entrant, design, trials, apparent[at])
+        estimates, forecast, cautions = _summarise(entrant, design, trials, apparent[at])
         assessment.estimates.append(estimates)
-        if entrant is null:
-            break
-        fit, chosen = fits[at], tuple(trial.chosen for trial in trials.values() if trial.chosen)
-        held_out = Subject(
-            forecast,
-            fit.outcome.label,
-            classes_of(fit.outcome, task.y[task.rows]),
-            design.method,
-            fit.require_study().frame.index[task.rows],
-            len(task.rows),
-            fit.cohort.n_rows - len(task.rows),
-            intervals(estimates, resampled=True),
-            notes,
-        )
-        stability = Stability(fit, chosen, design.method == "bootstrap")
-        own_notes += (*certainty_notes(forecast), *stability.estimation_notes)
-        failures = len(results) - len(trials)
-        assessment.validations.append(
-            Validation(
-                fit, held_out, apparent[at], apparent[-1], own_notes, design, stability, failures
+        if entrant is not null:
+            held_out = replace(
+                shared,
+                forecast=_widened(forecast, design.groups_of(forecast.rows)),
+                reported=intervals(estimates, resampled=True),
             )
-        )
+            chosen = tuple(trial.chosen for trial in trials.values() if trial.chosen)
+            stability = Stability(fits[at], chosen, design.method == "bootstrap")
+            cautions += (*certainty_notes(forecast), *stability.estimation_notes)
+            assessment.validations.append(
+                Validation(
+                    fits[at], held_out, apparent[at], apparent[-1], cautions, design, stability
+                )
+            )
     return assessment
+
+
+def _refuse_memorisers(fits: Sequence[Fit], options: Options) -> None:
+    if options.method == "bootstrap" and any(
+        getattr(fit.procedure.learner, "memorises", False) for fit in fits
+    ):
+        raise ModelselError(
+            "The bootstrap scores a model on rows that it has seen, which flatters a learner that "
+            'can memorise them (a forest gets an AUC of 0.9 on noise): use method="cv".'
+        )
+
+
+def _widened(forecast: Forecast, clusters: Ints | None) -> Forecast:
+    """So that the bands and rates drawn from grouped rows allow for the groups too."""
+    if clusters is None:
+        return forecast
+    return replace(forecast, grain=forecast.grain * design_effect(forecast, clusters))
 
 
 def _apparent(fit: Fit, entrant: Entrant) -> dict[str, float]:
@@ -229,7 +245,8 @@ def on_new_data(fits: Sequence[Fit], data: Any, groups: Any) -> Assessment:
         estimates = estimates_of(forecast)
         subject = replace(
             subject,
-            forecast=forecast,
+            forecast=_widened(forecast, forecast.clusters),
+            census=forecast,
             nobs=len(rows),
             n_dropped=len(frame) - len(rows),
             reported=intervals(estimates, resampled=False),

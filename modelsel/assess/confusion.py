@@ -70,7 +70,7 @@ class Confusion(Result):
     def matrix(self) -> pd.DataFrame:
         """True classes as rows. After repeated validation, the mean count for one repeat."""
         counts, classes = self._tallies[0], list(self.subject.classes)
-        is_whole = np.allclose(counts, counts.round(), rtol=0, atol=1e-7)
+        is_whole = np.allclose(counts, counts.round(), rtol=1e-12, atol=0)
         return pd.DataFrame(
             counts.round().astype(int) if is_whole else counts,
             pd.Index(classes, name="true"),
@@ -79,10 +79,10 @@ class Confusion(Result):
 
     @cached_property
     def _rates(self) -> list[dict[str, Interval]]:
-        tallies = self._tallies
+        tallies, other = self._tallies, 1 - np.eye(len(self.subject.classes))
         hit = np.diagonal(tallies, axis1=1, axis2=2).T
-        missed, alarmed = tallies.sum(axis=2).T - hit, tallies.sum(axis=1).T - hit
-        cleared = np.maximum(tallies.sum(axis=(1, 2)) - hit - missed - alarmed, 0)
+        missed, alarmed = (tallies * other).sum(axis=2).T, (tallies * other).sum(axis=1).T
+        cleared = (other @ tallies * other).sum(axis=2).T
         rates = []
         for tp, fn, fp, tn in zip(hit, missed, alarmed, cleared, strict=True):
             # F1 rises with the share of hits among hits and errors, and so takes its interval.
@@ -240,7 +240,7 @@ class Confusion(Result):
 
 def _share(inside: Floats, outside: Floats) -> Interval:
     weight, grains = inside + outside
-    return wilson(float(inside[0] / weight), weight**2 / grains) if weight > 1e-9 else wilson(0, 0)
+    return wilson(float(inside[0] / weight), weight**2 / grains) if weight else Interval(np.nan)
 
 
 def _brief_limits(found: Interval) -> str:

@@ -87,6 +87,9 @@ class Design:
     def n_units(self) -> int:
         return int(self.units.max()) + 1
 
+    def groups_of(self, rows: Ints) -> Ints | None:
+        return self.units[rows] if self.is_grouped else None
+
     def describe(self) -> str:
         """The method as a phrase, such as "stratified 10-fold cross-validation"."""
         plan, groups = self.plan, plural(self.n_units, "group")

@@ -146,7 +146,7 @@ class Roc(Result):
                 "The AUC is below 0.5: higher scores go with fewer events. The score was not "
                 "flipped; if lower scores should mean the event, negate it."
             )
-        if self.auc in (0, 1):
+        if self.auc in (0, 1) and self.ci[0] == self.ci[1]:
             notes.append(
                 "The classes do not overlap, so the interval is narrower than it should be."
             )

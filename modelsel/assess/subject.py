@@ -55,6 +55,7 @@ class Subject:
     n_dropped: int = 0
     reported: dict[str, Interval] = field(default_factory=dict)
     cautions: tuple[str, ...] = ()
+    census: Forecast | None = None  # every row, where resampling may have held out only most
 
     @property
     def event(self) -> Any:
@@ -75,7 +76,7 @@ class Subject:
 
     def describe_rows(self, *, with_event: bool = True) -> str:
         """``579 rows (4 left out); 414 events (disease = yes)``."""
-        text, forecast = plural(self.nobs, "row"), self.forecast
+        text, forecast = plural(self.nobs, "row"), self.census or self.forecast
         if self.n_dropped:
             text += f" ({count(self.n_dropped)} left out)"
         is_weighted = not np.isclose(forecast.weights.sum(), self.nobs)
@@ -96,6 +97,7 @@ class Subject:
             self,
             forecast=self.forecast.against_rest(position),
             classes=(f"not {event}", event),
+            census=None,
             reported={
                 name.removesuffix(ending): interval
                 for name, interval in self.reported.items()

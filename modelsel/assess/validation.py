@@ -28,7 +28,7 @@ class Validation(Result):
     """How well a procedure predicts for rows that it has not seen.
 
     `apparent` and `baseline` hold each metric on the training rows, and for a model without
-    predictors. `failures` counts the resamples that gave no model.
+    predictors.
     """
 
     fit: Fit
@@ -38,7 +38,11 @@ class Validation(Result):
     cautions: tuple[str, ...]
     design: Design | None = None
     resampled: Stability | None = None
-    failures: int = 0
+
+    @property
+    def failures(self) -> int:
+        """How many resamples gave no model."""
+        return len(self.design.plan) - len(self.stability.chosen) if self.design else 0
 
     @property
     def estimates(self) -> dict[str, Interval]:

@@ -53,12 +53,12 @@ class Estimate:
         critical = float(special.stdtrit(self.df, 0.975))
         reach = np.array([-critical, critical]) * error
         spread = value * (1 - value)
-        if scale == "share":
+        if scale == "share" or (scale == "logit" and spread <= 1e-12):
             size = spread / error**2 if spread > 1e-12 and error > 0 else self.size
             return wilson(min(max(value, 0), 1), size * (Z / critical) ** 2)
-        if scale == "logit" and spread > 1e-12:
+        if scale == "logit":
             limits = special.expit(special.logit(value) + reach / spread)
-        elif scale in ("logit", "clipped"):
+        elif scale == "clipped":
             limits = np.clip(value + reach, 0, 1)
         elif scale == "positive" and value > 0:
             limits = value * np.exp(np.minimum(reach / value, 700))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from modelsel.arrays import Floats
+from modelsel.arrays import Floats, Ints, Mask
 from modelsel.metrics import recalibration
 from modelsel.metrics.forecast import Forecast
 from modelsel.metrics.intervals import Estimate
@@ -64,6 +64,21 @@ def cluster_deviations(forecast: Forecast, measured: Measure, count: int) -> Flo
     assert forecast.clusters is not None
     totals = np.bincount(forecast.clusters, forecast.weights * measured.influence, count)
     return totals * np.sqrt(count / (count - 1))
+
+
+def design_effect(forecast: Forecast, clusters: Ints) -> float:
+    """How many times larger the variance is for these clusters than for independent entries.
+
+    It is the larger of the factors for the outcome and for the errors, and at least 1.
+    """
+    y, weights, effects = forecast.y, forecast.weights, [1.0]
+    errors = y != forecast.classes if forecast.value is None else y - forecast.value
+    for values in (y, errors):
+        influence = mean(forecast, values * 1.0).influence
+        if independent := (weights * forecast.grain) @ influence**2:
+            totals = np.bincount(clusters, weights * influence)
+            effects.append(float(totals @ totals / independent))
+    return max(effects)
 
 
 def mean(forecast: Forecast, values: Floats) -> Measure:
@@ -139,7 +154,7 @@ def area(forecast: Forecast) -> Measure:
     return Measure(ranking.auc, (wins - ranking.auc) * np.where(is_event, *factors))
 
 
-def _wins(ranking: Ranking, is_event: np.ndarray, score: Floats) -> Floats:
+def _wins(ranking: Ranking, is_event: Mask, score: Floats) -> Floats:
     """The share of each entry's pairs in which the event has the higher score."""
     at = np.searchsorted(ranking.scores, score)
     return np.where(is_event, ranking.placements[0][at], 1 - ranking.placements[1][at])

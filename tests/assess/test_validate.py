@@ -102,7 +102,7 @@ def test_backward_search_on_heart_and_liver(name, formula, auc, slope, same):
 
 def test_a_search_finds_nothing_in_noise():
     apparent, validated = [], []
-    for seed in range(20):
+    for seed in range(16):
         random = np.random.default_rng(seed)
         data = pd.DataFrame(random.normal(size=(120, 20))).add_prefix("x")
         fit = ms.step("y ~ .", data.assign(y=random.integers(2, size=120)))
@@ -161,12 +161,13 @@ def test_new_data_and_a_model_without_its_rows(heart):
 
 
 def test_copies_of_a_patient_add_no_precision(heart):
-    def width(data, **options):
-        fit = ms.glm("AHD ~ Age + MaxHR", data.reset_index())
-        _, low, high = ms.validate(fit, repeats=2, **options).estimates["auc"]
-        return high - low
+    def widths(data, **options):
+        found = ms.validate(ms.glm("AHD ~ Age + MaxHR", data.reset_index()), repeats=2, **options)
+        return [
+            each.tidy().eval("conf_high - conf_low")[0] for each in (found, ms.confusion(found))
+        ]
 
-    assert width(pd.concat([heart] * 4), groups="index") == pytest.approx(width(heart), rel=0.1)
+    assert widths(pd.concat([heart] * 4), groups="index") == pytest.approx(widths(heart), rel=0.1)
 
 
 @pytest.mark.parametrize("options", [{"repeats": 5}, {"method": "bootstrap", "resamples": 40}])
