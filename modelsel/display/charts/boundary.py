@@ -46,7 +46,9 @@ def draw_boundary(
             _outline(ax, grid, truth, "Bayes boundary", PURPLE, "dashed")
         ax.set(xlabel=printable(labels[0]), ylabel=printable(labels[1]))
         ax.set_title(printable(title))
-        legend(ax, loc="upper center", bbox_to_anchor=(0.5, -0.12), ncols=4, columnspacing=1.2)
+        # The gap is in letter heights, so that it clears the axis's label at any size.
+        below = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "borderaxespad": 3.6}
+        legend(ax, ncols=4, columnspacing=1.2, **below)
     return ax
 
 

@@ -14,6 +14,7 @@ from modelsel.display.text import wrap
 
 MOST_CURVES = len(PALETTE)
 _MOST_TICKS = 40
+_FEW_POINTS = 200
 
 
 class Curve(NamedTuple):
@@ -46,12 +47,13 @@ def effect(
             shift, label = room * (at - (len(curves) - 1) / 2), printable(curve.label)
             shown = thin(len(curve.data_x), MOST_MARKS // len(curves))
             spread = -0.2 if is_share else np.random.default_rng(0).uniform(-0.3, 0.3, len(shown))
+            is_sparse = len(shown) <= _FEW_POINTS
             ax.scatter(
                 curve.data_x[shown] + shift + room * spread,
                 curve.data_y[shown],
-                s=20 if is_share else 10,
+                s=20 if is_sparse else 10,
                 color=colour if len(curves) > 1 else GREY,
-                alpha=0.6 if is_share else 0.3,
+                alpha=0.6 if is_sparse else 0.3,
                 linewidths=0,
             )
             if ticks:
