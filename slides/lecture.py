@@ -22,8 +22,21 @@ from modelsel.display.table import Header, Row
 __all__ = ["BLUE", "GREY", "INK", "RED", "begin", "chart", "scatter", "table", "wide"]
 
 # In inches. The theme enlarges a figure, and so its lettering, to about twice this size.
-_SIDE, _WIDE = (5.6, 3.15), (8.9, 3.15)
+_SIDE, _TALL, _WIDE = (5.6, 3.15), (5.4, 3.35), (8.9, 3.15)
+_SIZED = "sized for its slide"
 _ITALIC_GREEK = range(0x1D6FC, 0x1D71C)
+# In ems. The font's own values set powers too high, and crowd fractions and sums.
+_MATH_SPACING = {
+    "SuperscriptShiftUp": 0.4,
+    "SuperscriptShiftUpCramped": 0.33,
+    "SuperscriptBaselineDropMax": 0.4,
+    "SubscriptShiftDown": 0.22,
+    "SubscriptBaselineDropMin": 0,
+    "FractionNumDisplayStyleGapMin": 0.2,
+    "FractionDenomDisplayStyleGapMin": 0.2,
+    "UpperLimitGapMin": 0.2,
+    "LowerLimitGapMin": 0.17,
+}
 
 
 def begin() -> Markdown:
@@ -48,19 +61,19 @@ def begin() -> Markdown:
     return Markdown(f"```{{=html}}\n{style}\n```")
 
 
-def chart(**settings: Any) -> Axes:
-    """Axes for a figure that has text beside it."""
-    return plt.figure(figsize=_SIDE).add_subplot(**settings)
+def chart(*, tall: bool = False, **settings: Any) -> Axes:
+    """Axes for a figure that has text beside it, on a slide of class `side`, or `side tall`."""
+    return plt.figure(_SIZED, figsize=_TALL if tall else _SIDE).add_subplot(**settings)
 
 
-def wide(panels: int) -> Any:
-    """Axes side by side, on one scale, for a figure that spans the slide."""
-    return plt.figure("wide", figsize=_WIDE).subplots(1, panels, sharey=True)
+def wide(panels: int, *, sharey: bool = True) -> Any:
+    """Axes side by side, for a figure that spans the slide."""
+    return plt.figure(_SIZED, figsize=_WIDE).subplots(1, panels, sharey=sharey)
 
 
 def scatter(ax: Axes, data: Any, colour: str = INK, label: str | None = None) -> None:
     ax.plot(data["x"], data["y"], "o", color=colour, label=label, zorder=3)
-    ax.set(xlabel="x", ylabel="y")
+    ax.set(xlabel="x", ylabel="y", xticks=range(0, 21, 5))
     ax.label_outer()
 
 
@@ -70,8 +83,8 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> ms.Table:
 
 
 def _svg(figure: Figure) -> str:
-    """The figure at the size of its place. The slide's heading stands for a lone panel's title."""
-    if figure.get_label() != "wide":
+    """A plot that made its own figure is fitted to the slide, whose heading is its title."""
+    if figure.get_label() != _SIZED:
         figure.set_size_inches(_SIDE)
         figure.axes[0].set_title("")
     drawing = io.StringIO()
@@ -85,6 +98,8 @@ def _math_font() -> bytes:
     glyphs = font.getBestCmap()
     for code in _ITALIC_GREEK:  # which it lacks: the upright letters stand in
         glyphs[code] = glyphs[ord(unicodedata.normalize("NFKC", chr(code)))]
+    for name, ems in _MATH_SPACING.items():
+        getattr(font["MATH"].table.MathConstants, name).Value = round(ems * font["head"].unitsPerEm)
     font.flavor, packed = "woff", io.BytesIO()
     font.save(packed)
     return packed.getvalue()

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from modelsel.errors import ModelselError, import_extra, listing
 
 QUARTO_VERSION = "1.9.38"
 _DOCUMENTS = (".qmd", ".ipynb", ".py", ".md")
+_TEXT_CELL = re.compile(rb"^\s*#\s*%%+\s+\[(markdown|raw)]", re.MULTILINE)  # as Quarto tells them
 _INSTALL_IT = "Install Quarto from https://quarto.org, then run this again."
 
 # conda-forge's Quarto finds its tools by these variables alone.
@@ -59,7 +61,7 @@ def _check_source(path: Path) -> None:
 
 def _is_document(path: Path) -> bool:
     if path.suffix == ".py" and path.is_file():
-        return path.read_bytes().lstrip().startswith((b"# %% [markdown]", b"# %% [raw]"))
+        return bool(_TEXT_CELL.search(path.read_bytes()))
     return path.suffix in _DOCUMENTS
 
 
