@@ -206,7 +206,8 @@ def guidance(wording: Wording) -> Iterator[str]:
         kind = f"ratio of {noun}s" if scale.is_ratio else "difference between effects"
         yield f"An interaction (\N{MULTIPLICATION SIGN}) is a {kind}."
     if any(block.is_curve for block in blocks):
-        yield f"A curve has no single {noun}: read it from its effect plot."
+        source = "its effect plot" if hasattr(wording.fit, "solution") else "predictions along it"
+        yield f"A curve has no single {noun}: read it from {source}."
     if levels := listing(wording.term_name(block.term) for block in blocks if block.order == 0):
         if wording.fit.model.pipeline.layout.intercept:
             yield f"The rows of {levels} are compared with those that have no estimate."
