@@ -192,11 +192,6 @@ def _orthonormalise(problem: Problem) -> tuple[Problem, list[tuple[slice, Floats
     return replace(problem, x=x), rotations
 
 
-def _fill(out: Floats, problem: Problem, origin: Floats, rows: slice) -> None:
-    out[0] = 1
-    np.subtract(problem.x[rows].T, origin[:-1, None], out=out[1 : len(origin)])
-
-
 def _for_each_fit(by_fold: Floats, n_folds: int) -> Floats:
     total = by_fold.sum(axis=0, keepdims=True)
     return np.concatenate([total, total - by_fold[:n_folds]])
@@ -215,7 +210,8 @@ def _chunks(
         rows = slice(start, start + size)
         y = problem.y[rows] - origin[-1]
         values = x[chunk, :, : len(y)]
-        _fill(values, problem, origin, rows)
+        values[0] = 1
+        np.subtract(problem.x[rows].T, origin[:-1, None], out=values[1:])
         weights = (fold[rows] == np.arange(len(sums))[:, None]) * problem.weights[rows]
         sums[:, :-1] += weights @ values.T
         sums[:, -1] += weights @ y
@@ -240,17 +236,20 @@ def _grams(problem: Problem, origin: Floats, fold: Ints, n_folds: int) -> Floats
     by_fold = np.zeros((max(n_folds, 1), p + 2, p + 2))
     size = min(n, max(_GRAM_CELLS // (p + 2), 2048))
     equal = np.ptp(problem.weights) == 0
-    buffer = np.empty((size, p + 2))
+    buffer = np.empty((p + 2, size))
     for start in range(0, n, size):
-        rows = start + np.argsort(fold[start : start + size], kind="stable")
-        values = buffer[: len(rows)]
-        values[:, 0], values[:, -1] = 1, problem.y[rows] - origin[-1]
-        np.subtract(problem.x[rows], origin[:-1], out=values[:, 1:-1])
+        block = problem.x[start : start + size].T
+        order = np.argsort(fold[start : start + size], kind="stable")
+        rows, values = start + order, buffer[:, : len(order)]
+        values[0], values[-1] = 1, problem.y[rows] - origin[-1]
+        for first in range(0, p, 8):  # A few columns at a time are sorted within the cache.
+            some = slice(first, min(first + 8, p))
+            np.subtract(block[some].take(order, axis=1), origin[some, None], out=values[1:][some])
         if not equal:
-            values *= np.sqrt(problem.weights[rows])[:, None]
+            values *= np.sqrt(problem.weights[rows])
         edges = np.searchsorted(fold[rows], np.arange(1, len(by_fold)))
-        for gram, part in zip(by_fold, np.split(values, edges), strict=True):
-            gram += part.T @ part
+        for gram, part in zip(by_fold, np.split(values, edges, axis=1), strict=True):
+            gram += part @ part.T
     return _for_each_fit(by_fold / n if equal else by_fold, n_folds)
 
 
