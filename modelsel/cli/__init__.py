@@ -1,5 +1,7 @@
 """The command line. Results go to standard output; progress and errors go to standard error."""
 
+import atexit
+import gc
 import io
 import sys
 
@@ -8,6 +10,10 @@ from modelsel.errors import ModelselError
 
 def main(arguments: list[str] | None = None) -> None:
     """Run one command, and exit with 2 after bad input."""
+    # Searching the libraries' own objects for garbage would take a sixth of a short command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+
     from modelsel.cli.commands import app
     from modelsel.cli.output import complain
 
