@@ -1,6 +1,7 @@
 """The prediction equation, written so that a reader can work out what `predict` gives."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
 
@@ -55,8 +56,7 @@ def equation(fit: Fit) -> Equation:
                 lines.append(f"    {'-' if slope < 0 else '+'} {abs(slope):.{DIGITS}g} * {column}")
         lines += [*offsets, ""]
     lines += _response(fit, names)
-    stages = (*pipeline.column_maps, encoding)
-    definitions = tuple(sentence for stage in stages for sentence in stage.definitions())
+    definitions = replace(pipeline, matrix_maps=()).definitions()
     return Equation(tuple(lines), definitions, _key(fit))
 
 

@@ -1,6 +1,6 @@
 """The methods paragraph, written from the procedure that ran."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from modelsel.assess.validation import Validation
 from modelsel.core.fit import Fit
@@ -21,6 +21,12 @@ def is_penalised(fit: Fit) -> bool:
 
 def selects(fit: Fit) -> bool:
     return isinstance(fit, SearchFit) or is_penalised(fit)
+
+
+def term_names(fit: Fit, terms: Iterable[str], labels: dict[str, str]) -> list[str]:
+    """Terms as prose names them: by their labels, and without a formula's backticks."""
+    columns = {term: name for name, term in fit.procedure.formula.bare.items()}
+    return [labels.get(name, name) for name in (columns.get(term, term) for term in terms)]
 
 
 def methods(fit: Fit, validation: Validation | None, labels: dict[str, str]) -> str:
@@ -45,7 +51,7 @@ def _model(fit: Fit, labels: dict[str, str]) -> Iterator[str]:
         yield f"We modelled {name} by {model}."
     else:
         yield f"We modelled {name} by {fit.procedure.learner.describe()}."
-    terms = [labels.get(term, term) for term in formula.labels]
+    terms = term_names(fit, formula.labels, labels)
     noun = "candidate term" if selects(fit) else "term"
     if terms:
         named = listing(terms, most=_MOST_NAMED)
@@ -74,8 +80,9 @@ def _rows(fit: Fit) -> Iterator[str]:
     elif not cohort.missing:
         yield "No value was missing."
     if steps:
-        done = "; then ".join(step.describe() for step in (*steps.on_columns, *steps.on_sample))
-        yield f"The data were prepared by {done}."
+        done = [step.describe() for step in steps.on_columns]
+        done += [step.describe() for step in steps.on_sample]
+        yield f"The data were prepared by {'; then '.join(done)}."
     if correction := fit.model.correction:
         state = "corrected" if correction.shift.any() else "not corrected"
         yield f"Predicted probabilities were {state} for the balancing."

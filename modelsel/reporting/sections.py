@@ -30,7 +30,7 @@ from modelsel.reporting.document import (
     for_readers,
 )
 from modelsel.reporting.equation import equation
-from modelsel.reporting.methods import is_penalised, methods, selects
+from modelsel.reporting.methods import is_penalised, methods, selects, term_names
 from modelsel.selection.search_fit import SearchFit
 
 _MOST_ROWS = 120
@@ -116,7 +116,7 @@ class Contents:
 
     @property
     def _chosen(self) -> str:
-        return listing((self._names.get(term, term) for term in self.fit.terms), most=12) or "none"
+        return listing(term_names(self.fit, self.fit.terms, self._names), most=12) or "none"
 
     def _figure(self, drawing: Any, caption: str, alt: str) -> Figure:
         width, height = drawing.get_figure(root=True).get_size_inches()

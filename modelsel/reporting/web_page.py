@@ -1,5 +1,6 @@
 """A report as one HTML page that loads nothing and runs no script."""
 
+import re
 from base64 import b64encode
 from html import escape
 
@@ -8,6 +9,7 @@ from modelsel.display.table import Table
 from modelsel.reporting.document import Block, Bullets, Document, Figure, Omission, Verbatim
 
 _PIXELS_PER_INCH = 96
+_UNDERSCORE_IN_HEADING = re.compile(r"_(?=[^<>]{4,}</th>)")  # where a long name may break
 # A table that is too wide scrolls, under a shadow that the white background covers at its end.
 _STYLE = """\
 html{font:16px/1.55 system-ui,sans-serif;color:#222;background:#fff}
@@ -26,12 +28,12 @@ pre{font:.85rem/1.5 ui-monospace,monospace;background:#f5f5f5;padding:.8rem;max-
 overflow:auto}
 .omission{border-left:3px solid #999;padding-left:.8rem;color:#555}
 main .ms-table{margin:1.6rem 0}
+main .ms-table .ms-grid td.gt_right{white-space:normal}
 main .ms-table .ms-grid{background:linear-gradient(90deg,#fff0,#fff 50%) 100%/3rem no-repeat local,
 linear-gradient(90deg,#0000,#0004) 100%/1rem no-repeat}
 @media(max-width:40rem){html{font-size:15px}h1{font-size:1.4rem}pre{font-size:.75rem}
 main .ms-table .ms-grid table{font-size:.72em}
 main .ms-table .ms-grid :is(th,td){padding-inline:.3em}
-main .ms-table .ms-grid td.gt_right{white-space:normal}
 main .ms-table .ms-grid .gt_stub{min-width:6.5em;overflow-wrap:anywhere}
 main .ms-table .ms-grid .gt_indent_1{padding-left:1.2em}}
 @media print{html{font-size:10pt}body{margin:0;max-width:none}nav{display:none}
@@ -62,7 +64,7 @@ def to_html(document: Document) -> bytes:
 def _markup(block: Block) -> str:
     match block:
         case Table():
-            return typeset.to_html(block, styled=False)
+            return _UNDERSCORE_IN_HEADING.sub("_<wbr>", typeset.to_html(block, styled=False))
         case Figure(image, width, height, caption, alt):
             size = (
                 f'width="{width * _PIXELS_PER_INCH:.0f}" height="{height * _PIXELS_PER_INCH:.0f}"'

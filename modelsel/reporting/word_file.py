@@ -15,7 +15,7 @@ from modelsel.display.word import add_table
 from modelsel.reporting.document import Block, Bullets, Document, Figure, Omission, Verbatim
 
 _WIDEST, _TALLEST = 6.5, 8.0  # inches of a page, with room left for a caption
-_FIGURE_SCALE = 0.85  # brings a chart's lettering down to that of the tables
+_FIGURE_SCALE = 0.75  # brings a chart's lettering down to that of the tables
 _LONGEST_PROPERTY = 255
 _SERIF = "Times New Roman"
 # Each style's typeface, size, and space before and after, in points.

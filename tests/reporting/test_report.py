@@ -127,6 +127,13 @@ def test_the_methods_follow_what_ran(liver):
     assert re.search("Firth.*profile.*not validated", text)
 
 
+def test_the_methods_use_labels(liver):
+    fit = ms.glm(
+        "disease ~ `age now` + `a b`", liver.assign(**{"age now": liver.Age, "a b": liver.Albumin})
+    )
+    assert "terms were Age and a b." in methods(fit, None, {"age now": "Age"})
+
+
 def test_every_candidate_parameter_counts(heart):
     screened = ms.glm("AHD ~ ChestPain + poly(Age, 2)", heart, prepare=[ms.prep.screen(1)])
     assert SampleSize.of(screened) == (139, "events", 5)
