@@ -10,9 +10,11 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import modelsel as ms
+from modelsel.selection.contest import Contest
 from modelsel.solvers import criteria
 from modelsel.solvers.regression import regress
 from modelsel.solvers.search import branching, dropping_tree
+from modelsel.solvers.search.space import without
 
 SEEDS = st.integers(0, 10_000)
 FORMULAS = [
@@ -51,7 +53,7 @@ def simulate(seed, family, n=90):
         "poisson": rng.poisson(2 * mean),
         "multinomial": np.digitize(eta + rng.logistic(size=n), [-0.7, 0.7]),
         "gamma": rng.gamma(4, mean / 4),
-        "negative_binomial": rng.poisson(rng.gamma(2, 2 * mean)),
+        "negative_binomial": rng.poisson(rng.gamma(2, mean)),
     }[family]
     labels = {"g": np.array(list("pqrs"))[g], "h": np.array(list("uvw"))[h]}
     return pd.DataFrame({"y": y, "a": a, "b": b, "c": c, "w": rng.integers(1, 3, n), **labels})
@@ -180,3 +182,22 @@ def test_raw_powers_are_searched_as_well_as_any_columns(family):
     assert_exhaustive(formula, data, family=family, n_best=1, keep=(), max_terms=9)
     fit = ms.step(formula, data, family=family, direction="backward")
     np.testing.assert_allclose(fit.path["aic"], list(BruteForce(fit).step("backward")), atol=1e-5)
+
+
+@examples(20)
+@given(seed=SEEDS, family=st.sampled_from(["gaussian", "binomial", "poisson"]))
+def test_no_price_exceeds_the_exact_fit_even_near_separation(seed, family):
+    data = simulate(seed, family, n=20 + seed % 50).assign(c=lambda rows: np.exp(rows.c))
+    contest = Contest(ms.glm("y ~ g + h + a * b + c", data, family=family).sample, (), None)
+    order = np.random.default_rng(seed).permutation(6)
+    inside, outside = np.split(order, [1 + seed % 5])
+    scorer, terms = contest.scorer, tuple(inside.tolist())
+    model = scorer.fit(terms)
+    moves = [(*terms, term) for term in outside] + [without(terms, term) for term in inside]
+    exact = np.array([contest.careful.fit(move).misfit for move in moves])
+    bounds = [
+        *scorer.price_additions(model, outside).misfit,
+        *scorer.price_drops(model, inside).misfit,
+    ]
+    assert (bounds <= exact + 1e-6).all()
+    np.testing.assert_allclose([scorer.fit(move, model).misfit for move in moves], exact, atol=1e-5)

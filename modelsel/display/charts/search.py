@@ -26,21 +26,14 @@ def criterion_path(
     with canvas(ax, size=(SIZE[0], height)) as ax:
         ax.plot(values, steps, color=BLUE, marker="o" if named else "")
         ax.plot(values[chosen], chosen, "D", color=RED, markersize=7)
-        ax.annotate(
-            "chosen",
-            (values[chosen], chosen),
-            (9, 0),
-            textcoords="offset points",
-            color=RED,
-            va="top",
-        )
         if named:
             ax.set_yticks(steps, list(map(_shortened, moves)))
             ax.grid(axis="y")
         else:
             ax.set_ylabel("Step")
         ax.xaxis.set_major_locator(MaxNLocator(6))
-        ax.set(xlabel=axis, title=title, ylim=(len(values) - 0.5, -0.5))
+        ax.set_xlabel(f"{axis} (the diamond marks the chosen model)")
+        ax.set(title=title, ylim=(len(values) - 0.5, -0.5))
     return ax
 
 
