@@ -35,7 +35,8 @@ forward.plot()
 # %%
 searches = {"forward": forward, "exhaustive": ms.subsets("disease ~ .", liver, **by_cp)}
 lowest = {name: fit.path["cp"].min() for name, fit in searches.items()}
-chosen = pd.DataFrame({"Cp": lowest, "Terms": {k: ", ".join(f.terms) for k, f in searches.items()}})
+terms = {name: ", ".join(fit.terms) for name, fit in searches.items()}
+chosen = pd.DataFrame({"Cp": lowest, "Terms": terms})
 ms.Table.from_frame(chosen, title="The model that each search chooses", digits=2).show()
 
 # %% [markdown]

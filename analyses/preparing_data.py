@@ -46,7 +46,7 @@ reductions = {
     "best 4 terms": [ms.prep.screen(4)],
     "4 components": [ms.prep.pca(4)],
 }
-reduced = {name: ms.glm("disease ~ .", liver, prepare=steps) for name, steps in reductions.items()}
+reduced = {name: ms.glm("disease ~ .", liver, prepare=x) for name, x in reductions.items()}
 ms.compare(reduced, repeats=3).show()
 
 # %% [markdown]
