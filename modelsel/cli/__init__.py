@@ -3,9 +3,12 @@
 import atexit
 import gc
 import io
+import re
 import sys
 
 from modelsel.errors import ModelselError
+
+_SHARED = "header|sheet|sep|decimal|na|family|link|event|weights|groups|folds|criterion|keep"
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -23,8 +26,22 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         app(arguments, prog_name="modelsel")
     except ModelselError as error:
-        complain(f"Error: {error}")
+        complain(f"Error: {_in_flags(str(error))}")
         sys.exit(2)
     except MemoryError:
         complain("Error: out of memory. Use fewer rows, terms or levels.")
         sys.exit(2)
+
+
+def _in_flags(message: str) -> str:
+    """The library's advice, such as "give event=1", as it is typed here: "give --event=1"."""
+    for python, flag in {
+        "header=False": "--no-header",
+        "header=True": "--header=1",
+        "dayfirst=True": "--dayfirst",
+        "dayfirst=False": "--monthfirst",
+        "prepare=[ms.prep.impute()]": "--prepare impute",
+        "prepare=[ms.prep.discretize()]": "--prepare discretize",
+    }.items():
+        message = message.replace(python, flag)
+    return re.sub(rf"(?<= )({_SHARED})=(?:\[([^],]*)\])?", r"--\1=\2", message)

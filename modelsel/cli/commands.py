@@ -92,7 +92,7 @@ def compare(
     names = dict.fromkeys(choice("--models", name.strip(), known) for name in models.split(","))
     frame = inputs.load_data(data, reading)
     fits = {name: inputs.fit_named(name, formula, frame, modelling) for name in names}
-    output.show(ms.compare(fits, groups=modelling.groups, seed=modelling.seed), as_json=json)
+    output.show(ms.compare(fits, **modelling.resampling), as_json=json)
 
 
 @app.command()

@@ -53,7 +53,12 @@ class Modelling:
     groups: Annotated[
         str | None, _modelling("Rows that share this stay in one fold.", metavar="COLUMN")
     ] = None
+    folds: Annotated[int, _modelling("The number of folds in validation.")] = 10
     seed: Annotated[int, _modelling("Fixes all that is random.")] = 0
+
+    @property
+    def resampling(self) -> dict[str, Any]:
+        return {"groups": self.groups, "folds": self.folds, "seed": self.seed}
 
 
 @dataclass(frozen=True)

@@ -62,18 +62,18 @@ def deliver(fit: "Fit", delivery: Delivery, modelling: Modelling) -> None:
     validation, failure = None, None
     if not delivery.no_validate:
         try:
-            validation = ms.validate(fit, groups=modelling.groups, seed=modelling.seed)
+            validation = ms.validate(fit, **modelling.resampling)
         except ModelselError as error:
-            failure = ModelselError(f"The model could not be validated. {error}")
+            failure = str(error)
     if delivery.json:
         say(_to_json(_fit_summary(fit) | {"validation": validation and _summary(validation)}))
     elif validation:
         say(f"\n{validation.table().to_text()}")
-    if failure:
-        raise ModelselError(f"{failure} To go without validation, give --no-validate.")
     if delivery.report:
         ms.report(fit, delivery.report, validation=validation or False)
         complain(f"Wrote the report to {delivery.report}")
+    if failure:
+        raise ModelselError(f"The model could not be validated. {failure} Or give --no-validate.")
 
 
 def _fit_summary(fit: "Fit") -> dict[str, Any]:

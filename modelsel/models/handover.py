@@ -25,7 +25,7 @@ def to_statsmodels(fit: "LinearFit") -> Any:
         raise ModelselError(
             "statsmodels has no Firth, weighted multinomial or empty model: use tidy() instead."
         )
-    index = fit.require_study().frame.index[sample.rows] if len(sample.rows) == len(data) else None
+    index = fit.require_study().frame.index[sample.rows]
     design = np.column_stack([np.ones(len(data)), data.x]) if data.intercept else data.x
     kept = ~solution.aliased[: design.shape[1]]
     exog = pd.DataFrame(design, index=index, columns=fit.coefficient_names).loc[:, kept]
