@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -57,7 +57,8 @@ class Estimates:
     methods: tuple[str, ...] = ()
 
     @classmethod
-    def bare(cls, fit: Fit, coefficients: Any) -> "Estimates":
+    def bare(cls, fit: Fit) -> "Estimates":
+        coefficients = cast(Any, fit.model.estimate).coefficients()
         values = np.full((len(coefficients), 4), np.nan)
         values[:, 0] = coefficients
         return cls(fit, values)
@@ -121,7 +122,6 @@ def check_digits(digits: Any) -> int | None:
 
 def estimates_table(
     fit: Fit,
-    coefficients: Any,
     *,
     method: str | None = None,
     footer: Sequence[str] = (),
@@ -131,10 +131,10 @@ def estimates_table(
 ) -> Table:
     """The table of a penalised model, with rows for `fit.terms`. A zero reads "Left out".
 
-    `coefficients` run as `fit.coefficient_keys()` do. `method` opens the title.
+    `method` opens the title.
     """
     wording = Wording.of(fit, labels, per)
-    return tabulate(wording, Estimates.bare(fit, coefficients), digits, method, footer)
+    return tabulate(wording, Estimates.bare(fit), digits, method, footer)
 
 
 def tabulate(

@@ -4,11 +4,12 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
 from modelsel.arrays import Floats
+from modelsel.core.fit import Fit
 from modelsel.display import numbers
 from modelsel.display.result import Text
 from modelsel.display.table import printable
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 _BASES = {"log": math.e, "log1p": math.e, "log2": 2.0, "log10": 10.0}
 
 
-def explain(fit: "LinearFit", wording: Wording, estimates: Estimates) -> Text:
+def explain(fit: Fit, wording: Wording, estimates: Estimates) -> Text:
     sentences = list(_Narrator(fit, wording, estimates).sentences())
     if len(fit.terms) > 1:
         sentences.append("Each association is adjusted for the model's other terms.")
@@ -36,7 +37,7 @@ def explain(fit: "LinearFit", wording: Wording, estimates: Estimates) -> Text:
 
 @dataclass(frozen=True)
 class _Narrator:
-    fit: "LinearFit"
+    fit: Fit
     wording: Wording
     estimates: Estimates
 
@@ -45,7 +46,7 @@ class _Narrator:
         for source, parts in wording.entangled.items():
             yield (
                 f"The model uses {wording.column(source)} in {listing(parts)}, which change "
-                "together, so none can be read alone: see the effect plot."
+                "together, so none can be read alone: follow the predictions along it."
             )
         shared = {part for parts in wording.entangled.values() for part in parts}
         for block in wording.blocks:
@@ -63,7 +64,7 @@ class _Narrator:
             elif len(block.term.parts) > 1 and block.term.label in wording.rescaled:
                 yield f"The interaction {name} was rescaled, so read it from the effect plot."
             else:
-                for equation in range(self.fit.family.n_equations):
+                for equation in range(self.fit.outcome.family.n_equations):
                     for line in block.lines:
                         if line.position is not None:
                             yield from self._read(block, line, equation)
@@ -113,8 +114,10 @@ class _Narrator:
         own = estimates.index(line, equation)
         yield wording.condition(block.term), estimates.values[own]
         modifiers = wording.modifiers(block.term)
-        # A sum of coefficients has only a Wald interval, which Firth's fit does not trust.
-        if len(modifiers) != 1 or modifiers[0].reference is None or self.fit.is_firth:
+        if len(modifiers) != 1 or modifiers[0].reference is None:
+            return
+        # A sum of coefficients has only a Wald interval, which a penalised fit does not trust.
+        if estimates.level is None or self._linear.is_firth:
             return
         outer = self._blocks[wording.containers[block.term.label][0].label]
         if not set(block.term.parts) <= set(outer.term.parts) or wording.rescaled:
@@ -123,14 +126,18 @@ class _Narrator:
         for other in outer.lines:
             levels, at = _levels(outer, other), [own, estimates.index(other, equation)]
             if wanted <= levels.items() and np.isfinite(estimates.values[at, 0]).all():
-                reach = inference.critical_value(self.fit, 0.95)
+                reach = inference.critical_value(self._linear, 0.95)
                 reach *= float(np.linalg.norm(self._root[at].sum(axis=0)))
                 values = estimates.values[at, 0].sum() + np.array([0, -reach, reach, np.nan])
                 yield f"{wording.name(modifiers[0])} is {levels[modifiers[0]]}", values
 
+    @property
+    def _linear(self) -> "LinearFit":
+        return cast("LinearFit", self.fit)
+
     @cached_property
     def _root(self) -> Floats:
-        return inference.covariance_root(self.fit, None, None)
+        return inference.covariance_root(self._linear, None, None)
 
     @cached_property
     def _blocks(self) -> dict[str, Block]:
@@ -142,6 +149,8 @@ class _Narrator:
         size, interval = effect.text(scale)
         if np.isnan(effect.estimate):
             return f"the rows used give no estimate for {subject}"
+        if self.estimates.level is None and effect.estimate == scale.null:
+            return f"the penalty leaves out {subject}"
         if np.isinf(effect.estimate) or (scale.is_ratio and effect.estimate == 0):
             return f"there is no finite estimate for {subject}"
         if len(changes) == 1:

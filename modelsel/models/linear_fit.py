@@ -324,7 +324,8 @@ class LinearFit(Fit):
         ax : Axes, optional
             Where to draw. "diagnostics" takes four.
         **options
-            For "forest", those of `table` but `digits`. For "effect", `term`, `labels`, `level`.
+            For "forest", those of `table` but `digits`. For "effect", `term`, `labels`,
+            `level`, and `observed=False` to leave out the data.
         """
         from modelsel.models.plots import plot
 
@@ -353,7 +354,8 @@ class LinearFit(Fit):
         labels : dict, optional
             Text to show in place of a column's name, besides the labels that the data carries.
         per : dict or "iqr", optional
-            The increase that a number's effect refers to, such as ``{"age": 10}``.
+            The increase that a number's effect refers to, such as ``{"age": 10}``. By default
+            it is 1, or a smaller power of ten where a ratio for a whole unit would be absurd.
         digits : int, optional
             Decimals. By default each row has enough to show the width of its interval.
         ci, level, robust, cluster

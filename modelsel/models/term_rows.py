@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
-from math import inf, prod
+from math import ceil, inf, log10, prod
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -16,9 +16,13 @@ from modelsel.errors import ModelselError, hint, listing
 from modelsel.formula.expressions import BASES, FACTOR_MAKERS, Call, Expression
 from modelsel.formula.layout import Part, TermLayout
 from modelsel.formula.transforms import Spline
+from modelsel.models.heading import measure
 from modelsel.models.tallies import formula_parts, quartile_ranges, recall
 
 Per = Mapping[str, float] | str | None
+
+_STEEP = 7  # a ratio of about a thousand, on the log scale
+_TOO_STEEP_FOR_AN_INDICATOR = 20
 
 
 class Line(NamedTuple):
@@ -265,7 +269,7 @@ def _labels(fits: Sequence[Fit], labels: Any) -> dict[str, str]:
 
 def _steps(fits: Sequence[Fit], per: Per) -> dict[str, float]:
     if per is None:
-        return {}
+        return {name: step for fit in fits for name, step in _readable_steps(fit).items()}
     if rescaled := sorted(label for fit in fits for label in rescaled_terms(fit)):
         raise ModelselError(
             f"A preparation step has changed the units of {listing(rescaled, most=3)}: "
@@ -277,6 +281,22 @@ def _steps(fits: Sequence[Fit], per: Per) -> dict[str, float]:
         raise ModelselError(f'per must be "iqr" or amounts such as {{"age": 10}}, not {per!r}.')
     ranges = (each for fit in reversed(fits) for each in recall(fit, quartile_ranges).items())
     return {name: width for name, width in ranges if width > 0}
+
+
+def _readable_steps(fit: Fit) -> dict[str, float]:
+    """A power of ten for each predictor so small that its ratio for a whole unit is absurd."""
+    estimate, layout = fit.model.estimate, fit.model.pipeline.layout
+    if not (hasattr(estimate, "coefficients") and measure(fit).is_ratio):
+        return {}
+    sizes = np.nan_to_num(np.abs(estimate.coefficients()), posinf=0)
+    sizes = sizes.reshape(fit.outcome.family.n_equations, -1).max(axis=0)[int(layout.intercept) :]
+    steps = {}
+    for label, start, _, parts in layout.terms:
+        if sizes[start] > _STEEP and [part.kind for part in parts] == ["numeric"]:
+            is_small = 0 < recall(fit, quartile_ranges).get(label, 0) < 0.5
+            if is_small or sizes[start] > _TOO_STEEP_FOR_AN_INDICATOR:
+                steps[label] = 10.0 ** -ceil(log10(sizes[start]))
+    return {} if steps and rescaled_terms(fit) else steps
 
 
 def _given_steps(fits: Sequence[Fit], per: Mapping[str, Any]) -> dict[str, float]:

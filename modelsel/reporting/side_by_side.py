@@ -53,7 +53,7 @@ class SideBySide(Result):
         return self.shown.notes
 
     def tidy(self) -> pd.DataFrame:
-        """A row for each estimate, as the table shows it: rescaled, and a ratio where it is one."""
+        """A row for each estimate, as shown: for `per` units, and a ratio where it is one."""
         return self.effects.copy()
 
     def table(self) -> Table:
@@ -158,12 +158,7 @@ def _crude(words: Sequence[Wording]) -> Iterator[tuple[str, Wording]]:
 
 
 def _estimates(fit: Fit, *options: Any) -> Estimates:
-    if isinstance(fit, LinearFit):
-        return infer(fit, *options)
-    # A lasso's `tidy` has every candidate and class, whereas the rows follow the terms it uses.
-    estimate: Any = fit.model.estimate
-    first = int(not fit.model.pipeline.layout.intercept)
-    return Estimates.bare(fit, estimate.contrasts()[first:].T.ravel())
+    return infer(fit, *options) if isinstance(fit, LinearFit) else Estimates.bare(fit)
 
 
 def _entries(model: _Model) -> Iterator[Entry]:
@@ -180,7 +175,9 @@ def _tidy(models: Sequence[_Model]) -> pd.DataFrame:
             if entry.line and (effect := model.estimates.effect(entry)):
                 at = model.estimates.index(entry.line, entry.equation)
                 record = {"model": model.name} | {key: names[at] for key, names in keys.items()}
-                records.append(record | effect._asdict() | {"measure": scale.name})
+                records.append(
+                    record | effect._asdict() | {"measure": scale.name, "per": entry.line.step}
+                )
     return pd.DataFrame(
         records or None, columns=None if records else ["model", "term", *Effect._fields]
     )

@@ -12,12 +12,14 @@ import pandas as pd
 from modelsel.arrays import Floats, Ints
 from modelsel.core.fit import Fit, remembered
 from modelsel.display.numbers import count, number, plural
+from modelsel.display.result import Text
 from modelsel.display.table import Table
 from modelsel.errors import ModelselError, choice, listing
 from modelsel.models import tallies
 from modelsel.models.boundary import plot_boundary
-from modelsel.models.estimates import estimates_table
-from modelsel.models.term_rows import Per
+from modelsel.models.estimates import Estimates, estimates_table
+from modelsel.models.explain import explain
+from modelsel.models.term_rows import Per, Wording
 from modelsel.selection.lasso_learner import LassoEstimate, LassoLearner, PathRecord, separating
 from modelsel.selection.lasso_loss import MEASURES
 
@@ -192,7 +194,6 @@ class LassoFit(Fit):
     ) -> Table:
         """The terms that the model uses, set out as `glm`'s are, and those that it leaves out."""
         layout = self._record.candidates.layout
-        coefficients = self._estimate.contrasts()[int(not layout.intercept) :].T.ravel()
         used = set(self.model.terms)
         names = self.cohort.labels | (dict(labels) if isinstance(labels, Mapping) else {})
         unused = [names.get(label, label) for label in layout.labels if label not in used]
@@ -202,8 +203,12 @@ class LassoFit(Fit):
             footer.append(f"Not penalised: {listing(self._learner.keep)}.")
         method = f"{self._learner.name.capitalize()} regression"
         return estimates_table(
-            self, coefficients, method=method, footer=footer, labels=labels, per=per, digits=digits
+            self, method=method, footer=footer, labels=labels, per=per, digits=digits
         )
+
+    def explain(self, *, labels: Mapping[str, str] | None = None, per: Per = None) -> Text:
+        """One plain sentence for each effect that the penalty has left in the model."""
+        return explain(self, Wording.of(self, labels, per), Estimates.bare(self))
 
     def _tuning(self) -> str:
         learner, curve = self._learner, self._record.curve

@@ -73,6 +73,10 @@ class LassoEstimate:
         """The coefficients as `glm` has them, where each class is compared with the first."""
         return self.coef[:, 1:] - self.coef[:, :1] if self.family.is_multinomial else self.coef
 
+    def coefficients(self) -> Floats:
+        """The contrasts in `glm`'s order: any intercept and then the columns, class by class."""
+        return self.contrasts()[int(not self.record.candidates.layout.intercept) :].T.ravel()
+
     def predict(self, x: Floats, offset: Floats | None) -> Prediction:
         coef = self.contrasts()
         eta = x @ coef[1:] + coef[0]

@@ -30,7 +30,7 @@ def run(capsys, tmp_path, monkeypatch):
 
 def test_the_main_command(run, tmp_path):
     out = run("select", "example:liver", "disease ~ .", "--report", "liver.html")
-    assert "Odds ratio" in out and "AUC" in out and "forward selection by AIC" in out
+    assert "Odds ratio" in out and "AUC" in out and "Forward selection by AIC" in out
     assert max(map(len, out.splitlines())) <= 80
     assert "Direct_Bilirubin" in (tmp_path / "liver.html").read_text(encoding="utf-8")
 

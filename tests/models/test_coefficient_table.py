@@ -175,7 +175,9 @@ def test_counts_are_of_real_rows_under_balancing(liver):
 
 
 def test_estimates_alone(heart):
-    table = estimates_table(ms.glm("AHD ~ Age + Sex", heart), [1, 0, np.log(2)], method="Lasso")
+    fit = ms.glm("AHD ~ Age + Sex", heart)
+    fit.solution.coef[:] = [1, 0, np.log(2)]
+    table = estimates_table(fit, method="Lasso")
     assert table.title == "Lasso of AHD"
     assert (rows(table)["Age"][2:], rows(table)["Male"][2:]) == (("Left out",), ("2.00",))
 
@@ -202,7 +204,7 @@ def test_bad_options(heart, options, message):
 def test_no_unit_makes_an_interval_vanish(power):
     data = dataset("heart")
     fit = ms.glm("AHD ~ x", {"AHD": data.AHD, "x": data.Age * 10.0**power})
-    estimate, interval, _ = rows(fit.table())["x"]
+    _, estimate, interval, _ = fit.table().rows[0].cells
     low, high = interval.split(" to ")
     assert power < -3 or len({low, estimate, high}) == 3  # smaller units overflow any ratio
     assert len(interval) < 32
@@ -228,3 +230,10 @@ def test_explain_gives_no_number_for_part_of_a_curve(heart, terms):
     text = ms.glm(f"AHD ~ {terms}", heart).explain()
     assert "Age" in text
     assert "times" not in text
+
+
+def test_a_tiny_variable_is_shown_per_a_readable_amount(heart):
+    usual = ms.glm("AHD ~ Oldpeak", heart).table().rows[0].cells
+    tiny = ms.glm("AHD ~ Oldpeak", heart.assign(Oldpeak=heart["Oldpeak"] / 1000))
+    assert tiny.table().rows[0].cells == ("Oldpeak, per 0.001", *usual[1:])
+    assert ms.table(tiny).tidy()["per"].tolist() == [0.001]

@@ -176,3 +176,10 @@ def test_plots(fit):
 def test_bad_input(heart, options, message):
     with pytest.raises(ms.ModelselError, match=message):
         ms.lasso("AHD ~ Age + sick", heart.assign(sick=heart.AHD == "Yes"), **options)
+
+
+def test_explain_and_stability_read_the_penalised_coefficients(liver):
+    fit = ms.lasso("disease ~ .", liver, lambdas=[0.08])
+    ratio = np.exp(fit.coef["Direct_Bilirubin"])
+    assert f"Direct_Bilirubin is associated with {ratio:.3f} times the odds" in fit.explain()
+    assert "Median" in ms.validate(fit, repeats=1).stability_table().to_text()
