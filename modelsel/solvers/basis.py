@@ -78,9 +78,13 @@ def _is_well_conditioned(gram: Floats, shortest: Floats) -> bool:
     factor, failed = lapack.dpotrf(gram)
     if failed or (factor.diagonal() <= shortest).any():
         return False
+    return largest_inflation(factor, gram.diagonal()) < _LARGEST_INFLATION
+
+
+def largest_inflation(upper_factor: Floats, squares: Floats) -> float:
+    """The largest variance inflation factor, from cross-products' Cholesky factor and diagonal."""
     # Not dpotri, which wakes every BLAS thread however small the matrix.
-    inflation = np.square(lapack.dtrtri(factor)[0]).sum(axis=1) * gram.diagonal()
-    return bool(inflation.max() < _LARGEST_INFLATION)
+    return float((np.square(lapack.dtrtri(upper_factor)[0]).sum(axis=1) * squares).max())
 
 
 def triangle_of(columns: Floats) -> Floats:

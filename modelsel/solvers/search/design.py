@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from modelsel.arrays import Floats, Ints
-from modelsel.solvers.basis import independent_columns, triangle_of
+from modelsel.solvers.basis import independent_columns, largest_inflation, triangle_of
 from modelsel.solvers.cross_products import row_blocks
 from modelsel.solvers.observations import Observations
 from modelsel.solvers.search.space import Terms
@@ -113,7 +113,10 @@ def _compress(data: Observations) -> tuple[Floats, Floats, float]:
     if width < n:
         gram, centre = _centred_gram(data, target)
         factor, failed = lapack.dpotrf(gram, lower=True)
-        if not failed and (inflation := _inflation(factor, gram.diagonal())) < _HARMLESS_INFLATION:
+        if (
+            not failed
+            and (inflation := largest_inflation(factor.T, gram.diagonal())) < _HARMLESS_INFLATION
+        ):
             return np.ascontiguousarray(factor), centre, inflation
     vectors = np.empty((width, n))
     vectors[:-1], vectors[-1] = x.T, target
@@ -158,11 +161,7 @@ def _inflation_of(vectors: Floats, shortest: Floats) -> float:
     factor, failed = lapack.dpotrf(gram, lower=True)
     if failed or (factor.diagonal() <= shortest).any():
         return np.inf
-    return _inflation(factor, gram.diagonal())
-
-
-def _inflation(lower_factor: Floats, squares: Floats) -> float:
-    return float((lapack.dpotri(lower_factor, lower=True)[0].diagonal() * squares).max())
+    return largest_inflation(factor.T, gram.diagonal())
 
 
 def solve_by_term(vectors: Floats, right: Floats, widths: Ints) -> Floats:
