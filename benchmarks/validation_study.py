@@ -66,7 +66,7 @@ def main() -> int:
             print(
                 f"| {procedure} | {kind}, {n:,} rows | {truth.mean():.3f} | {apparent.mean():.3f} "
                 f"| {estimate.mean():.3f} "
-                f"| {errors.mean():+.3f} ({errors.std(ddof=1) / len(errors) ** 0.5:.3f}) "
+                f"| {errors.mean():+z.3f} ({errors.std(ddof=1) / len(errors) ** 0.5:.3f}) "
                 f"| {coverage:.1%} | {np.mean(high - low):.3f} | {needed:.3f} |",
                 flush=True,
             )
