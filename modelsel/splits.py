@@ -7,6 +7,8 @@ import numpy as np
 from modelsel.arrays import Floats, Ints, Mask
 from modelsel.errors import ModelselError
 
+MOST_RESAMPLES = 100_000
+
 
 @dataclass(frozen=True, eq=False)
 class Folds:
@@ -94,4 +96,8 @@ def _deal(order: Ints, folds: int, units: str) -> Ints:
 
 def spawn_seeds(seed: int, count: int) -> list[int]:
     """Independent seeds, so that no result depends on the order in which work is done."""
+    if count > MOST_RESAMPLES:
+        raise ModelselError(
+            f"{count:,} resamples are past the limit of {MOST_RESAMPLES:,}: ask for fewer."
+        )
     return [int(word) for word in np.random.SeedSequence(seed).generate_state(count)]

@@ -166,7 +166,9 @@ def _comparable(source: pd.DataFrame) -> pd.DataFrame:
     frame = pd.DataFrame(source, copy=False).infer_objects()
     for at in np.flatnonzero(frame.dtypes == np.object_):
         converted = frame.iloc[:, at].convert_dtypes()
-        frame.isetitem(at, converted.astype("str") if converted.dtype == object else converted)
+        if converted.dtype == object:  # astype alone would try to decode bytes
+            converted = converted.map(str, na_action="ignore").astype("str")
+        frame.isetitem(at, converted)
     return frame
 
 

@@ -3,7 +3,7 @@
 import signal
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager, nullcontext
 from numbers import Integral
 from time import monotonic
 from typing import Any, TypeVar
@@ -75,13 +75,33 @@ def _dispatch(
     size = -(-len(indices) // (workers * _BATCHES_PER_WORKER))
     batches = (indices[start : start + size] for start in range(0, len(indices), size))
     parallel = Parallel(workers, batch_size=1, **options)
-    results: Iterator[list[Answer]] = parallel(delayed(_batch)(work, each) for each in batches)
+    with _ctrl_c_held() if is_local else nullcontext():
+        results: Iterator[list[Answer]] = parallel(delayed(_batch)(work, each) for each in batches)
     yield from results
 
 
 def _batch(work: Callable[[int], Answer], indices: range) -> list[Answer]:
     with threadpool_limits(1):
         return [work(index) for index in indices]
+
+
+@contextmanager
+def _ctrl_c_held() -> Iterator[None]:
+    """Workers born in here inherit the hold, which covers them until `_leave_ctrl_c` runs."""
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    from multiprocessing import resource_tracker
+
+    from joblib.externals.loky.backend import resource_tracker as loky_tracker
+
+    for tracker in (resource_tracker, loky_tracker):  # Starting either would lift the hold.
+        tracker.ensure_running()
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _leave_ctrl_c() -> None:

@@ -12,7 +12,14 @@ _SHARED = "header|sheet|sep|decimal|na|family|link|event|weights|groups|folds|cr
 
 
 def main(arguments: list[str] | None = None) -> None:
-    """Run one command, and exit with 2 after bad input."""
+    """Run one command. Exit with 2 after bad input, and with 130 after Ctrl-C."""
+    try:
+        _run(arguments)
+    except KeyboardInterrupt:  # typer catches it only once the libraries have loaded
+        sys.exit(130)
+
+
+def _run(arguments: list[str] | None) -> None:
     # Searching the libraries' own objects for garbage would take a sixth of a short command.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)

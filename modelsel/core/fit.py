@@ -18,6 +18,7 @@ from modelsel.data.frames import as_frame
 from modelsel.display.result import Result
 from modelsel.errors import ModelselError, choice, whole_number
 from modelsel.formula import Columns, response
+from modelsel.memory import SMALLER_JOB
 
 Value = TypeVar("Value")
 
@@ -71,7 +72,11 @@ class Fit(Result):
     def trained(cls, study: Study, learner: Learner, seed: int) -> Self:
         seed = whole_number("seed", seed)
         procedure = Procedure(study.formula, study.steps, learner)
-        return cls(procedure, train(procedure, study.task, None, seed), study.cohort, seed, study)
+        try:
+            model = train(procedure, study.task, None, seed)
+        except MemoryError:
+            raise ModelselError(f"The fit ran out of memory; {SMALLER_JOB}.") from None
+        return cls(procedure, model, study.cohort, seed, study)
 
     @property
     def outcome(self) -> Outcome:

@@ -135,7 +135,7 @@ def decide_outcome(
     chosen = Family.named(family or _usual_family(label, values, is_text, event), link)
     if chosen.is_multinomial:
         return _multiclass(label, chosen, values, event)
-    if chosen.is_binomial and event is None and not is_text and _are_shares(column, values):
+    if family and chosen.is_binomial and event is None and _are_shares(column, values):
         return Outcome(label, chosen)
     if chosen.is_binomial or event is not None or (is_text and len(values) == 2):
         return _two_classes(label, chosen, values, event)
@@ -236,6 +236,8 @@ def _has_few_values(column: Any) -> bool:
 
 
 def _are_shares(column: Any, values: tuple[Any, ...]) -> bool:
+    if isinstance(column, Factor):
+        return False
     return values != (0, 1) and column.min() >= 0 and column.max() <= 1
 
 

@@ -114,6 +114,8 @@ class Study:
         rows: Ints = np.flatnonzero(~gaps & (prior > 0))
         if not len(rows):
             raise _no_rows(missing, len(frame))
+        if missing and len(values) == 1:
+            _check_still_varies(parsed, values[0], rows, missing)
         outcome = decide_outcome(
             parsed.response_label, _take(values, rows), family=family, link=link, event=event
         )
@@ -234,9 +236,25 @@ def _no_rows(missing: dict[str, int], n_rows: int) -> ModelselError:
         )
     if not missing:
         return ModelselError("No row is left to fit: every row has a weight that is 0 or missing.")
+    return _too_gappy("No row is complete", missing)
+
+
+def _check_still_varies(
+    formula: Formula, outcome: Column, rows: Ints, missing: dict[str, int]
+) -> None:
+    """Blame the predictors' gaps, if they are why the outcome has one value."""
+    known = ~response_gaps((outcome,))
+    y = outcome.codes if isinstance(outcome, Factor) else outcome
+    gappy = {name: missing[name] for name in formula.predictors if name in missing}
+    if gappy and np.ptp(y[rows]) == 0 < np.ptp(y[known]):
+        problem = f"The outcome {formula.response_label!r} is the same in every complete row"
+        raise _too_gappy(problem, gappy)
+
+
+def _too_gappy(problem: str, missing: dict[str, int]) -> ModelselError:
     worst = sorted(missing, key=lambda name: -missing[name])[:3]
     return ModelselError(
-        f"No row is complete, and most gaps are in {listing(map(repr, worst))}: "
+        f"{problem}, and most gaps are in {listing(map(repr, worst))}: "
         "leave such columns out of the formula, or give prepare=[ms.prep.impute()]."
     )
 

@@ -15,6 +15,7 @@ from modelsel.errors import ModelselError, hint
 from modelsel.formula.factors import Column, Factor, gaps, look_up, spelt_number
 
 _WORTH_SHARING = 100_000  # cells; fewer are copied faster than their storage can be examined
+_LARGEST = 1e70  # a variance of squares, with its fourth powers, must not overflow
 _STRAYS = 4  # so many columns stored elsewhere, such as the outcome, do not force a copy
 
 
@@ -51,7 +52,7 @@ class Columns:
             if isinstance(column, Factor) and _is_text(series, column):
                 text[name] = problems.get(name, "")
         with np.errstate(all="ignore"):
-            doubtful = np.flatnonzero(~np.isfinite(np.ones(len(block)) @ block))
+            doubtful = np.flatnonzero(~(np.abs(np.ones(len(block)) @ block) < _LARGEST))
         suspects = {headers[in_block[index]]: block[:, index] for index in doubtful}
         gappy = _with_gaps(suspects | loose, frame.index)
         return cls(names, block, positions, loose, gappy, text, owner)
@@ -208,12 +209,13 @@ def _is_text(series: pd.Series, factor: Factor) -> bool:
 
 
 def _with_gaps(columns: Mapping[str, Column], index: pd.Index) -> frozenset[str]:
-    """The names of the columns with missing values. Infinity is refused."""
+    """The names of the columns with missing values. Infinity and its neighbours are refused."""
     for name, column in columns.items():
-        if not isinstance(column, Factor) and np.isinf(column).any():
-            row = int(np.isinf(column).argmax())
+        if not isinstance(column, Factor) and (extreme := np.abs(column) > _LARGEST).any():
+            row = int(extreme.argmax())
+            what = "infinite" if np.isinf(column[row]) else f"too large ({column[row]:.3g})"
             raise ModelselError(
-                f"Column {name!r} is infinite in row {row + 1:,} (index {index[row]}); "
+                f"Column {name!r} is {what} in row {row + 1:,} (index {index[row]}); "
                 "correct the value or make it missing."
             )
     return frozenset(name for name, column in columns.items() if gaps(column).any())

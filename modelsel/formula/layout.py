@@ -1,7 +1,6 @@
 """Which columns of the design matrix belong to which term, and what they are called."""
 
 import math
-import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from modelsel.arrays import Ints
 from modelsel.errors import ModelselError
 from modelsel.formula.algebra import Term
 from modelsel.formula.terms import Formula
+from modelsel.memory import require_memory
 
 MAX_EXTRA_COLUMNS = 100_000  # beyond one for each term
 
@@ -172,19 +172,4 @@ def _fully_coded(
 
 
 def check_size(n_rows: int, n_columns: int) -> None:
-    """Refuse a design that would take over half of the memory, or more than the process may."""
-    size = 8 * n_rows * n_columns
-    try:
-        if hasattr(os, "sysconf") and size > _memory() / 2:
-            raise MemoryError
-        np.empty(size, dtype=np.uint8)  # reserved but never touched, so it costs nothing
-    except MemoryError:
-        raise ModelselError(
-            f"A design of {n_rows:,} rows and {n_columns:,} columns needs {size / 1e9:,.1f} GB, "
-            "too much for this computer's memory; use fewer terms, levels or rows."
-        ) from None
-
-
-@lru_cache(maxsize=1)
-def _memory() -> int:
-    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    require_memory(n_rows * n_columns, f"A design of {n_rows:,} rows and {n_columns:,} columns")

@@ -11,8 +11,6 @@ from modelsel.core.sample import Sample
 from modelsel.errors import ModelselError
 from modelsel.solvers.regression import Solution, regress
 
-MOST_COEFFICIENTS = 20_000
-
 
 @dataclass(frozen=True, eq=False)
 class LinearEstimate:
@@ -52,12 +50,6 @@ class GlmLearner:
 def solve_sample(sample: Sample, *, firth: bool = False) -> Solution:
     """Fit all of the sample's terms. A fit that does not converge is an error."""
     family, data = sample.family, sample.data
-    size = min(len(data), data.x.shape[1]) * family.n_equations
-    if size > MOST_COEFFICIENTS:
-        raise ModelselError(
-            f"The model has {size:,} coefficients, past the limit of {MOST_COEFFICIENTS:,}: "
-            "use fewer terms or classes, or ms.lasso."
-        )
     solution = regress(family, data, firth=firth)
     if not solution.converged:
         usual = "logit" if family.is_binomial else "log"

@@ -21,10 +21,10 @@ def compare_means(samples: Sequence[Floats]) -> tuple[str, float]:
     """The name and p-value of R's ``t.test``, or of ``oneway.test`` for more than two groups."""
     if len(samples) < 2 or min(map(len, samples)) < 2:
         return NO_TEST
-    constant = sum(np.ptp(sample) == 0 for sample in samples)
     n = np.array([len(sample) for sample in samples])
     means = np.array([sample.mean() for sample in samples])
     errors = np.array([sample.var(ddof=1) for sample in samples]) / n
+    constant = sum(np.ptp(s) == 0 or e**2 == 0 for s, e in zip(samples, errors, strict=True))
     if len(samples) == 2 and constant < 2:
         df = errors.sum() ** 2 / (errors**2 / (n - 1)).sum()
         return "Welch's t test", stats.f.sf((means[0] - means[1]) ** 2 / errors.sum(), 1, df)

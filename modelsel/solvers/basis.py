@@ -17,6 +17,7 @@ from modelsel.solvers.observations import Observations
 LM_TOLERANCE = 1e-7
 GLM_TOLERANCE = 1e-11
 _LARGEST_INFLATION = 1e3
+_QR_ROWS = 8192
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +67,9 @@ def conditioned_basis(data: Observations, tolerance: float) -> Basis:
         triangle = triangle_of(triangle[:, independent])
         if first:
             triangle[0] /= triangle[0, 0]  # leaves the intercept's column as ones
-        z = solve_triangular(triangle, z[:, independent].T, trans="T", check_finite=False).T
+        z = z[:, independent]
+        for rows in row_blocks(*z.shape):
+            z[rows] = solve_triangular(triangle, z[rows].T, trans="T", check_finite=False).T
         kept, rotation = kept[independent], solve_triangular(triangle, np.eye(len(triangle)))
     rotation[:first] -= centre[kept] @ rotation
     return Basis(z, kept, rotation)
@@ -89,7 +92,11 @@ def largest_inflation(upper_factor: Floats, squares: Floats) -> float:
 
 def triangle_of(columns: Floats) -> Floats:
     """The R of a QR decomposition: a few rows with the same cross-products as `columns`."""
-    return np.asarray(np.linalg.qr(columns, mode="r"))
+    triangle = columns[:0]
+    step = max(_QR_ROWS, 2 * columns.shape[1])
+    for start in range(0, len(columns), step):  # Ctrl-C is heard only between calls of LAPACK.
+        triangle = np.linalg.qr(np.vstack([triangle, columns[start : start + step]]), mode="r")
+    return triangle
 
 
 def independent_columns(columns: Floats, shortest: Floats) -> Ints:

@@ -6,6 +6,8 @@ import numpy as np
 from scipy import special
 
 from modelsel.arrays import Floats, Mask
+from modelsel.errors import ModelselError
+from modelsel.memory import require_memory
 from modelsel.solvers import separation
 from modelsel.solvers.basis import GLM_TOLERANCE, LM_TOLERANCE, Basis, conditioned_basis
 from modelsel.solvers.families import Family
@@ -13,6 +15,7 @@ from modelsel.solvers.likelihoods import FirthLikelihood, Likelihood, likelihood
 from modelsel.solvers.newton import Optimum, inverse_root, newton
 from modelsel.solvers.observations import Observations
 
+MOST_COEFFICIENTS = 20_000
 LARGEST_THETA = 1e6  # beyond this the negative binomial is the Poisson, to rounding
 _PILOT_STRIDE = 16
 _PILOT_ROWS_PER_COEFFICIENT = 100
@@ -62,8 +65,21 @@ class Solution:
 
 def pose(family: Family, data: Observations, *, firth: bool = False) -> tuple[Likelihood, Basis]:
     """The objective for these data, in a well-conditioned basis."""
+    _check_size(*data.x.shape, family.n_equations)
     basis = conditioned_basis(data, LM_TOLERANCE if family.is_linear else GLM_TOLERANCE)
     return likelihood(family, basis.z, data.y, data.weights, data.offset, firth=firth), basis
+
+
+def _check_size(rows: int, columns: int, equations: int) -> None:
+    size = min(rows, columns) * equations
+    if size > MOST_COEFFICIENTS:
+        raise ModelselError(
+            f"The model has {size:,} coefficients, past the limit of {MOST_COEFFICIENTS:,}: "
+            "use fewer terms or classes, or ms.lasso."
+        )
+    # One copy of the design, and about six matrices with a row and column for each coefficient.
+    needed = rows * columns + 6 * size**2
+    require_memory(needed, f"Fitting {size:,} coefficients to {rows:,} rows")
 
 
 def minimise(objective: Likelihood, *starts: Floats, tolerance: float = 1e-15) -> Optimum:

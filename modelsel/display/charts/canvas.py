@@ -2,6 +2,7 @@
 
 import io
 import re
+import textwrap
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,6 +19,7 @@ from matplotlib.text import Text
 from matplotlib.ticker import LogFormatter, LogFormatterMathtext
 
 from modelsel.arrays import Floats, Ints
+from modelsel.display.table import printable
 from modelsel.errors import ModelselError
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
@@ -28,6 +30,7 @@ PALETTE = (BLUE, RED, GREEN, ORANGE, PURPLE, SKY, INK, GREY)
 
 SIZE = (6.4, 4.2)
 MOST_MARKS = 4000
+_LONGEST_LINE, _WRAPPED_LINE = 60, 45
 
 _STYLE: dict[Any, Any] = {
     "axes.axisbelow": True,
@@ -108,6 +111,11 @@ def _settle(ax: Axes) -> None:
         for axis in (each.xaxis, each.yaxis):
             _plain_logarithms(axis)
             axis.get_major_ticks()
+    key = ax.get_legend()
+    for text in (ax.xaxis.label, ax.yaxis.label, *(key.get_texts() if key else ())):
+        lines = text.get_text().splitlines()  # A long one would squeeze the axes to nothing.
+        if any(len(line) > _LONGEST_LINE for line in lines):
+            text.set_text(textwrap.fill(" ".join(lines), _WRAPPED_LINE))
     for text in ax.findobj(Text):
         text.set(parse_math=False, usetex=False)
 
@@ -131,6 +139,12 @@ def legend(ax: Axes, **options: Any) -> Legend:
     drawn: list[Any] = [*ax.lines, *ax.collections, *ax.patches, *ax.containers]
     named = [each for each in drawn if not _UNLABELLED.fullmatch(str(each.get_label() or ""))]
     return ax.legend(named, [str(each.get_label()) for each in named], **options)
+
+
+def shortened(name: str, most: int = 32) -> str:
+    """Cut in the middle, since long names and interactions tend to differ at their ends."""
+    name, half = printable(name), most // 2
+    return name if len(name) <= most else f"{name[: half - 1]}…{name[-half:]}"
 
 
 def thin(n: int, most: int = MOST_MARKS) -> Ints:

@@ -8,12 +8,10 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LinearSegmentedColormap, Normalize, to_rgba
 
 from modelsel.arrays import Floats
-from modelsel.display.charts.canvas import BLUE, INK, LIGHT, RED, canvas
+from modelsel.display.charts.canvas import BLUE, INK, LIGHT, RED, canvas, shortened
 from modelsel.display.numbers import fixed
-from modelsel.display.table import printable
 
 _MOST_NUMBERED = 14
-_LONGEST_NAME = 32
 
 
 def heat_map(
@@ -21,7 +19,7 @@ def heat_map(
 ) -> Axes:
     """Draw the lower triangle. Squares carry their number while there is room for it."""
     count = len(names)
-    shown = [_shortened(printable(name)) for name in names]
+    shown = list(map(shortened, names))
     side = 2.6 + min(0.42 * count, 3.2 + 0.09 * count) + 0.04 * max(map(len, shown))
     colours = LinearSegmentedColormap.from_list("correlation", [BLUE, "#F7F7F7", RED])
     below = np.tri(count - 1, dtype=bool)
@@ -46,9 +44,3 @@ def heat_map(
                 ink = "white" if abs(value) > 0.75 else INK
                 ax.text(column, row, fixed(value, 2), ha="center", va="center", size=8, color=ink)
     return ax
-
-
-def _shortened(name: str) -> str:
-    """Cut from the middle, since long names often differ only at one end."""
-    half = _LONGEST_NAME // 2
-    return name if len(name) <= _LONGEST_NAME else f"{name[: half - 1]}…{name[-half:]}"

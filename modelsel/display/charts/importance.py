@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from matplotlib.axes import Axes
 
 from modelsel.arrays import Floats
-from modelsel.display.charts.canvas import BLUE, GREY, canvas
-from modelsel.display.table import printable
+from modelsel.display.charts.canvas import BLUE, GREY, canvas, shortened
 
 
 def draw_importance(
@@ -15,7 +14,7 @@ def draw_importance(
     with canvas(ax, size=(6.8, 1.3 + 0.26 * len(names))) as ax:
         ax.barh(range(len(names)), rises, height=0.6, color=BLUE)
         ax.axvline(0, color=GREY, linewidth=0.8)
-        ax.set_yticks(range(len(names)), list(map(printable, names)))
+        ax.set_yticks(range(len(names)), list(map(shortened, names)))
         ax.tick_params(axis="y", length=0)
         ax.locator_params(axis="x", nbins=5)
         ax.spines["left"].set_visible(False)

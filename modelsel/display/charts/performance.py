@@ -10,7 +10,7 @@ from matplotlib.ticker import PercentFormatter
 from matplotlib.transforms import offset_copy
 
 from modelsel.arrays import Floats, Mask
-from modelsel.display.charts.canvas import BLUE, GREY, INK, RED, canvas, legend, panels
+from modelsel.display.charts.canvas import BLUE, GREY, INK, RED, canvas, legend, panels, shortened
 from modelsel.display.numbers import fixed
 from modelsel.display.table import printable
 
@@ -19,7 +19,7 @@ _PALE = "#BBBBBB"
 
 
 def _name_lines(ax: Axes, names: Sequence[str]) -> None:
-    ax.set_yticks(range(len(names)), [printable(name) for name in names])
+    ax.set_yticks(range(len(names)), [shortened(name, 44) for name in names])
     ax.set_ylim(max(len(names), 1) - 0.4, -0.6)
     ax.tick_params(axis="y", length=0)
 
@@ -107,7 +107,7 @@ def confusion_chart(
     """Squares for true classes by predicted ones, shaded by `shares`."""
     side = min(3.2 + 0.5 * len(classes), 9)
     shades = LinearSegmentedColormap.from_list("share", ["#F7F7F7", BLUE])
-    names = [printable(name) for name in classes]
+    names = [shortened(name, 22) for name in classes]
     with canvas(ax, size=(side + 0.6, side)) as ax:
         ax.imshow(shares, cmap=shades, vmin=0, vmax=1, aspect="auto")
         is_crowded = sum(map(len, names)) > 40

@@ -8,10 +8,9 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import MaxNLocator
 
 from modelsel.arrays import Floats, Mask
-from modelsel.display.charts.canvas import BLUE, GREY, RED, SIZE, canvas
+from modelsel.display.charts.canvas import BLUE, GREY, RED, SIZE, canvas, shortened
 
 _MOST_NAMED_STEPS = 40
-_LONGEST_NAME = 36
 _LINE = 0.24  # inches
 _LETTER = 0.075
 _SHADES = LinearSegmentedColormap.from_list("closeness", [BLUE, "#BFDCEC"])
@@ -27,7 +26,7 @@ def criterion_path(
         ax.plot(values, steps, color=BLUE, marker="o" if named else "")
         ax.plot(values[chosen], chosen, "D", color=RED, markersize=7)
         if named:
-            ax.set_yticks(steps, list(map(_shortened, moves)))
+            ax.set_yticks(steps, list(map(shortened, moves)))
             ax.grid(axis="y")
         else:
             ax.set_ylabel("Step")
@@ -47,7 +46,7 @@ def term_grid(
     ax: Axes | None,
 ) -> Axes:
     """A row for each model, the best at the top and darkest, filled under the terms it holds."""
-    names = list(map(_shortened, terms))
+    names = list(map(shortened, terms))
     n_models, n_terms = included.shape
     longest = _LETTER * max(map(len, names), default=0)
     size = (max(SIZE[0], 1.5 + _LINE * n_terms), 1.0 + _LINE * max(n_models, 6) + 0.8 * longest)
@@ -65,9 +64,3 @@ def term_grid(
         ax.spines[:].set(visible=True, color=GREY, linewidth=0.6)
         ax.set(ylabel=axis, title=title, xlim=(0, max(n_terms, 1)), ylim=(n_models, 0))
     return ax
-
-
-def _shortened(name: str) -> str:
-    """Cut in the middle, since long names and interactions tend to differ at their ends."""
-    half = _LONGEST_NAME // 2
-    return name if len(name) <= _LONGEST_NAME else f"{name[: half - 1]}…{name[-half:]}"
