@@ -26,6 +26,7 @@ from modelsel.errors import ModelselError
 _SEPARATORS = "\t;,|"  # on a tie the earlier wins, since commas also occur inside numbers
 _HEAD_ROWS = 100
 _HEAD_COLUMNS = 200
+_BLOCK = 2**16  # bytes
 _LINE = re.compile(rb"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
 
 
@@ -67,22 +68,26 @@ class _Body:
 def read_text_file(path: Path, options: Options) -> Contents:
     """The table in a text file."""
     raw = path.read_bytes()
+    # ASCII is valid in each of these encodings, so two bytes can stand for a block of it.
+    blocks = (raw[at : at + _BLOCK] for at in range(0, len(raw), _BLOCK))
+    telling = (each[:2] if len(each) == _BLOCK and each.isascii() else each for each in blocks)
     matches = charset_normalizer.from_bytes(
-        raw,
+        b"".join(telling),
         cp_isolation=["utf_8", "utf_16", "cp1252"],
         threshold=math.inf,
         preemptive_behaviour=False,
     )
     # Tables are too unlike prose for the library's ranking, and valid UTF-8 is no accident.
     match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
-    if match is None or "\0" in str(match):
+    encoding = "utf_8" if match is None else match.encoding
+    text = raw if encoding == "utf_8" else raw.decode(encoding).encode()
+    if match is None or b"\0" in text:
         raise ModelselError(
             "it holds binary data (NUL bytes, or no known encoding). Give it the extension of "
             "its real format, such as .xlsx, or save it again as CSV in UTF-8."
         )
-    if match.encoding == "utf_8" and path.is_file():
-        return read_delimited(raw.removeprefix(codecs.BOM_UTF8), options, path)
-    return read_delimited(str(match).encode(), options)
+    file = path if text is raw and path.is_file() else None
+    return read_delimited(text.removeprefix(codecs.BOM_UTF8), options, file)
 
 
 def read_delimited(text: bytes, options: Options, file: Path | None = None) -> Contents:
@@ -102,10 +107,8 @@ def read_delimited(text: bytes, options: Options, file: Path | None = None) -> C
     frame, notes = _without_totals(*_table(body, len(header), usual))
 
     names, renamings = column_names(header)
-    columns = [
-        _column(values.rename(name), options, usual)
-        for (_, values), name in zip(frame.items(), names, strict=True)
-    ]
+    frame.columns = pd.Index(names, dtype=object)
+    columns = [_column(values, options, usual) for _, values in frame.items()]
     if layout.names is not None:
         columns = _without_unnamed(columns, header)
     return Contents(columns, (*layout.notes, *renamings, *notes))

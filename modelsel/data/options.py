@@ -44,7 +44,7 @@ class Contents:
 
     def frame(self) -> pd.DataFrame:
         """The columns side by side, with whatever there is to say in `attrs`."""
-        frame = pd.DataFrame({c.values.name: c.values for c in self.columns}, copy=False)
+        frame = pd.concat([c.values for c in self.columns] or [pd.DataFrame()], axis=1, sort=False)
         remarks = {
             "labels": {name: text for name, text in self.labels.items() if text and text != name},
             "notes": self.notes,

@@ -1,5 +1,9 @@
 """The arithmetic of describing a frame. Each row of `values` is one column, NaN where missing."""
 
+from collections.abc import Iterator
+from functools import reduce
+from itertools import combinations_with_replacement
+
 import numpy as np
 import pandas as pd
 from scipy.sparse import coo_array
@@ -8,6 +12,7 @@ from scipy.sparse.csgraph import connected_components
 from modelsel.arrays import Floats, Ints, Mask
 
 _BLOCK_CELLS = 2**20
+_TILE_COLUMNS, _TILE_ROWS = 384, 2048  # few enough to stay in the processor's cache
 _FEWEST_PAIRS = 5
 _QUANTILES = {"min": 0, "q1": 0.25, "median": 0.5, "q3": 0.75, "max": 1}
 
@@ -63,10 +68,16 @@ def count_duplicates(frame: pd.DataFrame, values: Floats) -> int:
     """How many rows repeat an earlier one. `values`, the numeric columns, rule most rows out."""
     hashes = np.zeros(len(frame), np.uint64)
     for column in values:
-        bits = np.where(np.isnan(column), np.nan, column + 0.0).view(np.uint64)  # one zero, one NaN
-        hashes = (hashes ^ (hashes >> np.uint64(29)) ^ bits) * np.uint64(0x9E3779B97F4A7C15)
-    suspects = frame[pd.Index(hashes).duplicated(keep=False)]
+        hashes ^= hashes >> np.uint64(29)
+        hashes ^= (np.fmax(column, -np.inf) + 0.0).view(np.uint64)  # one kind of gap, and of zero
+        hashes *= np.uint64(0x9E3779B97F4A7C15)
+    ordered = np.sort(hashes)
+    suspects = frame[pd.Index(hashes).isin(ordered[1:][ordered[1:] == ordered[:-1]])]
     return int(suspects.duplicated().sum()) if len(suspects) else 0
+
+
+def _tiles(length: int, size: int) -> list[slice]:
+    return [slice(start, start + size) for start in range(0, length, size)]
 
 
 class Correlations:
@@ -77,39 +88,79 @@ class Correlations:
         self._scores /= sd[:, None]
         gaps = np.isnan(self._scores)
         self._scores[gaps] = 0
-        self._known = (~gaps).astype(float) if gaps.any() else None
+        self._gaps = np.count_nonzero(gaps, axis=1)
+        self._known = ~gaps if self._gaps.any() else None
+
+    def _sums(self, these: Ints | slice, those: Ints | slice) -> Iterator[list[Floats]]:
+        """For each tile of rows, the pairs' counts, sums, sums of squares and of products."""
+        assert self._known is not None
+        for rows in _tiles(self._scores.shape[1], _TILE_ROWS):
+            x, y = self._scores[these, rows], self._scores[those, rows]
+            has_x, has_y = (self._known[each, rows].astype(float) for each in (these, those))
+            pairs = (has_x, has_y), (x, has_y), (has_x, y), (x**2, has_y), (has_x, y**2), (x, y)
+            yield [left @ right.T for left, right in pairs]
 
     def between(self, these: Ints | slice, those: Ints | slice) -> Floats:
         """The matrix of `these` columns against `those`."""
-        x, y = self._scores[these], self._scores[those]
         if self._known is None:
+            x, y = self._scores[these], self._scores[those]
             return np.clip(x @ y.T / (x.shape[1] - 1), -1, 1)
-        has_x, has_y = self._known[these], self._known[those]
-        n, sum_x, sum_y = has_x @ has_y.T, x @ has_y.T, has_x @ y.T
+        n, sum_x, sum_y, spread_x, spread_y, r = reduce(
+            lambda totals, more: list(map(np.add, totals, more)), self._sums(these, those)
+        )
         with np.errstate(all="ignore"):
-            spread_x, spread_y = x**2 @ has_y.T - sum_x**2 / n, has_x @ (y**2).T - sum_y**2 / n
-            r = (x @ y.T - sum_x * sum_y / n) / np.sqrt(spread_x * spread_y)
+            mean_x = sum_x / n
+            spread_x -= sum_x * mean_x
+            spread_y -= sum_y**2 / n
+            r -= sum_y * mean_x
+            r /= np.sqrt(spread_x * spread_y)
         defined = (n >= _FEWEST_PAIRS) & (np.minimum(spread_x, spread_y) > 1e-12 * n)
         return np.where(defined, np.clip(r, -1, 1), np.nan)
+
+    def _sizes_with_gaps(self, these: slice, those: slice, threshold: float) -> Floats:
+        """|r| wherever it could reach `threshold`; elsewhere, |r| with each gap at its mean.
+
+        That takes one matrix product for six. A column loses at most `lost` rows to its partner's
+        gaps, at worst its most extreme, which bounds its spread and the drift of its mean.
+        """
+        x, y = self._scores[these], self._scores[those]
+        lost = max(self._gaps[these].max(), self._gaps[those].max(), 1)
+        squares = np.vstack([x, y]) ** 2
+        total, extreme = squares.sum(axis=1), np.partition(squares, -lost)[:, -lost:].sum(axis=1)
+        drift = extreme * lost / max(x.shape[1] - 2 * lost, 1)
+        least = np.maximum(total - extreme - drift, 0)
+
+        def paired(each: Floats) -> Floats:
+            return np.outer(*np.split(np.sqrt(each / total), [len(x)]))
+
+        size = np.abs(x @ y.T) * paired(np.ones(1))
+        doubtful = size + paired(drift) >= threshold * paired(least)
+        first, second = (np.flatnonzero(doubtful.any(axis=axis)) for axis in (1, 0))
+        size[np.ix_(first, second)] = abs(self.between(these.start + first, those.start + second))
+        return size
 
     def groups(self, threshold: float, *, among: Mask) -> tuple[Ints, Floats]:
         """Each column's group, and the size of its strongest correlation.
 
         A correlation of `threshold` between two of the columns `among` joins their groups.
-        The matrix is visited in blocks, since for wide data it would not fit in memory.
+        The matrix is visited in tiles, since for wide data it would not fit in memory.
         """
         count = len(self._scores)
         group, strongest = np.arange(count), np.zeros(count)
         among = among & (self._scores.shape[1] >= _FEWEST_PAIRS)
-        step = max(_BLOCK_CELLS // max(count, 1), 64)
-        for start in range(0, count, step):
-            block = slice(start, start + step)
-            size = np.abs(self.between(block, slice(start, None)))
-            np.fill_diagonal(size, 0)
-            strongest[block] = np.fmax(strongest[block], np.fmax.reduce(size, axis=1))
-            strongest[start:] = np.fmax(strongest[start:], np.fmax.reduce(size, axis=0))
-            close = (size >= threshold) & among[block, None] & among[start:]
-            first, second = (group[start + at] for at in np.nonzero(close))
-            links = coo_array((np.ones(len(first), bool), (first, second)), shape=(count, count))
-            group = connected_components(links, directed=False)[1][group]
+        for these, those in combinations_with_replacement(_tiles(count, _TILE_COLUMNS), 2):
+            if these == those or self._known is None:
+                size = np.abs(self.between(these, those))
+            else:
+                size = self._sizes_with_gaps(these, those, threshold)
+            if these == those:
+                np.fill_diagonal(size, 0)
+            strongest[these] = np.fmax(strongest[these], np.fmax.reduce(size, axis=1))
+            strongest[those] = np.fmax(strongest[those], np.fmax.reduce(size, axis=0))
+            close = (size >= threshold) & among[these, None] & among[those]
+            if close.any():
+                first, second = np.nonzero(close)
+                ends = group[these][first], group[those][second]
+                links = coo_array((np.ones(len(first), bool), ends), shape=(count, count))
+                group = connected_components(links, directed=False)[1][group]
         return group, strongest
