@@ -25,7 +25,8 @@ from modelsel.solvers.chow_liu import Tree, grow_tree, log_probability
 MOST_CODES = 20
 MOST_FRACTIONS = 10
 MOST_LEVELS = 5_000
-_BLOCK = 512  # rows, few enough to stay in the processor's cache
+_BLOCK_CELLS = 2**17  # few enough to stay in the processor's cache
+_FEWEST_BLOCK_ROWS = 512
 
 
 def chow_liu(
@@ -85,10 +86,6 @@ def _numeric_levels(task: Task) -> dict[str, tuple[float, ...]]:
     return levels
 
 
-def _blocks(n_rows: int) -> Iterator[slice]:
-    return (slice(start, start + _BLOCK) for start in range(0, n_rows, _BLOCK))
-
-
 @dataclass(frozen=True, eq=False)
 class Nodes:
     """How a design's terms become a column for each level.
@@ -133,6 +130,10 @@ class Nodes:
         starts = np.array([term.start for term in layout.terms])
         return cls(layout.labels, starts, np.array(ramp), np.array(sizes), low, high)
 
+    def blocks(self, n_rows: int) -> Iterator[slice]:
+        size = max(_BLOCK_CELLS // len(self.low), _FEWEST_BLOCK_ROWS)
+        return (slice(start, start + size) for start in range(0, n_rows, size))
+
     def indicators(self, x: Floats) -> Mask:
         """A row's levels. No comparison with a gap is true, so a gap is at all of them."""
         by_term = x.T
@@ -160,7 +161,7 @@ class ChowLiuEstimate:
 
     def predict(self, x: Floats, offset: Floats | None) -> Prediction:
         logs = np.empty((len(x), len(self.trees)))
-        for rows in _blocks(len(x)):
+        for rows in self.nodes.blocks(len(x)):
             z = self.nodes.indicators(x[rows])
             self.nodes.check(z, x[rows])
             for code, tree in enumerate(self.trees):
@@ -188,11 +189,13 @@ class ChowLiuLearner:
         rounds = bool(sample.balancing) or any(step.fills_gaps for step in sample.steps.on_columns)
         nodes = Nodes.of(sample.layout, self.levels, rounds=rounds)
         pairs = np.zeros((len(sample.task.outcome.classes), len(nodes.low), len(nodes.low)))
-        for rows in _blocks(len(data)):
+        # Single precision holds a block's whole counts exactly.
+        roots = np.ones(len(data), np.float32) if (weights == 1).all() else np.sqrt(weights)
+        for rows in nodes.blocks(len(data)):
             levels = nodes.indicators(data.x[rows]).T
             for code, counts in enumerate(pairs):
                 members = data.y[rows] == code
-                z = levels.compress(members, axis=1) * np.sqrt(weights[rows][members])
+                z = levels.compress(members, axis=1) * roots[rows][members]
                 counts += z @ z.T
         totals = np.bincount(data.y.astype(np.intp), weights, len(pairs))
         trees = tuple(grow_tree(counts, nodes.sizes, self.pseudocount) for counts in pairs)

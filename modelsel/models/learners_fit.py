@@ -7,6 +7,7 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
+from modelsel.arrays import Floats
 from modelsel.core.fit import Fit, remembered
 from modelsel.core.model import Prediction
 from modelsel.display.numbers import count, decimals_for, fixed, number, percent
@@ -19,6 +20,7 @@ from modelsel.models.learners_training import ForeignEstimate, ForeignLearner
 from modelsel.solvers.observations import Observations
 
 _MOST_SHUFFLED = 200
+_ROWS_AT_ONCE = 4_000
 _MOST_SHOWN = 25
 _MOST_LEAVES, _TOP_LEVELS = 16, 3
 
@@ -63,14 +65,19 @@ class LearnedFit(Fit):
         folds = self._learner.held_out(self.sample, 5, self.seed)
         with progress(None, "Shuffling terms") as advance:
             for training, estimate, held in folds if len(rises) <= _MOST_SHUFFLED else ():
-                before = _loss(estimate.predict(held.x, None), held)
+                (before,) = _losses(estimate.predict(held.x, None), held)
                 total += held.weights.sum()
-                for label, start, stop, _ in training.layout.terms:
-                    if label in rises:
-                        x = np.array(held.x)
+                terms = [term for term in training.layout.terms if term.label in rises]
+                # Each call to an estimator has a fixed cost, so several shuffles share one.
+                size = max(_ROWS_AT_ONCE // len(held), 1)
+                for batch in (terms[at : at + size] for at in range(0, len(terms), size)):
+                    copies = [np.array(held.x) for _ in batch]
+                    for x, (_, start, stop, _) in zip(copies, batch, strict=True):
                         x[:, start:stop] = random.permutation(x[:, start:stop])
-                        rises[label] += _loss(estimate.predict(x, None), held) - before
-                        advance()
+                    losses = _losses(estimate.predict(np.vstack(copies), None), held)
+                    for term, loss in zip(batch, losses, strict=True):
+                        rises[term.label] += loss - before
+                    advance(len(batch))
         return {label: float(rise / total) if total else np.nan for label, rise in rises.items()}
 
     def tidy(self) -> pd.DataFrame:
@@ -143,11 +150,14 @@ class LearnedFit(Fit):
         return draw_importance(names, top["importance"].to_numpy(), self._measure, ax=ax)
 
 
-def _loss(prediction: Prediction, held: Observations) -> float:
-    said = prediction.response
-    if said is None:
-        return float(held.weights @ (prediction.classes != held.y))
-    if said.ndim == 1:
-        return float(held.weights @ np.square(said - held.y))
-    observed = held.y[:, None] == np.arange(said.shape[1])
-    return float(held.weights @ np.square(said - observed).sum(axis=1))
+def _losses(prediction: Prediction, held: Observations) -> Floats:
+    """The total error in each of the copies of `held` that were predicted."""
+    said: Any = prediction.classes if prediction.response is None else prediction.response
+    copies = said.reshape(-1, len(held), *said.shape[1:])
+    if prediction.response is None:
+        errors = copies != held.y
+    elif said.ndim == 1:
+        errors = np.square(copies - held.y)
+    else:
+        errors = np.square(copies - (held.y[:, None] == np.arange(said.shape[1]))).sum(axis=2)
+    return (errors * held.weights).sum(axis=1)
