@@ -1,0 +1,45 @@
+"""The manual's examples run, and print what it says they print."""
+
+import doctest
+import inspect
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import modelsel as ms
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+pages = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+@pytest.mark.docs
+@pages
+def test_examples(page, tmp_path):
+    text = page.read_text(encoding="utf-8")
+    blocks = re.findall(r"^```python\n(.*?)^```$", text, re.DOTALL | re.MULTILINE)
+    script = tmp_path / "example.py"
+    script.write_text("\n".join(["import matplotlib; matplotlib.use('Agg')", *blocks]), "utf-8")
+    command = [sys.executable, "-X", "utf8", script]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8")
+    assert done.returncode == 0 and "Warning" not in done.stderr, done.stderr
+    for shown in re.findall(r"^```\n\n```text\n(.*?)^```$", text, re.DOTALL | re.MULTILINE):
+        options = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+        assert doctest.OutputChecker().check_output(f"...{shown}...", done.stdout, options), shown
+
+
+@pages
+def test_links_lead_somewhere(page):
+    for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8")):
+        assert (page.parent / target).exists(), target
+
+
+def test_every_public_function_has_an_example():
+    spaces = [ms, ms.prep, ms.datasets]
+    named = {name: getattr(space, name) for space in spaces for name in space.__all__}
+    functions = {name: each for name, each in named.items() if inspect.isfunction(each)}
+    assert len(functions) > 35
+    assert [name for name, each in functions.items() if ">>>" not in (each.__doc__ or "")] == []
