@@ -180,3 +180,14 @@ def test_the_plots_draw_the_path_and_the_grid(liver):
     names = np.array([label.get_text() for label in ax.get_xticklabels()])
     assert names[~ax.collections[0].get_array().mask[0]].tolist() == best.terms
     assert "Odds ratio" in best.plot("forest").get_xlabel()
+
+
+@pytest.mark.parametrize("direction", ["forward", "backward"])
+def test_a_gamma_search_finds_the_same_plain_effect_whatever_the_number_of_rows(direction):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"x": rng.random(60), "noise": rng.random(60)})
+    data["y"] = rng.gamma(50, 1 / (1 + 3 * data["x"]))
+    for n in range(40, 60):
+        fits = [ms.glm(f"y ~ {terms}", data[:n], family="gamma") for terms in ("x", "x + noise")]
+        found = ms.step(fits[1], direction=direction)
+        assert found.terms == min(fits, key=lambda fit: fit.aic).terms
