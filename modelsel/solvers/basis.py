@@ -95,7 +95,8 @@ def triangle_of(columns: Floats) -> Floats:
     triangle = columns[:0]
     step = max(_QR_ROWS, 2 * columns.shape[1])
     for start in range(0, len(columns), step):  # Ctrl-C is heard only between calls of LAPACK.
-        triangle = np.linalg.qr(np.vstack([triangle, columns[start : start + step]]), mode="r")
+        stacked = np.vstack([triangle, columns[start : start + step]])
+        triangle = np.asarray(np.linalg.qr(stacked, mode="r"))
     return triangle
 
 

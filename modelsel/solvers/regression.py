@@ -65,7 +65,7 @@ class Solution:
 
 def pose(family: Family, data: Observations, *, firth: bool = False) -> tuple[Likelihood, Basis]:
     """The objective for these data, in a well-conditioned basis."""
-    _check_size(*data.x.shape, family.n_equations)
+    _check_size(len(data), data.x.shape[1], family.n_equations)
     basis = conditioned_basis(data, LM_TOLERANCE if family.is_linear else GLM_TOLERANCE)
     return likelihood(family, basis.z, data.y, data.weights, data.offset, firth=firth), basis
 
