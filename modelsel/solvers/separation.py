@@ -7,16 +7,13 @@ row one for each rival class. A constraint that the drifting fit has not driven 
 a.d = 0, which leaves a small programme over the others.
 """
 
-from concurrent.futures import Future
-from threading import Thread
-from typing import Any
-
 import numpy as np
 from scipy.linalg import null_space
 
 from modelsel.arrays import Floats, Mask
 from modelsel.solvers.basis import triangle_of
 from modelsel.solvers.likelihoods import Likelihood
+from modelsel.solvers.waiting import aside
 
 _NEAR_LIMIT = 1e-4
 _ROUNDING = 1e-7
@@ -75,31 +72,13 @@ def _null_space(constraints: Floats) -> Floats:
     return null_space(triangle_of(constraints), rcond=1e-10)
 
 
-def _linprog(costs: Floats, **constraints: Any) -> Any:
-    """HiGHS is deaf to Ctrl-C, so it runs on a thread that this one can stop waiting for."""
-    from scipy.optimize import linprog
-
-    answer: Future[Any] = Future()
-
-    def solve() -> None:
-        try:
-            answer.set_result(linprog(costs, **constraints))
-        except Exception as error:
-            answer.set_exception(error)
-
-    solver = Thread(target=solve, daemon=True)
-    solver.start()
-    while solver.is_alive():
-        solver.join(0.2)  # Windows does not interrupt a wait without an end.
-    return answer.result()
-
-
 def _separated(constraints: Floats) -> Mask:
     """The constraints that one feasible direction makes positive: max sum(t), t <= A d, t <= 1."""
-    from scipy import sparse
+    from scipy import optimize, sparse
 
     count, width = constraints.shape
-    solution = _linprog(
+    solution = aside(
+        optimize.linprog,
         np.r_[np.zeros(width), -np.ones(count)],
         A_ub=sparse.hstack([sparse.csr_array(-constraints), sparse.eye_array(count)]),
         b_ub=np.zeros(count),
@@ -113,12 +92,15 @@ def _sparsest(constraints: Floats, loadings: Floats, guess: Floats) -> Floats:
 
     Few constraints bind, so they enter in batches, the most violated first.
     """
+    from scipy import optimize
+
     count, width = loadings.shape
     sizes = np.block([[loadings, -np.eye(count)], [-loadings, -np.eye(count)]])
     active = np.argsort(constraints @ guess)[:_BATCH]
     while True:
         margins = np.hstack([-constraints[active], np.zeros((len(active), count))])
-        solution = _linprog(
+        solution = aside(
+            optimize.linprog,
             np.r_[np.zeros(width), np.ones(count)],
             A_ub=np.vstack([sizes, margins]),
             b_ub=np.r_[np.zeros(2 * count), -np.ones(len(active))],

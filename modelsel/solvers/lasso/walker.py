@@ -7,9 +7,11 @@ import numpy as np
 from modelsel.arrays import Floats, Ints, Mask
 from modelsel.solvers.lasso import kernels
 from modelsel.solvers.lasso.design import FAMILIES, Design, Problem, aligned
+from modelsel.solvers.waiting import aside
 
 # The size of a last step, in standard deviations. Folds only lend their held-out loss.
 _TOLERANCE, _FOLD_TOLERANCE = 1e-7, 5e-5
+_compiled: set[bool | None] = set()
 
 
 class Walker:
@@ -79,6 +81,9 @@ class Walker:
     def _run(self, fits: Ints, penalty: float, following: float) -> None:
         descent = None if self.data.method == kernels.PIVOT else True
         levels = penalty / self.unit, (2 * following - penalty) / self.unit, descent
+        if descent not in _compiled:  # With no fits, this only compiles or loads the kernel.
+            aside(kernels.solve, self.data, self.state, fits[:0].copy(), fits[:0].copy(), *levels)
+            _compiled.add(descent)
         if self.pool is None:
             kernels.solve(self.data, self.state, fits, fits.copy(), *levels)
             return
