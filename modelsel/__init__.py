@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from modelsel.assess.learning_curve import learning_curve as learning_curve
     from modelsel.assess.roc import roc as roc
     from modelsel.assess.validate import validate as validate
+    from modelsel.core.fit import Fit as Fit
     from modelsel.data.read import read as read
     from modelsel.data.split import split as split
     from modelsel.display.table import Table as Table
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
 # Each name loads its module on first use, so that importing the package costs nothing.
 _HOMES = {
     "ModelselError": "errors",
+    "Fit": "core.fit",
     "Table": "display.table",
     "lm": "models.glm",
     "glm": "models.glm",

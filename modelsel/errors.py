@@ -38,6 +38,13 @@ def choice(argument: str, value: object, options: Collection[str]) -> str:
     raise ModelselError(f"{argument}={value!r} is not known. {hint(value, options)}")
 
 
+def flag(argument: str, value: Any) -> bool:
+    """`value` as a bool. Text is refused, since "no" would count as true."""
+    if value is None or (not hasattr(value, "__len__") and value in (True, False)):
+        return bool(value)
+    raise ModelselError(f"{argument} must be True or False, not {value!r}.")
+
+
 def whole_number(argument: str, value: Any, *, least: int = 0) -> int:
     """`value` as an int, provided that it is a whole number of at least `least`."""
     if isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= least:

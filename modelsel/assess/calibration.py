@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from modelsel.assess.given import subject_of
+from modelsel.assess.given import fit_or_outcomes, subject_of
 from modelsel.assess.subject import Subject, certainty_notes
 from modelsel.assess.wording import METRICS, calibration_reading, figure, intervals, limits
 from modelsel.display.result import Result
@@ -137,7 +137,7 @@ class Calibration(Result):
 
 
 def calibration(
-    fit: Any, probability: Any = None, *, data: Any = None, event: Any = None
+    fit: Any = None, probability: Any = None, *, y: Any = None, data: Any = None, event: Any = None
 ) -> Calibration:
     """The calibration slope, intercept, Brier score and curve: ``rms::val.prob``.
 
@@ -147,8 +147,8 @@ def calibration(
 
     Parameters
     ----------
-    fit
-        A fit, a result of `validate`, or the outcomes.
+    fit, y
+        A fit or a result of `validate`, or else the outcomes.
     probability
         Beside outcomes, the event's probability, or a frame with a column for each class.
     data : data frame, optional
@@ -162,7 +162,7 @@ def calibration(
     >>> round(ms.calibration([0, 1, 0, 1], [0.2, 0.4, 0.6, 0.8]).brier, 3)
     0.2
     """
-    subject = subject_of(fit, probability, data, event, "ms.calibration")
+    subject = subject_of(fit_or_outcomes(fit, y), probability, data, event, "ms.calibration")
     subject.require_pooling("ms.calibration")
     subject.require_variety("ms.calibration")
     if subject.forecast.probability is None and subject.forecast.value is None:

@@ -11,6 +11,7 @@ import pandas as pd
 from modelsel.assess.assessment import by_resampling, on_new_data
 from modelsel.assess.design import Options
 from modelsel.assess.roc import roc
+from modelsel.assess.subject import certainty_notes
 from modelsel.assess.validate import refuse_resampling
 from modelsel.assess.validation import Validation
 from modelsel.assess.wording import METRICS, figure, intervals, leading_metric, limits
@@ -22,14 +23,14 @@ from modelsel.errors import ModelselError, choice, listing
 from modelsel.metrics.intervals import Estimate, Interval
 
 BASELINE = "baseline"
-_BESIDE = {"auc": ("brier", "accuracy"), "accuracy": ("brier",), "rmse": ("r2",)}
+_BESIDE = ("rmse", "r2", "auc", "brier", "accuracy")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Comparison(Result):
     """Validated performance side by side. `validations` has each model's own, by name.
 
-    `metric` ranks the models: the first of RMSE, AUC and accuracy that all of them support.
+    `metric` ranks the models.
     """
 
     validations: dict[str, Validation]
@@ -70,7 +71,9 @@ class Comparison(Result):
     @property
     def reading(self) -> str:
         best, *others = self.ranking
-        label = METRICS[self.metric].label.replace("Acc", "acc")
+        label = METRICS[self.metric].label
+        if label[1].islower() and self.metric != "brier":
+            label = label.lower()
 
         def is_beaten(other: str) -> bool:
             found = self.gaps[best, other, self.metric][0]
@@ -90,8 +93,10 @@ class Comparison(Result):
         """What holds for every model once, and the rest under the models' names."""
         models_of: dict[str, list[str]] = {}
         for model, validation in self.validations.items():
+            on_log_loss = certainty_notes(validation.held_out.forecast)
             for note in validation.notes:
-                models_of.setdefault(note, []).append(model)
+                if self.metric == "log_loss" or note not in on_log_loss:
+                    models_of.setdefault(note, []).append(model)
         own = (
             note if len(models) == len(self.validations) else f"For {listing(models)}: {note}"
             for note, models in models_of.items()
@@ -100,7 +105,8 @@ class Comparison(Result):
 
     def table(self) -> Table:
         metric, ranking = self.metric, self.ranking
-        beside = [name for name in _BESIDE[metric] if name in self.estimates[BASELINE]]
+        beside = [name for name in _BESIDE if name != metric and name in self.estimates[BASELINE]]
+        beside = beside[: 1 if "r2" in self.estimates[BASELINE] else 2]
         like, rows = self.estimates[ranking[0]][metric].estimate, []
         for model in (*ranking, BASELINE):
             estimates = self.estimates[model]
@@ -128,7 +134,7 @@ class Comparison(Result):
 
     def _criteria_lines(self) -> list[str]:
         lines = []
-        for name in ("aic", "bic") if self.criteria else ():
+        for name in ("aic", "bic") if len(self.criteria) > 1 else ():
             values = sorted((each[name], model) for model, each in self.criteria.items())
             ranked = "; ".join(f"{model} {fixed(value, 1)}" for value, model in values)
             lines.append(f"{name.upper()}, lowest first: {ranked}.")
@@ -162,6 +168,7 @@ class Comparison(Result):
 def compare(
     fits: Mapping[str, Fit],
     *,
+    metric: str | None = None,
     method: str = "cv",
     folds: int = 10,
     repeats: int | None = None,
@@ -179,6 +186,8 @@ def compare(
     ----------
     fits : dict
         Fits to the same data and outcome, by name. Only rows that all can use are judged.
+    metric : {"auc", "accuracy", "brier", "log_loss", "rmse", "mae", "r2"}, optional
+        What ranks the models. By default the first of RMSE, AUC and accuracy that all support.
     method, folds, repeats, resamples, groups, data, n_jobs, seed
         As for `validate`.
 
@@ -191,6 +200,8 @@ def compare(
     'By AUC, all is clearly better than age and the baseline.'
     """
     named = _checked(fits, needs_rows=data is None)
+    if metric is not None:
+        metric = choice("metric", metric, [name for name in METRICS if METRICS[name].direction])
     options, models = Options.checked(method, folds, repeats, resamples, seed), [*named.values()]
     if data is None:
         found = by_resampling(models, options, groups, n_jobs, with_baseline=True)
@@ -202,8 +213,7 @@ def compare(
         for model, each in zip((*named, BASELINE), found.estimates, strict=True)
     }
     estimates[BASELINE].pop("slope", None)
-    metric = leading_metric(set.intersection(*map(set, estimates.values())))
-    assert metric is not None
+    metric = _ranking_metric(metric, set.intersection(*map(set, estimates.values())))
     gaps = {
         (model, other, name): ((gap := one[name] - two[name]).interval(), gap.p_value)
         for (model, one), (other, two) in permutations(estimates.items(), 2)
@@ -220,6 +230,17 @@ def compare(
         metric,
         cautions,
     )
+
+
+def _ranking_metric(asked: str | None, shared: set[str]) -> str:
+    metric = asked or leading_metric(shared)
+    if metric is None or metric not in shared:
+        usable = (repr(name) for name in METRICS if name in shared and METRICS[name].direction)
+        raise ModelselError(
+            f"metric={asked!r} is not defined for every one of these models: "
+            f"use {listing(usable, joiner='or')}."
+        )
+    return metric
 
 
 def _checked(fits: Any, *, needs_rows: bool) -> dict[str, Fit]:
@@ -262,6 +283,9 @@ def _criteria(fits: dict[str, Fit], nobs: int) -> tuple[dict[str, Any], tuple[st
     notes = []
     if any(fit.nobs > nobs for fit in fits.values()):
         notes.append(f"The models use different rows, so all were refitted to the {nobs:,} shared.")
+        steps = (step for fit in fits.values() for step in fit.procedure.steps.on_columns)
+        if any(step.fills_gaps for step in steps):
+            notes.append("What imputation gains from the other rows does not show here.")
     likely: dict[str, Any] = {
         name: fit for name, fit in fits.items() if np.isfinite(getattr(fit, "aic", np.nan))
     }

@@ -11,7 +11,7 @@ import pandas as pd
 from modelsel.arrays import Floats, Ints
 from modelsel.assess import given
 from modelsel.assess.subject import Subject, subject_of_model
-from modelsel.assess.wording import figure, limits, with_limits
+from modelsel.assess.wording import with_limits
 from modelsel.display.numbers import fixed, number, percent
 from modelsel.display.result import Result
 from modelsel.display.table import Header, Row, Table
@@ -19,13 +19,11 @@ from modelsel.errors import ModelselError, choice, listing
 from modelsel.metrics.intervals import Interval, wilson
 
 _RATES = ("sensitivity", "specificity", "precision", "npv", "f1")
-_OF_EVENT = (
-    "Sensitivity",
-    "Specificity",
-    "Positive predictive value",
-    "Negative predictive value",
-    "F1",
-)
+_UNDER_COUNTS = {
+    "precision": "Positive predictive value",
+    "npv": "Negative predictive value",
+    "f1": "F1",
+}
 _MOST_COLUMNS = 6
 
 
@@ -191,7 +189,9 @@ class Confusion(Result):
             subtitle.append(f"Predicted {classes[1]} from a score of {number(self.threshold)} up")
         if decimals and self.subject.is_resampled:
             subtitle.append("Counts are averaged over resamples, so that each row counts once")
+        under = _UNDER_COUNTS if self.event is not None else {}
         footer = (
+            *(f"{label} {_written(self._rates[1][rate])}." for rate, label in under.items()),
             f"Accuracy {with_limits('accuracy', self._accuracy)}, against "
             f"{percent(self.baseline)} for always predicting the commonest class.",
             f"Balanced accuracy {percent(self.balanced_accuracy)}, geometric mean "
@@ -202,13 +202,16 @@ class Confusion(Result):
         return Table(title, tuple(headers), tuple(rows), tuple(subtitle), footer, self.notes)
 
     def _two_classes(self, counts: list[list[str]]) -> tuple[list[Header], list[Row]]:
+        """Each true class's counts, beside the share of it that was recognised."""
         classes = self.subject.classes
         headers = [Header("", "left"), *(Header(str(c), spanner="Predicted") for c in classes)]
-        rows = [Row((f"Truly {name}", *line)) for name, line in zip(classes, counts, strict=True)]
-        for label, found in zip(_OF_EVENT, self._rates[1].values(), strict=True):
-            cells = figure("accuracy", found.estimate) or "NA", limits("accuracy", found)
-            rows.append(Row((label, "", "", *cells)))
-        return [*headers, Header("Estimate"), Header("95% CI")], rows
+        rows = [
+            Row((f"Truly {name}", *line, rate.capitalize(), _written(self._rates[1][rate])))
+            for name, line, rate in zip(
+                classes, counts, ("specificity", "sensitivity"), strict=True
+            )
+        ]
+        return [*headers, Header("", "left"), Header("Estimate (95% CI)")], rows
 
     def _several(self, counts: list[list[str]]) -> tuple[list[Header], list[Row]]:
         """A column for each class: what it was taken for, and then its rates."""
@@ -243,15 +246,20 @@ def _share(inside: Floats, outside: Floats) -> Interval:
     return wilson(float(inside[0] / weight), weight**2 / grains) if weight else Interval(np.nan)
 
 
+def _written(rate: Interval) -> str:
+    return with_limits("accuracy", rate) or "NA"
+
+
 def _brief_limits(found: Interval) -> str:
     return "" if np.isnan(found.conf_low) else " to ".join(fixed(100 * x, 0) for x in found[1:])
 
 
 def confusion(
-    fit: Any,
+    fit: Any = None,
     predicted: Any = None,
     threshold: float | None = None,
     *,
+    y: Any = None,
     data: Any = None,
     event: Any = None,
 ) -> Confusion:
@@ -262,8 +270,8 @@ def confusion(
 
     Parameters
     ----------
-    fit
-        A fit, a result of `validate`, or the true classes.
+    fit, y
+        A fit or a result of `validate`, or else the true classes.
     predicted
         Beside true classes, the predicted ones, or scores if there is a `threshold`.
     threshold : float, optional
@@ -280,6 +288,7 @@ def confusion(
     >>> result.accuracy, result.sensitivity, result.specificity
     (0.75, 1.0, 0.5)
     """
+    fit = given.fit_or_outcomes(fit, y)
     subject = subject_of_model(fit, data if predicted is None else predicted, event, "ms.confusion")
     if subject is None:
         y, said = given.aligned(fit, predicted, "ms.confusion", "predicted")

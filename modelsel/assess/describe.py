@@ -64,8 +64,8 @@ class Description(Result):
     def table(self) -> Table:
         """The first 60 columns, with the findings as notes."""
         width = len(self._summary)
-        titles = ("Missing", "Mean (SD)", "Median", "Min", "Max", "Skew", "Kurt")
-        footer = ["Levels show n (%). Kurt is excess kurtosis: 0 for a normal curve."]
+        titles = ("Missing", "Mean (SD) or n (%)", "Median", "Min", "Max", "Skew", "Kurt")
+        footer = ["Kurt is excess kurtosis: 0 for a normal curve."]
         if width > _MOST_PRINTED:
             footer.append(f"The first {_MOST_PRINTED} columns are shown; tidy() has them all.")
         return Table(
@@ -102,12 +102,10 @@ class Description(Result):
                 cells.append(f"{number(column.mean)} ({number(column.sd)})")
                 cells += map(_observed, (column.median, column.min, column.max))
                 cells += (fixed(shape, 1) for shape in (column.skewness, column.kurtosis))
-            else:
-                cells.append(
-                    f"text, {plural(column.distinct, 'value')}"
-                    if column.kind == "text"
-                    else column.kind
-                )
+            elif column.kind == "text":
+                cells[0] += f" (text, {plural(column.distinct, 'value')})"
+            elif column.kind != "factor":
+                cells[0] += f" ({column.kind})"
             yield Row(tuple(cells))
             for name, detail in self._details.get(at, ()):
                 yield Row((name, "", detail), indent=1)
@@ -184,7 +182,10 @@ def _summarise(
         kind = kind or ("factor" if len(sizes) <= _MOST_CLASSES else "text")
         others[at] = (kind, n, len(sizes), sizes.max() / n if n else np.nan)
         if kind == "date" and n:
-            details[at] = [("first", str(column.min())[:10]), ("last", str(column.max())[:10])]
+            details[at] = [
+                (f"from {str(column.min())[:10]}", ""),
+                (f"to {str(column.max())[:10]}", ""),
+            ]
         elif kind != "text":
             details[at] = [(str(level), _share(size, n)) for level, size in sizes.items()]
     counts = pd.DataFrame.from_dict(others, "index", columns=["kind", "n", "distinct", "top_share"])

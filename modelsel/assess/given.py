@@ -12,6 +12,13 @@ from modelsel.errors import ModelselError, listing
 from modelsel.metrics.forecast import Forecast
 
 
+def fit_or_outcomes(fit: Any, y: Any) -> Any:
+    """The first argument, which has a name for each of its two meanings."""
+    if fit is not None and y is not None:
+        raise ModelselError("Give a fit or the outcomes y=, not both.")
+    return y if fit is None else fit
+
+
 def subject_of(given: Any, second: Any, data: Any, event: Any, function: str) -> Subject:
     """The subject of ``function(fit, data)`` or ``function(y, score)``."""
     found = subject_of_model(given, data if second is None else second, event, function)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from modelsel.assess.confusion import Confusion
 from modelsel.assess.delong import RocTest, delong_test
-from modelsel.assess.given import subject_of
+from modelsel.assess.given import fit_or_outcomes, subject_of
 from modelsel.assess.subject import Subject
 from modelsel.assess.wording import figure, limits, with_limits
 from modelsel.display.result import Result
@@ -195,7 +195,9 @@ def _cost(name: str, value: Any) -> float:
     raise ModelselError(f"{name} must be a positive number, not {value!r}.")
 
 
-def roc(fit: Any, score: Any = None, event: Any = None, *, data: Any = None) -> Roc:
+def roc(
+    fit: Any = None, score: Any = None, event: Any = None, *, y: Any = None, data: Any = None
+) -> Roc:
     """The ROC curve and its area, with DeLong's interval. R counterpart: ``pROC::roc``.
 
     Call it as ``roc(fit)``, ``roc(fit, data)``, ``roc(validation)`` or ``roc(y, score)``. A
@@ -203,8 +205,8 @@ def roc(fit: Any, score: Any = None, event: Any = None, *, data: Any = None) -> 
 
     Parameters
     ----------
-    fit
-        A fit, a result of `validate`, or the outcomes.
+    fit, y
+        A fit or a result of `validate`, or else the outcomes.
     score
         Beside outcomes, a number for each row or a frame with a column for each class. Two
         Series are matched by index, and rows with a gap are left out.
@@ -219,7 +221,7 @@ def roc(fit: Any, score: Any = None, event: Any = None, *, data: Any = None) -> 
     >>> ms.roc(["no", "no", "yes", "yes"], [0.1, 0.5, 0.4, 0.9]).auc
     0.75
     """
-    subject = subject_of(fit, score, data, event, "ms.roc")
+    subject = subject_of(fit_or_outcomes(fit, y), score, data, event, "ms.roc")
     subject.require_classes("ms.roc")
     subject.require_pooling("ms.roc")
     subject.require_variety("ms.roc")

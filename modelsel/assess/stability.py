@@ -14,6 +14,8 @@ from modelsel.core.model import Model
 from modelsel.display.numbers import count, number, percent, plural
 from modelsel.display.result import Result
 from modelsel.display.table import Header, Row, Table
+from modelsel.errors import choice
+from modelsel.models.heading import column_names, outcome_name
 
 _MOST_SHOWN = 25
 
@@ -164,7 +166,8 @@ class Stability(Result):
         frame = self.tidy()
         frame = frame[frame["inclusion"] > 0] if frame["inclusion"].any() else frame
         frame = frame.sort_values("inclusion", ascending=False, kind="stable")
-        names = frame.get("coefficient", frame["term"])
+        columns = zip(frame["term"], frame.get("coefficient", frame["term"]), strict=True)
+        names = pd.Series(column_names(self.fit, columns), frame.index, "str")
         if "class" in frame:
             names = names + " (" + frame["class"].astype(str) + ")"
         return frame.assign(name=names).head(_MOST_SHOWN)
@@ -186,7 +189,7 @@ class Stability(Result):
             rarity = "less often" if len(frame) == _MOST_SHOWN else "in no resample"
             footer.append(f"Not shown: {plural(hidden, 'term')} chosen {rarity}.")
         return Table(
-            f"Stability of the model for {self.fit.outcome.label}",
+            f"Stability of the model for {outcome_name(self.fit)}",
             tuple(headers),
             tuple(Row(tuple(line)) for line in cells),
             (f"The whole procedure, repeated on {plural(len(self.chosen), 'resample')}",),
@@ -194,10 +197,11 @@ class Stability(Result):
             self.notes,
         )
 
-    def plot(self, ax: Any = None) -> Any:
+    def plot(self, kind: str = "stability", ax: Any = None) -> Any:
         """How often each term is chosen and, unless `ax` is given, its coefficient's spread."""
         from modelsel.display.charts.performance import stability_chart
 
+        choice("kind", kind, ("stability",))
         frame, spread = self._shown(), None
         if "median" in frame and ax is None:
             sample = self.fit.sample

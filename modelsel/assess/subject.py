@@ -173,12 +173,18 @@ def subject_of_fit(fit: Fit, data: Any) -> Subject:
     cautions = []
     if frame is not None and fit.cohort.weights is not None and fit.cohort.weights not in frame:
         cautions.append("The fit is weighted, but data has no column of weights: rows count alike.")
+    is_own, holds_own = (True, False) if frame is None else _overlap(fit, frame, seen.rows)
+    if holds_own and not is_own:
+        cautions.append(
+            f"These rows include the {count(fit.nobs)} that the model was fitted to, which flatter "
+            "it: leave those out of data."
+        )
     index = (fit.require_study().frame if frame is None else frame).index
     return Subject(
         forecast_of(fit.outcome, seen.y, seen.weights, seen.rows, seen.prediction),
         fit.outcome.label,
         classes_of(fit.outcome, seen.y),
-        "apparent" if frame is None or _is_training_data(fit, frame) else "external",
+        "apparent" if is_own else "external",
         index,
         len(seen.rows),
         seen.n_rows - len(seen.rows),
@@ -186,12 +192,25 @@ def subject_of_fit(fit: Fit, data: Any) -> Subject:
     )
 
 
-def _is_training_data(fit: Fit, frame: pd.DataFrame) -> bool:
-    if fit.study is None or len(frame) != len(fit.study.frame):
-        return False
+def _overlap(fit: Fit, frame: pd.DataFrame, rows: Ints) -> tuple[bool, bool]:
+    """Whether `rows` of the frame are all training rows, and whether they hold them all."""
+    if fit.study is None:
+        return False, False
     used = {*fit.procedure.formula.response_variables, *fit.model.pipeline.inputs}
     names = [name for name in frame.columns if str(name) in used and name in fit.study.frame]
-    return frame[names].equals(fit.study.frame[names])
+    new, own = frame[names].iloc[rows], fit.study.frame[names].iloc[fit.study.task.rows]
+    is_same = frame[names].equals(fit.study.frame[names])
+    return is_same or _holds(own, new), _holds(new, own)
+
+
+def _holds(whole: pd.DataFrame, part: pd.DataFrame) -> bool:
+    """Rows match by index as well as by value, since different patients can share every value."""
+    if len(part) == len(whole) and part.set_axis(whole.index).equals(whole):
+        return True
+    if len(part) > len(whole) or not whole.index.is_unique:
+        return False
+    at = whole.index.get_indexer(part.index)
+    return bool((at >= 0).all()) and whole.iloc[at].set_axis(part.index).equals(part)
 
 
 def subject_of_model(given: Any, data: Any, event: Any, function: str) -> Subject | None:
@@ -214,10 +233,14 @@ def certainty_notes(forecast: Forecast) -> tuple[str, ...]:
     """A caution if the model ruled out something that then happened."""
     if forecast.probability is None:
         return ()
-    wrong = len(np.unique(forecast.rows[chance_given(forecast) < SUREST]))
-    if not wrong:
+    ruled_out = chance_given(forecast) < SUREST
+    if not ruled_out.any():
         return ()
+    # Over repeats, each row counts by the share of its predictions that did so.
+    shares = forecast.weights / np.bincount(forecast.rows, forecast.weights)[forecast.rows]
+    wrong = float(shares[ruled_out].sum())
+    rows = "about " * (not np.isclose(wrong, round(wrong))) + plural(max(round(wrong), 1), "row")
     return (
-        f"In {plural(wrong, 'row')} the model gave no chance to what happened. Log loss and the "
+        f"In {rows} the model gave no chance to what happened. Log loss and the "
         f"calibration slope and intercept take that as {SUREST:g}, and depend on this choice.",
     )

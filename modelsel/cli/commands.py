@@ -83,6 +83,7 @@ def compare(
     models: Annotated[
         str, Option(help="Any methods of select and learners of fit, with commas between.")
     ] = "glm,forward,lasso",
+    metric: Annotated[str | None, Option(help="Rank by auc, accuracy, brier, rmse...")] = None,
     json: Json = False,
     modelling: Modelling,
     reading: Reading,
@@ -92,7 +93,7 @@ def compare(
     names = dict.fromkeys(choice("--models", name.strip(), known) for name in models.split(","))
     frame = inputs.load_data(data, reading)
     fits = {name: inputs.fit_named(name, formula, frame, modelling) for name in names}
-    output.show(ms.compare(fits, **modelling.resampling), as_json=json)
+    output.show(ms.compare(fits, metric=metric, **modelling.resampling), as_json=json)
 
 
 @app.command()

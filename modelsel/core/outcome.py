@@ -73,7 +73,10 @@ class Outcome:
         values, positions = _distinct(column)
         known = {_key(value): code for code, value in enumerate(self.classes)}
         unseen = [value for value in values if _key(value) not in known]
-        if unseen and not self.pools_rest:
+        if self.pools_rest:  # Any value may be one of the rest, but for the event spelt otherwise.
+            alike = [value for value in unseen if _loose_key(value) == _loose_key(self.event)]
+            unseen = [] if _key(self.event) in map(_key, values) else alike
+        if unseen:
             raise ModelselError(
                 f"The outcome {self.label!r} has the value {unseen[0]!r}, which the model never "
                 f"saw. {hint(unseen[0], self.classes)}"

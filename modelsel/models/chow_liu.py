@@ -1,6 +1,6 @@
 """The Chow-Liu classifier: a tree of dependences among discrete predictors, for each class."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, cast
@@ -19,7 +19,8 @@ from modelsel.errors import ModelselError, choice, listing
 from modelsel.formula import Layout
 from modelsel.models.boundary import plot_boundary
 from modelsel.models.classifiers import study_for
-from modelsel.models.heading import heading, title
+from modelsel.models.heading import heading, title, with_labels
+from modelsel.models.term_rows import Wording
 from modelsel.solvers.chow_liu import Tree, grow_tree, log_probability
 
 MOST_CODES = 20
@@ -225,7 +226,10 @@ class ChowLiuFit(Fit):
         ]
         return pd.DataFrame(links, columns=["class", "term", "parent", "mutual_information"])
 
-    def table(self) -> Table:
+    def table(self, *, labels: Mapping[str, str] | None = None) -> Table:
+        return with_labels(self, Wording.of(self, labels).labels)._table()
+
+    def _table(self) -> Table:
         names = [self.cohort.labels.get(term, term) for term in self.terms]
         headers, rows = [Header("Predictor", "left")], [[name] for name in names]
         for value, tree in self._trees.items():

@@ -3,7 +3,7 @@
 from typing import Any
 
 from modelsel.core.study import Study
-from modelsel.errors import ModelselError
+from modelsel.errors import ModelselError, flag
 from modelsel.models.linear import GlmLearner
 from modelsel.models.linear_fit import LinearFit
 
@@ -81,7 +81,7 @@ def glm(
         formula, data, family=family, link=link, event=event, weights=weights, prepare=prepare
     )
     chosen = study.task.outcome.family
-    if firth and (chosen.name, chosen.link) != ("binomial", "logit"):
+    if flag("firth", firth) and (chosen.name, chosen.link) != ("binomial", "logit"):
         raise ModelselError(
             f"firth=True is for logistic regression, not the {chosen.name} family with the "
             f"{chosen.link} link: leave it out, or model a two-class outcome."

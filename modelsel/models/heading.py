@@ -1,11 +1,15 @@
 """What a fit models, on which rows, and what its coefficients measure."""
 
-from typing import NamedTuple
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import NamedTuple, TypeVar
 
 from modelsel.core.fit import Fit
 from modelsel.display.numbers import count, percent, plural
 from modelsel.errors import listing
 from modelsel.formula.expressions import label
+
+SomeFit = TypeVar("SomeFit", bound=Fit)
 
 _MODELS = {
     ("gaussian", "identity"): "Linear",
@@ -47,9 +51,36 @@ def measure(fit: Fit) -> Measure:
     return Measure("Coefficient", f"{family.link} scale")
 
 
+def with_labels(fit: SomeFit, labels: dict[str, str]) -> SomeFit:
+    """The fit as if its data had carried these labels, which every table and chart reads."""
+    return replace(fit, cohort=replace(fit.cohort, labels=labels))
+
+
 def outcome_name(fit: Fit, labels: dict[str, str] | None = None) -> str:
     name = fit.outcome.label
     return (labels or fit.cohort.labels).get(name, name)
+
+
+def term_names(fit: Fit, terms: Iterable[str]) -> list[str]:
+    """Terms as prose names them: by their columns' labels, and without a formula's backticks."""
+    formula, labels = fit.procedure.formula, fit.cohort.labels
+    parts = dict(zip(formula.labels, formula.terms, strict=True))
+    names = labels | {text: labels.get(name, name) for name, text in formula.bare.items()}
+    return [
+        names.get(term) or ":".join(names.get(part, part) for part in parts.get(term, (term,)))
+        for term in terms
+    ]
+
+
+def column_names(fit: Fit, columns: Iterable[tuple[str, str]]) -> list[str]:
+    """Each pair of a term and a coefficient's name, as "Sex: Male" if the term has a label."""
+    pairs = list(columns)
+    names = []
+    for (term, column), name in zip(pairs, term_names(fit, (t for t, _ in pairs)), strict=True):
+        is_labelled = name != term and column.startswith(term)
+        level = column.removeprefix(term)
+        names.append((f"{name}: {level}" if level else name) if is_labelled else column)
+    return names
 
 
 def title(fit: Fit, labels: dict[str, str] | None = None, *, method: str | None = None) -> str:

@@ -1,6 +1,6 @@
 """The result of `learn`: what there is to read in a model without coefficients."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -15,8 +15,9 @@ from modelsel.display.progress import progress
 from modelsel.display.table import Header, Row, Table
 from modelsel.errors import ModelselError, choice, listing
 from modelsel.models.boundary import plot_boundary
-from modelsel.models.heading import heading, title
+from modelsel.models.heading import heading, title, with_labels
 from modelsel.models.learners_training import ForeignEstimate, ForeignLearner
+from modelsel.models.term_rows import Wording
 from modelsel.solvers.observations import Observations
 
 _MOST_SHUFFLED = 200
@@ -85,7 +86,10 @@ class LearnedFit(Fit):
         frame = pd.DataFrame(self.importance.items(), columns=["term", "importance"])
         return frame.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
 
-    def table(self) -> Table:
+    def table(self, *, labels: Mapping[str, str] | None = None) -> Table:
+        return with_labels(self, Wording.of(self, labels).labels)._table()
+
+    def _table(self) -> Table:
         ranked = self.tidy()
         decimals = decimals_for(ranked["importance"].abs().max(), 3)
         rows = [

@@ -1,13 +1,13 @@
 """The methods paragraph, written from the procedure that ran."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from modelsel.assess.validation import Validation
 from modelsel.core.fit import Fit
 from modelsel.display.numbers import count, plural
 from modelsel.errors import listing
 from modelsel.formula.expressions import label
-from modelsel.models.heading import title
+from modelsel.models.heading import outcome_name, term_names, title
 from modelsel.models.linear_fit import LinearFit
 from modelsel.selection.search_fit import SearchFit
 
@@ -23,22 +23,16 @@ def selects(fit: Fit) -> bool:
     return isinstance(fit, SearchFit) or is_penalised(fit)
 
 
-def term_names(fit: Fit, terms: Iterable[str], labels: dict[str, str]) -> list[str]:
-    """Terms as prose names them: by their labels, and without a formula's backticks."""
-    columns = {term: name for name, term in fit.procedure.formula.bare.items()}
-    return [labels.get(name, name) for name in (columns.get(term, term) for term in terms)]
-
-
-def methods(fit: Fit, validation: Validation | None, labels: dict[str, str]) -> str:
+def methods(fit: Fit, validation: Validation | None) -> str:
     """How the model was made and judged, for a paper's methods section."""
     judged = validation.describe() if validation else "Performance was not validated."
-    sentences = (*_model(fit, labels), *_rows(fit), *_fitting(fit), judged)
+    sentences = (*_model(fit), *_rows(fit), *_fitting(fit), judged)
     return " ".join(sentences)
 
 
-def _model(fit: Fit, labels: dict[str, str]) -> Iterator[str]:
+def _model(fit: Fit) -> Iterator[str]:
     outcome, formula = fit.outcome, fit.procedure.formula
-    family, name = outcome.family, labels.get(outcome.label, outcome.label)
+    family, name = outcome.family, outcome_name(fit)
     if outcome.event is not None:
         name += f" ({outcome.event} versus {outcome.classes[0]})"
     elif outcome.classes:
@@ -51,7 +45,7 @@ def _model(fit: Fit, labels: dict[str, str]) -> Iterator[str]:
         yield f"We modelled {name} by {model}."
     else:
         yield f"We modelled {name} by {fit.procedure.learner.describe()}."
-    terms = term_names(fit, formula.labels, labels)
+    terms = term_names(fit, formula.labels)
     noun = "candidate term" if selects(fit) else "term"
     if terms:
         named = listing(terms, most=_MOST_NAMED)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from modelsel.assess.validate import validate
@@ -9,7 +10,7 @@ from modelsel.assess.validation import Validation
 from modelsel.core.fit import Fit, require_fit
 from modelsel.errors import ModelselError
 from modelsel.files import PathLike, write_whole
-from modelsel.models.heading import outcome_name
+from modelsel.models.heading import outcome_name, with_labels
 from modelsel.models.term_rows import Per, Wording
 from modelsel.reporting.document import Document
 from modelsel.reporting.sections import Contents, reason
@@ -49,7 +50,7 @@ def report(
     --------
     >>> import modelsel as ms
     >>> fit = ms.glm("disease ~ Age + Albumin", ms.datasets.liver())
-    >>> ms.report(fit, "liver.html", per={"Age": 10}).name  # doctest: +SKIP
+    >>> ms.report(fit, "liver.html", per={"Age": 10}).name
     'liver.html'
     """
     fit, suffix = require_fit(fit, "ms.report"), _suffix(path)
@@ -57,8 +58,10 @@ def report(
         raise ModelselError(f"title must be text, not {type(title).__name__}.")
     names = Wording.of(fit, labels, per).labels  # A misspelt name is refused before any long work.
     checked, why_not = _validated(fit, validation)
+    fit = with_labels(fit, names)
+    checked = checked and _under_labels(checked, fit)
     contents = Contents(fit, checked, why_not, names, per, _IMAGE_FORMATS[suffix])
-    title = title or f"A prediction model for {outcome_name(fit, names)}"
+    title = title or f"A prediction model for {outcome_name(fit)}"
     document = Document.of(title, contents.sections())
     if suffix == ".docx":
         from modelsel.reporting.word_file import to_word
@@ -67,6 +70,12 @@ def report(
     from modelsel.reporting.web_page import to_html
 
     return write_whole(path, to_html(document))
+
+
+def _under_labels(checked: Validation, fit: Fit) -> Validation:
+    held_out = replace(checked.held_out, label=outcome_name(fit))
+    resampled = checked.resampled and replace(checked.resampled, fit=fit)
+    return replace(checked, fit=fit, held_out=held_out, resampled=resampled)
 
 
 def _suffix(path: PathLike) -> str:

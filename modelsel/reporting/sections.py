@@ -16,7 +16,7 @@ from modelsel.display.charts.canvas import image_bytes
 from modelsel.display.numbers import count, number, percent, plural
 from modelsel.display.table import Table
 from modelsel.errors import ModelselError, listing
-from modelsel.models.heading import heading, measure, title
+from modelsel.models.heading import heading, measure, term_names, title
 from modelsel.models.linear_fit import LinearFit
 from modelsel.models.term_rows import Per
 from modelsel.reporting import closing, participants, side_by_side
@@ -30,7 +30,7 @@ from modelsel.reporting.document import (
     for_readers,
 )
 from modelsel.reporting.equation import equation
-from modelsel.reporting.methods import is_penalised, methods, selects, term_names
+from modelsel.reporting.methods import is_penalised, methods, selects
 from modelsel.selection.search_fit import SearchFit
 
 _MOST_ROWS = 120
@@ -76,7 +76,7 @@ class Contents:
     def sections(self) -> Iterator[Section]:
         writers: dict[str, Callable[[], list[Block]]] = {
             "Summary": self._summary,
-            "Methods": lambda: [methods(self.fit, self.validation, self._names)],
+            "Methods": lambda: [methods(self.fit, self.validation)],
             "Participants": self._participants,
             "Selection": self._selection,
             "Effects" if self._has_coefficients else "Model": self._effects,
@@ -116,7 +116,7 @@ class Contents:
 
     @property
     def _chosen(self) -> str:
-        return listing(term_names(self.fit, self.fit.terms, self._names), most=12) or "none"
+        return listing(term_names(self.fit, self.fit.terms), most=12) or "none"
 
     def _figure(self, drawing: Any, caption: str, alt: str) -> Figure:
         width, height = drawing.get_figure(root=True).get_size_inches()
@@ -285,7 +285,10 @@ class Contents:
             return []
         self._require_anonymity()
         caption = "How often each term was chosen when the whole procedure was repeated."
-        shares = (f"{term} {percent(share, 0)}" for term, share in stability.inclusion.items())
+        named = zip(
+            term_names(self.fit, stability.inclusion.index), stability.inclusion, strict=True
+        )
+        shares = (f"{name} {percent(share, 0)}" for name, share in named)
         alt = f"Chart of the share of resamples that chose each term: {listing(shares)}."
         chart = attempt("chart of stability", lambda: self._figure(stability.plot(), caption, alt))
         return [stability.table(), *chart]

@@ -14,7 +14,7 @@ from modelsel.display import numbers
 from modelsel.display.progress import progress
 from modelsel.display.result import Result
 from modelsel.display.table import Header, Row, Table
-from modelsel.errors import ModelselError, listing
+from modelsel.errors import ModelselError, flag, listing
 from modelsel.files import PathLike
 from modelsel.models.coefficient_table import infer
 from modelsel.models.crude import crude_fits, predictor_groups
@@ -112,6 +112,7 @@ def table(
     2  Adjusted      Age      1.01
     3  Adjusted  Albumin      0.68
     """
+    crude, p_values = flag("crude", crude), flag("p_values", p_values)
     named, digits = _named(fits, crude), check_digits(digits)
     words = wordings(list(named.values()), labels, per)
     columns = [*(_crude(words) if crude else ()), *zip(named, words, strict=True)]

@@ -11,7 +11,7 @@ from modelsel.arrays import Floats
 from modelsel.data.frames import as_frame, labels_of
 from modelsel.display.numbers import plural
 from modelsel.display.progress import progress
-from modelsel.errors import ModelselError, choice, whole_number
+from modelsel.errors import ModelselError, choice, flag, whole_number
 from modelsel.formula import Column, Columns, Factor
 from modelsel.formula.columns import no_such_column
 from modelsel.formula.factors import as_factor, gaps
@@ -81,7 +81,7 @@ def table_one(
     typed = Columns.from_frame(frame, names if by is None else [by, *names])
     groups, notes = _groups(typed, by)
     members = [np.flatnonzero(groups.codes == code) for code in range(len(groups.levels))]
-    overall = bool(overall) and len(members) > 1
+    overall = flag("overall", overall) and len(members) > 1
     everyone = [np.flatnonzero(groups.codes >= 0)] if overall else []
 
     characteristics, ruled = [], False

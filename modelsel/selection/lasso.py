@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from modelsel.core.study import Study, per_row
-from modelsel.errors import ModelselError, choice, fraction, whole_number
+from modelsel.errors import ModelselError, choice, flag, fraction, whole_number
 from modelsel.selection.arguments import checked_limits
 from modelsel.selection.lasso_fit import RULES, LassoFit
 from modelsel.selection.lasso_learner import LassoLearner
@@ -83,7 +83,7 @@ def lasso(
             "give l1_ratio= for the mix (1 is the lasso, 0 is ridge) or lambdas= for the strength."
         )
     l1_ratio, penalties = fraction("l1_ratio", l1_ratio, ends=True), _penalties(lambdas)
-    if relax and l1_ratio == 0:
+    if flag("relax", relax) and l1_ratio == 0:
         raise ModelselError("Ridge drops no term, so it has none to refit: leave out relax=True.")
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise ModelselError(f"n_jobs must be a number of threads, or -1 for all, not {n_jobs!r}.")
@@ -98,7 +98,7 @@ def lasso(
         measure=_measure(measure, _supported(study.task.outcome.family)),
         lambdas=penalties,
         keep=checked_limits(study, keep, None)[0],
-        whole_terms=bool(whole_terms),
+        whole_terms=flag("whole_terms", whole_terms),
         gammas=(_GAMMAS if is_tuned else (0.0,)) if relax else (1.0,),
         n_jobs=None if n_jobs is None else int(n_jobs),
     )

@@ -14,11 +14,12 @@ from modelsel.core.fit import Fit, remembered
 from modelsel.display.numbers import count, number, plural
 from modelsel.display.result import Text
 from modelsel.display.table import Table
-from modelsel.errors import ModelselError, choice, listing
+from modelsel.errors import ModelselError, choice, flag, listing
 from modelsel.models import tallies
 from modelsel.models.boundary import plot_boundary
 from modelsel.models.estimates import Estimates, estimates_table
 from modelsel.models.explain import explain
+from modelsel.models.heading import column_names
 from modelsel.models.term_rows import Per, Wording
 from modelsel.selection.lasso_learner import LassoEstimate, LassoLearner, PathRecord, separating
 from modelsel.selection.lasso_loss import MEASURES
@@ -158,7 +159,7 @@ class LassoFit(Fit):
 
     def tidy(self, *, exponentiate: bool = False) -> pd.DataFrame:
         """`coef` as the columns `term` and `estimate`, after `class` if there are several."""
-        coef = self.coef
+        coef, exponentiate = self.coef, flag("exponentiate", exponentiate)
         if isinstance(coef, pd.DataFrame):
             coef = coef.rename_axis(columns="class").unstack().rename("estimate")
         with np.errstate(over="ignore"):
@@ -246,7 +247,9 @@ class LassoFit(Fit):
             return charts.cv_curve(
                 path.penalties, curves, self.gamma, errors, path.nonzero, marks, label, ax
             )
-        names = [record.candidates.layout.names[at] for at in path.columns]
+        layout = record.candidates.layout
+        owners = [term.label for term in layout.terms for _ in range(term.start, term.stop)]
+        names = column_names(self, ((owners[at], layout.names[at]) for at in path.columns))
         if self.outcome.family.is_multinomial:
             names = [f"{name} ({each})" for name in names for each in self.outcome.classes]
         sizes = (path.blend(self.gamma)[:, 1:] * path.spread[:, None]).reshape(len(path.coef), -1)

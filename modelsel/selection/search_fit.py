@@ -1,6 +1,7 @@
 """The result of a search: the chosen model, and the path that led to it."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 from typing import Any, cast
 
@@ -11,8 +12,9 @@ from modelsel.arrays import Floats, Ints
 from modelsel.display.numbers import count, decimals_for, fixed, number, plural
 from modelsel.display.table import Header, Row, Table
 from modelsel.errors import ModelselError, choice, listing
-from modelsel.models.heading import outcome_name
+from modelsel.models.heading import outcome_name, term_names, with_labels
 from modelsel.models.linear_fit import LinearFit
+from modelsel.models.term_rows import Wording
 from modelsel.selection.contest import CRITERIA, SearchEstimate, SearchPath
 
 _SCALES = CRITERIA | {"cv": "CV deviance"}
@@ -54,6 +56,16 @@ class SearchFit(LinearFit):
     def is_stepwise(self) -> bool:
         return hasattr(self.procedure.learner, "direction")
 
+    @cached_property
+    def _named(self) -> SearchPath:
+        """The record, with its terms under their labels."""
+        record = self.record
+        names = dict(zip(record.candidates, term_names(self, record.candidates), strict=True))
+        if len(set(names.values())) < len(names):
+            return record
+        terms = tuple(tuple(names[term] for term in model) for model in record.terms)
+        return replace(record, candidates=tuple(names.values()), terms=terms)
+
     @property
     def path(self) -> pd.DataFrame:
         """A row for each step of `step`, or for each model that `subsets` retained."""
@@ -71,7 +83,9 @@ class SearchFit(LinearFit):
 
     def table(self, **options: Any) -> Table:
         """The coefficients, with what the search tried. The options are those of a `glm` fit."""
-        table, record = super().table(**options), self.record
+        table = super().table(**options)
+        shown = with_labels(self, Wording.of(self, options.get("labels")).labels)
+        record = shown._named
         chosen = set(record.terms[record.chosen])
         left_out = [term for term in record.candidates if term not in chosen]
         method = self.procedure.learner.describe()
@@ -83,11 +97,11 @@ class SearchFit(LinearFit):
         return replace(
             table,
             subtitle=(*table.subtitle, search),
-            footer=(*table.footer, *footer, *self._rivals()),
+            footer=(*table.footer, *footer, *shown._rivals()),
         )
 
     def _rivals(self) -> list[str]:
-        record, values = self.record, self.record.figures[self.criterion]
+        record, values = self._named, self.record.figures[self.criterion]
         rivals = [] if self.is_stepwise else self._ranked(self.criterion)
         shown = [at for at in rivals if at != record.chosen][:_RIVALS]
         return [
@@ -103,7 +117,7 @@ class SearchFit(LinearFit):
         return order[np.isfinite(values[order])].tolist()
 
     def _moves(self) -> list[str]:
-        terms = self.record.terms
+        terms = self._named.terms
         moves = [
             f"+ {min(after - before)}" if after > before else f"- {min(before - after)}"
             for before, after in pairwise(map(frozenset, terms))
@@ -123,7 +137,7 @@ class SearchFit(LinearFit):
         >>> ms.step("disease ~ .", ms.datasets.liver()).path_table().rows[1].cells
         ('+ Direct_Bilirubin', '2', '616.2', '620.2', '-73.8')
         """
-        record, scale = self.record, _SCALES[self.criterion]
+        record, scale = self._named, _SCALES[self.criterion]
         values = record.figures[self.criterion]
         if self.is_stepwise:
             order, names = list(range(len(values))), self._moves()
@@ -188,7 +202,7 @@ class SearchFit(LinearFit):
     def _plot_grid(self, criterion: str, ax: Any) -> Any:
         from modelsel.display.charts.search import term_grid
 
-        record, ranked, title = self.record, self._ranked(criterion), self._title()
+        record, ranked, title = self._named, self._ranked(criterion), self._title()
         models = [set(record.terms[at]) for at in ranked[:_MOST_DRAWN_MODELS]]
         if len(models) < len(ranked):
             title += f": best {len(models)} of {count(len(ranked))}"

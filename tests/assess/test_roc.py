@@ -97,7 +97,7 @@ def test_predictions_for_the_rows_used_line_up(liver):
     assert given.auc == own.auc
     assert own.test(given).paired and own.test(given).p_value == 1
     assert "apparent" in str(own) and "apparent" in str(ms.roc(fit, liver))
-    assert "apparent" not in str(ms.roc(fit, liver[:100]))
+    assert "apparent" not in str(ms.roc(fit, liver.assign(Age=liver.Age + 1)))
 
 
 def test_curves_with_most_rows_in_common_are_paired_on_those(liver):

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import modelsel as ms
+from modelsel.models.heading import with_labels
 from modelsel.reporting import sections
 from modelsel.reporting.document import for_readers
 from modelsel.reporting.methods import methods
@@ -119,11 +120,11 @@ def test_sections_suit_the_fit(write, heart, make, present, absent):
 def test_the_methods_follow_what_ran(liver):
     steps = [ms.prep.scale(), ms.prep.impute(), ms.prep.balance("under")]
     fit = ms.step("disease ~ .", liver, direction="backward", criterion="bic", prepare=steps)
-    text = methods(fit, ms.validate(fit, method="bootstrap", resamples=3), {})
+    text = methods(fit, ms.validate(fit, method="bootstrap", resamples=3))
     order = ["yes versus no", "imputation", "scaling", "balancing", "backward", "BIC", "3 samples"]
     assert re.search(".*".join(order), text)
     assert "excluded" not in text
-    text = methods(ms.glm("disease ~ Age", liver, firth=True), None, {})
+    text = methods(ms.glm("disease ~ Age", liver, firth=True), None)
     assert re.search("Firth.*profile.*not validated", text)
 
 
@@ -131,7 +132,7 @@ def test_the_methods_use_labels(liver):
     fit = ms.glm(
         "disease ~ `age now` + `a b`", liver.assign(**{"age now": liver.Age, "a b": liver.Albumin})
     )
-    assert "terms were Age and a b." in methods(fit, None, {"age now": "Age"})
+    assert "terms were Age and a b." in methods(with_labels(fit, {"age now": "Age"}), None)
 
 
 def test_every_candidate_parameter_counts(heart):

@@ -35,7 +35,7 @@ def interval_chart(
 ) -> Axes:
     """A dot and interval for each name, beside a labelled line."""
     estimate, low, high = intervals
-    with canvas(ax, size=(6.4, 1.6 + 0.4 * len(names))) as ax:
+    with canvas(ax, size=(6.4, 1.9 + 0.4 * len(names))) as ax:
         ax.axvline(reference[1], color=GREY, linewidth=1, linestyle="--", label=reference[0])
         ax.hlines(range(len(names)), low, high, color=BLUE)
         ax.plot(estimate, range(len(names)), "o", color=BLUE)
@@ -43,7 +43,7 @@ def interval_chart(
         ax.grid(axis="x")
         ax.set_xlabel(quantity)
         ax.set_title(printable(title))
-        legend(ax)
+        _legend_below(ax)
     return ax
 
 
