@@ -27,6 +27,7 @@ import numpy as np
 import pandas as pd
 
 import modelsel as ms
+from modelsel.core.fit import Fit
 
 SMALL, MOST_GROWTH, REPEAT_UNDER = 1_000, 12, 0.3
 PLAIN = " + ".join(f"x{at}" for at in range(1, 11)) + " + sex + stage"
@@ -255,10 +256,10 @@ def given(name: str, n: int) -> Any:
 
 
 def arguments(function: Callable[..., Any], n: int) -> Iterator[Any]:
-    """Results are copied without what they have already worked out."""
+    """Fits are copied without what they have already worked out."""
     for name in inspect.signature(function).parameters:
         value = given(name, n)
-        yield dataclasses.replace(value) if dataclasses.is_dataclass(value) else value
+        yield dataclasses.replace(value, summaries={}) if isinstance(value, Fit) else value
 
 
 def cpu_time() -> float:

@@ -222,10 +222,10 @@ def on_new_data(fits: Sequence[Fit], data: Any, groups: Any) -> Assessment:
     """Judge fits as they stand, on the rows of `data` that all can use."""
     frame = as_frame(data)
     subjects = [subject_of_fit(fit, frame) for fit in fits]
-    rows = reduce(np.intersect1d, (subject.forecast.rows for subject in subjects))
+    uses = [np.bincount(subject.forecast.rows, minlength=len(frame)) for subject in subjects]
+    rows = np.flatnonzero(np.all(uses, axis=0))
     if not len(rows):
         raise ModelselError("No row of data is complete for every model: fill in the gaps.")
-    rows = np.unique(rows)
     clusters = None if groups is None else _clusters(groups, frame, rows)
 
     def shared(forecast: Forecast) -> Forecast:

@@ -42,7 +42,7 @@ class Entrant:
         """Train on some positions, and predict for others."""
         if self.procedure is None:
             assert self.fixed is not None
-            return take(self.fixed, scored), None
+            return self.fixed.take(scored), None
         model = train(self.procedure, self.task, self.task.rows[training], seed)
         return self.predict(model, scored), Chosen.of(model)
 
@@ -94,8 +94,8 @@ class Contest:
         if getattr(self.plan, "admitted", None) is None:
             return Trial(held_out, *entrant.attempt(training, held_out, self.seeds[index]), {}, {})
         said, _ = entrant.attempt(training, np.append(held_out, training), self.seeds[index])
-        own = entrant.forecast(training, take(said, slice(len(held_out), None)))
-        return Trial(held_out, take(said, np.arange(len(held_out))), None, values_of(own), {})
+        own = entrant.forecast(training, said.take(slice(len(held_out), None)))
+        return Trial(held_out, said.take(np.arange(len(held_out))), None, values_of(own), {})
 
     def _on_sample(self, entrant: Entrant, copies: Ints, index: int) -> Trial:
         positions = np.arange(len(copies))
@@ -103,11 +103,7 @@ class Contest:
         forecast = entrant.forecast(positions, said)
         drawn = replace(forecast, weights=forecast.weights * copies[forecast.rows])
         left_out = np.flatnonzero((copies == 0) & (index < _KEPT_OUT_OF_BAG))
-        return Trial(left_out, take(said, left_out), chosen, values_of(drawn), values_of(forecast))
-
-
-def take(said: Prediction, positions: Ints | slice) -> Prediction:
-    return Prediction(*(None if part is None else part[positions] for part in vars(said).values()))
+        return Trial(left_out, said.take(left_out), chosen, values_of(drawn), values_of(forecast))
 
 
 def values_of(forecast: Forecast) -> dict[str, float]:

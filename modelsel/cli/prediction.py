@@ -88,6 +88,7 @@ def write_csv(predicted: pd.DataFrame, path: Path | None) -> None:
     if "class" in table:
         classes = table["class"].dropna().unique()
         table["class"] = table["class"].map({each: inert(_text(each)) for each in classes})
+    table = table.astype(object)  # Python spells a float faster than NumPy does.
     if path is None:
         table.to_csv(sys.stdout, lineterminator="\n")
     else:

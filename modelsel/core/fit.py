@@ -200,6 +200,7 @@ class Fit(Result):
                 task.trials,
                 task.rows,
             )
+            prediction = self.model.predict(columns.take(rows))
         else:
             frame, formula = as_frame(data), self.procedure.formula
             names = (*formula.response_variables, *self.model.pipeline.inputs)
@@ -217,7 +218,7 @@ class Fit(Result):
                     "predictor: fill in or leave out the columns with gaps."
                 )
             y, weights, trials, rows = observe(self.outcome, values, prior, rows)
-        prediction = self.model.predict(columns.take(rows))
+            prediction = probe.take(rows)
         counted = None if trials is None else trials[rows]
         return Evidence(y[rows], weights[rows], counted, prediction, rows, columns.n_rows)
 

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from modelsel.arrays import Floats
+from modelsel.arrays import Floats, Ints
 from modelsel.core.balancing import Correction, HasIntercepts, tilted
 from modelsel.core.outcome import Outcome
 from modelsel.formula import Columns, Encoding, Layout
@@ -108,6 +108,9 @@ class Prediction:
     response: Floats | None
     link: Floats | None = None
     classes: Floats | None = None
+
+    def take(self, rows: Ints | slice) -> "Prediction":
+        return Prediction(*(None if part is None else part[rows] for part in vars(self).values()))
 
 
 class Estimate(Protocol):

@@ -25,6 +25,8 @@ from modelsel.solvers import criteria
 from modelsel.solvers.families import Family
 from modelsel.solvers.regression import Solution, regress
 
+_BLOCK_ROWS = 1024  # few enough to stay in the processor's cache
+
 
 class Goodness(NamedTuple):
     loglik: float
@@ -201,7 +203,8 @@ class LinearFit(Fit):
             )
         columns, index = self._inputs(new)
         x, offset = self.model.pipeline.design(columns)
-        variance = np.square(self.solution.whiten(x)[0]).sum(axis=1) + (interval == "prediction")
+        blocks = map(self.solution.whiten, np.array_split(x, len(x) // _BLOCK_ROWS + 1))
+        variance = np.hstack([np.vecdot(z[0], z[0]) for z in blocks]) + (interval == "prediction")
         reach = inference.critical_value(self, fraction("level", level))
         spread = reach * np.sqrt(variance * self.dispersion)
         values = self.solution.predictor(x, offset) + np.outer([0, -1, 1], spread)
