@@ -21,6 +21,7 @@ from modelsel.solvers.compiled import kernel
 from modelsel.solvers.search.design import Design
 from modelsel.solvers.search.leaders import Leaders
 from modelsel.solvers.search.space import Terms
+from modelsel.solvers.waiting import aside
 
 _WORK_PER_CALL = 10_000_000  # matrix cells, which take well under a second
 
@@ -82,6 +83,8 @@ def best_subsets(
     tree.free["start"][0, : len(free)] = widths[free].cumsum() - widths[free]
     tree.free["held"][0, 0] = sum(map(bit.__getitem__, fixed))
     level = 0
+    if not _advance.signatures:  # With no work, this only compiles or loads the kernel.
+        aside(_advance, tree, level, scope.max_terms, 0)
     while level >= 0:
         level = _advance(tree, level, scope.max_terms, _WORK_PER_CALL)
         tick()
