@@ -84,3 +84,10 @@ def test_a_reports_labels_reach_every_table_and_chart(search, heart, tmp_path, m
 def test_a_learners_table_takes_labels(heart):
     for fit in (ms.learn("AHD ~ Sex", heart, "lda"), ms.chow_liu("AHD ~ Sex + Fbs", heart)):
         assert fit.table(labels={"Sex": "Sex at birth"}).rows[0].cells[0] == "Sex at birth"
+
+
+def test_the_baseline_does_not_depend_on_the_order_of_the_models(heart):
+    formulas = ("Ca ~ Sex", "Ca ~ Sex + offset(log(Age))")
+    fits = [(text, ms.glm(text, heart, family="poisson")) for text in formulas]
+    one, two = (ms.compare(dict(order), folds=3, repeats=1) for order in (fits, fits[::-1]))
+    assert one.estimates["baseline"]["rmse"] == two.estimates["baseline"]["rmse"]

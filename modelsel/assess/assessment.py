@@ -65,7 +65,7 @@ def by_resampling(
     everyone = np.arange(len(task.rows))
     entrants = [Entrant(each, fit.procedure) for each, fit in zip(tasks, fits, strict=True)]
     apparent = [_apparent(fit, entrant) for fit, entrant in zip(fits, entrants, strict=True)]
-    said = baseline(fits[0], task.columns, task.rows, task.y[task.rows], task.weights[task.rows])
+    said = baseline(fits, task.columns, task.rows, task.y[task.rows], task.weights[task.rows])
     null = Entrant(task, None, said)
     census = null.forecast(everyone, said)
     apparent.append(values_of(census))
@@ -202,17 +202,21 @@ def _design_notes(task: Task, design: Design) -> tuple[str, ...]:
     return tuple(notes)
 
 
-def baseline(fit: Fit, columns: Columns, rows: Ints, y: Floats, weights: Floats) -> Prediction:
-    """The best prediction for these rows that ignores the predictors, though not an offset."""
-    outcome = fit.outcome
+def baseline(
+    fits: Sequence[Fit], columns: Columns, rows: Ints, y: Floats, weights: Floats
+) -> Prediction:
+    """The best prediction for these rows that ignores the predictors.
+
+    It keeps an offset that all of the fits share.
+    """
+    outcome, offsets = fits[0].outcome, [fit.procedure.formula.offsets for fit in fits]
     if outcome.kind == "multiclass":
         shares = np.bincount(y.astype(np.intp), weights, len(outcome.classes)) / weights.sum()
         response = np.tile(shares, (len(y), 1))
         return Prediction(response, None, likeliest_class(response))
     response = np.full(len(y), weights @ y / weights.sum())
-    pipeline = fit.model.pipeline
-    if pipeline.encoding.formula.offsets:
-        offset: Any = pipeline.design(columns.take(rows))[1]
+    if offsets[0] and all(each == offsets[0] for each in offsets):
+        offset: Any = fits[0].model.pipeline.design(columns.take(rows))[1]
         null = regress(outcome.family, Observations(np.empty((len(y), 0)), y, weights, offset))
         response = null.family.mean(null.coef[0] + offset)
     return Prediction(response)
@@ -237,7 +241,7 @@ def on_new_data(fits: Sequence[Fit], data: Any, groups: Any) -> Assessment:
 
     first, seen = fits[0], fits[0].evidence(frame)
     y, weights = (each[np.isin(seen.rows, rows)] for each in (seen.y, seen.weights))
-    said = baseline(first, Columns.from_frame(frame, first.model.pipeline.inputs), rows, y, weights)
+    said = baseline(fits, Columns.from_frame(frame, first.model.pipeline.inputs), rows, y, weights)
     null = estimates_of(shared(forecast_of(first.outcome, y, weights, rows, said)))
     assessment = Assessment([], [])
     for fit, subject in zip(fits, subjects, strict=True):

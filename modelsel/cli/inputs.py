@@ -42,6 +42,8 @@ def fit_named(
     name: str, formula: str, frame: "pd.DataFrame", modelling: Modelling, **own: Any
 ) -> "Fit":
     """Fit one of `SEARCHES` or `LEARNERS`. Options that were not given keep their defaults."""
+    if modelling.groups:
+        _refuse_groups_under_dot(modelling.groups, formula, frame)
     shared = {
         key: getattr(modelling, key) for key in ("family", "link", "event", "weights", "seed")
     }
@@ -61,6 +63,17 @@ def fit_named(
     if name == "chow_liu":
         return ms.chow_liu(formula, frame, **options)
     return ms.learn(formula, frame, name, **options)
+
+
+def _refuse_groups_under_dot(groups: str, formula: str, frame: "pd.DataFrame") -> None:
+    from modelsel.formula import parse
+
+    parsed = parse(formula, frame.columns)
+    if groups in parsed.predictors and groups not in parsed.typed:
+        raise ModelselError(
+            f"The dot would make {groups!r}, which only names the groups, a predictor: "
+            f"subtract it in the formula, as in y ~ . - {parsed.bare[groups]}."
+        )
 
 
 def _step(word: str) -> Any:

@@ -14,7 +14,7 @@ from modelsel.core.fit import Fit, remembered
 from modelsel.core.sample import Sample
 from modelsel.display.result import Text
 from modelsel.display.table import Table
-from modelsel.errors import ModelselError, choice, fraction
+from modelsel.errors import ModelselError, choice, flag, fraction
 from modelsel.models import coefficient_table, inference, tallies
 from modelsel.models.cautions import cautions
 from modelsel.models.explain import explain
@@ -258,7 +258,7 @@ class LinearFit(Fit):
         else:
             result = inference.wald(self, level, None, None)
         columns = result._asdict()
-        if exponentiate:
+        if flag("exponentiate", exponentiate):
             with np.errstate(over="ignore"):
                 columns |= {
                     name: np.exp(columns[name]) for name in ("estimate", "conf_low", "conf_high")

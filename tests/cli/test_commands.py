@@ -154,3 +154,9 @@ def test_help_loads_no_numerical_library():
     code = "import sys, modelsel.cli.commands; print({'numpy', 'pandas'} & set(sys.modules))"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert done.stdout.strip() == "set()"
+
+
+def test_the_groups_do_not_slip_into_the_model(run):
+    options = ["--groups", "Age", "--no-validate"]
+    assert "y ~ . - Age" in run("fit", "example:liver", "disease ~ .", *options, code=2)
+    assert "Age" not in run("fit", "example:liver", "disease ~ . - Age", *options)
