@@ -26,7 +26,7 @@ SAVABLE = {
     "counts": (ms.glm, "Ca ~ Sex + offset(log(Age))", {"family": "negative_binomial"}),
     "gamma": (ms.glm, "Chol ~ Age + Sex", {"family": "gamma"}),
     "multinomial": (ms.glm, CLASSES, {}),
-    "step": (ms.step, BINARY, {"prepare": [prep.impute(), prep.scale(), prep.balance()]}),
+    "step": (ms.step, BINARY, {"prepare": [prep.impute(), prep.scale(), prep.balance("weights")]}),
     "subsets": (ms.subsets, BINARY, {"prepare": [prep.prune(), prep.screen(4)]}),
     "components": (ms.glm, BINARY, {"prepare": [prep.pca(2)]}),
     "lasso": (ms.lasso, BINARY, {"lambdas": [0.1, 0.03, 0.01], "folds": 3, "relax": True}),

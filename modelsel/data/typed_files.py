@@ -48,7 +48,7 @@ def read_rds(path: Path, options: Options) -> Contents:
     rdata = import_extra("rdata", extra="formats", purpose="Reading RDS files")
     classes = {
         **rdata.conversion.DEFAULT_CLASS_MAP,
-        "Date": lambda days, _: pd.to_datetime(days, unit="D"),
+        "Date": lambda days, _: pd.to_datetime(days, unit="D").as_unit("us"),
         "POSIXct": lambda seconds, _: pd.to_datetime(seconds, unit="s", utc=True),
     }
     parsed = rdata.parser.parse_file(path)
