@@ -8,7 +8,6 @@ from scipy import special
 
 from modelsel.arrays import Mask
 from modelsel.errors import listing
-from modelsel.solvers.regression import LARGEST_THETA
 
 if TYPE_CHECKING:
     from modelsel.models.linear_fit import LinearFit
@@ -29,7 +28,7 @@ def cautions(fit: "LinearFit") -> Iterator[str]:
         yield "The model has as many coefficients as rows, so it fits them exactly."
     elif family.has_dispersion and fit.deviance <= 1e-20 * fit.goodness.null_deviance:
         yield "The fit is exact: a predictor may be the outcome in another form."
-    if family.theta == LARGEST_THETA:
+    if family.theta != fit.outcome.family.theta and np.isnan(fit.theta_std_error):
         yield 'The counts vary no more than Poisson counts do, so family="poisson" is enough.'
     if family.name == "poisson" or (
         family.name == "binomial" and sum(fit.cohort.class_sizes) > fit.nobs

@@ -29,7 +29,7 @@ def influence(fit: "LinearFit") -> Influence:
     room = np.where(hat < 1 - 1e-10, 1 - hat, np.nan)
     with np.errstate(all="ignore"):
         pearson = (data.y - mu) * np.sqrt(data.weights / family.variance(mu))
-        deviance = family.resid_dev(data.y, mu, var_weights=data.weights)
+        deviance = fit.family.deviance_residuals(data.y, mu, data.weights)
         spread = np.sqrt(fit.dispersion * room)
         standardised = pearson / spread
         cooks = standardised**2 * hat / (room * fit.solution.rank)

@@ -170,7 +170,7 @@ class LinearFit(Fit):
         values = (np.eye(family.n_classes)[rows.y.astype(int)] if mu.ndim > 1 else rows.y) - mu
         with np.errstate(all="ignore"):
             if kind == "deviance":
-                values = family.statsmodels.resid_dev(rows.y, mu, var_weights=rows.weights)
+                values = family.deviance_residuals(rows.y, mu, rows.weights)
             elif kind == "pearson":
                 values *= np.sqrt(rows.weights / family.statsmodels.variance(mu))
             elif kind == "working":

@@ -21,6 +21,7 @@ from modelsel.solvers.regression import Solution, regress
 from modelsel.solvers.search.canonical import Canonical
 from modelsel.solvers.search.design import Design
 from modelsel.solvers.search.least_squares import LeastSquares
+from modelsel.solvers.search.outcomes import convex_outcomes
 from modelsel.solvers.search.refitting import Refitter, estimates_theta
 from modelsel.solvers.search.space import Fitted, Scope, Scorer, Terms
 from modelsel.solvers.search.stepping import Score, walk
@@ -80,8 +81,8 @@ class Contest:
             return careful
         if family.is_linear:
             return LeastSquares(self.design, self.data)
-        if family.is_canonical and (family.is_binomial or family.is_count):
-            return Canonical(self.design, self.data, careful)
+        if outcomes := convex_outcomes(family, self.data):
+            return Canonical(self.design, self.data, outcomes, careful)
         return careful
 
     def _data_of(self, terms: Terms) -> Observations:

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import gammaln, xlogy
 
 from modelsel.arrays import Floats
+from modelsel.solvers import counts
 from modelsel.solvers.families import Family
 from modelsel.solvers.observations import Observations
 
@@ -42,11 +43,7 @@ def loglik_of_deviance(family: Family, data: Observations) -> Callable[[Any], An
 def _saturated(family: Family, data: Observations) -> float:
     y, weights, trials = data.y, data.weights, data.trials
     if family.is_count:
-        theta = family.theta
-        if theta is None:
-            return float(weights @ (xlogy(y, y) - y - gammaln(y + 1)))
-        mass = gammaln(y + theta) - gammaln(theta) - gammaln(y + 1)
-        return float(weights @ (mass + xlogy(y, y / (y + theta)) - theta * np.log1p(y / theta)))
+        return float(weights @ counts.saturated(y, family.theta))
     if trials is None:
         return 0.0
     events, others = trials * y, trials * (1 - y)

@@ -10,6 +10,7 @@ from scipy import special
 
 from modelsel.arrays import Floats
 from modelsel.errors import ModelselError, choice, listing
+from modelsel.solvers.counts import half_deviances
 
 EPSILON = float(np.finfo(float).eps)
 
@@ -134,7 +135,15 @@ class Family:
         if self.is_multinomial:
             observed = mu[np.arange(len(y)), y.astype(np.intp)]
             return float(-2 * weights @ np.log(np.maximum(observed, 1e-300)))
+        if self.is_count:
+            return float(2 * np.sum(weights * half_deviances(y, mu, self.theta)))
         return float(self.statsmodels.deviance(y, mu, var_weights=weights))
+
+    def deviance_residuals(self, y: Floats, mu: Floats, weights: Floats) -> Floats:
+        if not self.is_count:
+            return self.statsmodels.resid_dev(y, mu, var_weights=weights)
+        squares = 2 * weights * half_deviances(y, mu, self.theta)
+        return np.copysign(np.sqrt(np.maximum(squares, 0)), y - mu)
 
     def admits(self, eta: Floats, mu: Floats) -> bool:
         """Whether every mean lies in the family's range."""

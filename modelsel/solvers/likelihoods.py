@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from modelsel.arrays import Floats
+from modelsel.solvers.counts import Counts, half_deviances
 from modelsel.solvers.cross_products import row_blocks, weighted_gram
 from modelsel.solvers.families import Family
 from modelsel.solvers.newton import Point, cholesky, inverse_root, solve
@@ -113,6 +114,33 @@ class FirthLikelihood(Likelihood):
             plain.score + (leverage * (0.5 - mu)) @ self.z,
             plain.information + weighted_gram(self.z, leverage * variance),
         )
+
+
+@dataclass(frozen=True, eq=False)
+class ThetaLikelihood:
+    """Minus twice a negative binomial log-likelihood, with the log link and observed information.
+
+    The last coefficient is log(theta). It is not convex in that, so a start must be near.
+    """
+
+    z: Floats
+    offset: Floats
+    counts: Counts
+
+    def __call__(self, coef: Floats) -> Point:
+        z, counts, y = self.z, self.counts, self.counts.y
+        mu, theta = np.exp(z @ coef[:-1] + self.offset), np.exp(coef[-1])
+        loglik = counts.saturated(theta) - float(counts.weights @ half_deviances(y, mu, theta))
+        ratio, share = counts.weights * theta / (mu + theta), mu / (mu + theta)
+        residual, slope = ratio * (y - mu), theta * counts.score(theta, mu)
+        information = np.empty((len(coef), len(coef)))
+        information[:-1, :-1] = (z.T * (ratio * share * (y + theta))) @ z
+        information[-1, :-1] = information[:-1, -1] = -(residual * share) @ z
+        information[-1, -1] = theta**2 * counts.information(theta, mu) - slope
+        return Point(-2 * loglik, np.append(residual @ z, slope), information)
+
+    def reach(self, step: Floats) -> float:
+        return float(np.abs(self.z @ step[:-1]).max())
 
 
 def likelihood(

@@ -82,7 +82,10 @@ def newton(
                 return Optimum(coef + step, deviance, point.information, iteration, "converged")
             for _ in range(_MOST_HALVINGS):
                 trial = objective(coef + step)
-                if trial.deviance <= point.deviance + 1e-10 * scale + 1e-3 * abs(floor):
+                # Fisher scoring can swing across the minimum for ever, gaining next to nothing.
+                swings = step @ trial.score < -0.7 * (step @ point.score) < 0
+                slack = 1e-10 * scale + 1e-3 * abs(floor)
+                if trial.deviance <= point.deviance + slack and not swings:
                     break
                 step = step / 2
             else:

@@ -3,20 +3,19 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import special
 
 from modelsel.arrays import Floats, Mask
 from modelsel.errors import ModelselError
 from modelsel.memory import require_memory
 from modelsel.solvers import separation
 from modelsel.solvers.basis import GLM_TOLERANCE, LM_TOLERANCE, Basis, conditioned_basis
+from modelsel.solvers.counts import Counts
 from modelsel.solvers.families import Family
 from modelsel.solvers.likelihoods import FirthLikelihood, Likelihood, likelihood
 from modelsel.solvers.newton import Optimum, inverse_root, newton
 from modelsel.solvers.observations import Observations
 
 MOST_COEFFICIENTS = 20_000
-LARGEST_THETA = 1e6  # beyond this the negative binomial is the Poisson, to rounding
 _PILOT_STRIDE = 16
 _PILOT_ROWS_PER_COEFFICIENT = 100
 
@@ -149,43 +148,24 @@ def _starts(objective: Likelihood, intercept: bool) -> list[Floats]:
 
 def _with_best_theta(objective: Likelihood, intercept: bool) -> tuple[Likelihood, Optimum]:
     """Alternate between coefficients and theta, which are orthogonal and so settle quickly."""
-    family, theta = objective.family, LARGEST_THETA
+    family, counts = objective.family, Counts(objective.y, objective.weights)
+    theta, mean = counts.largest_theta, np.average(objective.y, weights=objective.weights)
     objective = replace(objective, family=replace(family, theta=theta))
     optimum = minimise(objective, *objective.starts(intercept=intercept))
     for _ in range(100):
         if not np.isfinite(optimum.deviance):
             break
-        mu = family.mean(objective.predictor(optimum.coef))
-        previous, theta = theta, _best_theta(objective.y, mu, objective.weights)
-        if abs(np.log(theta / previous)) < 1e-9 * (1 + theta):
+        previous, theta = theta, counts.best_theta(family.mean(objective.predictor(optimum.coef)))
+        # The variance moves by this share, which is small wherever theta is hard to pin down.
+        if abs(np.log(theta / previous)) * mean / (mean + theta) < 1e-9:
             return objective, optimum
         objective = replace(objective, family=replace(family, theta=theta))
         optimum = minimise(objective, optimum.coef)
     return objective, replace(optimum, status="failed")
 
 
-def _best_theta(y: Floats, mu: Floats, weights: Floats) -> float:
-    from scipy.optimize import brentq
-
-    counts, position = np.unique(y, return_inverse=True)
-    count_weights = np.bincount(position, weights)
-
-    def score(log_theta: float) -> float:
-        theta = np.exp(log_theta)
-        gammas = count_weights @ (special.digamma(counts + theta) - special.digamma(theta))
-        return float(gammas + weights @ ((mu - y) / (theta + mu) - np.log1p(mu / theta)))
-
-    # Twice theta squared times the score tends to minus this, the excess over Poisson variance.
-    excess = weights @ ((y - mu) ** 2 - y)
-    low, high = np.log(1e-8), np.log(LARGEST_THETA)
-    if excess <= 0 or score(high) >= 0 or score(low) <= 0:
-        return LARGEST_THETA
-    return float(np.exp(brentq(score, low, high, xtol=1e-12)))
-
-
 def theta_std_error(theta: float, y: Floats, mu: Floats, weights: Floats) -> float:
     """From the observed information for theta, as `MASS::theta.ml` reports it."""
-    curvature = special.polygamma(1, theta) - special.polygamma(1, theta + y) - 1 / theta
-    curvature += 2 / (mu + theta) - (y + theta) / (mu + theta) ** 2
-    information = weights @ curvature
-    return float(information**-0.5) if information > 0 else np.nan
+    counts = Counts(y, weights)
+    information = counts.information(theta, mu)
+    return information**-0.5 if information > 0 and theta < counts.largest_theta else np.nan

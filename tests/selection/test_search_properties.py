@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import Phase, given, settings
+from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 
 import modelsel as ms
@@ -38,7 +38,7 @@ FAMILIES = [
 
 def examples(count):
     """Shrinking a seed makes nothing simpler."""
-    return settings(max_examples=count, phases=[Phase.generate])
+    return settings(max_examples=count, phases=[Phase.explicit, Phase.generate])
 
 
 def simulate(seed, family, n=90):
@@ -201,3 +201,24 @@ def test_no_price_exceeds_the_exact_fit_even_near_separation(seed, family):
     ]
     assert (bounds <= exact + 1e-6).all()
     np.testing.assert_allclose([scorer.fit(move, model).misfit for move in moves], exact, atol=1e-5)
+
+
+@pytest.mark.parametrize(("family", "link"), [*FAMILIES[1:], ("gamma", "inverse")])
+@examples(6)
+@example(seed=260)  # where plain Fisher scoring of a Gamma model never settles
+@given(seed=SEEDS)
+def test_prices_and_warm_fits_hold_in_every_family(family, link, seed):
+    data = simulate(seed, family, n=40 + seed % 80).assign(c=lambda rows: np.exp(rows.c / 2))
+    if family == "gamma":
+        data["y"] **= 0.1 ** (seed % 4)  # down to a dispersion of about 1e-6
+        data["y"] *= 1e4 ** (seed % 3 - 1)
+    fit = ms.glm("y ~ g + h + a * b + c", data, family=family, link=link, weights="w")
+    contest, order = Contest(fit.sample, (), None), np.random.default_rng(seed).permutation(6)
+    inside, outside = np.split(order, [1 + seed % 5])
+    scorer, terms = contest.scorer, tuple(inside.tolist())
+    model = scorer.fit(terms)
+    moves = [(*terms, term) for term in outside] + [without(terms, term) for term in inside]
+    exact = np.array([contest.careful.fit(move).misfit for move in moves])
+    prices = scorer.price_additions(model, outside), scorer.price_drops(model, inside)
+    assert (np.concatenate([each.misfit for each in prices]) <= exact * (1 + 1e-8)).all()
+    np.testing.assert_allclose([scorer.fit(move, model).misfit for move in moves], exact, 1e-7)

@@ -170,3 +170,23 @@ def test_relaxed_fits_maximise_the_likelihood_of_their_columns(family):
         used = shrunk[1:].any(axis=1)
         assert_array_equal(refit[1:].any(axis=1), used)
         assert np.abs(scores(problem, refit)[1][used]).max(initial=0) < 1e-6
+
+
+@pytest.mark.parametrize(
+    ("family", "options"),
+    [
+        ("gaussian", {"intercept": False}),
+        ("binomial", {"groups": np.arange(70) // 2}),
+        ("poisson", {}),
+        ("multinomial", {"penalised": np.arange(70) != 4}),
+    ],
+)
+def test_wide_ridge_is_the_same_through_its_components(monkeypatch, family, options):
+    problem, fold = simulate(2, family, 30, 70, l1_ratio=0.0, **options), np.arange(30) % 3
+    problem.x[0] = problem.x[3]
+    problem.x[:, 7] = fold == 1
+    narrowed = list(paths(problem, None, fold))
+    assert_optimal(problem, narrowed[0])
+    monkeypatch.setattr(path_module, "can_narrow", lambda _: False)
+    for first, second in zip(narrowed, paths(problem, None, fold), strict=True):
+        assert_allclose(dense(problem, first), dense(problem, second), atol=1e-3)

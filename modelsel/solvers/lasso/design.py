@@ -139,7 +139,7 @@ def lay_out(problem: Problem, fold: Ints, n_folds: int) -> Design:
         y=chunked((problem.outcomes() - centre[p]) / scale[p]),
         weights=chunked(problem.weights),
         offset=chunked(problem.offset),
-        fold=chunked(fold).astype(np.int64),
+        fold=chunked(fold).astype(np.int32),
         grams=grams,
         centre=centre[:p],
         scale=scale[:p],

@@ -639,19 +639,26 @@ def _review(data: Data, fit: Any, previous: float) -> None:
 
 @kernel(**_OPTIONS)
 def solve(
-    data: Data, state: State, team: Ints, due: Ints, penalty: float, cut: float, descent: Any
+    data: Data,
+    state: State,
+    team: Ints,
+    due: Ints,
+    penalty: float,
+    cut: float,
+    pivots: Any,
+    descends: Any,
 ) -> None:
     """Bring the fits in `team` to their solutions at `penalty`. `due` is scratch.
 
     A fit first steps from its last gradient, unless it is at CHECK and starts afresh. Blocks
-    within `cut` of entering the model are watched at the next penalty. `descent` is None for
-    PIVOT, so that numba compiles only the method in use.
+    within `cut` of entering the model are watched at the next penalty. numba leaves out a
+    method if `pivots`, or `descends`, is None.
     """
     status = state.status
     for f in team:
         status[f].passes, status[f].stage = 0, CHECK if status[f].stage == CHECK else START
     while not data.halt[0]:
-        stage, count = DONE, 0
+        stage, count = np.int64(DONE), 0  # As a literal, it would compile its callees twice.
         for f in team:
             if status[f].stage < stage:
                 stage, count = status[f].stage, 0
@@ -675,9 +682,9 @@ def solve(
             _extend_hessians(data, state, due[:stepping])
         for f in due[:stepping]:
             previous = status[f].size
-            if descent is None:
+            if pivots is not None and data.method == PIVOT:
                 _pivot(data, state, f, penalty)
-            else:
+            if descends is not None and data.method != PIVOT:
                 _descend(data, state, f, penalty)
             if stage == START and not data.exact:
                 _allow_for_drift(state, f)

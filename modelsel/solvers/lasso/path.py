@@ -7,13 +7,16 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
+from scipy.special import entr
 
 from modelsel.arrays import Floats, Ints, Mask
 from modelsel.solvers.lasso import kernels
 from modelsel.solvers.lasso.design import Design, Problem, lay_out
+from modelsel.solvers.lasso.narrow import Narrowed, can_narrow
 from modelsel.solvers.lasso.walker import Walker, bytes_per_fit
 
 GRID_SIZE = 100
@@ -61,19 +64,29 @@ def paths(
     """
     n_folds = 0 if fold is None else int(fold.max()) + 1
     design = lay_out(problem, np.zeros(len(problem.y), int) if fold is None else fold, n_folds)
-    is_tall = len(problem.x) > 10 * problem.x.shape[1]
-    memory = max(problem.x.nbytes // 2, _LEAST_MEMORY // (8 if is_tall else 1))
-    together = max(memory // bytes_per_fit(problem, design), threads, 2)
+    n, p = problem.x.shape
+    memory = max(problem.x.nbytes // 2, _LEAST_MEMORY // (8 if n > 10 * p else 1))
+    narrows = can_narrow(problem) and not relax
+    together = 1 if narrows else max(memory // bytes_per_fit(problem, design), threads, 2)
     large = problem.x.size * problem.classes**2 * min(n_folds + 1, 10) > _WORTH_THREADS
     top = 0.0
     # Large jobs run off the main thread even when alone, which leaves it free for Ctrl-C.
     with ThreadPoolExecutor(threads) if large else nullcontext() as pool:
         for fits in np.array_split(np.arange(n_folds + 1), -(-(n_folds + 1) // together)):
             walker = Walker(problem, design, fits, pool, threads)
+            if relax:  # One kernel with both methods compiles faster than one for each.
+                walker.pivots = True
             null_loss = _fit_unpenalised(walker)
             top = top if fits[0] else walker.largest_penalty() / max(problem.l1_ratio, 1e-3)
-            relaxer = _relaxer(walker, fits) if relax else None
-            penalties, steps = _walk(walker, relaxer, penalties, top, null_loss, tick)
+            grid = top * np.geomspace(1, 0.01 if n < p else 1e-4, GRID_SIZE)
+            grid, baseline = (grid, null_loss) if penalties is None else (penalties, None)
+            walk = partial(_walk, grid=grid, top=top, null_loss=baseline, tick=tick)
+            if narrows:
+                steps = _widened(Narrowed(walker, fits), walk)
+            else:
+                steps = walk(walker, _relaxer(walker, fits) if relax else None)
+            del walker  # or two teams' rows would be in memory at once
+            penalties = grid[: len(steps)]
             yield from _collect(problem, design, fits, penalties, steps)
 
 
@@ -107,14 +120,13 @@ class _Step:
 def _walk(
     walker: Walker,
     relaxer: Walker | None,
-    given: Floats | None,
+    grid: Floats,
     top: float,
-    null_loss: float,
+    null_loss: float | None,
     tick: Callable[[], None],
-) -> tuple[Floats, list[_Step]]:
+) -> list[_Step]:
+    """Given a `null_loss`, the walk ends once the loss has levelled off."""
     problem, state = walker.problem, walker.state
-    n, p = problem.x.shape
-    grid = top * np.geomspace(1, 0.01 if n < p else 1e-4, GRID_SIZE) if given is None else given
     least_loss = _saturated_loss(walker)
     steps: list[_Step] = []
     explained: list[float] = []
@@ -129,12 +141,23 @@ def _walk(
         used = np.flatnonzero(values.any(axis=(0, 1)))
         stages = np.maximum(state.status["stage"], (relaxer or walker).state.status["stage"])
         steps.append(_Step(used, values[:, :, used], stages))
-        if given is None:
+        if null_loss is not None:
             loss = state.status["loss"][0]
             explained.append((null_loss - loss) / max(null_loss - least_loss, 1e-300))
             if top == 0 or _has_levelled(problem.family, explained):
                 break
-    return grid[: len(steps)], steps
+    return steps
+
+
+def _widened(narrow: Narrowed, walk: Callable[[Walker, None], list[_Step]]) -> list[_Step]:
+    steps = walk(narrow.walker, None)
+    beta = np.zeros((len(steps), narrow.walker.state.beta.size))
+    for row, step in zip(beta, steps, strict=True):
+        row[step.used] = step.values.ravel()
+    return [
+        _Step(np.flatnonzero(row), row[row != 0][None, None], step.stages)
+        for row, step in zip(narrow.widen(beta), steps, strict=True)
+    ]
 
 
 def _stages(top: float, grid: Floats) -> Iterator[tuple[float, bool]]:
@@ -157,17 +180,17 @@ def _has_levelled(family: str, explained: list[float]) -> bool:
 
 
 def _saturated_loss(walker: Walker) -> float:
-    y, family = walker.data.y, walker.problem.family
+    y, weights, family = walker.data.y, walker.data.weights, walker.problem.family
     if family in ("gaussian", "multinomial"):
         return 0.0
-    parts = [y, 1 - y] if family == "binomial" else [y]
-    loss = -sum(part * np.log(np.maximum(part, 1e-300)) for part in parts)
-    return float((walker.data.weights[:, None] * (loss + y * (family == "poisson"))).sum())
+    rest = np.vdot(weights, entr(1 - y) if family == "binomial" else y)
+    return float(np.vdot(weights, entr(y)) + rest)
 
 
 def _relaxer(walker: Walker, fits: Ints) -> Walker:
     plain = replace(walker.problem, groups=None, l1_ratio=1.0)
     relaxer = Walker(plain, walker.design, fits, walker.pool, walker.threads)
+    relaxer.descends = walker.descends
     if plain.family in ("binomial", "multinomial"):
         lightest = float(plain.weights.min() / plain.weights.sum())
         relaxer.data = relaxer.data._replace(enough=_SEPARATED * lightest)

@@ -11,14 +11,24 @@ from modelsel.solvers.waiting import aside
 
 # The size of a last step, in standard deviations. Folds only lend their held-out loss.
 _TOLERANCE, _FOLD_TOLERANCE = 1e-7, 5e-5
-_compiled: set[bool | None] = set()
+_compiled: set[tuple[bool | None, bool | None]] = set()
 
 
 class Walker:
-    """Fits numbered as in `Design`. Penalties are on the scale of the data, as glmnet's are."""
+    """Fits numbered as in `Design`. Penalties are on the scale of the data, as glmnet's are.
+
+    `orthogonal` says that the columns are uncorrelated, which suits coordinate descent.
+    """
 
     def __init__(
-        self, problem: Problem, design: Design, fits: Ints, pool: Executor | None, threads: int
+        self,
+        problem: Problem,
+        design: Design,
+        fits: Ints,
+        pool: Executor | None,
+        threads: int,
+        *,
+        orthogonal: bool = False,
     ) -> None:
         self.problem, self.design, self.pool, self.threads = problem, design, pool, threads
         # Counts are scaled through their weights, so that one tolerance suits every family.
@@ -27,7 +37,9 @@ class Walker:
         self.unit = design.y_scale / weight
         starts = _block_starts(problem)
         widths = np.diff(starts, append=(problem.x.shape[1] + 1) * problem.classes)
-        method, room, shift = _plan(problem, design)
+        method, room, shift = _plan(problem, design, orthogonal=orthogonal)
+        self.pivots = method == kernels.PIVOT or None
+        self.descends = method != kernels.PIVOT or None
         has_ridge_in_factor = problem.l1_ratio < 1 and method == kernels.PIVOT
         self.data = kernels.Data(
             family=FAMILIES.index(problem.family),
@@ -79,11 +91,11 @@ class Walker:
             self._run(cramped, penalty, following)
 
     def _run(self, fits: Ints, penalty: float, following: float) -> None:
-        descent = None if self.data.method == kernels.PIVOT else True
-        levels = penalty / self.unit, (2 * following - penalty) / self.unit, descent
-        if descent not in _compiled:  # With no fits, this only compiles or loads the kernel.
+        methods = self.pivots, self.descends
+        levels = penalty / self.unit, (2 * following - penalty) / self.unit, *methods
+        if methods not in _compiled:  # With no fits, this only compiles or loads the kernel.
             aside(kernels.solve, self.data, self.state, fits[:0].copy(), fits[:0].copy(), *levels)
-            _compiled.add(descent)
+            _compiled.add(methods)
         if self.pool is None:
             kernels.solve(self.data, self.state, fits, fits.copy(), *levels)
             return
@@ -142,14 +154,15 @@ def bytes_per_fit(problem: Problem, design: Design) -> int:
     return 8 * (room**2 + 2 * shift + design.y.size + 16 * coordinates)
 
 
-def _plan(problem: Problem, design: Design) -> tuple[int, int, int]:
+def _plan(problem: Problem, design: Design, *, orthogonal: bool = False) -> tuple[int, int, int]:
     """The method for the quadratic model, the order of its Hessian and the length of its shift."""
     n, p = problem.x.shape
     coordinates = (p + 1) * problem.classes
     is_sparse = problem.l1_ratio >= 0.2
     # A lasso uses at most n columns. A penalty that needs more gets them as it goes.
     room = min(coordinates, (n + 32) * problem.classes)
-    if (is_sparse or coordinates <= 256) and len(_block_starts(problem)) == coordinates:
+    is_small = coordinates <= 256 and not orthogonal
+    if (is_sparse or is_small) and len(_block_starts(problem)) == coordinates:
         return kernels.PIVOT, room, 0
     if is_sparse or p <= n:
         return kernels.DESCEND, room, coordinates

@@ -1,4 +1,4 @@
-"""Fits and rigorous prices for logistic and Poisson models, from one Newton step.
+"""Fits and rigorous prices for models with a convex deviance, from one Newton step.
 
 With a canonical link, any means m that satisfy a model's score equations X'w(y - m) = 0 bound
 its deviance. For any means mu with linear predictor eta,
@@ -6,7 +6,10 @@ its deviance. For any means mu with linear predictor eta,
     least deviance >= D(y, mu) - D(m, mu) + 2 (y - m)'w(eta - offset),
 
 and the last part vanishes if mu belongs to the model. A Newton step that changes eta by d gives
-such means, m = mu + variance d, provided that they stay in the family's range.
+such means, m = mu + variance d, provided that they stay in the family's range. This is Fenchel
+duality, so it holds for other convex deviances too, with their slopes in place of w(y - m).
+
+Coefficients run column by column, and within a column equation by equation.
 """
 
 from dataclasses import dataclass
@@ -14,9 +17,8 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
-from scipy.special import xlogy
 
-from modelsel.arrays import Floats, Ints
+from modelsel.arrays import Floats, Ints, Mask
 from modelsel.solvers.observations import Observations
 from modelsel.solvers.search.design import (
     TOLERABLE_INFLATION,
@@ -25,69 +27,15 @@ from modelsel.solvers.search.design import (
     solve_by_term,
     sum_by_term,
 )
+from modelsel.solvers.search.outcomes import Moments, Outcomes
 from modelsel.solvers.search.refitting import Refitter
 from modelsel.solvers.search.space import Fitted, Prices, Terms
 
 _MOST_ITERATIONS = 60
-_PRECISION = 1e-8  # of a deviance, in units of one row's weight
-_SLACK = 1e-5  # taken off each bound, for rounding and for the rows that are too light to check
+_SLACK = 1e3  # precisions taken off each bound, for rounding and for rows too light to check
 _BATCH_CELLS = 1 << 15
-_FEW = 2  # so many candidates are fitted faster than they are priced again
-
-
-class Moments(NamedTuple):
-    """The fit at one linear predictor, or at each row of a matrix of them."""
-
-    deviance: Floats
-    mean: Floats
-    residual: Floats  # w (y - mean)
-    information: Floats  # w variance
-
-
-class Outcomes:
-    """The binomial or Poisson deviance in terms of eta, which costs one exponential per row."""
-
-    def __init__(self, data: Observations, *, binomial: bool) -> None:
-        self.y, self.weights, self.binomial = data.y, data.weights, binomial
-        self.weighted = data.weights * data.y
-        self.precision = _PRECISION * data.weights.mean()
-        self.log_y = np.log(np.where(data.y > 0, data.y, 1))
-        if binomial:
-            self.saturated = self.weighted @ self.log_y + self.weights @ xlogy(
-                1 - data.y, 1 - data.y
-            )
-
-    def at(self, eta: Floats) -> Moments:
-        eta = np.minimum(eta, 300.0)
-        mean = np.exp(eta)
-        if not self.binomial:
-            half = (self.y * (self.log_y - eta - 1) + mean) @ self.weights
-            expected = self.weights * mean
-            return Moments(2 * half, mean, self.weighted - expected, expected)
-        total = mean + 1
-        mean /= total
-        half = self.saturated + np.log(total) @ self.weights - eta @ self.weighted
-        expected = self.weights * mean
-        return Moments(2 * half, mean, self.weighted - expected, expected / total)
-
-    def most_gained(self, at: Moments, change: Floats) -> Floats:
-        """At least D(m, mu) for each row d of `change`; infinite where m leaves the range.
-
-        It rests on (1 + t) log(1 + t) - t <= t^2/2 - t^3/6 + t^4/3 for t >= -1.
-        """
-        checked = at.information > self.precision
-        skew = kurtosis = at.information
-        if self.binomial:
-            rest = 1 - at.mean
-            skew, kurtosis = skew * (rest - at.mean), kurtosis * (1 - 3 * at.mean * rest)
-            inside = (change * (at.mean * checked)).max(axis=-1) <= 1
-            inside &= (change * (rest * checked)).min(axis=-1) >= -1
-        else:
-            inside = (change * checked).min(axis=-1) >= -1
-        squares = change * change
-        gain = np.vecdot(squares, at.information) - np.vecdot(squares * change, skew) / 3
-        gain += np.vecdot(squares * squares, kurtosis) * (2 / 3)
-        return np.where(inside, gain + _SLACK * self.precision / _PRECISION, np.inf)
+_MOST_REPAIRS = 5
+_SAFE_FALL = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,17 +55,17 @@ class _Iterate:
 class Canonical:
     """Models that are aliased, ill-conditioned or hard to fit go to the `careful` scorer."""
 
-    def __init__(self, design: Design, data: Observations, careful: Refitter) -> None:
-        self.design, self.careful, self.offset = design, careful, data.offset
-        self.outcomes = Outcomes(data, binomial=careful.family.is_binomial)
+    def __init__(
+        self, design: Design, data: Observations, outcomes: Outcomes, careful: Refitter
+    ) -> None:
+        self.design, self.outcomes, self.careful = design, outcomes, careful
+        self.equations = careful.family.n_equations
+        self.offset = np.tile(data.offset, self.equations)
         self.first = first = int(data.intercept)
         self.z = np.ones((first + len(design.live), len(data)))
         whole = len(design.live) == data.x.shape[1]
         x = data.x if whole else data.x[:, design.live]
         np.subtract(x.T, design.centre[design.live, None], out=self.z[first:])
-        mean = np.average(data.y, weights=data.weights)
-        level = np.log(mean / (1 - mean) if self.outcomes.binomial else mean)
-        self.level = level - data.offset.mean()
 
     def fit(self, terms: Terms, near: Fitted | None = None) -> Fitted:
         design, own = self.design, self.design.columns(terms)
@@ -126,38 +74,55 @@ class Canonical:
             with np.errstate(all="ignore"):
                 state = None
                 if near is not None and near.state is not None:
-                    state = self._newton(columns, _start(near.state, columns))
+                    state = self._newton(columns, self._start(near.state, columns))
                 if state is None:
-                    flat = np.zeros(len(columns))
-                    flat[: self.first] = self.level
-                    state = self._newton(columns, flat)
+                    flat = np.zeros((len(columns), self.equations))
+                    flat[: self.first] = self.outcomes.level() - self.offset.mean()
+                    state = self._newton(columns, flat.ravel())
             if state is not None:
                 deviance = max(
                     float(state.moments.deviance - state.change @ state.moments.residual), 0.0
                 )
                 aliases = design.has_empty(terms)
-                return Fitted(terms, deviance, deviance, len(columns), aliases, state)
+                return Fitted(terms, deviance, deviance, len(state.coef), aliases, state)
         return self.careful.fit(terms).bare()
+
+    def _start(self, near: _Iterate, columns: Ints) -> Floats:
+        """The coefficients that best reproduce a larger or smaller model's predictor."""
+        coef = near.coef + near.step
+        if (more := len(columns) - len(near.columns)) >= 0:
+            return np.concatenate([coef, np.zeros(more * self.equations)])
+        kept = self._places(near, columns)
+        information = near.information[kept]
+        return lapack.dposv(information[:, kept], information @ coef)[1]
+
+    def _places(self, state: _Iterate, columns: Ints) -> Ints:
+        """Where these columns' coefficients stand."""
+        return (
+            np.arange(len(state.coef))
+            .reshape(-1, self.equations)[positions(state.columns, columns)]
+            .ravel()
+        )
 
     def _newton(self, columns: Ints, coef: Floats) -> _Iterate | None:
         """Iterate until the step's own error, its gain times its reach, is negligible."""
         z, outcomes = self.z[columns], self.outcomes
-        eta = coef @ z + self.offset
+        eta = _predictor(coef, z) + self.offset
         at = outcomes.at(eta)
-        for _ in range(_MOST_ITERATIONS):
-            information = (z * at.information) @ z.T
-            score = z @ at.residual
+        for _ in range(_MOST_ITERATIONS * bool(np.isfinite(at.deviance))):
+            information = _gram(z, at.information, z)
+            score = (z @ at.residual.reshape(self.equations, -1).T).ravel()
             factor, failed = lapack.dpotrf(information)
             if failed:
                 break
             step = lapack.dpotrs(factor, score)[0]
-            change = step @ z
+            change = _predictor(step, z)
             gain = step @ score
-            if gain < 1e5 * outcomes.precision and gain * np.abs(change).max() < outcomes.precision:
+            if gain < 1e5 * at.precision and gain * outcomes.reach(at, change) < at.precision:
                 return _Iterate(columns, z, coef, at, information, factor, step, change)
             for _ in range(20):
                 trial = outcomes.at(moved := eta + change)
-                if trial.deviance <= at.deviance + outcomes.precision:
+                if trial.deviance <= at.deviance + at.precision:
                     break
                 step, change = step / 2, change / 2
             else:
@@ -168,66 +133,115 @@ class Canonical:
     def price_additions(self, model: Fitted, terms: Ints) -> Prices:
         if model.state is None:
             return self.careful.price_additions(model, terms)
-        state, information = model.state, model.state.moments.information
-        with np.errstate(all="ignore"):
-            bounds = self._bounds_with(state, terms, 1.0)
-            # Steps mostly leave the range at rows whose means are extreme: try sparing those.
-            if (unknown := ~np.isfinite(bounds)).sum() > _FEW:
-                damping = np.sqrt(information / information.max())
-                bounds[unknown] = self._bounds_with(state, terms[unknown], damping)
-        return Prices(np.fmax(bounds, 0), model.rank + self.design.least_widths(terms))
+        state, widths, bounds = model.state, self.design.widths[terms], np.empty(len(terms))
+        root, size = lapack.dtrtri(state.factor)[0], max(_BATCH_CELLS // len(state.change), 4)
+        for width in np.unique(widths).tolist():
+            alike = (widths == width).nonzero()[0]
+            for batch in np.split(alike, range(size, len(alike), size)):
+                fresh = self.z[self.design.columns(terms[batch]) + self.first]
+                with np.errstate(all="ignore"):
+                    larger = _Additions.of(state, root, fresh.reshape(len(batch), width, -1))
+                    bounds[batch] = self._bounds_with(state.moments, larger)
+        ranks = model.rank + self.equations * self.design.least_widths(terms)
+        return Prices(np.fmax(bounds, 0), ranks)
 
-    def _bounds_with(self, state: _Iterate, terms: Ints, damping: Floats | float) -> Floats:
-        """A step solved with the information times `damping` meets the score equations too."""
-        at, z = state.moments, state.z
-        weights = at.information * damping
-        factor, failed = lapack.dpotrf((z * weights) @ z.T)
-        if failed:
-            return np.full(len(terms), -np.inf)
-        basis = lapack.dtrtri(factor)[0].T @ z
-        weighted_basis, roots = basis * weights, np.sqrt(weights)
-        leftover = (basis @ at.residual) @ basis
-        bounds, size = [], max(_BATCH_CELLS // len(weights), 4)
-        for batch in np.split(terms, range(size, len(terms), size)):
-            widths = self.design.widths[batch]
-            fresh = self.z[self.design.columns(batch) + self.first]
-            loadings = fresh @ weighted_basis.T
-            fresh -= loadings @ basis
-            rooted = fresh * roots
-            slopes = solve_by_term(rooted, fresh @ at.residual, widths)
-            explained = np.vecdot(loadings, loadings)
-            slopes[np.vecdot(rooted, rooted) * TOLERABLE_INFLATION < explained] = np.nan
-            fresh *= slopes[:, None]
-            change = sum_by_term(fresh, widths)
-            change += leftover
-            change *= damping
-            bounds.append(at.deviance - self.outcomes.most_gained(at, change))
-        return np.concatenate(bounds)
+    def _bounds_with(self, at: Moments, larger: "_Additions") -> Floats:
+        """Where a Newton step goes too far at some rows, it is cut back there.
+
+        A further step hands what was cut to all rows, so that the score equations hold again.
+        """
+        change = larger.steps(at.residual.reshape(1, self.equations, -1))
+        pending, steps = np.arange(len(change)), change
+        for repairs in range(_MOST_REPAIRS + 1):
+            falls = self.outcomes.falls(at, steps)
+            if not (outside := falls.max(axis=1) > 1).any() or repairs == _MOST_REPAIRS:
+                break
+            pending, larger = pending[outside], larger.take(outside)
+            steps = steps[outside].reshape(len(pending), self.equations, -1)
+            cut = steps * (1 - _SAFE_FALL / np.maximum(falls[outside, None], _SAFE_FALL))
+            information = at.information.reshape(self.equations, self.equations, -1)
+            handed_on = larger.steps(np.einsum("jki,tki->tji", information, cut))
+            change[pending] = steps = (steps - cut).reshape(handed_on.shape) + handed_on
+        change[pending[outside]] = np.nan
+        return self._dual(at, change)
 
     def price_drops(self, model: Fitted, terms: Ints) -> Prices:
-        state, widths = model.state, self.design.widths[terms]
+        state, widths = model.state, self.design.widths[terms] * self.equations
         if state is None:
             return self.careful.price_drops(model, terms)
-        at, own = state.moments, positions(state.columns, self.design.columns(terms) + self.first)
+        at, own = state.moments, self._places(state, self.design.columns(terms) + self.first)
         root = lapack.dtrtri(state.factor)[0]
         with np.errstate(all="ignore"):
             pull = solve_by_term(root[own], (state.coef + state.step)[own], widths)
-            change = (sum_by_term(root[own] * pull[:, None], widths) @ root.T) @ state.z
+            change = _predictor(sum_by_term(root[own] * pull[:, None], widths) @ -root.T, state.z)
             # Any share of the step satisfies the smaller model's equations: take one in range.
-            reach = np.abs(change * (at.information > self.outcomes.precision)).max(axis=1)
-            share = np.minimum(0.9 / reach, 1)
-            change *= -share[:, None]
+            share = 0.9 / np.maximum(self.outcomes.falls(at, change).max(axis=1), 0.9)
+            change *= share[:, None]
             change += state.change
-            bounds = at.deviance + 2 * share * sum_by_term(pull * state.coef[own], widths)
-            bounds -= self.outcomes.most_gained(at, change)
+            change[self.outcomes.falls(at, change).max(axis=1) > 1] = np.nan
+            bounds = self._dual(at, change) + 2 * share * sum_by_term(
+                pull * state.coef[own], widths
+            )
         return Prices(np.fmax(bounds, model.misfit), model.rank - widths)
 
+    def _dual(self, at: Moments, change: Floats) -> Floats:
+        """At most D(y, mu) - D(m, mu) for each row of `change`. NaN stands for no bound."""
+        return at.deviance - self.outcomes.most_gained(at, change) - _SLACK * at.precision
 
-def _start(near: _Iterate, columns: Ints) -> Floats:
-    """The coefficients on `columns` that best reproduce a larger or smaller model's predictor."""
-    coef = near.coef + near.step
-    if len(columns) >= len(coef):
-        return np.concatenate([coef, np.zeros(len(columns) - len(coef))])
-    kept = positions(near.columns, columns)
-    information = near.information[kept]
-    return lapack.dposv(information[:, kept], information @ coef)[1]
+
+class _Additions(NamedTuple):
+    """Models that each add one term's `fresh` columns to `z`, whose information `root` inverts."""
+
+    z: Floats
+    root: Floats
+    fresh: Floats  # models, columns, rows
+    loadings: Floats
+    inverse: Floats  # of the information that z leaves to each term; NaN if that is too little
+
+    @classmethod
+    def of(cls, state: _Iterate, root: Floats, fresh: Floats) -> "_Additions":
+        information = state.moments.information
+        loadings = _gram(fresh.reshape(-1, fresh.shape[2]), information, state.z) @ root
+        loadings = loadings.reshape(len(fresh), -1, len(root))
+        own = _gram(fresh, information, fresh)
+        scale = own.diagonal(axis1=1, axis2=2)[..., None] ** -0.5
+        left = (own - loadings @ loadings.mT) * scale * scale.mT
+        values, vectors = np.linalg.eigh(np.nan_to_num(left))
+        values[values * TOLERABLE_INFLATION < 1] = np.nan
+        vectors *= scale
+        return cls(state.z, root, fresh, loadings, (vectors / values[:, None]) @ vectors.mT)
+
+    def take(self, models: Mask) -> "_Additions":
+        return _Additions(self.z, self.root, *(part[models] for part in self[2:]))
+
+    def steps(self, residuals: Floats) -> Floats:
+        """The change in each model's predictor, for residuals by model, equation and row."""
+        z, root, fresh, loadings, inverse = self
+        scores = residuals.reshape(-1, z.shape[1]) @ z.T
+        shared = scores.reshape(len(residuals), -1, len(z)).mT.reshape(len(residuals), -1) @ root
+        pull = (fresh @ residuals.mT).reshape(len(fresh), -1) - np.matvec(loadings, shared)
+        slopes = np.matvec(inverse, pull)
+        change = _predictor((shared - np.vecmat(slopes, loadings)) @ root.T, z)
+        own = np.einsum("tjk,tji->tki", slopes.reshape(*fresh.shape[:2], -1), fresh)
+        return change + own.reshape(change.shape)
+
+
+def _predictor(coef: Floats, z: Floats) -> Floats:
+    """For one vector of coefficients, or for each row of a matrix of them."""
+    if coef.shape[-1] == len(z):
+        return coef @ z
+    by_equation = coef.reshape(-1, len(z), coef.shape[-1] // len(z)).mT
+    return (by_equation.reshape(-1, len(z)) @ z).reshape(*coef.shape[:-1], -1)
+
+
+def _gram(left: Floats, information: Floats, right: Floats) -> Floats:
+    """The information between two sets of columns, or between stacks of such sets."""
+    if information.ndim == 1:
+        return (left * information) @ right.mT
+    count = len(information)
+    gram = np.empty((*left.shape[:-2], left.shape[-2] * count, right.shape[-2] * count))
+    for j in range(count):
+        for k in range(j + 1):
+            block = _gram(left, information[j, k], right)
+            gram[..., j::count, k::count] = gram[..., k::count, j::count] = block
+    return gram

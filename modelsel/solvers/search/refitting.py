@@ -2,24 +2,28 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from modelsel.arrays import Floats, Ints
-from modelsel.solvers import criteria
+from modelsel.solvers.basis import GLM_TOLERANCE, conditioned_basis
+from modelsel.solvers.counts import Counts
 from modelsel.solvers.cross_products import weighted_gram
 from modelsel.solvers.families import Family
-from modelsel.solvers.newton import solve
+from modelsel.solvers.likelihoods import ThetaLikelihood
+from modelsel.solvers.newton import newton, solve
 from modelsel.solvers.observations import Observations
 from modelsel.solvers.regression import minimise, pose, regress
 from modelsel.solvers.search.space import Fitted, Prices, Terms
 
 _TOLERANCE = 1e-12
+_LEAST_CURVATURE = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
 class Refitter:
-    """`data_of` gives the design of any subset of terms. A model's state is its predictor.
+    """`data_of` gives the design of any subset of terms. A model's state is where to start from.
 
     `failures` gathers the models that did not converge.
     """
@@ -30,17 +34,41 @@ class Refitter:
 
     def fit(self, terms: Terms, near: Fitted | None = None) -> Fitted:
         data = self.data_of(terms)
-        if estimates_theta(self.family):
-            solution = regress(self.family, data)
-            loglik = criteria.loglik_of_deviance(solution.family, data)(solution.deviance)
-            misfit = -2 * loglik if solution.converged else np.inf
-            aliases = bool(solution.aliased.any())
-            model = Fitted(terms, misfit, solution.deviance, solution.rank, aliases)
-        else:
-            model = self._refit(terms, data, None if near is None else near.state)
+        start = None if near is None else near.state
+        refit = self._with_theta if estimates_theta(self.family) else self._refit
+        model = refit(terms, data, start)
         if model.misfit == np.inf:
             self.failures.add(frozenset(terms))
         return model
+
+    @cached_property
+    def _counts(self) -> Counts:
+        data = self.data_of(())
+        return Counts(data.y, data.weights)
+
+    def _with_theta(
+        self, terms: Terms, data: Observations, start: tuple[Floats, float] | None
+    ) -> Fitted:
+        """From a near model's predictor and theta if that works, and otherwise afresh."""
+        counts, width = self._counts, data.intercept + data.x.shape[1]
+        if start is not None and self.family.link == "log" and start[1] < counts.largest_theta:
+            z = conditioned_basis(data, GLM_TOLERANCE).z
+            coef = np.append(_closest(z, data.weights, start[0] - data.offset), np.log(start[1]))
+            optimum = newton(ThetaLikelihood(z, data.offset, counts), coef, tolerance=_TOLERANCE)
+            # Towards the Poisson, the slope in log(theta) fades whether or not the fit is best.
+            curvature = optimum.information[-1, -1] / data.weights.mean()
+            if optimum.status == "converged" and curvature > _LEAST_CURVATURE:
+                misfit, rank, theta = optimum.deviance, z.shape[1], np.exp(optimum.coef[-1])
+                state = z @ optimum.coef[:-1] + data.offset, theta
+                deviance = misfit + 2 * counts.saturated(theta)
+                return Fitted(terms, misfit, deviance, rank, rank < width, state)
+        solution = regress(self.family, data)
+        deviance, rank, theta = solution.deviance, solution.rank, solution.family.theta
+        if not solution.converged:
+            return Fitted(terms, np.inf, deviance, rank, rank < width)
+        state = solution.predictor(data.x, data.offset), theta
+        misfit = deviance - 2 * counts.saturated(theta)
+        return Fitted(terms, misfit, deviance, rank, rank < width, state)
 
     def _refit(self, terms: Terms, data: Observations, predictor: Floats | None) -> Fitted:
         family = self.family
@@ -48,7 +76,7 @@ class Refitter:
         optimum = None
         if predictor is not None:
             shift = predictor - objective.predictor(np.zeros(len(basis.kept) * family.n_equations))
-            start = solve(weighted_gram(basis.z, data.weights), (basis.z.T * data.weights) @ shift)
+            start = _closest(basis.z, data.weights, shift)
             optimum = minimise(objective, start.T.ravel(), tolerance=_TOLERANCE)
         if optimum is None or optimum.status == "failed":
             optimum = minimise(objective, *objective.starts(intercept=data.intercept))
@@ -65,6 +93,10 @@ class Refitter:
         return Prices(np.zeros(len(terms)), np.zeros(len(terms), dtype=np.intp))
 
     price_drops = price_additions
+
+
+def _closest(z: Floats, weights: Floats, predictor: Floats) -> Floats:
+    return solve(weighted_gram(z, weights), (z.T * weights) @ predictor)
 
 
 def estimates_theta(family: Family) -> bool:
