@@ -19,7 +19,6 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -122,15 +121,10 @@ def learned(learner: str) -> Callable[..., Any]:
     return lambda d: str(ms.learn(f"ill ~ {PLAIN}", d, learner))
 
 
-def first_call(method: str) -> Callable[..., Any]:
+def first_call(*options: str) -> None:
     """With an empty cache, so that numba compiles."""
-    return lambda: command(
-        *LIVER,
-        "--method",
-        method,
-        "--no-validate",
-        NUMBA_CACHE_DIR=tempfile.mkdtemp(dir=Path.cwd()),
-    )
+    with tempfile.TemporaryDirectory() as empty:
+        command(*LIVER, *options, "--no-validate", NUMBA_CACHE_DIR=empty)
 
 
 LIVER = ("select", "example:liver", "disease ~ .")
@@ -242,8 +236,8 @@ STARTS: Cases = {
     "modelsel select": lambda: command(*LIVER),
     "modelsel select --report": lambda: command(*LIVER, "--report", "liver.html"),
     "modelsel compare": lambda: command("compare", *LIVER[1:]),
-    "first exhaustive search, compiling": first_call("exhaustive"),
-    "first lasso, compiling": first_call("lasso"),
+    "first subsets, compiling": lambda: first_call("--method=exhaustive", "--family=gaussian"),
+    "first lasso, compiling": lambda: first_call("--method=lasso"),
 }
 
 
