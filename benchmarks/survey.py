@@ -121,13 +121,14 @@ def learned(learner: str) -> Callable[..., Any]:
     return lambda d: str(ms.learn(f"ill ~ {PLAIN}", d, learner))
 
 
-def first_call(*options: str) -> None:
+def first_call(*words: str) -> None:
     """With an empty cache, so that numba compiles."""
     with tempfile.TemporaryDirectory() as empty:
-        command(*LIVER, *options, "--no-validate", NUMBA_CACHE_DIR=empty)
+        command(*words, "--no-validate", NUMBA_CACHE_DIR=empty)
 
 
 LIVER = ("select", "example:liver", "disease ~ .")
+FETAL = ("select", "example:fetal_health", "histogram_mean ~ .")
 LEARNERS = ("knn", "tree", "forest", "boosting", "naive_bayes", "perceptron", "lda")
 
 # The cases, under the size of their large input.
@@ -236,8 +237,8 @@ STARTS: Cases = {
     "modelsel select": lambda: command(*LIVER),
     "modelsel select --report": lambda: command(*LIVER, "--report", "liver.html"),
     "modelsel compare": lambda: command("compare", *LIVER[1:]),
-    "first subsets, compiling": lambda: first_call("--method=exhaustive", "--family=gaussian"),
-    "first lasso, compiling": lambda: first_call("--method=lasso"),
+    "first subsets, compiling": lambda: first_call(*FETAL, "--method=exhaustive"),
+    "first lasso, compiling": lambda: first_call(*LIVER, "--method=lasso"),
 }
 
 
