@@ -52,6 +52,8 @@ class Problem:
 class Design:
     """A column of ones, then ``(x - centre) / scale``, with weights that sum to one.
 
+    For counts it is the weighted outcomes that do.
+
     Least squares on many rows needs only cross-products. Then `grams` has them for the training
     rows of each fit, with the outcome last, and there are no chunks. Fit 0 is to all rows and
     fit k + 1 leaves out fold k.
@@ -134,10 +136,12 @@ def lay_out(problem: Problem, fold: Ints, n_folds: int) -> Design:
         x[:, 1:] *= 1 / scale[:p, None]
         grams = np.empty((0, 0, 0))
     chunked = partial(_chunked, count=len(x), size=x.shape[2])
+    # Counts are scaled through their weights, so that one tolerance suits every family.
+    typical = problem.weights @ problem.y if problem.family == "poisson" else 1.0
     return Design(
         x=x,
         y=chunked((problem.outcomes() - centre[p]) / scale[p]),
-        weights=chunked(problem.weights),
+        weights=chunked(problem.weights / typical),
         offset=chunked(problem.offset),
         fold=chunked(fold).astype(np.int32),
         grams=grams,

@@ -180,11 +180,11 @@ def _has_levelled(family: str, explained: list[float]) -> bool:
 
 
 def _saturated_loss(walker: Walker) -> float:
-    y, weights, family = walker.data.y, walker.data.weights, walker.problem.family
+    data, family = walker.data, walker.problem.family
     if family in ("gaussian", "multinomial"):
         return 0.0
-    rest = np.vdot(weights, entr(1 - y) if family == "binomial" else y)
-    return float(np.vdot(weights, entr(y)) + rest)
+    losses = (entr(y) + (entr(1 - y) if family == "binomial" else y) for y in data.y)
+    return float(sum(map(np.vdot, data.weights, losses)))
 
 
 def _relaxer(walker: Walker, fits: Ints) -> Walker:

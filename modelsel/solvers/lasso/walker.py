@@ -31,10 +31,7 @@ class Walker:
         orthogonal: bool = False,
     ) -> None:
         self.problem, self.design, self.pool, self.threads = problem, design, pool, threads
-        # Counts are scaled through their weights, so that one tolerance suits every family.
-        mean = float((design.weights * design.y[:, 0]).sum())
-        weight = 1 / mean if problem.family == "poisson" else 1.0
-        self.unit = design.y_scale / weight
+        self.unit = 1 / design.weights.sum() if problem.family == "poisson" else design.y_scale
         starts = _block_starts(problem)
         widths = np.diff(starts, append=(problem.x.shape[1] + 1) * problem.classes)
         method, room, shift = _plan(problem, design, orthogonal=orthogonal)
@@ -49,7 +46,7 @@ class Walker:
             enough=0.0,
             x=design.x,
             y=design.y,
-            weights=design.weights * weight if weight != 1 else design.weights,
+            weights=design.weights,
             offset=design.offset,
             fold=design.fold,
             grams=design.grams[fits] if len(design.grams) else design.grams,
