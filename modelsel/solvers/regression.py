@@ -64,12 +64,12 @@ class Solution:
 
 def pose(family: Family, data: Observations, *, firth: bool = False) -> tuple[Likelihood, Basis]:
     """The objective for these data, in a well-conditioned basis."""
-    _check_size(len(data), data.x.shape[1], family.n_equations)
+    check_size(len(data), data.x.shape[1], family.n_equations)
     basis = conditioned_basis(data, LM_TOLERANCE if family.is_linear else GLM_TOLERANCE)
     return likelihood(family, basis.z, data.y, data.weights, data.offset, firth=firth), basis
 
 
-def _check_size(rows: int, columns: int, equations: int) -> None:
+def check_size(rows: int, columns: int, equations: int) -> None:
     size = min(rows, columns) * equations
     if size > MOST_COEFFICIENTS:
         raise ModelselError(

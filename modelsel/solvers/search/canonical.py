@@ -20,6 +20,7 @@ from scipy.linalg import lapack
 
 from modelsel.arrays import Floats, Ints, Mask
 from modelsel.solvers.observations import Observations
+from modelsel.solvers.regression import check_size
 from modelsel.solvers.search.design import (
     TOLERABLE_INFLATION,
     Design,
@@ -70,6 +71,7 @@ class Canonical:
     def fit(self, terms: Terms, near: Fitted | None = None) -> Fitted:
         design, own = self.design, self.design.columns(terms)
         columns = np.concatenate([np.arange(self.first), own + self.first])
+        check_size(self.z.shape[1], len(own), self.equations)
         if len(columns) and design.is_regular_in(terms):
             with np.errstate(all="ignore"):
                 state = None
