@@ -19,6 +19,7 @@ from benchmarks.race.workloads import FOLDS, WORKLOADS, Workload, simulate, writ
 # one iterate, and rms runs an approximate search on other resamples.
 _TOLERANCES = {"se": 1e-3, "loss": 1e-4, "slopes": 1e-4, "corrected_auc": 0.04}
 _USUAL_TOLERANCE = 1e-6
+_LONGEST = 300  # seconds for one side
 _PEER_TOLERANCE = 0.02  # the other peers, at their default accuracy
 
 
@@ -27,7 +28,8 @@ def run_side(side: str, folder: Path, spec: dict[str, Any]) -> dict[str, Any]:
     # These pin OpenBLAS to an older processor's kernels.
     pinned = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
     environment = {name: value for name, value in os.environ.items() if name not in pinned}
-    subprocess.run([*command(side), folder, side], env=environment, check=True, capture_output=True)
+    call = [*command(side), folder, side]
+    subprocess.run(call, env=environment, check=True, capture_output=True, timeout=_LONGEST)
     return json.loads((folder / f"{side}.json").read_text())
 
 
@@ -37,8 +39,7 @@ def disagreements(answer: dict[str, Any], reference: dict[str, Any], floor: floa
         ours, theirs = np.array(answer[name]), np.array(reference[name])
         if name == "greedy_aic":  # an exhaustive search may beat the greedy one
             ours = np.maximum(ours, theirs)
-        elif name in ("penalty", "loss") and abs(len(ours) - len(theirs)) <= 2:
-            # glmnet's rough fits can meet its stopping rule a step or two from exact ones.
+        elif name == "loss" and floor:  # a peer runs as far as glmnet does at its default accuracy
             ours, theirs = ours[: len(theirs)], theirs[: len(ours)]
         tolerance = max(_TOLERANCES.get(name, _USUAL_TOLERANCE), floor)
         if ours.shape != theirs.shape:
@@ -69,7 +70,7 @@ def race(workload: Workload, options: argparse.Namespace, versions: dict[str, st
             versions[side] = result["version"]
             if side == "glmnet":  # the others get the stretch of the path that it covers
                 answer = result["answer"]
-                spec |= {"penalties": answer["penalty"], "check_at": answer["check_at"][0]}
+                spec |= {"penalties": answer["timed_penalty"], "check_at": answer["check_at"][0]}
     reference = results.get(workload.peers[0], {}).get("answer", {})
     for side, result in results.items():
         floor = 0 if side == "modelsel" else _PEER_TOLERANCE

@@ -17,11 +17,12 @@ foldid <- (seq_along(y) - 1) %% spec$folds + 1
 rss <- function(fit) list(rss = summary(fit)$rss)
 # glmnet's default stops early, so the answer to match comes from a second, untimed run.
 converged_lasso <- function(timed) {
-  fit <- cv.glmnet(x, y, family = spec$family, foldid = foldid, lambda = timed$lambda,
-                   control = list(thresh = 1e-12, maxit = 1e7))
+  tight <- list(thresh = if (nrow(x) > ncol(x)) 1e-12 else 1e-16, maxit = 1e8)
+  grid <- glmnet(x, y, family = spec$family, control = tight)$lambda
+  fit <- cv.glmnet(x, y, family = spec$family, foldid = foldid, lambda = grid, control = tight)
   slopes <- lapply(c(coef(fit, s = "lambda.min")), function(b) as.numeric(b)[-1])
   list(penalty = fit$lambda, loss = fit$cvm, slopes = unlist(slopes, use.names = FALSE),
-       check_at = fit$lambda.min)
+       check_at = fit$lambda.min, timed_penalty = timed$lambda)
 }
 
 job <- switch(

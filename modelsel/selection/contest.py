@@ -28,7 +28,6 @@ from modelsel.solvers.search.stepping import Score, walk
 
 CRITERIA = {"aic": "AIC", "bic": "BIC", "cp": "Cp", "adjr2": "adjusted R²"}
 _SEPARATED = 1e-4  # a deviance, in units of the lightest row, that only a separated fit reaches
-_FINEST_DISPERSION = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,12 +142,7 @@ class Contest:
     def _loglik(self) -> Callable[[Any], Any]:
         if estimates_theta(self.family):
             return lambda misfit: -misfit / 2
-        loglik = criteria.loglik_of_deviance(self.family, self.data)
-        if self.family.name != "gamma":
-            return loglik
-        # A move is first priced at a deviance of 0, where Gamma's likelihood is all rounding error.
-        floor = _FINEST_DISPERSION * self.data.weights.sum()
-        return lambda misfit: loglik(np.maximum(misfit, floor))
+        return criteria.loglik_of_deviance(self.family, self.data)
 
     def figure(self, name: str, misfit: Any, rank: Any) -> Any:
         """A criterion, for one model or for arrays of them."""

@@ -29,8 +29,8 @@ def half_deviances(y: Floats, mu: Floats, theta: float | None) -> Floats:
 def saturated(y: Floats, theta: float | None) -> Floats:
     """Each count's log-likelihood when it is its own mean."""
     if theta is None:
-        return -_stirling(y)
-    return _stirling(y + theta) - _stirling(np.array(theta)) - _stirling(y) - np.log1p(y / theta)
+        return -stirling(y)
+    return stirling(y + theta) - stirling(np.array(theta)) - stirling(y) - np.log1p(y / theta)
 
 
 class Counts:
@@ -74,7 +74,7 @@ class Counts:
         return float(np.exp(brentq(score, low, high, xtol=1e-12)))
 
 
-def _stirling(x: Floats) -> Floats:
+def stirling(x: Floats) -> Floats:
     """log(x!) - x log(x) + x."""
     large = np.maximum(x, _SERIES_FROM)
     series = np.log(2 * np.pi * large) / 2 + (1 - 1 / (30 * large**2)) / (12 * large)

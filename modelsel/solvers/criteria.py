@@ -34,8 +34,8 @@ def loglik_of_deviance(family: Family, data: Observations) -> Callable[[Any], An
             return (logs - n * (np.log(2 * np.pi * deviance / n) + 1)) / 2
         if family.name == "inverse_gaussian":
             return -(total * (np.log(2 * np.pi * deviance / total) + 1) + 3 * logs) / 2
-        shape = total / deviance
-        return total * (shape * np.log(shape) - shape - gammaln(shape) - 0.5) - logs
+        shape = np.minimum(total / deviance, 1e100)
+        return total * (np.log(shape) - counts.stirling(shape) - 0.5) - logs
 
     return loglik
 

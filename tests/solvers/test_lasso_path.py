@@ -82,6 +82,11 @@ def assert_optimal(problem, path):
                     assert np.linalg.norm(pull) < bound + 1e-6
 
 
+def test_the_heaviest_ridge_is_optimal():
+    problem = simulate(0, "gaussian", 60, 6, shared=0, signal=4, l1_ratio=0.0)
+    assert_optimal(problem, *paths(problem))
+
+
 @settings(max_examples=40)
 @given(
     seed=st.integers(0, 999),

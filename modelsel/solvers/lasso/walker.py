@@ -60,7 +60,7 @@ class Walker:
         # Noise may be far below an outcome's spread, and descent's steps fall short of Newton's.
         fold_tolerance = _FOLD_TOLERANCE / (10 if problem.family == "gaussian" else 1)
         tolerance = np.where(fits == 0, _TOLERANCE, fold_tolerance)
-        self.state.status["tolerance"] = tolerance / (1 if method == kernels.PIVOT else 5)
+        self.tolerance = tolerance / (1 if method == kernels.PIVOT else 5)
         self.state.beta[:, : problem.classes] = _first_intercepts(problem)
         self.all = np.arange(len(fits))
 
@@ -79,6 +79,9 @@ class Walker:
 
     def solve(self, fits: Ints, penalty: float, following: float) -> None:
         """Solve these fits at `penalty`, and get ready for the `following` one."""
+        # A heavy ridge makes every step small, however far the gradient is from zero.
+        ridge = penalty / self.unit * (1 - self.problem.l1_ratio)
+        self.state.status["tolerance"] = self.tolerance / max(ridge, 1)
         self._run(fits, penalty, following)
         while len(cramped := fits[self.state.status["stage"][fits] == kernels.CRAMPED]):
             more = self.state.hessian.shape[1] // 2
