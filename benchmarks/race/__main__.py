@@ -19,7 +19,7 @@ from benchmarks.race.workloads import FOLDS, WORKLOADS, Workload, simulate, writ
 # one iterate, and rms runs an approximate search on other resamples.
 _TOLERANCES = {"se": 1e-3, "loss": 1e-4, "slopes": 1e-4, "corrected_auc": 0.04}
 _USUAL_TOLERANCE = 1e-6
-_LONGEST = 300  # seconds for one side
+_LONGEST = 150  # seconds for one side
 _PEER_TOLERANCE = 0.02  # the other peers, at their default accuracy
 
 
@@ -29,8 +29,14 @@ def run_side(side: str, folder: Path, spec: dict[str, Any]) -> dict[str, Any]:
     pinned = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
     environment = {name: value for name, value in os.environ.items() if name not in pinned}
     call = [*command(side), folder, side]
-    subprocess.run(call, env=environment, check=True, capture_output=True, timeout=_LONGEST)
-    return json.loads((folder / f"{side}.json").read_text())
+    outcome = folder / f"{side}.json"
+    try:
+        subprocess.run(call, env=environment, check=True, capture_output=True, timeout=_LONGEST)
+    except subprocess.TimeoutExpired:
+        if not outcome.exists():
+            raise
+        return json.loads(outcome.read_text()) | {"cut_off": True}
+    return json.loads(outcome.read_text())
 
 
 def disagreements(answer: dict[str, Any], reference: dict[str, Any], floor: float) -> list[str]:
@@ -68,6 +74,8 @@ def race(workload: Workload, options: argparse.Namespace, versions: dict[str, st
                 faults.append(f"{side} did not run: {detail.splitlines()[-1]}")
                 continue
             versions[side] = result["version"]
+            if "cut_off" in result:
+                faults.append(f"{side} did not converge in {_LONGEST} s, so nothing was checked")
             if side == "glmnet":  # the others get the stretch of the path that it covers
                 answer = result["answer"]
                 spec |= {"penalties": answer["timed_penalty"], "check_at": answer["check_at"][0]}

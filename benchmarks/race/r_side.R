@@ -54,5 +54,10 @@ while (!length(times) || (sum(times) < spec$patience && length(times) < 200)) {
   times <- c(times, as.numeric(Sys.time() - start, units = "secs"))
 }
 version <- as.character(if (side == "R") getRversion() else packageVersion(side))
-jsonlite::write_json(list(seconds = min(times), version = version, answer = lapply(job[[2]](result), I)),
-                     file.path(folder, paste0(side, ".json")), auto_unbox = TRUE, digits = NA)
+report <- function(answer) {
+  jsonlite::write_json(list(seconds = min(times), version = version, answer = lapply(answer, I)),
+                       file.path(folder, paste0(side, ".json")), auto_unbox = TRUE, digits = NA)
+}
+# The timing must survive if the converged run is cut off.
+if (side == "glmnet") report(list(check_at = result$lambda.min, timed_penalty = result$lambda))
+report(job[[2]](result))

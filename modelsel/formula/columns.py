@@ -16,6 +16,7 @@ from modelsel.formula.factors import Column, Factor, gaps, look_up, spelt_number
 
 _WORTH_SHARING = 100_000  # cells; fewer are copied faster than their storage can be examined
 _LARGEST = 1e70  # a variance of squares, with its fourth powers, must not overflow
+_TALL = 20_000  # rows, enough that handling columns one by one costs less than copying them
 _STRAYS = 4  # so many columns stored elsewhere, such as the outcome, do not force a copy
 
 
@@ -53,8 +54,14 @@ class Columns:
                 text[name] = problems.get(name, "")
         with np.errstate(all="ignore"):
             doubtful = np.flatnonzero(~(np.abs(np.ones(len(block)) @ block) < _LARGEST))
-        suspects = {headers[in_block[index]]: block[:, index] for index in doubtful}
-        gappy = _with_gaps(suspects | loose, frame.index)
+            suspects: dict[str, Column]
+            suspects = {headers[in_block[index]]: block[:, index] for index in doubtful}
+            suspects |= {
+                name: column
+                for name, column in loose.items()
+                if isinstance(column, Factor) or not abs(column.sum()) < _LARGEST
+            }
+        gappy = _with_gaps(suspects, frame.index)
         return cls(names, block, positions, loose, gappy, text, owner)
 
     @classmethod
@@ -126,11 +133,19 @@ class Columns:
         at = [self.positions.get(name, -1) for name in names]
         if at and at[0] >= 0 and at == list(range(at[0], at[0] + len(at))):
             return self.block[:, at[0] : at[0] + len(at)]
-        stacked = self.block.T[at] if self.positions else np.empty((len(at), self.n_rows))
-        for index, name in enumerate(names):
-            if at[index] < 0:
-                stacked[index] = self.numeric(name)
+        stacked = np.empty((len(names), self.n_rows))
+        self.copy_into(stacked, range(len(names)), names)
         return stacked.T
+
+    def copy_into(self, target: Floats, places: Sequence[int], names: Sequence[str]) -> None:
+        """Write numeric columns into these rows of `target`."""
+        at = [self.positions.get(name, -1) for name in names]
+        at_once = bool(self.positions) and self.n_rows < _TALL
+        if at_once:
+            target[list(places)] = self.block.T[at]
+        for place, name, position in zip(places, names, at, strict=True):
+            if position < 0 or not at_once:
+                target[place] = self.numeric(name)
 
 
 def no_such_column(name: str, known: Sequence[str]) -> str:
@@ -159,15 +174,19 @@ def _block_members(frame: pd.DataFrame, wanted: list[int]) -> list[int]:
     numeric = [at for at in wanted if dtypes[at].kind in "fiu"]
     if len(numeric) * len(frame) < _WORTH_SHARING:
         return numeric
+    # Tall columns that share no block stay where they are, so that only the design copies them.
+    scattered = [] if len(frame) >= _TALL else numeric
     double = np.dtype(np.float64)
     doubles = [at for at in numeric if dtypes[at] == double]
     if not doubles or len(numeric) - len(doubles) > _STRAYS:
-        return numeric
+        return scattered
     middle = doubles[len(doubles) // 2]
     ends = {*doubles[:_STRAYS], middle, *doubles[-_STRAYS:]}
     storage = {at: frame.iloc[:, at].to_numpy().base for at in ends}
     strays = {at for at in ends if storage[at] is not storage[middle]}
-    return numeric if len(strays) > _STRAYS else [at for at in doubles if at not in strays]
+    shared = [at for at in doubles if at not in strays]
+    is_one_run = bool(shared) and shared[-1] - shared[0] < len(shared)
+    return shared if is_one_run and len(strays) <= _STRAYS else scattered
 
 
 def _convert(series: pd.Series, name: str) -> Column:

@@ -43,7 +43,7 @@ class Encoding:
             return columns.stack(names)
         check_size(columns.n_rows, len(self.layout.names))
         design = np.empty((len(self.layout.names), columns.n_rows))
-        design[positions] = columns.stack(names).T
+        columns.copy_into(design, positions, names)
         evaluator = self._evaluator(columns)
         shared: dict[Part, Floats] = {}
         for term in others:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -51,6 +51,12 @@ class SearchEstimate(LinearEstimate):
     path: SearchPath
 
 
+def _data_of(sample: Sample, design: Design, terms: Terms) -> Observations:
+    if not sample.is_sliceable:
+        return sample.restrict([sample.layout.labels[term] for term in terms]).data
+    return sample.data.with_columns(design.live[design.columns(np.sort(terms))])
+
+
 class Contest:
     """Terms are known here by their positions in the sample's layout."""
 
@@ -60,7 +66,8 @@ class Contest:
         widths = np.array([term.stop - term.start for term in layout.terms], dtype=np.intp)
         tolerance = LM_TOLERANCE if self.family.is_linear else GLM_TOLERANCE
         self.design = Design.of(self.data, widths, layout.margins(), tolerance)
-        self.careful = Refitter(self.family, self._data_of)
+        # Not a method: that would be a cycle, and keep the design in memory after the search.
+        self.careful = Refitter(self.family, partial(_data_of, sample, self.design))
         self.scorer = self._scorer()
         self.nobs = sample.nobs
         self.n_units = self.nobs if trials is None else max(int(trials.sum()), len(trials))
@@ -83,11 +90,6 @@ class Contest:
         if outcomes := convex_outcomes(family, self.data):
             return Canonical(self.design, self.data, outcomes, careful)
         return careful
-
-    def _data_of(self, terms: Terms) -> Observations:
-        if not self.sample.is_sliceable:
-            return self.sample.restrict(self.labels(terms)).data
-        return self.data.with_columns(self.design.live[self.design.columns(np.sort(terms))])
 
     def _most_columns(self) -> Ints:
         """Where the coding depends on the other terms, a factor may get all of its levels."""
@@ -134,7 +136,7 @@ class Contest:
             return full.deviance - full.misfit, 1.0
         if family.is_linear:
             return 0.0, full.deviance / (len(self.data) - full.rank) or np.nan
-        data = self._data_of(full.terms)
+        data = self.careful.data_of(full.terms)
         mu = family.mean(regress(family, data).predictor(data.x, data.offset))
         return 0.0, criteria.pearson_dispersion(family, data, mu, full.rank) or np.nan
 

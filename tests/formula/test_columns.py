@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from modelsel import ModelselError
-from modelsel.formula import Columns, Factor
+from modelsel.formula import Columns, Factor, learn_encoding, parse
 from tests.formula.helpers import encode, small
 
 
@@ -111,3 +111,15 @@ def test_take_replace_and_missing():
     changed = taken.replace({"m": np.zeros(3), "x": Factor(np.array([-1, 0, 0]), ("low",))})
     assert changed.missing(changed.names).tolist() == [True, False, False]
     assert "z" not in changed
+
+
+def test_tall_columns_among_factors_give_the_same_design_and_are_safe_from_edits():
+    numbers = np.random.default_rng(0).normal(size=(25_000, 9))
+    numbers[3, 5] = np.nan
+    frame = pd.DataFrame(numbers).add_prefix("x").assign(x4=numbers[:, 4] > 0)
+    formula = parse("x0 ~ .", frame.columns)
+    columns = Columns.from_frame(frame, frame.columns)
+    frame.iloc[0, 1] = 99.0
+    numbers[:, 4] = numbers[:, 4] > 0
+    assert np.flatnonzero(columns.missing(formula.predictors)).tolist() == [3]
+    np.testing.assert_array_equal(learn_encoding(formula, columns).matrix(columns), numbers[:, 1:])
