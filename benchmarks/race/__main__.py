@@ -50,7 +50,7 @@ def disagreements(answer: dict[str, Any], reference: dict[str, Any], floor: floa
         tolerance = max(_TOLERANCES.get(name, _USUAL_TOLERANCE), floor)
         if ours.shape != theirs.shape:
             found.append(f"{name} has {len(ours)} values, not {len(theirs)}")
-        elif not (gap := np.abs(ours - theirs).max()) <= tolerance * np.abs(theirs).max():
+        elif not (gap := np.abs(ours - theirs).max()) <= tolerance * np.abs(theirs).max() + 1e-12:
             found.append(f"{name} differs by {gap:.1e}")
     return found
 

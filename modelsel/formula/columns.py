@@ -53,7 +53,8 @@ class Columns:
             if isinstance(column, Factor) and _is_text(series, column):
                 text[name] = problems.get(name, "")
         with np.errstate(all="ignore"):
-            doubtful = np.flatnonzero(~(np.abs(np.ones(len(block)) @ block) < _LARGEST))
+            # Not a product with ones, which would leave BLAS's threads spinning through the fit.
+            doubtful = np.flatnonzero(~(np.abs(np.einsum("ij->j", block)) < _LARGEST))
             suspects: dict[str, Column]
             suspects = {headers[in_block[index]]: block[:, index] for index in doubtful}
             suspects |= {

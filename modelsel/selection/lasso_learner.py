@@ -1,7 +1,5 @@
 """From a sample to a penalised model: the path, its cross-validation and the choice."""
 
-import multiprocessing
-import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -15,6 +13,7 @@ from modelsel.display.numbers import number
 from modelsel.display.progress import progress
 from modelsel.errors import ModelselError, listing
 from modelsel.selection.lasso_loss import MEASURES, Curve, held_out_loss
+from modelsel.solvers.cross_products import cores
 from modelsel.solvers.families import Family
 from modelsel.solvers.lasso.design import Problem
 from modelsel.solvers.lasso.path import Path, paths
@@ -235,7 +234,5 @@ def separating(sample: Sample, columns: Mask) -> list[str]:
 
 
 def _threads(n_jobs: int | None) -> int:
-    if multiprocessing.parent_process():  # A worker of `validate` already has its share.
-        return 1
     wanted = n_jobs or -1
-    return wanted if wanted > 0 else max((os.cpu_count() or 1) + 1 + wanted, 1)
+    return min(wanted, cores()) if wanted > 0 else max(cores() + 1 + wanted, 1)

@@ -5,12 +5,13 @@ orthonormal ones where centring is not enough.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
 from modelsel.arrays import Floats, Ints
-from modelsel.solvers.cross_products import row_blocks, weighted_gram
+from modelsel.solvers.cross_products import block_gram, over_blocks, row_blocks
 from modelsel.solvers.observations import Observations
 
 # R calls a column aliased when the earlier ones leave less than this share of its length.
@@ -47,13 +48,17 @@ def conditioned_basis(data: Observations, tolerance: float) -> Basis:
     total = weights.sum()
     centre = np.zeros(width)
     if first:
-        centre[1:] = weights @ x / total
+        centre[1:] = sum(over_blocks(lambda rows: weights[rows] @ x[rows], *x.shape)) / total
     z = np.empty((len(x), width), order="F")
-    z[:, :first] = 1.0
-    for rows in row_blocks(*z.shape):
-        np.subtract(x[rows], centre[first:], out=z[rows, first:])
+    is_tall = width <= len(z)
 
-    gram = weighted_gram(z, weights) if width <= len(z) else None
+    def fill(rows: slice) -> Any:
+        z[rows, :first] = 1.0
+        np.subtract(x[rows], centre[first:], out=z[rows, first:])
+        return block_gram(z[rows], weights[rows]) if is_tall else 0
+
+    products = sum(over_blocks(fill, *z.shape))
+    gram = np.asarray(products) if is_tall else None
     squares = np.einsum("i,ij,ij->j", weights, z, z) if gram is None else gram.diagonal()
     shortest = tolerance * np.sqrt(squares + total * centre**2)
     kept = np.flatnonzero(np.sqrt(squares) > shortest)

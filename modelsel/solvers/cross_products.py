@@ -1,11 +1,28 @@
-"""Weighted cross-products, summed over blocks of rows that stay in the processor's cache."""
+"""Work on blocks of rows that stay in the processor's cache, such as weighted cross-products."""
+
+import multiprocessing
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from typing import TypeVar
 
 import numpy as np
 
 from modelsel.arrays import Floats
 
-_BLOCK_CELLS = 1 << 17
+Part = TypeVar("Part")
+
+_BLOCK_CELLS = 1 << 18
 _FEWEST_ROWS = 1024
+_BLOCKS_WORTH_THREADS = 6
+_NARROW = 64  # columns; BLAS shares out wider products by itself
+_MOST_THREADS = 4  # more would only queue for the interpreter
+
+
+def cores() -> int:
+    """How many cores this process may use. A worker of `validate` already has its share."""
+    return 1 if multiprocessing.parent_process() else os.cpu_count() or 1
 
 
 def row_blocks(n_rows: int, n_columns: int) -> list[slice]:
@@ -13,10 +30,22 @@ def row_blocks(n_rows: int, n_columns: int) -> list[slice]:
     return [slice(start, start + size) for start in range(0, n_rows, size)]
 
 
+def over_blocks(work: Callable[[slice], Part], n_rows: int, n_columns: int) -> Iterable[Part]:
+    """`work` of each block, in order, so that sums do not depend on the number of threads."""
+    blocks = row_blocks(n_rows, n_columns)
+    if len(blocks) < _BLOCKS_WORTH_THREADS or n_columns > _NARROW or cores() == 1:
+        return map(work, blocks)
+    context = copy_context()  # NumPy keeps its error settings there
+    with ThreadPoolExecutor(min(cores(), _MOST_THREADS)) as pool:
+        return list(pool.map(lambda rows: context.copy().run(work, rows), blocks))
+
+
+def block_gram(z: Floats, weights: Floats) -> Floats:
+    rooted = z * np.sqrt(weights)[:, None]
+    return np.dot(rooted.T, rooted)
+
+
 def weighted_gram(z: Floats, weights: Floats) -> Floats:
     """z' W z, for weights that are not negative."""
-    gram = np.zeros((z.shape[1], z.shape[1]))
-    for rows in row_blocks(*z.shape):
-        rooted = z[rows] * np.sqrt(weights[rows])[:, None]
-        gram += rooted.T @ rooted
-    return gram
+    parts = over_blocks(lambda rows: block_gram(z[rows], weights[rows]), *z.shape)
+    return sum(parts, np.zeros((z.shape[1], z.shape[1])))

@@ -4,12 +4,14 @@
 """
 
 from dataclasses import dataclass
+from functools import partial, reduce
+from operator import add
 
 import numpy as np
 
 from modelsel.arrays import Floats
 from modelsel.solvers.counts import Counts, half_deviances
-from modelsel.solvers.cross_products import row_blocks, weighted_gram
+from modelsel.solvers.cross_products import block_gram, over_blocks, row_blocks, weighted_gram
 from modelsel.solvers.families import Family
 from modelsel.solvers.newton import Point, cholesky, inverse_root, solve
 
@@ -25,25 +27,22 @@ class Likelihood:
     offset: Floats
 
     def __call__(self, coef: Floats) -> Point:
-        deviance, score, information = 0.0, np.zeros(len(coef)), np.zeros((len(coef), len(coef)))
-        for rows in row_blocks(*self.z.shape):
-            z, y, weights = self.z[rows], self.y[rows], self.weights[rows]
-            eta = z @ coef + self.offset[rows]
-            mu = self.family.statsmodels.link.inverse(eta)
-            if not self.family.admits(eta, mu):
-                return Point(np.inf, score, information)
-            row_scores, row_information = self.family.working(y, eta, mu, weights)
-            deviance += self.family.deviance(y, mu, weights)
-            score += row_scores @ z
-            rooted = z * np.sqrt(row_information)[:, None]
-            information += rooted.T @ rooted
-        return Point(deviance, score, information)
+        return reduce(_added, over_blocks(partial(self._in_block, coef), *self.z.shape))
+
+    def _in_block(self, coef: Floats, rows: slice) -> Point:
+        z, y, weights = self.z[rows], self.y[rows], self.weights[rows]
+        eta = z @ coef + self.offset[rows]
+        mu = self.family.statsmodels.link.inverse(eta)
+        if not self.family.admits(eta, mu):
+            return Point(np.inf, np.zeros(len(coef)), np.zeros((len(coef), len(coef))))
+        scores, information = self.family.working(y, eta, mu, weights)
+        return Point(self.family.deviance(y, mu, weights), scores @ z, block_gram(z, information))
 
     def predictor(self, coef: Floats) -> Floats:
         return self.z @ coef + self.offset
 
     def reach(self, step: Floats) -> float:
-        return float(np.abs(self.z @ step).max())
+        return max(over_blocks(lambda rows: np.abs(self.z[rows] @ step).max(), *self.z.shape))
 
     def starts(self, *, intercept: bool) -> list[Floats]:
         """A scoring step from means near the outcome, then the model with no slopes."""
@@ -58,6 +57,10 @@ class Likelihood:
             if intercept:
                 flat[0] = family.link(self.weights @ y / self.weights.sum()) - self.offset.mean()
         return [scored, flat]
+
+
+def _added(one: Point, other: Point) -> Point:
+    return Point(*map(add, one, other))
 
 
 class MultinomialLikelihood(Likelihood):

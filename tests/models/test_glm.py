@@ -216,3 +216,14 @@ def test_a_tall_fit_started_from_a_subsample_is_exact():
     theirs = sm.Logit(frame["y"], design).fit(disp=False)
     tidy = ms.glm("y ~ x + rare", frame).tidy()
     assert_allclose(tidy[["estimate", "std_error"]].T, [theirs.params, theirs.bse], 1e-6)
+
+
+def test_threads_do_not_change_a_tall_fit(monkeypatch):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(80_000, 20))).add_prefix("x")
+    frame["y"] = rng.random(80_000) < 1 / (1 + np.exp(-frame["x0"]))
+    tables = []
+    for count in (1, 3):
+        monkeypatch.setattr("os.cpu_count", lambda count=count: count)
+        tables.append(ms.glm("y ~ .", frame).tidy())
+    pd.testing.assert_frame_equal(*tables, check_exact=True)
