@@ -4,9 +4,9 @@ Usage: python_side.py FOLDER SIDE. It reads FOLDER/spec.json and writes FOLDER/S
 """
 
 import json
-import resource
 import sys
 import time
+import tracemalloc
 import warnings
 from collections.abc import Callable
 from importlib.metadata import version
@@ -119,10 +119,11 @@ def adelie(spec: Spec, x: np.ndarray, y: np.ndarray) -> Job:
     return run, lambda _: {}  # it draws its own folds, so its losses are not comparable
 
 
-def peak_bytes() -> int:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
-        1 if sys.platform == "darwin" else 1024
-    )
+def peak_bytes(run: Callable[[], Any]) -> int:
+    """Of Python's and NumPy's allocations in one more run. Our kernels make none of their own."""
+    tracemalloc.start()
+    run()
+    return tracemalloc.get_traced_memory()[1]
 
 
 def main(folder: Path, side: str) -> None:
@@ -133,7 +134,7 @@ def main(folder: Path, side: str) -> None:
     job = globals()[side.replace("-", "_")]
     job(spec, np.asfortranarray(x[:300, :10]), y[:300])[0]()  # loads libraries and compiled code
     run, answer = job(spec, x, y)
-    before, times = peak_bytes(), []
+    times: list[float] = []
     while not times or (sum(times) < spec["patience"] and len(times) < 200):
         result = None
         start = time.perf_counter()
@@ -141,7 +142,7 @@ def main(folder: Path, side: str) -> None:
         times.append(time.perf_counter() - start)
     outcome = {
         "seconds": min(times),
-        "memory": peak_bytes() - before,
+        "memory": peak_bytes(run) if side == "modelsel" else None,
         "version": version(side),
         "answer": {name: np.ravel(value).tolist() for name, value in answer(result).items()},
     }
