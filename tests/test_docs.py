@@ -28,7 +28,9 @@ def test_examples(page, tmp_path):
     assert done.returncode == 0 and "Warning" not in done.stderr, done.stderr
     for shown in re.findall(r"^```\n\n```text\n(.*?)^```$", text, re.DOTALL | re.MULTILINE):
         options = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
-        assert doctest.OutputChecker().check_output(f"...{shown}...", done.stdout, options), shown
+        assert doctest.OutputChecker().check_output(
+            f"...{shown.strip()}...", done.stdout, options
+        ), shown
 
 
 @pages
