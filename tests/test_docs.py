@@ -1,6 +1,5 @@
 """The manual's examples run, and print what it says they print."""
 
-import doctest
 import inspect
 import re
 import subprocess
@@ -27,10 +26,8 @@ def test_examples(page, tmp_path):
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8")
     assert done.returncode == 0 and "Warning" not in done.stderr, done.stderr
     for shown in re.findall(r"^```\n\n```text\n(.*?)^```$", text, re.DOTALL | re.MULTILINE):
-        options = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
-        assert doctest.OutputChecker().check_output(
-            f"...{shown.strip()}...", done.stdout, options
-        ), shown
+        for passage in shown.split("\n...\n"):
+            assert passage in done.stdout
 
 
 @pages
