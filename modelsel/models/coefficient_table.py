@@ -10,7 +10,6 @@ from modelsel.display.table import Table
 from modelsel.models import inference
 from modelsel.models.estimates import Estimates, tabulate
 from modelsel.models.term_rows import Per, Wording
-from modelsel.solvers.basis import triangle_of
 
 if TYPE_CHECKING:
     from modelsel.models.linear_fit import LinearFit
@@ -92,19 +91,13 @@ def _wald_tests(fit: "LinearFit", root: Floats) -> WholeTerms:
     for label in _wide_terms(fit):
         at = positions[:, layout.columns_of([label]) + layout.intercept].ravel()
         at = at[~solution.aliased[at]]
-        statistic = np.nan if solution.limits[at].any() else _wald(solution.coef[at], root[at])
+        statistic = (
+            np.nan
+            if solution.limits[at].any()
+            else inference.wald_statistic(solution.coef[at], root[at])
+        )
         p_values[label] = inference.deviance_test(fit, statistic, len(at), 1.0)[1]
     return WholeTerms(p_values, "Wald")
-
-
-def _wald(coef: Floats, root: Floats) -> float:
-    """NaN if the covariance is singular, as it is with fewer clusters than coefficients."""
-    if not 0 < len(coef) <= root.shape[1]:
-        return np.nan
-    triangle = triangle_of(root.T)
-    if not (np.abs(triangle.diagonal()) > 1e-7 * np.linalg.norm(root, axis=1)).all():
-        return np.nan
-    return float(np.square(np.linalg.solve(triangle.T, coef)).sum())
 
 
 def fit_statistics(fit: "LinearFit") -> str:

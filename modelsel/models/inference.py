@@ -144,13 +144,23 @@ def deviance_test(fit: "LinearFit", rise: float, df: int, scale: float) -> tuple
     return statistic, float(special.fdtrc(df, max(fit.df_residual, 1), statistic))
 
 
+def wald_statistic(coef: Floats, root: Floats) -> float:
+    """NaN if the covariance is singular, as it is with fewer clusters than coefficients."""
+    if not 0 < len(coef) <= root.shape[1]:
+        return np.nan
+    triangle = triangle_of(root.T)
+    if not (np.abs(triangle.diagonal()) > 1e-7 * np.linalg.norm(root, axis=1)).all():
+        return np.nan
+    return float(np.square(np.linalg.solve(triangle.T, coef)).sum())
+
+
 def _cost_of_dropping(fit: "LinearFit", label: str) -> tuple[int, float]:
     solution, layout = fit.solution, fit.model.pipeline.layout
     positions = layout.columns_of([label]) + layout.intercept
     if fit.family.is_linear and layout.sliceable and not solution.aliased.any():
-        triangle = triangle_of(solution.root[positions].T)
-        whitened = np.linalg.solve(triangle.T, solution.coef[positions])
-        return len(positions), float(whitened @ whitened)
+        rise = wald_statistic(solution.coef[positions], solution.root[positions])
+        if not np.isnan(rise):  # for least squares it is exact, and saves a refit
+            return len(positions), rise
     if fit.is_firth:
         from modelsel.solvers.profile import Profile
 

@@ -12,8 +12,6 @@ from modelsel.arrays import Floats
 from modelsel.errors import ModelselError, choice, listing
 from modelsel.solvers.counts import half_deviances
 
-EPSILON = float(np.finfo(float).eps)
-
 _LINK_CLASSES = {
     "identity": "Identity",
     "log": "Log",
