@@ -2,6 +2,7 @@
 
 from functools import cache
 
+import pandas as pd
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
@@ -32,6 +33,17 @@ SAVABLE = {
     "lasso": (ms.lasso, BINARY, {"lambdas": [0.1, 0.03, 0.01], "folds": 3, "relax": True}),
     "lasso_classes": (ms.lasso, CLASSES, {"lambdas": [0.02]}),
     "chow_liu": (ms.chow_liu, BINARY, {"prepare": [prep.discretize(3)]}),
+    "dates": (ms.glm, "AHD ~ Age + seen + waited", {"data": "dated"}),
+    "poisson": (ms.glm, "Chol ~ Sex * Age + ns(MaxHR, 2)", {"family": "poisson"}),
+    "quasi": (ms.step, "Ca ~ Age + Thal + Fbs", {"family": "quasipoisson", "criterion": "cp"}),
+    "risk_ratio": (ms.glm, "AHD ~ Sex + ChestPain", {"family": "poisson"}),
+    "linear_risk": (ms.lm, "AHD ~ 0 + Thal + Age", {}),
+    "probit": (ms.glm, "ChestPain ~ Age * Thal", {"link": "probit", "event": "typical"}),
+    "step_classes": (ms.step, "Thal ~ Sex + ChestPain + Age", {"prepare": [prep.balance()]}),
+    "step_stopped": (ms.step, "MaxHR ~ Age + Chol + RestBP + Oldpeak + Sex + Ca", {"data": "few"}),
+    "subsets_cv": (ms.subsets, "MaxHR ~ Age + Slope + Sex", {"criterion": "cv"}),
+    "lasso_counts": (ms.lasso, "Ca ~ Age + Thal", {"family": "poisson", "lambdas": [0.1, 0.01]}),
+    "lasso_balanced": (ms.lasso, BINARY, {"lambdas": [0.03], "prepare": [prep.balance("smote")]}),
 }
 FOREIGN = {
     **{
@@ -45,6 +57,7 @@ FOREIGN = {
         {"learner": "boosting", "options": {"max_iter": 5}},
     ),
     "estimator": (ms.learn, BINARY, {"learner": LogisticRegression(max_iter=500)}),
+    "tree_balanced": (ms.learn, BINARY, {"learner": "tree", "prepare": [prep.balance()]}),
     "neighbours": (ms.glm, BINARY, {"prepare": [prep.impute("knn")]}),
     "transformer": (ms.glm, BINARY, {"prepare": [StandardScaler()]}),
 }
@@ -52,7 +65,12 @@ KINDS = SAVABLE | FOREIGN
 
 
 def data_of(kind):
-    return dataset(KINDS[kind][2].get("data", "heart"))
+    name = KINDS[kind][2].get("data", "heart")
+    if name == "dated":
+        heart = dataset("heart")
+        seen = pd.to_datetime(heart["Chol"] + 18_000, unit="D")
+        return heart.assign(seen=seen, waited=pd.to_timedelta(heart["RestBP"], unit="D"))
+    return dataset("heart")[:6] if name == "few" else dataset(name)
 
 
 @cache
