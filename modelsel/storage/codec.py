@@ -1,47 +1,16 @@
-"""Plain data to JSON values and back. Only the types listed here can ever be built."""
+"""Plain data to JSON values and back. Only the schema's types can ever be built."""
 
-import importlib
 import math
-from dataclasses import fields, is_dataclass
+from collections.abc import Sequence
+from functools import cache
+from operator import attrgetter
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
 
-# A tag is its class's name. The names and fields are the file format: see docs/model-file.md.
-_HOMES = {
-    "core.balancing": ("Correction",),
-    "core.filling": ("Filling",),
-    "core.model": ("Model", "Pipeline"),
-    "core.outcome": ("Outcome",),
-    "core.procedure": ("Procedure", "Steps"),
-    "core.study": ("Cohort",),
-    "formula.encoding": ("Encoding",),
-    "formula.expressions": ("Call", "Literal"),
-    "formula.layout": ("Layout", "Part", "TermLayout"),
-    "formula.terms": ("Formula",),
-    "formula.transforms": ("Bins", "Levels", "Polynomial", "Scaling", "Spline", "Summary"),
-    "models.chow_liu": ("ChowLiuEstimate", "ChowLiuFit", "ChowLiuLearner", "Nodes"),
-    "models.coefficient_table": ("WholeTerms",),
-    "models.inference": ("Inference",),
-    "models.linear": ("GlmLearner", "LinearEstimate"),
-    "models.linear_fit": ("Goodness", "LinearFit"),
-    "prep.balancing": ("Balance",),
-    "prep.columns": ("Cutting", "Discretize", "Impute"),
-    "prep.filters": ("Filtered", "Prune", "Screen"),
-    "prep.rescaling": ("Pca", "Projection", "Rescaling", "Scale"),
-    "selection.best_subsets": ("BestSubsets",),
-    "selection.contest": ("SearchEstimate", "SearchPath"),
-    "selection.lasso_fit": ("LassoFit",),
-    "selection.lasso_learner": ("LassoEstimate", "LassoLearner", "PathRecord"),
-    "selection.lasso_loss": ("Curve",),
-    "selection.search_fit": ("SearchFit",),
-    "selection.stepwise": ("Stepwise",),
-    "solvers.chow_liu": ("Tree",),
-    "solvers.families": ("Family",),
-    "solvers.lasso.path": ("Path",),
-    "solvers.regression": ("Solution",),
-}
-MODULE_OF = {name: f"modelsel.{module}" for module, names in _HOMES.items() for name in names}
+from modelsel.storage.schema import Record
+
 _DTYPES = {"f": "float64", "i": "int64", "u": "int64", "b": "bool"}
 
 
@@ -49,47 +18,86 @@ class Unstorable(Exception):
     """A value of a type that the format lacks."""
 
 
-def class_named(tag: str) -> type:
-    return getattr(importlib.import_module(MODULE_OF[tag]), tag)
+@cache
+def attributes(words: str) -> dict[str, str]:
+    """The attribute behind each of a record's keys."""
+    return {word.partition("=")[0]: word.rpartition("=")[2] for word in words.split()}
 
 
-def field_names(kind: Any) -> tuple[str, ...]:
-    return tuple(field.name for field in fields(kind)) if is_dataclass(kind) else kind._fields
+def class_of(record: Record) -> Any:
+    return resolve_name(":".join(f"modelsel.{record.home}".rsplit(".", 1)))
 
 
-def encode(value: Any) -> Any:
-    if isinstance(value, np.generic):
-        value = value.item()
-    kind = type(value)
-    if kind is float and not math.isfinite(value):
-        return {"type": "float", "value": repr(value)}
-    if value is None or kind in (bool, int, float) or isinstance(value, str):
-        return value
-    if kind is tuple:
-        return [encode(item) for item in value]
-    if kind is dict:
-        return {"type": "map", "items": {key: encode(item) for key, item in value.items()}}
-    if kind is np.ndarray and value.dtype.kind in _DTYPES:
-        items = [x if math.isfinite(x) else repr(x) for x in value.ravel().tolist()]
-        return {"type": _DTYPES[value.dtype.kind], "shape": list(value.shape), "values": items}
-    if MODULE_OF.get(kind.__name__) != kind.__module__:
-        raise Unstorable(kind.__name__)
-    return {"type": kind.__name__} | {
-        name: encode(getattr(value, name)) for name in field_names(kind)
-    }
+class Codec:
+    """It reads files up to version `latest`. What it has encoded so far `needs` a version."""
 
+    def __init__(self, records: Sequence[Record]) -> None:
+        self.by_tag = {record.tag: record for record in records}
+        self.by_home = {f"modelsel.{record.home}": record for record in records}
+        later_keys = [key.version for record in records for key in record.added]
+        self.latest = max(later_keys + [record.version for record in records])
+        self.needs = 1
 
-def decode(node: Any) -> Any:
-    if isinstance(node, list):
-        return tuple(map(decode, node))
-    if not isinstance(node, dict):
+    def encode(self, value: Any) -> Any:
+        if isinstance(value, np.generic):
+            value = value.item()
+        kind = type(value)
+        if kind is float and not math.isfinite(value):
+            return {"type": "float", "value": repr(value)}
+        if value is None or kind in (bool, int, float) or isinstance(value, str):
+            return value
+        if kind is tuple:
+            return [self.encode(item) for item in value]
+        if kind is dict:
+            return {"type": "map", "items": {key: self.encode(x) for key, x in value.items()}}
+        if kind is np.ndarray and value.dtype.kind in _DTYPES:
+            items = [x if math.isfinite(x) else repr(x) for x in value.ravel().tolist()]
+            return {"type": _DTYPES[value.dtype.kind], "shape": list(value.shape), "values": items}
+        record = self.record_of(value)
+        self.needs = max(self.needs, record.version)
+        fields = {key: getattr(value, name) for key, name in attributes(record.fields).items()}
+        if record.summaries:
+            keys = {name: key for key, name in _summary_names(record).items()}
+            fields["summaries"] = {keys[n]: x for n, x in value.summaries.items() if n in keys}
+        node = {"type": record.tag} | {key: self.encode(field) for key, field in fields.items()}
+        for field, version, default in record.added:
+            ((key, name),) = attributes(field).items()
+            if (written := self.encode(getattr(value, name))) != self.encode(default):
+                node[key], self.needs = written, max(self.needs, version)
         return node
-    tag = node["type"]
-    if tag == "float":
-        return float(node["value"])
-    if tag == "map":
-        return {key: decode(item) for key, item in node["items"].items()}
-    if tag in _DTYPES.values():
-        return np.array(node["values"], dtype=tag).reshape(node["shape"])
-    kind = class_named(tag)
-    return kind(**{name: decode(node[name]) for name in field_names(kind)})
+
+    def record_of(self, value: Any) -> Record:
+        home = f"{type(value).__module__}.{type(value).__name__}"
+        if home not in self.by_home:
+            raise Unstorable(home)
+        return self.by_home[home]
+
+    def summarise(self, fit: Any) -> None:
+        """Work out the summaries that the fit's record asks for, while it still has its rows."""
+        attrgetter(*attributes(self.record_of(fit).summaries).values())(fit)
+
+    def decode(self, node: Any) -> Any:
+        if isinstance(node, list):
+            return tuple(map(self.decode, node))
+        if not isinstance(node, dict):
+            return node
+        tag = node["type"]
+        if tag == "float":
+            return float(node["value"])
+        if tag == "map":
+            return {key: self.decode(item) for key, item in node["items"].items()}
+        if tag in _DTYPES.values():
+            return np.array(node["values"], dtype=tag).reshape(node["shape"])
+        record = self.by_tag[tag]
+        fields = {name: self.decode(node[key]) for key, name in attributes(record.fields).items()}
+        if record.summaries:
+            names = _summary_names(record)
+            fields["summaries"] = {names[key]: x for key, x in fields["summaries"].items()}
+        for field, _, default in record.added:
+            ((key, name),) = attributes(field).items()
+            fields[name] = self.decode(node[key]) if key in node else default
+        return class_of(record)(**fields)
+
+
+def _summary_names(record: Record) -> dict[str, str]:
+    return {key: path.rpartition(".")[2] for key, path in attributes(record.summaries).items()}

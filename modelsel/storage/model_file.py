@@ -1,7 +1,6 @@
 """`save` and `load`."""
 
 import hashlib
-import inspect
 import json
 import os
 import warnings
@@ -12,14 +11,14 @@ from typing import Any
 
 import numpy as np
 
-from modelsel.core.fit import Fit, remembered, require_fit
+from modelsel.core.fit import Fit, require_fit
 from modelsel.errors import ModelselError
 from modelsel.files import PathLike, expanded, quoted, write_whole
 from modelsel.formula import Columns
-from modelsel.storage.codec import MODULE_OF, Unstorable, decode, encode
+from modelsel.storage import schema
+from modelsel.storage.codec import Codec, Unstorable
 
 FORMAT = "modelsel model"
-VERSION = 1
 LARGEST_FILE = 1 << 30
 
 
@@ -40,13 +39,10 @@ def save(fit: Fit, path: PathLike) -> Path:
     >>> ms.load(ms.save(fit, "age.json")).predict({"Age": [70]}).round(2).tolist()
     [0.8]
     """
-    fit = require_fit(fit, "save")
+    fit, codec = require_fit(fit, "save"), Codec(schema.RECORDS)
     try:
-        if type(fit).__name__ not in MODULE_OF:
-            raise Unstorable
-        for name, _ in inspect.getmembers(type(fit), lambda each: isinstance(each, remembered)):
-            getattr(fit, name)
-        content = encode(_without_rows(fit))
+        codec.summarise(fit)
+        content = codec.encode(_without_rows(fit))
     except Unstorable:
         raise ModelselError(
             "This model holds a scikit-learn object, which cannot be saved without its code or its "
@@ -54,7 +50,7 @@ def save(fit: Fit, path: PathLike) -> Path:
         ) from None
     document = {
         "format": FORMAT,
-        "version": VERSION,
+        "version": codec.needs,
         "written_by": f"modelsel {metadata.version('modelsel')}",
         "sha256": _digest(content),
         "fit": content,
@@ -80,16 +76,18 @@ def load(path: PathLike) -> Fit:
     """
     document = _document(path)
     name = quoted(path)
-    version = document.get("version")
-    if isinstance(version, int) and version > VERSION:
+    version, codec = document.get("version"), Codec(schema.RECORDS)
+    if isinstance(version, int) and version > codec.latest:
         raise ModelselError(
-            f"{name} has format version {version}, newer than the {VERSION} that this modelsel "
-            "reads: upgrade modelsel."
+            f"{name} has format version {version}, newer than the {codec.latest} that this "
+            "modelsel reads: upgrade modelsel."
         )
     try:
-        if version != VERSION or document["sha256"] != _digest(document["fit"]):
+        if version not in range(1, codec.latest + 1) or document["sha256"] != _digest(
+            document["fit"]
+        ):
             raise ValueError("the content does not match its checksum")
-        fit = decode(document["fit"])
+        fit = codec.decode(document["fit"])
         _rehearse(fit)
     except Exception as error:  # a damaged model can fail anywhere
         raise ModelselError(f"{name} is damaged or was edited: save the model again.") from error

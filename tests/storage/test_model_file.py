@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import modelsel as ms
-from modelsel.storage import codec, model_file
+from modelsel.storage import model_file
 from tests.kinds import FOREIGN, SAVABLE, data_of, fit_of
 
 VERSION_1 = Path(__file__).parent / "version1"
@@ -38,9 +38,20 @@ def test_version_1_files_still_open(kind):
     assert loaded.table().rows == fit_of(kind).table().rows
 
 
-def test_the_stored_files_hold_every_type_of_the_format():
-    text = "".join(path.read_text() for path in VERSION_1.glob("*.json"))
-    assert [tag for tag in codec.MODULE_OF if f'"type": "{tag}"' not in text] == []
+@pytest.mark.parametrize("kind", SAVABLE)
+def test_version_1_files_lose_nothing(kind, tmp_path):
+    stored = json.loads((VERSION_1 / f"{kind}.json").read_text())
+    again = json.loads(ms.save(ms.load(VERSION_1 / f"{kind}.json"), tmp_path / "m").read_text())
+    stored["fit"]["summaries"]["items"].setdefault("time_columns", None)
+    assert (again["version"], again["fit"]) == (1, stored["fit"])
+
+
+def test_a_stored_model_knows_which_columns_held_times():
+    loaded, data = ms.load(VERSION_1 / "dates.json"), data_of("dates")
+    with pytest.raises(ms.ModelselError, match=r"'seen' holds numbers, but .* fitted to dates"):
+        loaded.predict(data.assign(seen=2020))
+    with pytest.raises(ms.ModelselError, match=r"'waited' holds dates, but .* to durations"):
+        loaded.predict(data.assign(waited=data["seen"]))
 
 
 def test_predicts_the_same_in_a_new_process(tmp_path):

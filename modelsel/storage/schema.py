@@ -1,0 +1,111 @@
+"""The model file's format, written out: docs/model-file.md says how to change it.
+
+Tags and keys are on users' disks, and never change. What they map to may be renamed or moved.
+"""
+
+from typing import Any, NamedTuple
+
+
+class Added(NamedTuple):
+    """A key that came with a later `version`. A file without it means the `default`."""
+
+    field: str
+    version: int
+    default: Any
+
+
+class Record(NamedTuple):
+    """A tag on disk, the class at its `home`, and the `version` that brought it.
+
+    `fields` has a word for each key: "key", or "key=attribute" where the two differ. A fit's
+    `summaries` are written alike, and name its `remembered` properties.
+    """
+
+    tag: str
+    home: str
+    fields: str
+    added: tuple[Added, ...] = ()
+    summaries: str = ""
+    version: int = 1
+
+
+_FIT = "procedure model cohort seed study summaries"
+_OF_GLM = """goodness level_counts pearson_dispersion quartile_ranges real_deviance real_root
+    theta_std_error time_columns usual_inference whole_terms"""
+_OF_LASSO = "level_counts quartile_ranges separated time_columns"
+
+RECORDS = (
+    # What every fit holds.
+    Record("Procedure", "core.procedure.Procedure", "formula steps learner"),
+    Record("Steps", "core.procedure.Steps", "on_columns on_sample"),
+    Record("Model", "core.model.Model", "outcome pipeline estimate correction"),
+    Record("Pipeline", "core.model.Pipeline", "column_maps encoding matrix_maps"),
+    Record("Correction", "core.balancing.Correction", "shift notes"),
+    Record("Outcome", "core.outcome.Outcome", "label family classes pools_rest"),
+    Record("Family", "solvers.families.Family", "name link theta n_classes"),
+    Record("Cohort", "core.study.Cohort",
+           "n_rows nobs n_incomplete missing class_sizes weights labels notes"),
+    # The formula, and what it learned.
+    Record("Formula", "formula.terms.Formula",
+           "text response terms variables offsets intercept typed notes"),
+    Record("Call", "formula.expressions.Call", "function args tags at"),
+    Record("Literal", "formula.expressions.Literal", "text value at"),
+    Record("Encoding", "formula.encoding.Encoding", "formula layout parts learned notes outcome"),
+    Record("Layout", "formula.layout.Layout", "names terms intercept sliceable"),
+    Record("TermLayout", "formula.layout.TermLayout", "label start stop parts"),
+    Record("Part", "formula.layout.Part", "label sources kind levels reference suffixes"),
+    Record("Bins", "formula.transforms.Bins", "breaks labels right closed"),
+    Record("Levels", "formula.transforms.Levels", "levels"),
+    Record("Polynomial", "formula.transforms.Polynomial", "centres norms"),
+    Record("Scaling", "formula.transforms.Scaling", "centre spread"),
+    Record("Spline", "formula.transforms.Spline", "knots boundary degree natural intercept"),
+    Record("Summary", "formula.transforms.Summary", "values"),
+    # Preparation steps, each before what it learns.
+    Record("Impute", "prep.columns.Impute", "method"),
+    Record("Filling", "core.filling.Filling", "numbers levels notes"),
+    Record("Discretize", "prep.columns.Discretize", "bins columns"),
+    Record("Cutting", "prep.columns.Cutting", "bins notes"),
+    Record("Prune", "prep.filters.Prune", "correlation constant"),
+    Record("Screen", "prep.filters.Screen", "k by"),
+    Record("Filtered", "prep.filters.Filtered", "layout notes"),
+    Record("Scale", "prep.rescaling.Scale", "method"),
+    Record("Rescaling", "prep.rescaling.Rescaling", "centre spread layout notes"),
+    Record("Pca", "prep.rescaling.Pca", "k standardize"),
+    Record("Projection", "prep.rescaling.Projection", "source centre loadings layout notes"),
+    Record("Balance", "prep.balancing.Balance", "method correct"),
+    # Generalised linear models.
+    Record("LinearFit", "models.linear_fit.LinearFit", _FIT, summaries=_OF_GLM),
+    Record("GlmLearner", "models.linear.GlmLearner", "firth"),
+    Record("LinearEstimate", "models.linear.LinearEstimate", "solution"),
+    Record("Solution", "solvers.regression.Solution",
+           "family coef root aliased limits deviance iterations converged"),
+    Record("Goodness", "models.linear_fit.Goodness", "loglik null_deviance rounds_weights"),
+    Record("Inference", "models.inference.Inference",
+           "estimate std_error statistic p_value conf_low conf_high"),
+    Record("WholeTerms", "models.coefficient_table.WholeTerms", "p_values test"),
+    # Searches.
+    Record("SearchFit", "selection.search_fit.SearchFit", _FIT, summaries=_OF_GLM),
+    Record("Stepwise", "selection.stepwise.Stepwise", "criterion keep max_terms direction"),
+    Record("BestSubsets", "selection.best_subsets.BestSubsets",
+           "criterion keep max_terms method n_best"),
+    Record("SearchEstimate", "selection.contest.SearchEstimate", "solution path"),
+    Record("SearchPath", "selection.contest.SearchPath",
+           "candidates terms df figures chosen cautions"),
+    # The lasso.
+    Record("LassoFit", "selection.lasso_fit.LassoFit", _FIT, summaries=_OF_LASSO),
+    Record("LassoLearner", "selection.lasso_learner.LassoLearner",
+           "l1_ratio folds rule measure lambdas keep whole_terms gammas n_jobs"),
+    Record("LassoEstimate", "selection.lasso_learner.LassoEstimate",
+           "family coef penalty gamma record"),
+    Record("PathRecord", "selection.lasso_learner.PathRecord",
+           "candidates path lambdas gammas curve notes"),
+    Record("Path", "solvers.lasso.path.Path",
+           "penalties columns coef relaxed spread converged held_out_mse"),
+    Record("Curve", "selection.lasso_loss.Curve", "measure n_folds loss std_error"),
+    # Chow-Liu trees.
+    Record("ChowLiuFit", "models.chow_liu.ChowLiuFit", _FIT, summaries="time_columns"),
+    Record("ChowLiuLearner", "models.chow_liu.ChowLiuLearner", "pseudocount levels"),
+    Record("ChowLiuEstimate", "models.chow_liu.ChowLiuEstimate", "nodes shares trees is_binary"),
+    Record("Nodes", "models.chow_liu.Nodes", "labels starts ramp sizes low high"),
+    Record("Tree", "solvers.chow_liu.Tree", "order parents information table"),
+)  # fmt: skip
