@@ -7,31 +7,31 @@ if TYPE_CHECKING:
     from modelsel import datasets as datasets
     from modelsel import prep as prep
     from modelsel.assess.bias_variance import bias_variance as bias_variance
-    from modelsel.assess.calibration import calibration as calibration
-    from modelsel.assess.compare import compare as compare
-    from modelsel.assess.confusion import confusion as confusion
-    from modelsel.assess.decision_curve import decision_curve as decision_curve
     from modelsel.assess.describe import describe as describe
-    from modelsel.assess.learning_curve import learning_curve as learning_curve
-    from modelsel.assess.roc import roc as roc
-    from modelsel.assess.validate import validate as validate
+    from modelsel.assess.judging.calibration import calibration as calibration
+    from modelsel.assess.judging.confusion import confusion as confusion
+    from modelsel.assess.judging.decision_curve import decision_curve as decision_curve
+    from modelsel.assess.judging.roc import roc as roc
+    from modelsel.assess.validation.compare import compare as compare
+    from modelsel.assess.validation.learning_curve import learning_curve as learning_curve
+    from modelsel.assess.validation.validate import validate as validate
     from modelsel.core.fit import Fit as Fit
     from modelsel.data.read import read as read
     from modelsel.data.split import split as split
     from modelsel.display.table import Table as Table
     from modelsel.errors import ModelselError as ModelselError
-    from modelsel.models.anova import anova as anova
-    from modelsel.models.chow_liu import chow_liu as chow_liu
-    from modelsel.models.glm import glm as glm
-    from modelsel.models.glm import lm as lm
+    from modelsel.models.glm.anova import anova as anova
+    from modelsel.models.glm.fitting import glm as glm
+    from modelsel.models.glm.fitting import lm as lm
+    from modelsel.models.glm.vif import vif as vif
+    from modelsel.models.learners.chow_liu import chow_liu as chow_liu
     from modelsel.models.learners.learn import learn as learn
-    from modelsel.models.vif import vif as vif
-    from modelsel.reporting.report import report as report
-    from modelsel.reporting.side_by_side import table as table
-    from modelsel.reporting.table_one import table_one as table_one
-    from modelsel.selection.best_subsets import subsets as subsets
-    from modelsel.selection.lasso import lasso as lasso
-    from modelsel.selection.stepwise import step as step
+    from modelsel.reporting.report.report import report as report
+    from modelsel.reporting.tables.side_by_side import table as table
+    from modelsel.reporting.tables.table_one import table_one as table_one
+    from modelsel.selection.lasso.fitting import lasso as lasso
+    from modelsel.selection.search.best_subsets import subsets as subsets
+    from modelsel.selection.search.stepwise import step as step
     from modelsel.storage.model_file import load as load
     from modelsel.storage.model_file import save as save
 
@@ -40,29 +40,29 @@ _HOMES = {
     "ModelselError": "errors",
     "Fit": "core.fit",
     "Table": "display.table",
-    "lm": "models.glm",
-    "glm": "models.glm",
-    "anova": "models.anova",
-    "vif": "models.vif",
+    "lm": "models.glm.fitting",
+    "glm": "models.glm.fitting",
+    "anova": "models.glm.anova",
+    "vif": "models.glm.vif",
     "learn": "models.learners.learn",
-    "chow_liu": "models.chow_liu",
-    "step": "selection.stepwise",
-    "subsets": "selection.best_subsets",
-    "lasso": "selection.lasso",
-    "roc": "assess.roc",
-    "confusion": "assess.confusion",
-    "calibration": "assess.calibration",
-    "decision_curve": "assess.decision_curve",
-    "validate": "assess.validate",
-    "compare": "assess.compare",
-    "learning_curve": "assess.learning_curve",
+    "chow_liu": "models.learners.chow_liu",
+    "step": "selection.search.stepwise",
+    "subsets": "selection.search.best_subsets",
+    "lasso": "selection.lasso.fitting",
+    "roc": "assess.judging.roc",
+    "confusion": "assess.judging.confusion",
+    "calibration": "assess.judging.calibration",
+    "decision_curve": "assess.judging.decision_curve",
+    "validate": "assess.validation.validate",
+    "compare": "assess.validation.compare",
+    "learning_curve": "assess.validation.learning_curve",
     "bias_variance": "assess.bias_variance",
     "describe": "assess.describe",
     "read": "data.read",
     "split": "data.split",
-    "table": "reporting.side_by_side",
-    "table_one": "reporting.table_one",
-    "report": "reporting.report",
+    "table": "reporting.tables.side_by_side",
+    "table_one": "reporting.tables.table_one",
+    "report": "reporting.report.report",
     "save": "storage.model_file",
     "load": "storage.model_file",
 }

@@ -11,17 +11,19 @@ import pandas as pd
 from modelsel.arrays import Floats
 from modelsel.assess import parallel
 from modelsel.core.fit import Fit
-from modelsel.core.procedure import Procedure
-from modelsel.core.sample import train
-from modelsel.core.study import Study, Task
+from modelsel.core.procedure import Procedure, train
+from modelsel.core.sample import Steps
+from modelsel.core.study import Study
+from modelsel.core.task import Task
 from modelsel.data.frames import as_frame
+from modelsel.display.cells import Header, Row
 from modelsel.display.numbers import count, number, plural
 from modelsel.display.result import Result
-from modelsel.display.table import Header, Row, Table
+from modelsel.display.table import Table
 from modelsel.errors import ModelselError, choice, whole_number
 from modelsel.formula import Columns
-from modelsel.models.linear import GlmLearner
-from modelsel.splits import spawn_seeds
+from modelsel.models.glm.learner import GlmLearner
+from modelsel.resamples import spawn_seeds
 
 _PARTS = {
     "squared_bias": "Squared bias",
@@ -187,9 +189,9 @@ def _prepared(
         if model.cohort.weights is not None:
             raise ModelselError("Simulated rows count alike: fit each model without weights=.")
         text, learner = model.procedure.formula.text, model.procedure.learner
-        steps = [*model.procedure.steps.on_columns, *model.procedure.steps.on_sample]
+        steps = model.procedure.steps
     elif isinstance(model, str) and "~" in model:
-        text, learner, steps = model, GlmLearner(), []
+        text, learner, steps = model, GlmLearner(), Steps()
     else:
         raise ModelselError(
             'Each model must be a formula such as "y ~ x", or a gaussian fit to a measurement.'
@@ -198,6 +200,6 @@ def _prepared(
     if name in frame:
         raise ModelselError(f"The outcome {name!r} is simulated: leave it out of x.")
     formula = f"`{name}` ~{text.partition('~')[2]}"
-    study = Study.of(formula, frame.assign(**{name: y}), family="gaussian", prepare=steps)
+    study = Study.of(formula, frame.assign(**{name: y}), family="gaussian", steps=steps)
     points = Columns.from_frame(judged, study.formula.predictors)
     return Procedure(study.formula, study.steps, learner), study.task, points

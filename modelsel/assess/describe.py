@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 
 from modelsel.arrays import Floats, Ints
+from modelsel.data.column_statistics import Correlations, count_duplicates, numeric_summary
 from modelsel.data.frames import as_frame, column_of, labels_of
-from modelsel.data.summaries import Correlations, count_duplicates, numeric_summary
+from modelsel.display.cells import Header, Row
 from modelsel.display.numbers import count, fixed, number, percent, plural
 from modelsel.display.result import Result
-from modelsel.display.table import Header, Row, Table
+from modelsel.display.table import Table
 from modelsel.errors import ModelselError, choice, listing
 
 _NEAR_CONSTANT = 0.95
@@ -23,7 +24,7 @@ _MOST_PRINTED = 60
 _MOST_PLOTTED = 40
 _FEWEST_FOR_IDENTIFIER = 10
 _IDENTIFIER_NAME = re.compile(
-    r"(?i:(?:^|[\W_])(?:id|mrn|nhc)(?:$|[\W_])|^(?:patient|subject|pid)$)|[a-z]I[Dd]$"
+    r"(?i:(?:^|[\W_])(?:id|mrn|nhc)(?:$|[\W_])|^(?:patient|judged|pid)$)|[a-z]I[Dd]$"
 )
 
 

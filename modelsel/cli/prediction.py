@@ -14,11 +14,12 @@ import pandas as pd
 from modelsel.cli.output import complain, say
 from modelsel.core.fit import Fit
 from modelsel.display import numbers
-from modelsel.display.flat import inert
-from modelsel.display.table import Header, Row, Table, printable
+from modelsel.display.cells import Header, Row, printable
+from modelsel.display.formats.markdown_csv import inert
+from modelsel.display.table import Table
 from modelsel.errors import ModelselError, hint, listing
 from modelsel.files import write_whole
-from modelsel.models.linear_fit import LinearFit
+from modelsel.models.glm.fit import LinearFit
 
 _BLOCK_ROWS = 2**15  # so that the design stays small, however long the file
 

@@ -10,15 +10,15 @@ import pandas as pd
 
 from modelsel.arrays import Floats, Ints
 from modelsel.core.model import Model, Prediction
-from modelsel.core.outcome import Outcome
-from modelsel.core.procedure import Learner, Procedure
-from modelsel.core.sample import Sample, prepare, train
+from modelsel.core.procedure import Learner, Procedure, train
+from modelsel.core.sample import Sample, prepare
 from modelsel.core.study import Cohort, Study, observe, read_weights, response_gaps
 from modelsel.data.frames import as_frame
 from modelsel.display.result import Result
 from modelsel.errors import ModelselError, choice, whole_number
-from modelsel.formula import Columns, response
+from modelsel.formula import Columns, left_side
 from modelsel.memory import SMALLER_JOB
+from modelsel.outcomes.outcome import Outcome
 
 Value = TypeVar("Value")
 
@@ -211,7 +211,7 @@ class Fit(Result):
             frame, formula = as_frame(data), self.procedure.formula
             names = (*formula.response_variables, *self.model.pipeline.inputs)
             columns = self._columns(frame, names)
-            values = response(formula, columns, self.model.pipeline.encoding)
+            values = left_side(formula, columns, self.model.pipeline.encoding)
             named = self.cohort.weights
             prior = read_weights(named if named and named in frame else None, frame)
             probe = self.model.predict(columns)

@@ -8,8 +8,8 @@ import numpy as np
 
 from modelsel.arrays import Floats, Ints
 from modelsel.core.balancing import Correction, HasIntercepts, tilted
-from modelsel.core.outcome import Outcome
 from modelsel.formula import Columns, Encoding, Layout
+from modelsel.outcomes.outcome import Outcome
 
 
 class LearnedStep(Protocol):

@@ -1,21 +1,57 @@
-"""The one training path: some rows of a task, prepared and handed to a learner."""
+"""Some rows of a task, and the steps that prepare them for a learner."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
 from modelsel.arrays import Floats, Ints, Mask
 from modelsel.core.balancing import Balancing, Correction, HasIntercepts, discount
-from modelsel.core.model import Estimate, MatrixMap, Model, Pipeline
-from modelsel.core.procedure import Procedure, Steps
-from modelsel.core.study import Task
+from modelsel.core.model import ColumnMap, Estimate, MatrixMap, Model, Pipeline
+from modelsel.core.task import Task
 from modelsel.errors import ModelselError
-from modelsel.formula import Columns, Layout
-from modelsel.solvers.blocks import blas_suited_to
+from modelsel.formula import Columns, Formula, Layout
+from modelsel.resamples import fold_labels, spawn_seeds
 from modelsel.solvers.families import Family
 from modelsel.solvers.observations import Observations
-from modelsel.splits import fold_labels, spawn_seeds
+
+
+@runtime_checkable
+class ColumnStep(Protocol):
+    """Preparation of the data's columns, before the formula. It never sees the outcome."""
+
+    @property
+    def fills_gaps(self) -> bool:
+        """Whether rows with a missing predictor stay usable."""
+
+    def learn_columns(self, columns: Columns, formula: Formula, seed: int) -> ColumnMap: ...
+
+    def describe(self) -> str: ...
+
+
+@runtime_checkable
+class SampleStep(Protocol):
+    """Preparation of the design matrix or of its rows."""
+
+    def transform_sample(self, sample: "Sample", seed: int) -> "Sample": ...
+
+    def describe(self) -> str: ...
+
+
+@dataclass(frozen=True)
+class Steps:
+    """A user's `prepare=`, with the steps on columns first, each kind in the order given."""
+
+    on_columns: tuple[ColumnStep, ...] = ()
+    on_sample: tuple[SampleStep, ...] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.on_columns or self.on_sample)
+
+    @property
+    def fills_gaps(self) -> bool:
+        return any(step.fills_gaps for step in self.on_columns)
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,13 +203,6 @@ class Sample:
             factors = training.balancing.tilt * training.balancing.discount
             held = replace(held, weights=held.weights * factors[held.y.astype(np.intp)])
         return training, held
-
-
-def train(procedure: Procedure, task: Task, rows: Ints | None, seed: int) -> Model:
-    """Carry out the whole procedure on `rows`, or on every usable row if that is None."""
-    sample = prepare(procedure.steps, task, rows, seed)
-    with blas_suited_to(sample.data.x):
-        return procedure.learner.learn(sample, seed)
 
 
 def prepare(steps: Steps, task: Task, rows: Ints | None, seed: int) -> Sample:

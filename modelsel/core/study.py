@@ -7,50 +7,22 @@ import numpy as np
 import pandas as pd
 
 from modelsel.arrays import Floats, Ints, Mask
-from modelsel.core.outcome import Outcome, decide_outcome
-from modelsel.core.procedure import Steps
+from modelsel.core.sample import Steps
+from modelsel.core.task import Task
 from modelsel.data.frames import as_frame, labels_of
 from modelsel.errors import ModelselError, listing
 from modelsel.formula import (
     Column,
     Columns,
-    Encoding,
     Factor,
     Formula,
     incomplete_rows,
     learn_encoding,
+    left_side,
     parse,
-    response,
 )
 from modelsel.formula.factors import gaps
-
-
-@dataclass(frozen=True, eq=False)
-class Task:
-    """The plain arrays that training needs. Each has an entry for every row of the frame.
-
-    `rows` lists the usable ones. `weights` include any `trials`. Rows that share a code in
-    `groups` are never split between folds.
-    """
-
-    outcome: Outcome
-    encoding: Encoding
-    columns: Columns
-    y: Floats
-    weights: Floats
-    trials: Floats | None
-    rows: Ints
-    groups: Ints | None = None
-    folds: Ints | None = None  # the user's own, for a learner that tunes itself
-
-    def usable_columns(self) -> Columns:
-        """The usable rows of `columns`, which are copied only if some rows are not usable."""
-        is_whole = len(self.rows) == self.columns.n_rows
-        return self.columns if is_whole else self.columns.take(self.rows)
-
-    def strata(self, rows: Ints) -> Ints | None:
-        """The classes of `rows`, for an outcome whose folds should be stratified."""
-        return self.y[rows].astype(np.intp) if self.outcome.classes else None
+from modelsel.outcomes.outcome import Outcome, decide_outcome
 
 
 @dataclass(frozen=True)
@@ -95,23 +67,22 @@ class Study:
         link: Any = None,
         event: Any = None,
         weights: Any = None,
-        prepare: Any = (),
+        steps: Steps | None = None,
     ) -> "Study":
         if not isinstance(formula, str):
             raise ModelselError(
                 f'The formula comes first, as text such as "y ~ x", not {type(formula).__name__}.'
             )
-        frame = as_frame(data).copy(deep=False)
-        steps = Steps.of(prepare)
+        frame, steps = as_frame(data).copy(deep=False), steps or Steps()
         named = weights if isinstance(weights, str) else None
         parsed = parse(formula, frame.columns, exclude=(named,) if named else ())
         used = tuple(dict.fromkeys((*parsed.response_variables, *parsed.predictors)))
         columns = Columns.from_frame(frame, used)
         prior = read_weights(weights, frame)
-        values = response(parsed, columns)
+        values = left_side(parsed, columns)
 
         incomplete = response_gaps(values) | np.isnan(prior)
-        if any(step.fills_gaps for step in steps.on_columns):
+        if steps.fills_gaps:
             # Filling cannot mend a gap that the formula makes, such as cut() outside its breaks.
             incomplete |= incomplete_rows(parsed, columns) & ~columns.missing(parsed.predictors)
         else:

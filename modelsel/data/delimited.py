@@ -14,10 +14,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from modelsel.data.columns import typed
-from modelsel.data.layout import Row, column_names, find_layout
+from modelsel.data.column_types import typed
+from modelsel.data.file_notes import TypedColumn, annotated
+from modelsel.data.header_rows import Row, column_names, find_layout
 from modelsel.data.options import Options
-from modelsel.data.remarks import TypedColumn, annotated
 from modelsel.data.spelling import GAPS, is_number, proven_mark
 from modelsel.errors import ModelselError
 

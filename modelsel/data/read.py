@@ -9,14 +9,14 @@ from typing import Any
 
 import pandas as pd
 
-from modelsel.data.delimited import read_delimited
-from modelsel.data.encodings import (
+from modelsel.data.code_pages import (
     ASSUMED_CODE_PAGE,
     as_utf8,
     code_page_notes,
     encoding_of,
     undecodable,
 )
+from modelsel.data.delimited import read_delimited
 from modelsel.data.options import Options
 from modelsel.data.typed_files import read_parquet, read_rds, read_sas, read_spss, read_stata
 from modelsel.data.workbooks import read_workbook

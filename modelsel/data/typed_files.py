@@ -9,11 +9,11 @@ from typing import Any
 
 import pandas as pd
 
-from modelsel.data.columns import levels
-from modelsel.data.encodings import encoding_of
-from modelsel.data.layout import column_names
+from modelsel.data.code_pages import encoding_of
+from modelsel.data.column_types import levels
+from modelsel.data.file_notes import TypedColumn, annotated
+from modelsel.data.header_rows import column_names
 from modelsel.data.options import Options
-from modelsel.data.remarks import TypedColumn, annotated
 from modelsel.errors import ModelselError, import_extra, listing
 
 ValueLabels = Mapping[Any, str]

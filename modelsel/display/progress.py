@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from time import monotonic
 
+from modelsel.display.cells import printable
 from modelsel.display.host import in_quarto, is_watched
-from modelsel.display.table import printable
 
 _PATIENCE = 1.0
 _REDRAW = 0.1

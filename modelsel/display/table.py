@@ -1,46 +1,21 @@
-"""A table as frozen text, ready for any renderer."""
+"""The one table, which shows and saves itself in every format."""
 
 import os
-import re
 import sys
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import groupby
+from dataclasses import dataclass
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
+from modelsel.display.cells import Cells, Header, Row
 from modelsel.display.host import in_quarto
 from modelsel.display.numbers import fixed
 from modelsel.errors import ModelselError, whole_number
 from modelsel.files import PathLike, quoted, write_whole
 
-# Control codes, overrides of the writing direction, and code points that XML or UTF-8 forbids.
-_UNPRINTABLE = re.compile(
-    r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
-)
-
-
-@dataclass(frozen=True)
-class Header:
-    """One column's heading. Neighbours with the same `spanner` share it."""
-
-    text: str
-    align: Literal["left", "right"] = "right"
-    spanner: str = ""
-
-
-@dataclass(frozen=True)
-class Row:
-    """One line of cells. A `heading` row names the indented rows under it."""
-
-    cells: tuple[str, ...]
-    indent: int = 0
-    heading: bool = False
-
 
 @dataclass(frozen=True, repr=False)
-class Table:
+class Table(Cells):
     """Plain text in rows and columns. No cell is ever read as markup.
 
     Every result's ``table()`` gives one. It shows itself in a terminal, a notebook or Quarto, and
@@ -53,13 +28,6 @@ class Table:
     >>> "| Age | 44.7 (16.2) |" in table.to_markdown()
     True
     """
-
-    title: str
-    headers: tuple[Header, ...]
-    rows: tuple[Row, ...]
-    subtitle: tuple[str, ...] = ()
-    footer: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()
 
     @classmethod
     def from_frame(cls, frame: Any, *, title: str = "", digits: int = 3) -> "Table":
@@ -105,44 +73,44 @@ class Table:
 
     def to_text(self, *, width: int = 80) -> str:
         """Plain text, at most `width` characters wide."""
-        from modelsel.display.text import to_text
+        from modelsel.display.formats.text import to_text
 
         return to_text(self.printable(), whole_number("width", width, least=50))
 
     def to_markdown(self) -> str:
         """A pipe table, with the title above it and the notes below."""
-        from modelsel.display.flat import to_markdown
+        from modelsel.display.formats.markdown_csv import to_markdown
 
         return to_markdown(self.printable())
 
     def to_html(self) -> str:
         """An HTML fragment that carries its own styles and loads nothing."""
-        from modelsel.display.typeset import to_html
+        from modelsel.display.formats.html_latex import to_html
 
         return to_html(self.printable())
 
     def to_latex(self) -> str:
         """LaTeX for a document that loads array, booktabs, caption and longtable."""
-        from modelsel.display.typeset import to_latex
+        from modelsel.display.formats.html_latex import to_latex
 
         return to_latex(self.printable())
 
     def save(self, path: PathLike) -> Path:
         """Write a .docx, .html, .tex, .md or .csv file, as the end of `path` says."""
-        from modelsel.display import flat, typeset, word
+        from modelsel.display.formats import html_latex, markdown_csv, word
 
         table = self.printable()
         match Path(path).suffix.lower() if isinstance(path, str | os.PathLike) else None:
             case ".docx":
                 content = word.to_word(table)
             case ".html":
-                content = typeset.to_page(table).encode()
+                content = html_latex.to_page(table).encode()
             case ".tex":
-                content = typeset.to_latex(table).encode()
+                content = html_latex.to_latex(table).encode()
             case ".md":
-                content = flat.to_markdown(table).encode()
+                content = markdown_csv.to_markdown(table).encode()
             case ".csv":  # Without the byte-order mark, Excel garbles accents.
-                content = flat.to_csv(table).encode("utf-8-sig")
+                content = markdown_csv.to_csv(table).encode("utf-8-sig")
             case _:
                 raise ModelselError(
                     f"Cannot save a table as {quoted(path)}. "
@@ -150,56 +118,12 @@ class Table:
                 )
         return write_whole(path, content)
 
-    @property
-    def small_print(self) -> tuple[str, ...]:
-        """The lines under the table: the footer, then the notes."""
-        return (*self.footer, *(f"Note: {note}" for note in self.notes))
-
-    def printable(self) -> "Table":
-        """This table with full rows, and nothing in its text that a device would act on."""
-
-        def each(texts: Sequence[str]) -> tuple[str, ...]:
-            return tuple(map(printable, texts))
-
-        headers = self.headers or (Header("", "left"),)
-        blanks = ("",) * len(headers)
-        return Table(
-            printable(self.title),
-            tuple(
-                replace(header, text=printable(header.text), spanner=printable(header.spanner))
-                for header in headers
-            ),
-            tuple(
-                Row(each(row.cells) + blanks[len(row.cells) :], row.indent, row.heading)
-                for row in self.rows
-            ),
-            each(self.subtitle),
-            each(self.footer),
-            each(self.notes),
-        )
-
     def __repr__(self) -> str:
         return self.to_text()
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
         if in_quarto():
-            from modelsel.display.quarto import to_quarto
+            from modelsel.display.formats.quarto import to_quarto
 
             return {"text/plain": self.to_text(), "text/markdown": to_quarto(self.printable())}
         return {"text/plain": self.to_text(), "text/html": self.to_html()}
-
-
-def printable(text: str) -> str:
-    """`text` on one line, with control codes spelt out: an escape character becomes ``\\x1b``."""
-    if text.isprintable():
-        return text
-    return _UNPRINTABLE.sub(lambda hit: " " if hit[0].isspace() else ascii(hit[0])[1:-1], text)
-
-
-def spans(headers: Sequence[Header]) -> Iterator[tuple[str, int, int]]:
-    """Each run of columns under one spanner, or under none: its text, start and stop."""
-    start = 0
-    for spanner, run in groupby(header.spanner for header in headers):
-        stop = start + len(list(run))
-        yield spanner, start, stop
-        start = stop

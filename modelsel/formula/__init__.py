@@ -4,7 +4,7 @@ from modelsel.formula.columns import Columns
 from modelsel.formula.encoding import Encoding
 from modelsel.formula.factors import Column, Factor
 from modelsel.formula.layout import Layout, Part, TermLayout
-from modelsel.formula.learning import incomplete_rows, learn_encoding, response
+from modelsel.formula.learning import incomplete_rows, learn_encoding, left_side
 from modelsel.formula.terms import Formula, parse
 
 __all__ = [
@@ -18,6 +18,6 @@ __all__ = [
     "TermLayout",
     "incomplete_rows",
     "learn_encoding",
+    "left_side",
     "parse",
-    "response",
 ]

@@ -11,6 +11,7 @@ import numpy as np
 
 from modelsel.arrays import Floats, Ints, Mask
 from modelsel.errors import ModelselError, hint, listing
+from modelsel.formula.call_arguments import MAX_DEGREE, Constants, Options, learn_transform
 from modelsel.formula.columns import Columns
 from modelsel.formula.expressions import (
     BASES,
@@ -32,7 +33,6 @@ from modelsel.formula.factors import (
     look_up,
     spelt_number,
 )
-from modelsel.formula.options import MAX_DEGREE, Constants, Options, learn_transform
 from modelsel.formula.transforms import Levels, Summary, Transform
 
 Value = Column | Constants

@@ -6,19 +6,19 @@ import numpy as np
 
 from modelsel.arrays import Ints, Mask
 from modelsel.errors import ModelselError, listing
-from modelsel.formula import screening
+from modelsel.formula import unusable_columns
+from modelsel.formula.call_arguments import MAX_DEGREE
 from modelsel.formula.columns import Columns
 from modelsel.formula.encoding import Encoding, factor_part
 from modelsel.formula.evaluator import Evaluator
 from modelsel.formula.expressions import BASES, Call, Expression, Literal, label, sources
 from modelsel.formula.factors import Column, Factor, gaps
 from modelsel.formula.layout import Part, check_design_size, lay_out
-from modelsel.formula.options import MAX_DEGREE
 from modelsel.formula.terms import Formula
 from modelsel.formula.transforms import Transform
 
 
-def response(
+def left_side(
     formula: Formula, columns: Columns, encoding: Encoding | None = None
 ) -> tuple[Column, ...]:
     """The outcome: one column, or two for ``cbind``.
@@ -26,7 +26,7 @@ def response(
     For new data, give the `encoding`, so that an outcome such as ``scale(y)`` keeps its constants.
     """
     if isinstance(formula.response, str):
-        screening.check_text(columns, formula.response, most_levels=5)
+        unusable_columns.check_text(columns, formula.response, most_levels=5)
     earlier = None if encoding is None else encoding.outcome
     evaluator = Evaluator(columns, dict(earlier or {}), formula.predictors, earlier=earlier)
     return _outcome(formula.response, evaluator)
@@ -36,7 +36,7 @@ def incomplete_rows(formula: Formula, columns: Columns) -> Mask:
     """The rows in which a predictor or an offset is missing, as given or as computed."""
     rows = columns.missing(formula.bare)
     if formula.derived or formula.offsets:
-        screening.check_present(columns, formula.predictors)
+        unusable_columns.check_present(columns, formula.predictors)
         evaluator = Evaluator(columns, needed=formula.predictors + formula.response_variables)
         for variable in (*formula.derived, *formula.offsets):
             rows |= gaps(evaluator.column(_input_of(variable)))
@@ -45,7 +45,7 @@ def incomplete_rows(formula: Formula, columns: Columns) -> Mask:
 
 def learn_encoding(formula: Formula, columns: Columns, usable: Mask | None = None) -> Encoding:
     """Learn transforms from all rows and levels from the `usable` ones, as R does."""
-    screening.check_present(columns, formula.predictors)
+    unusable_columns.check_present(columns, formula.predictors)
     rows = np.arange(columns.n_rows) if usable is None else np.flatnonzero(usable)
     evaluator = Evaluator(columns, rows=True if usable is None else usable)
     factors = [
@@ -53,13 +53,13 @@ def learn_encoding(formula: Formula, columns: Columns, usable: Mask | None = Non
         for name, column in columns.loose.items()
         if isinstance(column, Factor) and name in formula.bare
     ]
-    flat, notes = screening.screen_numbers(formula, columns, rows, skip=set(factors))
+    flat, notes = unusable_columns.screen_numbers(formula, columns, rows, skip=set(factors))
     constant = [formula.bare[name] for name in flat if _is_idle(columns[name], rows, formula)]
     parts = []
     variables: list[Expression] = [*factors, *formula.derived]
     for variable in variables:
         if isinstance(variable, str):
-            screening.check_factor(formula, columns, variable, rows)
+            unusable_columns.check_factor(formula, columns, variable, rows)
         value = evaluator.column(_input_of(variable))
         if gaps(value)[rows].all():
             raise ModelselError(f"{label(variable)} is missing in every usable row; leave it out.")

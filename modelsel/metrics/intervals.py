@@ -1,4 +1,4 @@
-"""Estimates that carry their own sampling error, and 95% intervals for them."""
+"""Effects that carry their own sampling error, and 95% intervals for them."""
 
 import math
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from scipy import special
 from modelsel.arrays import Floats
 
 Z = float(special.ndtri(0.975))
-Scale = Literal["plain", "clipped", "logit", "share", "positive", "below_one"]
+IntervalScale = Literal["plain", "clipped", "logit", "share", "positive", "below_one"]
 
 
 class Interval(NamedTuple):
@@ -47,7 +47,7 @@ class MetricEstimate:
             return float(self.value == 0)
         return float(2 * special.stdtr(self.df, -abs(self.value) / self.std_error))
 
-    def interval(self, scale: Scale = "plain") -> Interval:
+    def interval(self, scale: IntervalScale = "plain") -> Interval:
         """Symmetric on a scale that keeps the limits within the metric's range."""
         value, error = self.value, self.std_error
         if np.isnan(value + error):

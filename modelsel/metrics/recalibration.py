@@ -7,8 +7,8 @@ import numpy as np
 from scipy import special
 
 from modelsel.arrays import Floats
-from modelsel.metrics.forecast import Forecast
 from modelsel.metrics.intervals import Z
+from modelsel.metrics.scorecard import Scorecard
 
 SUREST = 1e-15  # probabilities are held this far from 0 and 1, to have a logarithm
 _LEAST_SPREAD = 1e-7
@@ -83,10 +83,10 @@ def least_squares(x: Floats, y: Floats, weights: Floats) -> Regression:
     return Regression(coef, leverage * (y - coef @ x))
 
 
-def logistic_slope(forecast: Forecast, odds: Floats) -> Regression | None:
+def logistic_slope(card: Scorecard, odds: Floats) -> Regression | None:
     """The slope of the outcome on the predicted log odds, with a free intercept."""
-    y, weights = forecast.y, forecast.weights
-    centred = _within_folds(forecast, odds)
+    y, weights = card.y, card.weights
+    centred = _within_folds(card, odds)
     spread = np.sqrt(weights @ centred**2 / weights.sum())
     counted = weights > 0
     events, others = odds[counted & (y == 1)], odds[counted & (y == 0)]
@@ -103,17 +103,17 @@ def logistic_slope(forecast: Forecast, odds: Floats) -> Regression | None:
     return found and Regression(found.coef[1:] / spread, found.influence[1:] / spread)
 
 
-def multinomial_slope(forecast: Forecast, probability: Floats) -> Regression | None:
+def multinomial_slope(card: Scorecard, probability: Floats) -> Regression | None:
     """One slope on the log probabilities, with a free intercept for each class that occurs.
 
     Of two classes this is the logistic slope.
     """
-    weights, counted = forecast.weights, forecast.weights > 0
-    present = np.unique(forecast.y[counted]).astype(int)
-    happened = forecast.y == present[:, None]
+    weights, counted = card.weights, card.weights > 0
+    present = np.unique(card.y[counted]).astype(int)
+    happened = card.y == present[:, None]
     logs = np.log(np.maximum(probability.T[present], SUREST))
     logs -= logs.mean(axis=0)
-    squares = [weights @ _within_folds(forecast, each) ** 2 for each in logs]
+    squares = [weights @ _within_folds(card, each) ** 2 for each in logs]
     spread = np.sqrt(np.mean(squares) / weights.sum())
     if spread < _LEAST_SPREAD:
         return None
@@ -143,15 +143,15 @@ def multinomial_slope(forecast: Forecast, probability: Floats) -> Regression | N
     return Regression(found.coef[:1] / spread, found.influence[:1] / spread)
 
 
-def logistic_intercept(forecast: Forecast, odds: Floats) -> Regression | None:
+def logistic_intercept(card: Scorecard, odds: Floats) -> Regression | None:
     """Calibration in the large: the intercept when the slope is held at 1."""
-    return logistic(np.ones((1, len(odds))), forecast.y, forecast.weights, np.zeros(1), odds)
+    return logistic(np.ones((1, len(odds))), card.y, card.weights, np.zeros(1), odds)
 
 
-def linear_slope(forecast: Forecast, value: Floats) -> Regression | None:
+def linear_slope(card: Scorecard, value: Floats) -> Regression | None:
     """The slope within folds. Between them, a training mean falls as the held-out mean rises."""
-    x, weights = _within_folds(forecast, value), forecast.weights
-    y = _within_folds(forecast, forecast.y)
+    x, weights = _within_folds(card, value), card.weights
+    y = _within_folds(card, card.y)
     squares = weights @ x**2
     if not squares > _LEAST_SPREAD**2 * (weights @ y**2):
         return None
@@ -159,23 +159,23 @@ def linear_slope(forecast: Forecast, value: Floats) -> Regression | None:
     return Regression(np.array([slope]), (x * (y - slope * x) / squares)[None])
 
 
-def _within_folds(forecast: Forecast, values: Floats) -> Floats:
-    folds, weights = forecast.folds, forecast.weights
+def _within_folds(card: Scorecard, values: Floats) -> Floats:
+    folds, weights = card.folds, card.weights
     if folds is None:
         return values - weights @ values / weights.sum()
     totals = np.bincount(folds, weights * values)[folds]
     return values - totals / np.bincount(folds, weights)[folds]
 
 
-def smooth_curve(forecast: Forecast) -> SmoothCurve:
+def smooth_curve(card: Scorecard) -> SmoothCurve:
     """The outcome against a restricted cubic spline of the prediction, with a pointwise band.
 
     It spans the middle 98% of predictions, and is empty where they do not vary.
     """
-    is_risk = forecast.probability is not None
-    predicted = forecast.probability if is_risk else forecast.value
+    is_risk = card.probability is not None
+    predicted = card.probability if is_risk else card.value
     assert predicted is not None
-    y, weights = forecast.y, forecast.weights
+    y, weights = card.y, card.weights
 
     def quantiles(values: Floats, shares: tuple[float, ...]) -> Floats:
         return np.quantile(values, shares, weights=weights, method="inverted_cdf")
@@ -189,7 +189,7 @@ def smooth_curve(forecast: Forecast) -> SmoothCurve:
     x, at = scaled(predicted), scaled(grid)
     if np.ptp(at) > _LEAST_SPREAD * np.abs(at).max():
         x, at = ((each - at.mean()) / np.ptp(at) for each in (x, at))
-        scarce = min(forecast.size(y == 0), forecast.size(y == 1)) if is_risk else forecast.size()
+        scarce = min(card.size(y == 0), card.size(y == 1)) if is_risk else card.size()
         for shares in _KNOTS[int(scarce < 50) + int(scarce < 15) :]:
             knots = np.unique(quantiles(x, shares)) if shares else np.empty(0)
             basis = _spline(x, knots)
@@ -198,15 +198,15 @@ def smooth_curve(forecast: Forecast) -> SmoothCurve:
                 logistic(basis, y, weights, start) if is_risk else least_squares(basis, y, weights)
             )
             if found:
-                return _banded(forecast, found, grid, _spline(at, knots))
+                return _banded(card, found, grid, _spline(at, knots))
     return SmoothCurve(*np.empty((4, 0)))
 
 
-def _banded(forecast: Forecast, found: Regression, grid: Floats, basis: Floats) -> SmoothCurve:
-    covariance = (found.influence * (forecast.weights * forecast.grain)) @ found.influence.T
+def _banded(card: Scorecard, found: Regression, grid: Floats, basis: Floats) -> SmoothCurve:
+    covariance = (found.influence * (card.weights * card.grain)) @ found.influence.T
     reach = Z * np.sqrt(np.maximum((covariance @ basis * basis).sum(axis=0), 0))
     lines = found.coef @ basis + np.outer([0, -1, 1], reach)
-    return SmoothCurve(grid, *(lines if forecast.probability is None else special.expit(lines)))
+    return SmoothCurve(grid, *(lines if card.probability is None else special.expit(lines)))
 
 
 def _spline(x: Floats, knots: Floats) -> Floats:

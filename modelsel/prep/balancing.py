@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from modelsel.arrays import Floats, Ints
-from modelsel.core.foreign import resample
 from modelsel.core.sample import Sample
 from modelsel.errors import ModelselError, choice, flag, import_extra
 from modelsel.prep.rescaling import is_indicator
+from modelsel.prep.sklearn_steps import resample
 
 _METHODS = {
     "weights": "weighting",

@@ -11,7 +11,7 @@ from modelsel.core.sample import Sample
 from modelsel.display.numbers import count, plural
 from modelsel.errors import choice, fraction, listing, whole_number
 from modelsel.formula import Layout
-from modelsel.solvers.information import rank_by_information
+from modelsel.solvers.entropy import rank_by_information
 from modelsel.solvers.regression import regress
 
 _SCREENS = {

@@ -12,8 +12,8 @@ from scipy.linalg import null_space
 
 from modelsel.arrays import Floats, Mask
 from modelsel.solvers.basis import triangle_of
+from modelsel.solvers.interruptible import aside
 from modelsel.solvers.likelihoods import Likelihood
-from modelsel.solvers.waiting import aside
 
 _NEAR_LIMIT = 1e-4
 _ROUNDING = 1e-7

@@ -8,8 +8,8 @@ from sklearn.metrics import roc_auc_score
 
 import modelsel as ms
 from modelsel.core.fit import Fit
-from modelsel.models.linear import GlmLearner
-from modelsel.splits import Bootstrap
+from modelsel.models.glm.learner import GlmLearner
+from modelsel.resamples import Bootstrap
 from tests.support import dataset, r_answers
 
 COUNTS = ("folds", "repeats", "resamples")

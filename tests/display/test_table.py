@@ -11,8 +11,9 @@ from markdown_it import MarkdownIt
 from rich.cells import cell_len
 
 import modelsel as ms
+from modelsel.display.cells import Header, Row
 from modelsel.display.result import Text
-from modelsel.display.table import Header, Row, Table
+from modelsel.display.table import Table
 
 NAMES = ["<b>", "50% & $x_1$", "[red]", "a|b", "=1+1", '{{x^2}} <i> "q"', "*a* `b` \\", "1. _c_"]
 MODELS = Table(

@@ -1,13 +1,13 @@
 import pandas as pd
 
-from modelsel.formula import Columns, incomplete_rows, learn_encoding, parse, response
+from modelsel.formula import Columns, incomplete_rows, learn_encoding, left_side, parse
 
 
 def encode(text, frame):
     """The encoding and the complete rows, by the steps that a fitting function takes."""
     formula = parse(text, frame.columns)
     columns = Columns.from_frame(frame, formula.response_variables + formula.predictors)
-    response(formula, columns)
+    left_side(formula, columns)
     usable = ~incomplete_rows(formula, columns) & ~columns.missing(formula.response_variables)
     return learn_encoding(formula, columns, usable), columns.take(usable.nonzero()[0])
 

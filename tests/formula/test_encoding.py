@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from modelsel import ModelselError
-from modelsel.formula import Columns, Factor, Layout, learn_encoding, parse, response
+from modelsel.formula import Columns, Factor, Layout, learn_encoding, left_side, parse
 from tests.formula.helpers import design, encode, small
 
 CENSORED = ["<1", *map(str, range(2, 13))]
@@ -104,13 +104,13 @@ def test_a_gap_stays_in_its_own_terms():
 
 def test_cbind_gives_two_outcomes():
     formula = parse("cbind(y, x - y) ~ z", small().columns)
-    events, others = response(formula, Columns.from_frame(small(), ["x", "y", "z"]))
+    events, others = left_side(formula, Columns.from_frame(small(), ["x", "y", "z"]))
     assert (events + others).tolist() == list(range(1, 13))
 
 
 def test_a_transformed_outcome_keeps_its_constants_on_new_rows():
     encoding, columns = encode("scale(x) ~ z", small())
-    (outcome,) = response(encoding.formula, columns.take(np.array([0, 1])), encoding.select([]))
+    (outcome,) = left_side(encoding.formula, columns.take(np.array([0, 1])), encoding.select([]))
     assert outcome == pytest.approx(np.array([-5.5, -4.5]) / 13**0.5)
 
 

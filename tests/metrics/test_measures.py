@@ -8,26 +8,26 @@ from scipy import optimize, stats
 from scipy.special import expit, log_softmax
 from sklearn import metrics
 
-from modelsel.metrics.forecast import Forecast
 from modelsel.metrics.intervals import wilson
 from modelsel.metrics.measures import area, estimate, measure
 from modelsel.metrics.ranking import Ranking, auc
 from modelsel.metrics.recalibration import smooth_curve
-from modelsel.splits import Bootstrap, arrival_times, fold_labels
+from modelsel.metrics.scorecard import Scorecard
+from modelsel.resamples import Bootstrap, arrival_times, fold_labels
 from tests.support import r_answers
 
 ROWS = st.lists(st.tuples(st.booleans(), st.integers(-4, 4), st.integers(1, 3)), min_size=6)
 
 
-def forecast(y, **said):
-    return Forecast(y * 1.0, np.ones(len(y)), np.ones(len(y)), np.arange(len(y)), **said)
+def card(y, **said):
+    return Scorecard(y * 1.0, np.ones(len(y)), np.ones(len(y)), np.arange(len(y)), **said)
 
 
 def risks(n, seed=0, slope=1.0):
     random = np.random.default_rng(seed)
     odds = random.normal(size=n)
     p = expit(odds)
-    return forecast(random.random(n) < expit(slope * odds), probability=p, score=p)
+    return card(random.random(n) < expit(slope * odds), probability=p, score=p)
 
 
 @given(ROWS)
@@ -39,7 +39,7 @@ def test_auc_and_variance_are_those_of_all_pairs(rows):
     variance = sum(pairs.mean(axis).var(ddof=1) / pairs.shape[1 - axis] for axis in (0, 1))
     for ranking in (Ranking.of(y, score, counts), Ranking.of(long_y, long_score)):
         assert (ranking.auc, ranking.variance) == pytest.approx((pairs.mean(), variance))
-    counted = replace(forecast(y, score=score), weights=counts)
+    counted = replace(card(y, score=score), weights=counts)
     assert estimate(counted, area(counted)).std_error ** 2 == pytest.approx(variance)
 
 
@@ -75,10 +75,10 @@ def _of_kind(kind):
         return risks(300)
     if kind == "number":
         value = random.normal(size=300)
-        return forecast(value + random.normal(size=300), value=value)
+        return card(value + random.normal(size=300), value=value)
     p = random.dirichlet([2, 2, 2], 300)
     y = (p.cumsum(axis=1) < random.random((300, 1))).sum(axis=1)
-    return forecast(y, probability=p, score=p, classes=p.argmax(axis=1) * 1.0)
+    return card(y, probability=p, score=p, classes=p.argmax(axis=1) * 1.0)
 
 
 @pytest.mark.parametrize("kind", ["binary", "number", "classes"])
@@ -120,26 +120,26 @@ def test_the_slope_of_several_classes_maximises_their_likelihood(power, absent):
 def test_several_classes_have_no_slope_without_overlap_or_spread(sureness):
     y = np.arange(12) % 3
     p = sureness * np.eye(3)[y] + (1 - sureness) / 3
-    assert np.isnan(measure(forecast(y, probability=p, score=p))["slope"].value)
+    assert np.isnan(measure(card(y, probability=p, score=p))["slope"].value)
 
 
 def test_auc_within_folds_ignores_differences_between_folds():
     y, folds = np.array([0, 0, 1, 0, 1, 1]), np.array([0, 0, 0, 1, 1, 1])
     score = np.array([0.6, 0.6, 0.6, 0.4, 0.4, 0.4])
     assert auc(y * 1.0, score) < 0.4
-    within = forecast(y, score=score, folds=folds, clusters=np.arange(6))
+    within = card(y, score=score, folds=folds, clusters=np.arange(6))
     assert measure(within)["auc"].value == 0.5
 
 
 @pytest.mark.parametrize("p", [[0.1, 0.2, 0.8, 0.9], [0.5] * 4, [0.0, 0, 1, 1]])
 def test_no_slope_without_overlap_or_spread(p):
     p = np.array(p)
-    assert np.isnan(measure(forecast(np.array([0, 0, 1, 1]), probability=p, score=p))["slope"][0])
+    assert np.isnan(measure(card(np.array([0, 0, 1, 1]), probability=p, score=p))["slope"][0])
 
 
 def test_slope_of_certain_predictions():
     y, p = np.array([0, 0, 0, 1, 1, 1, 1, 0]), np.repeat([0.0, 1.0], 4)
-    slope = measure(forecast(y, probability=p, score=p))["slope"].value
+    slope = measure(card(y, probability=p, score=p))["slope"].value
     assert slope == pytest.approx(np.log(3) / np.log(1e15), rel=1e-3)
 
 

@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import modelsel as ms
-from modelsel.models.inference import critical_value
+from modelsel.models.glm.inference import critical_value
 from tests.support import dataset, r_answers
 
 R = r_answers("glm")

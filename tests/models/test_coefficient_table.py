@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import modelsel as ms
-from modelsel.models import coefficient_table
-from modelsel.models.estimates import estimates_table
+from modelsel.interpretation.table import effects_table
+from modelsel.models.glm import coefficient_table
 from tests.support import dataset, r_answers
 
 R = r_answers("summary")
@@ -177,7 +177,7 @@ def test_counts_are_of_real_rows_under_balancing(liver):
 def test_estimates_alone(heart):
     fit = ms.glm("AHD ~ Age + Sex", heart)
     fit.solution.coef[:] = [1, 0, np.log(2)]
-    table = estimates_table(fit, method="Lasso")
+    table = effects_table(fit, method="Lasso")
     assert table.title == "Lasso of AHD"
     assert (rows(table)["Age"][2:], rows(table)["Male"][2:]) == (("Left out",), ("2.00",))
 

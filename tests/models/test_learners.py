@@ -13,7 +13,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler
 
 import modelsel as ms
-from modelsel.core.sample import train
+from modelsel.core.procedure import train
 from modelsel.models.learners.learn import PRESETS
 
 QUICK = {"forest": {"n_estimators": 10}, "boosting": {"max_iter": 10}}

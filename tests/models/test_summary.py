@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import modelsel as ms
-from modelsel.models import r_printing
-from modelsel.models.influence import influence
+from modelsel.models.glm import r_printing
+from modelsel.models.glm.influence import influence
 from tests.support import dataset, r_answers
 
 CARS = "datasets/mtcars"

@@ -15,7 +15,7 @@ from sklearn.random_projection import GaussianRandomProjection
 
 import modelsel as ms
 from modelsel import prep
-from modelsel.core.sample import train
+from modelsel.core.procedure import train
 from tests.support import r_answers
 
 

@@ -9,11 +9,11 @@ import pandas as pd
 import pytest
 
 import modelsel as ms
-from modelsel.models.heading import with_labels
-from modelsel.reporting import sections
-from modelsel.reporting.document import for_readers
-from modelsel.reporting.methods import methods
-from modelsel.reporting.participants import SampleSize
+from modelsel.interpretation.heading import with_labels
+from modelsel.reporting.report import sections
+from modelsel.reporting.report.document import for_readers
+from modelsel.reporting.report.methods import methods
+from modelsel.reporting.report.participants import SampleSize
 
 HOSTILE = ["<b>", "50% & $x_1$", "[red]", "a|b", "=1+1"]
 

@@ -13,7 +13,7 @@ from scipy import special
 from sklearn.preprocessing import QuantileTransformer
 
 import modelsel as ms
-from modelsel.reporting.equation import equation
+from modelsel.reporting.report.equation import equation
 
 FUNCTIONS = {"log": np.log, "exp": np.exp, "sqrt": np.sqrt, "atan": np.arctan, "pi": np.pi}
 FUNCTIONS |= {

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import modelsel as ms
-from modelsel.reporting import group_tests
+from modelsel.reporting.tables import group_tests
 from tests.support import dataset, r_answers
 
 R = r_answers("table_one")

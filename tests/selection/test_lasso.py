@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import modelsel as ms
-from modelsel.core.sample import prepare, train
+from modelsel.core.procedure import train
+from modelsel.core.sample import prepare
 from tests.support import dataset
 
 

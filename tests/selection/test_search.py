@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import modelsel as ms
-from modelsel.core.sample import train
+from modelsel.core.procedure import train
 from tests.support import dataset
 
 SMALL = pd.DataFrame(

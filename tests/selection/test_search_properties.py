@@ -10,8 +10,8 @@ from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 
 import modelsel as ms
-from modelsel.core.sample import train
-from modelsel.selection.contest import Contest
+from modelsel.core.procedure import train
+from modelsel.selection.search.problem import SearchProblem
 from modelsel.solvers import criteria
 from modelsel.solvers.regression import regress
 from modelsel.solvers.search import branching, dropping_tree
@@ -199,13 +199,13 @@ def test_raw_powers_are_searched_as_well_as_any_columns(family):
 @given(seed=SEEDS, family=st.sampled_from(["gaussian", "binomial", "poisson"]))
 def test_no_price_exceeds_the_exact_fit_even_near_separation(seed, family):
     data = simulate(seed, family, n=20 + seed % 50).assign(c=lambda rows: np.exp(rows.c))
-    contest = Contest(ms.glm("y ~ g + h + a * b + c", data, family=family).sample, (), None)
+    problem = SearchProblem(ms.glm("y ~ g + h + a * b + c", data, family=family).sample, (), None)
     order = np.random.default_rng(seed).permutation(6)
     inside, outside = np.split(order, [1 + seed % 5])
-    scorer, terms = contest.scorer, tuple(inside.tolist())
+    scorer, terms = problem.scorer, tuple(inside.tolist())
     model = scorer.fit(terms)
     moves = [(*terms, term) for term in outside] + [without(terms, term) for term in inside]
-    exact = np.array([contest.careful.fit(move).misfit for move in moves])
+    exact = np.array([problem.careful.fit(move).misfit for move in moves])
     bounds = [
         *scorer.price_additions(model, outside).misfit,
         *scorer.price_drops(model, inside).misfit,
@@ -224,12 +224,12 @@ def test_prices_and_warm_fits_hold_in_every_family(family, link, seed):
         data["y"] **= 0.1 ** (seed % 4)  # down to a dispersion of about 1e-6
         data["y"] *= 1e4 ** (seed % 3 - 1)
     fit = ms.glm("y ~ g + h + a * b + c", data, family=family, link=link, weights="w")
-    contest, order = Contest(fit.sample, (), None), np.random.default_rng(seed).permutation(6)
+    problem, order = SearchProblem(fit.sample, (), None), np.random.default_rng(seed).permutation(6)
     inside, outside = np.split(order, [1 + seed % 5])
-    scorer, terms = contest.scorer, tuple(inside.tolist())
+    scorer, terms = problem.scorer, tuple(inside.tolist())
     model = scorer.fit(terms)
     moves = [(*terms, term) for term in outside] + [without(terms, term) for term in inside]
-    exact = np.array([contest.careful.fit(move).misfit for move in moves])
+    exact = np.array([problem.careful.fit(move).misfit for move in moves])
     prices = scorer.price_additions(model, outside), scorer.price_drops(model, inside)
     assert (np.concatenate([each.misfit for each in prices]) <= exact * (1 + 1e-8)).all()
     np.testing.assert_allclose([scorer.fit(move, model).misfit for move in moves], exact, 1e-7)

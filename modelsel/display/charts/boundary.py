@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 
 from modelsel.arrays import Floats, Ints
+from modelsel.display.cells import printable
 from modelsel.display.charts.canvas import INK, PALETTE, PURPLE, canvas, legend, set_title, thin
-from modelsel.display.table import printable
 
 _MARKERS = "o^sDv"
 

@@ -19,10 +19,10 @@ from matplotlib.ticker import LogFormatter, LogFormatterMathtext
 from rich.cells import chop_cells
 
 from modelsel.arrays import Floats, Ints
+from modelsel.display.cells import printable
 from modelsel.display.charts.fonts import add_fallbacks
-from modelsel.display.layout import length
-from modelsel.display.table import printable
-from modelsel.display.text import wrap
+from modelsel.display.formats.text import wrap
+from modelsel.display.formats.widths import length
 from modelsel.errors import ModelselError
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from modelsel.arrays import Floats
+from modelsel.display.cells import printable
 from modelsel.display.charts.canvas import (
     BLUE,
     GREY,
@@ -22,7 +23,6 @@ from modelsel.display.charts.canvas import (
     set_title,
     thin_curve,
 )
-from modelsel.display.table import printable
 
 _SQUARE = (5.2, 5.2)
 _REFERENCE: dict[str, Any] = {"color": GREY, "linewidth": 1, "linestyle": "--", "zorder": 1}

@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from modelsel.arrays import Floats
+from modelsel.display.cells import printable
 from modelsel.display.charts.canvas import BLUE, GREY, MOST_MARKS, RED, canvas, panels, thin
-from modelsel.display.table import printable
 from modelsel.errors import ModelselError
 
 _TITLES = ("Residuals against fit", "Quantiles", "Scale and location", "Residuals against leverage")

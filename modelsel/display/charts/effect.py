@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from modelsel.arrays import Floats
+from modelsel.display.cells import printable
 from modelsel.display.charts.canvas import (
     GREY,
     MOST_MARKS,
@@ -17,9 +18,8 @@ from modelsel.display.charts.canvas import (
     shortened,
     thin,
 )
-from modelsel.display.layout import length
-from modelsel.display.table import printable
-from modelsel.display.text import wrap
+from modelsel.display.formats.text import wrap
+from modelsel.display.formats.widths import length
 
 MOST_CURVES = len(PALETTE)
 _MOST_TICKS = 40

@@ -1,4 +1,4 @@
-"""Estimates and their intervals, a row each."""
+"""Effects and their intervals, a row each."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,11 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
 from modelsel.arrays import Floats
+from modelsel.display.cells import printable
 from modelsel.display.charts.canvas import BLUE, GREY, canvas
 from modelsel.display.charts.fonts import add_fallbacks
-from modelsel.display.layout import length
-from modelsel.display.table import printable
-from modelsel.display.text import wrap
+from modelsel.display.formats.text import wrap
+from modelsel.display.formats.widths import length
 
 MOST_ROWS = 80
 _LONGEST_LABEL = 44

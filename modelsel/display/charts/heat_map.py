@@ -9,7 +9,7 @@ from matplotlib.colors import LinearSegmentedColormap, Normalize, to_rgba
 
 from modelsel.arrays import Floats
 from modelsel.display.charts.canvas import BLUE, INK, LIGHT, RED, canvas, shortened
-from modelsel.display.layout import length
+from modelsel.display.formats.widths import length
 from modelsel.display.numbers import fixed
 
 _MOST_NUMBERED = 14

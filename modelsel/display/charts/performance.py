@@ -21,7 +21,7 @@ from modelsel.display.charts.canvas import (
     set_title,
     shortened,
 )
-from modelsel.display.layout import length
+from modelsel.display.formats.widths import length
 from modelsel.display.numbers import fixed
 
 _MOST_NUMBERED = 12

@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from modelsel.arrays import Floats, Mask
 from modelsel.display.charts.canvas import BLUE, GREY, RED, SIZE, canvas, set_title, shortened
-from modelsel.display.layout import length
+from modelsel.display.formats.widths import length
 
 _MOST_NAMED_STEPS = 40
 _LINE = 0.24  # inches

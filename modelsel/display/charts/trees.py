@@ -7,9 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from modelsel.arrays import Floats, Ints
+from modelsel.display.cells import printable
 from modelsel.display.charts.canvas import PALETTE, canvas
-from modelsel.display.layout import length
-from modelsel.display.table import printable
+from modelsel.display.formats.widths import length
 from modelsel.errors import ModelselError
 
 _MOST_NODES = 300

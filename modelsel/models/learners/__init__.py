@@ -1,1 +1,1 @@
-"""scikit-learn's models, fitted from a formula."""
+"""Models without coefficients: scikit-learn's, and Chow-Liu trees."""

@@ -5,12 +5,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from modelsel.core.foreign import name_of, seeded
 from modelsel.errors import ModelselError, choice, hint
-from modelsel.models.classifiers import study_for
 from modelsel.models.learners.learned_fit import LearnedFit
-from modelsel.models.learners.training import ForeignLearner
-from modelsel.models.options import checks_options
+from modelsel.models.learners.requirements import study_for
+from modelsel.models.learners.sklearn_learner import SklearnLearner
+from modelsel.options import checks_options
+from modelsel.prep.sklearn_steps import name_of, seeded
+from modelsel.prep.steps import as_steps
 
 
 @dataclass(frozen=True)
@@ -113,7 +114,7 @@ def learn(
         _check_estimator(learner)
         only_classes = is_classifier(learner)
         family = family or (None if only_classes else "gaussian")
-    shared = {"family": family, "event": event, "weights": weights, "prepare": prepare}
+    shared = {"family": family, "event": event, "weights": weights, "steps": as_steps(prepare)}
     study = study_for("ms.learn", formula, data, classes=only_classes, **shared)
     chosen = study.task.outcome.family
     classifies = chosen.is_binomial or chosen.is_multinomial
@@ -126,10 +127,10 @@ def learn(
         estimator = _with_options(preset.estimator(classifies), options)
         names = dict.fromkeys((*preset.shown, *preset.settings, *(options or ())))
         settings = {name: estimator.get_params()[name] for name in names}
-        how = ForeignLearner(estimator, preset.title, settings, preset.scales, preset.every_level)
+        how = SklearnLearner(estimator, preset.title, settings, preset.scales, preset.every_level)
     else:
         estimator = _with_options(seeded(learner), options)
-        how = ForeignLearner(estimator, name_of(estimator), {}, has_own_rule=True)
+        how = SklearnLearner(estimator, name_of(estimator), {}, has_own_rule=True)
     fit = LearnedFit.trained(study, how, seed)
     fit.model.predict(study.task.columns.take(study.task.rows[:1]))  # some faults show only now
     return fit

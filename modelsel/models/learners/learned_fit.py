@@ -10,16 +10,17 @@ import pandas as pd
 from modelsel.arrays import Floats
 from modelsel.core.fit import Fit, remembered
 from modelsel.core.model import Prediction
+from modelsel.display.cells import Header, Row
 from modelsel.display.numbers import count, decimals_for, fixed, number, percent
 from modelsel.display.progress import progress
-from modelsel.display.table import Header, Row, Table
+from modelsel.display.table import Table
 from modelsel.errors import ModelselError, choice, listing
 from modelsel.formula.layout import TermLayout
-from modelsel.models.boundary import plot_boundary
-from modelsel.models.classifiers import checks_table_options
-from modelsel.models.heading import heading, term_names, title, with_labels
-from modelsel.models.learners.training import ForeignEstimate, ForeignLearner
-from modelsel.models.term_rows import Wording
+from modelsel.interpretation.boundary_plot import plot_boundary
+from modelsel.interpretation.heading import heading, term_names, title, with_labels
+from modelsel.interpretation.rows import Wording
+from modelsel.models.learners.requirements import checks_table_options
+from modelsel.models.learners.sklearn_learner import SklearnEstimate, SklearnLearner
 from modelsel.solvers.observations import Observations
 
 _MOST_SHUFFLED = 200
@@ -33,12 +34,12 @@ class LearnedFit(Fit):
     """A scikit-learn model, fitted from a formula."""
 
     @property
-    def _estimate(self) -> ForeignEstimate:
-        return cast(ForeignEstimate, self.model.estimate)
+    def _estimate(self) -> SklearnEstimate:
+        return cast(SklearnEstimate, self.model.estimate)
 
     @property
-    def _learner(self) -> ForeignLearner:
-        return cast(ForeignLearner, self.procedure.learner)
+    def _learner(self) -> SklearnLearner:
+        return cast(SklearnLearner, self.procedure.learner)
 
     @property
     def estimator(self) -> Any:
@@ -148,7 +149,7 @@ class LearnedFit(Fit):
 
 
 def _rises(
-    estimate: ForeignEstimate,
+    estimate: SklearnEstimate,
     held: Observations,
     terms: list[TermLayout],
     random: np.random.Generator,

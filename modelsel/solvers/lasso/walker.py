@@ -5,9 +5,9 @@ from concurrent.futures import Executor, wait
 import numpy as np
 
 from modelsel.arrays import Floats, Ints, Mask
+from modelsel.solvers.interruptible import aside
 from modelsel.solvers.lasso import kernels
 from modelsel.solvers.lasso.design import FAMILIES, Design, Problem, aligned
-from modelsel.solvers.waiting import aside
 
 # The size of a last step, in standard deviations. Folds only lend their held-out loss.
 _TOLERANCE, _FOLD_TOLERANCE = 1e-7, 5e-5

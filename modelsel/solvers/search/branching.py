@@ -14,7 +14,7 @@ import numpy as np
 from modelsel.arrays import Floats, Ints
 from modelsel.solvers.search.leaders import Leaders
 from modelsel.solvers.search.least_squares import LeastSquares
-from modelsel.solvers.search.space import Fitted, Scope, Scorer, Terms, without
+from modelsel.solvers.search.space import Scope, Scorer, Submodel, Terms, without
 from modelsel.solvers.search.stepping import walk, without_idle_term
 
 # Fewer terms are searched before numba has loaded; more do not fit in the bits of an integer.
@@ -47,7 +47,7 @@ class Branching:
                 self.leaders.offer(model)
         self._explore(root, set(scope.keep), np.zeros(len(scope.widths)))
 
-    def _hand_over(self, model: Fitted, fixed: set[int]) -> bool:
+    def _hand_over(self, model: Submodel, fixed: set[int]) -> bool:
         """Search below a well-conditioned linear model in compiled code, if this is one."""
         scorer = self.scorer
         if not (
@@ -62,7 +62,7 @@ class Branching:
             self.leaders.offer(scorer.fit(terms))
         return True
 
-    def _explore(self, model: Fitted, fixed: set[int], inherited: Floats) -> None:
+    def _explore(self, model: Submodel, fixed: set[int], inherited: Floats) -> None:
         """`inherited` bounds the misfit without each term, from the larger models above."""
         margins, widths = self.scope.margins, self.scope.widths.tolist()
         self.leaders.offer(model)
@@ -92,8 +92,8 @@ class Branching:
             np.minimum(fewest[width:], fewest[:-width] + 1, out=fewest[width:])
 
     def _bounds(
-        self, model: Fitted, free: Ints, inherited: Floats
-    ) -> tuple[Floats, dict[int, Fitted]]:
+        self, model: Submodel, free: Ints, inherited: Floats
+    ) -> tuple[Floats, dict[int, Submodel]]:
         """Prices or, where they say nothing, the fits themselves."""
         bounds, fits = inherited.copy(), {}
         if self.nested and model.misfit < np.inf:
@@ -108,7 +108,7 @@ class Branching:
         ranks = np.maximum(sizes[:, None] - np.arange(aliased + 1), 0) if aliased else sizes
         return self.leaders.has_room(bound, ranks)
 
-    def _is_spoilt(self, model: Fitted, held: set[int]) -> bool:
+    def _is_spoilt(self, model: Submodel, held: set[int]) -> bool:
         """Whether the fixed terms already separate the classes, or include an idle one for good."""
         scope = self.scope
         if not (self.nested and (model.has_aliases or model.deviance < scope.min_deviance)):

@@ -30,7 +30,7 @@ from modelsel.solvers.search.geometry import (
     sum_by_term,
 )
 from modelsel.solvers.search.refitting import Refitter
-from modelsel.solvers.search.space import Fitted, Prices, Terms
+from modelsel.solvers.search.space import Prices, Submodel, Terms
 
 _MOST_ITERATIONS = 60
 _SLACK = 1e3  # precisions taken off each bound, for rounding and for rows too light to check
@@ -68,7 +68,7 @@ class Convex:
         x = data.x if whole else data.x[:, geometry.live]
         np.subtract(x.T, geometry.centre[geometry.live, None], out=self.z[first:])
 
-    def fit(self, terms: Terms, near: Fitted | None = None) -> Fitted:
+    def fit(self, terms: Terms, near: Submodel | None = None) -> Submodel:
         geometry, own = self.geometry, self.geometry.columns(terms)
         columns = np.concatenate([np.arange(self.first), own + self.first])
         check_model_size(self.z.shape[1], len(own), self.equations)
@@ -85,7 +85,7 @@ class Convex:
                 at = state.moments
                 least = max(float(at.deviance - state.change @ at.residual), 0.0)
                 aliases = geometry.has_empty(terms)
-                return Fitted(terms, least, least, len(state.coef), aliases, state)
+                return Submodel(terms, least, least, len(state.coef), aliases, state)
         return self.careful.fit(terms).bare()
 
     def _start(self, near: _Iterate, columns: Ints) -> Floats:
@@ -128,7 +128,7 @@ class Convex:
             coef, eta, at = coef + step, moved, trial
         return None
 
-    def price_additions(self, model: Fitted, terms: Ints) -> Prices:
+    def price_additions(self, model: Submodel, terms: Ints) -> Prices:
         if model.state is None:
             return self.careful.price_additions(model, terms)
         state, widths, bounds = model.state, self.geometry.widths[terms], np.empty(len(terms))
@@ -163,7 +163,7 @@ class Convex:
         change[pending[outside]] = np.nan
         return self._dual(at, change)
 
-    def price_drops(self, model: Fitted, terms: Ints) -> Prices:
+    def price_drops(self, model: Submodel, terms: Ints) -> Prices:
         state, widths = model.state, self.geometry.widths[terms] * self.equations
         if state is None:
             return self.careful.price_drops(model, terms)

@@ -18,10 +18,10 @@ from scipy.linalg import lapack
 from modelsel.arrays import Floats, Ints
 from modelsel.solvers.basis import triangle_of
 from modelsel.solvers.compiled import kernel
+from modelsel.solvers.interruptible import aside
 from modelsel.solvers.search.geometry import Geometry
 from modelsel.solvers.search.leaders import Leaders
 from modelsel.solvers.search.space import Terms
-from modelsel.solvers.waiting import aside
 
 _WORK_PER_CALL = 10_000_000  # matrix cells, which take well under a second
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from modelsel.arrays import Ints
-from modelsel.solvers.search.space import Fitted, Scope, Scorer, without
+from modelsel.solvers.search.space import Scope, Scorer, Submodel, without
 from modelsel.solvers.search.stepping import TIE, Score, without_idle_term
 
 _TIE = 1e-10  # of a misfit
@@ -23,11 +23,11 @@ class Leaders:
         ranks = np.arange(scope.base + scope.widths.sum() + 1)
         # One rank too many is open until a model shows that the limit leaves something out.
         self.bar = np.where(ranks <= scope.max_rank + 1, np.inf, -np.inf)
-        self.by_rank: dict[int, list[Fitted]] = {}
-        self.overfitted: Fitted | None = None  # the smallest such model seen
+        self.by_rank: dict[int, list[Submodel]] = {}
+        self.overfitted: Submodel | None = None  # the smallest such model seen
         self.unbeatable = -np.inf  # a misfit that no model improves on
 
-    def offer(self, model: Fitted) -> None:
+    def offer(self, model: Submodel) -> None:
         """Of equally good models, the one with the fewest and earliest terms ranks first."""
         if len(model.terms) > self.scope.max_terms or model.misfit == np.inf:
             return
@@ -60,7 +60,7 @@ class Leaders:
             return bool(self.score(bound, ranks.min()) <= self.best_score + TIE)
         return bool(len(ranks))
 
-    def offer_moves(self, model: Fitted, *, adding: bool, tick: Callable[[], None]) -> None:
+    def offer_moves(self, model: Submodel, *, adding: bool, tick: Callable[[], None]) -> None:
         """Offer the models that are one term larger, or smaller, than `model`."""
         scorer, scope = self.scorer, self.scope
         terms = scope.addable(model.terms) if adding else scope.droppable(model.terms)
@@ -76,15 +76,15 @@ class Leaders:
                 self.offer(scorer.fit(moved, model))
                 tick()
 
-    def models(self) -> Sequence[Fitted]:
+    def models(self) -> Sequence[Submodel]:
         return [model for rank in sorted(self.by_rank) for model in self.by_rank[rank]]
 
 
-def _sorted(model: Fitted) -> Fitted:
+def _sorted(model: Submodel) -> Submodel:
     return model._replace(terms=tuple(sorted(model.terms)), state=None)
 
 
-def _precedes(first: Fitted, second: Fitted) -> bool:
+def _precedes(first: Submodel, second: Submodel) -> bool:
     if abs(first.misfit - second.misfit) > _TIE * abs(first.misfit):
         return first.misfit < second.misfit
     return (len(first.terms), first.terms) < (len(second.terms), second.terms)

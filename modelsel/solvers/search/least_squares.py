@@ -11,7 +11,7 @@ from modelsel.solvers.families import Family
 from modelsel.solvers.observations import Observations
 from modelsel.solvers.regression import Solution, regress
 from modelsel.solvers.search.geometry import Geometry, positions, solve_by_term, sum_by_term
-from modelsel.solvers.search.space import Fitted, Prices, Terms
+from modelsel.solvers.search.space import Prices, Submodel, Terms
 
 _CANCELLED = 1e-4  # a sum of squares reduced to this share by subtraction is summed afresh
 _SLACK = 1e-10
@@ -39,7 +39,7 @@ class LeastSquares:
         self.floor = 1e-24 * float(geometry.target @ geometry.target)
         self.floor += 1e-29 * self.total_weight * geometry.centre[-1] ** 2
 
-    def fit(self, terms: Terms, near: Fitted | None = None) -> Fitted:
+    def fit(self, terms: Terms, near: Submodel | None = None) -> Submodel:
         columns = self.geometry.columns(terms)
         if near is not None and terms and terms[:-1] == near.terms:
             state = self._extended(near.state, self.geometry.columns(terms[-1:]))
@@ -49,7 +49,7 @@ class LeastSquares:
             state = _Projection(basis, residual, self.squares, 0)
         rss = max(float(state.residual @ state.residual), self.floor)
         aliases = len(state.basis) < len(columns) or self.geometry.has_empty(terms)
-        return Fitted(terms, rss, rss, len(state.basis) + self.intercept, aliases, state)
+        return Submodel(terms, rss, rss, len(state.basis) + self.intercept, aliases, state)
 
     def _basis(self, columns: Ints) -> Floats:
         vectors = self.geometry.vectors[columns]
@@ -74,7 +74,7 @@ class LeastSquares:
                 residual = residual - (vector @ residual) * vector
         return _Projection(basis, residual, state.unexplained, state.counted)
 
-    def price_additions(self, model: Fitted, terms: Ints) -> Prices:
+    def price_additions(self, model: Submodel, terms: Ints) -> Prices:
         geometry, state = self.geometry, model.state
         loadings = state.basis[state.counted :] @ geometry.vectors.T
         state.unexplained = state.unexplained - np.einsum("ij,ij->j", loadings, loadings)
@@ -100,7 +100,7 @@ class LeastSquares:
         inner = vectors @ state.residual
         return sum_by_term(inner * solve_by_term(vectors, inner, widths), widths) * (1 + 1e-6)
 
-    def price_drops(self, model: Fitted, terms: Ints) -> Prices:
+    def price_drops(self, model: Submodel, terms: Ints) -> Prices:
         geometry, basis, widths = self.geometry, model.state.basis, self.geometry.widths[terms]
         columns = geometry.columns(model.terms)
         if len(basis) < len(columns):

@@ -15,7 +15,7 @@ from modelsel.solvers.likelihoods import ThetaLikelihood
 from modelsel.solvers.newton import newton, solve
 from modelsel.solvers.observations import Observations
 from modelsel.solvers.regression import minimise, pose, regress
-from modelsel.solvers.search.space import Fitted, Prices, Terms
+from modelsel.solvers.search.space import Prices, Submodel, Terms
 
 _TOLERANCE = 1e-12
 _LEAST_CURVATURE = 1e-3
@@ -32,7 +32,7 @@ class Refitter:
     data_of: Callable[[Terms], Observations]
     failures: set[frozenset[int]] = field(default_factory=set)
 
-    def fit(self, terms: Terms, near: Fitted | None = None) -> Fitted:
+    def fit(self, terms: Terms, near: Submodel | None = None) -> Submodel:
         data = self.data_of(terms)
         start = None if near is None else near.state
         refit = self._with_theta if self.family.estimates_theta else self._refit
@@ -48,7 +48,7 @@ class Refitter:
 
     def _with_theta(
         self, terms: Terms, data: Observations, start: tuple[Floats, float] | None
-    ) -> Fitted:
+    ) -> Submodel:
         """From a near model's predictor and theta if that works, and otherwise afresh."""
         counts, width = self._counts, data.intercept + data.x.shape[1]
         if start is not None and self.family.link == "log" and start[1] < counts.largest_theta:
@@ -61,16 +61,16 @@ class Refitter:
                 misfit, rank, theta = optimum.deviance, z.shape[1], np.exp(optimum.coef[-1])
                 state = z @ optimum.coef[:-1] + data.offset, theta
                 deviance = misfit + 2 * counts.saturated(theta)
-                return Fitted(terms, misfit, deviance, rank, rank < width, state)
+                return Submodel(terms, misfit, deviance, rank, rank < width, state)
         solution = regress(self.family, data)
         deviance, rank, theta = solution.deviance, solution.rank, solution.family.theta
         if not solution.converged:
-            return Fitted(terms, np.inf, deviance, rank, rank < width)
+            return Submodel(terms, np.inf, deviance, rank, rank < width)
         state = solution.predictor(data.x, data.offset), theta
         misfit = deviance - 2 * counts.saturated(theta)
-        return Fitted(terms, misfit, deviance, rank, rank < width, state)
+        return Submodel(terms, misfit, deviance, rank, rank < width, state)
 
-    def _refit(self, terms: Terms, data: Observations, predictor: Floats | None) -> Fitted:
+    def _refit(self, terms: Terms, data: Observations, predictor: Floats | None) -> Submodel:
         family = self.family
         objective, basis = pose(family, data)
         optimum = None
@@ -87,9 +87,9 @@ class Refitter:
         deviance = np.inf if failed else max(optimum.deviance, 0.0)
         aliases = len(basis.kept) < data.intercept + data.x.shape[1]
         state = None if failed else eta
-        return Fitted(terms, deviance, deviance, len(optimum.coef), aliases, state)
+        return Submodel(terms, deviance, deviance, len(optimum.coef), aliases, state)
 
-    def price_additions(self, model: Fitted, terms: Ints) -> Prices:
+    def price_additions(self, model: Submodel, terms: Ints) -> Prices:
         return Prices(np.zeros(len(terms)), np.zeros(len(terms), dtype=np.intp))
 
     price_drops = price_additions

@@ -12,7 +12,7 @@ from modelsel.arrays import Floats, Ints
 Terms = tuple[int, ...]
 
 
-class Fitted(NamedTuple):
+class Submodel(NamedTuple):
     """One model, with its terms in order of entry.
 
     `misfit` is what a fit minimises: the deviance or, where each model has its own theta, minus
@@ -27,11 +27,11 @@ class Fitted(NamedTuple):
     has_aliases: bool
     state: Any = None
 
-    def bare(self) -> "Fitted":
+    def bare(self) -> "Submodel":
         """Without the scorer's arrays, for keeping."""
-        return Fitted(*self[:-1])
+        return Submodel(*self[:-1])
 
-    def matches(self, other: "Fitted") -> bool:
+    def matches(self, other: "Submodel") -> bool:
         """Whether a model with one term more or less is the same model.
 
         Equal ranks are not proof: dropping a term can change how R codes the others.
@@ -48,12 +48,12 @@ class Prices(NamedTuple):
 
 
 class Scorer(Protocol):
-    def fit(self, terms: Terms, near: Fitted | None = None) -> Fitted:
+    def fit(self, terms: Terms, near: Submodel | None = None) -> Submodel:
         """The exact fit. `near` is a model with fewer or more of these terms, to start from."""
 
-    def price_additions(self, model: Fitted, terms: Ints) -> Prices: ...
+    def price_additions(self, model: Submodel, terms: Ints) -> Prices: ...
 
-    def price_drops(self, model: Fitted, terms: Ints) -> Prices: ...
+    def price_drops(self, model: Submodel, terms: Ints) -> Prices: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +103,7 @@ class Scope:
         held = set(self.keep).union(*map(self.margins.__getitem__, terms))
         return np.array([term for term in terms if term not in held], dtype=np.intp)
 
-    def overfits(self, model: Fitted) -> bool:
+    def overfits(self, model: Submodel) -> bool:
         return model.rank > self.max_rank or model.deviance < self.min_deviance
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from modelsel.arrays import Ints
-from modelsel.solvers.search.space import Fitted, Scope, Scorer, without
+from modelsel.solvers.search.space import Scope, Scorer, Submodel, without
 
 # From misfit and rank to a score on the scale of AIC. It rises with both, and lower is better.
 Score = Callable[[Any, Any], Any]
@@ -22,7 +22,7 @@ def walk(
     tick: Callable[[], None],
     *,
     to_the_end: bool = False,
-) -> Iterator[Fitted]:
+) -> Iterator[Submodel]:
     """Yield the first model, then the model after each move.
 
     The walk ends when no move lowers the score or, if `to_the_end`, when none is left.
@@ -43,7 +43,7 @@ def walk(
         model = moved
 
 
-def without_idle_term(scorer: Scorer, model: Fitted, drops: Ints) -> Fitted | None:
+def without_idle_term(scorer: Scorer, model: Submodel, drops: Ints) -> Submodel | None:
     """As in R, the last term that adds no coefficient leaves before any scores are compared."""
     for term in drops[::-1].tolist() if model.has_aliases else ():
         smaller = scorer.fit(without(model.terms, term), model)
@@ -55,12 +55,12 @@ def without_idle_term(scorer: Scorer, model: Fitted, drops: Ints) -> Fitted | No
 def _best_move(
     scorer: Scorer,
     score: Score,
-    model: Fitted,
+    model: Submodel,
     drops: Ints,
     additions: Ints,
     bar: float,
     tick: Callable[[], None],
-) -> Fitted | None:
+) -> Submodel | None:
     """Fit the moves in order of their bounds, until no bound can reach the best score found.
 
     Ties go to staying put, then to drops, then to additions, each in the order of its terms.

@@ -1,0 +1,94 @@
+"""The metrics' names and ranges, and how their figures are written."""
+
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from modelsel.display.numbers import decimals_for, fixed, number, percent
+from modelsel.metrics.intervals import Interval, IntervalScale, MetricEstimate
+
+_DOUBTFUL_SLOPE = 0.8
+
+
+class Metric(NamedTuple):
+    """`direction` is 1 if more is better, -1 if less is, and 0 if it has an ideal value."""
+
+    label: str
+    scale: IntervalScale
+    direction: int
+    decimals: int | None = 3
+
+
+METRICS = {
+    "auc": Metric("AUC", "logit", 1),
+    "brier": Metric("Brier score", "positive", -1),
+    "log_loss": Metric("Log loss", "positive", -1),
+    "accuracy": Metric("Accuracy", "share", 1),
+    "rmse": Metric("RMSE", "positive", -1, None),
+    "mae": Metric("Mean absolute error", "positive", -1, None),
+    "r2": Metric("R²", "below_one", 1),
+    "slope": Metric("Calibration slope", "plain", 0, 2),
+    "intercept": Metric("Calibration intercept", "plain", 0, 2),
+}
+
+
+def leading_metric(names: Collection[str]) -> str | None:
+    """The one by which to rank models."""
+    return next((name for name in ("rmse", "auc", "accuracy") if name in names), None)
+
+
+def in_prose(metric: str) -> str:
+    """The label as it stands within a sentence."""
+    label = METRICS[metric].label
+    return label if metric in ("auc", "brier", "rmse", "r2") else label.lower()
+
+
+def intervals(estimates: Mapping[str, MetricEstimate], *, resampled: bool) -> dict[str, Interval]:
+    """Each metric's interval. Without resampling the AUC's is DeLong's, as pROC gives it."""
+    scales = {name: METRICS[name.partition("/")[0]].scale for name in estimates}
+    return {
+        name: estimates[name].interval("clipped" if scale == "logit" and not resampled else scale)
+        for name, scale in scales.items()
+    }
+
+
+def figure(metric: str, value: float, *, like: float | None = None) -> str:
+    """A metric's value, or nothing if it has none. One in the outcome's units is written `like`."""
+    if np.isnan(value):
+        return ""
+    if METRICS[metric].scale == "share":
+        return percent(value) if value >= 0 else f"{fixed(100 * value, 1)}%"
+    decimals = METRICS[metric].decimals
+    if decimals is None:
+        size = abs(value if like is None else like)
+        return fixed(value, decimals_for(size, 3)) if 1e-4 < size < 1e9 else number(value)
+    return fixed(value, decimals) if abs(value) < 1e6 else number(value)
+
+
+def limits(metric: str, interval: Interval, *, like: float | None = None) -> str:
+    """``0.701 to 0.782``, or nothing if there is no interval."""
+    if np.isnan(interval.conf_low):
+        return ""
+    like = interval.estimate if like is None else like
+    return " to ".join(figure(metric, limit, like=like) for limit in interval[1:])
+
+
+def with_limits(metric: str, interval: Interval) -> str:
+    """``0.742 (0.701 to 0.782)``."""
+    between = limits(metric, interval)
+    return figure(metric, interval.estimate) + (f" ({between})" if between else "")
+
+
+def calibration_reading(figures: Mapping[str, Interval]) -> tuple[str, ...]:
+    """What the slope and intercept say is wrong, if anything."""
+    slope, intercept = (figures.get(name, Interval(np.nan)) for name in ("slope", "intercept"))
+    sentences = []
+    if slope.conf_high < 1 or slope.conf_low > 1:
+        fault = "extreme" if slope.estimate < 1 else "cautious"
+        sentences.append(f"Predictions are too {fault}: the ideal slope is 1.")
+    elif slope.estimate < _DOUBTFUL_SLOPE:
+        sentences.append("Predictions may be too extreme: the ideal slope is 1.")
+    if intercept.conf_low > 0 or intercept.conf_high < 0:
+        sentences.append(f"Risks are too {'low' if intercept.estimate > 0 else 'high'} overall.")
+    return tuple(sentences)

@@ -1,0 +1,1 @@
+"""Repeating a whole procedure on resamples, or trying its model on new rows."""

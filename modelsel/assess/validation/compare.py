@@ -1,0 +1,307 @@
+"""`compare`: several models on the same rows and the same splits."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import permutations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from modelsel.assess.judging.judged_rows import certainty_notes
+from modelsel.assess.judging.metric_names import (
+    METRICS,
+    figure,
+    in_prose,
+    intervals,
+    leading_metric,
+    limits,
+)
+from modelsel.assess.judging.roc import roc
+from modelsel.assess.validation.result import Validation
+from modelsel.assess.validation.scheme import Request
+from modelsel.assess.validation.validate import validate_together
+from modelsel.core.fit import Fit, require_fit
+from modelsel.display.cells import Header, Row
+from modelsel.display.numbers import fixed
+from modelsel.display.result import Result
+from modelsel.display.table import Table
+from modelsel.errors import ModelselError, choice, listing
+from modelsel.metrics.intervals import Interval, MetricEstimate
+
+BASELINE = "baseline"
+_BESIDE = ("rmse", "r2", "auc", "brier", "accuracy")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Comparison(Result):
+    """Validated performance side by side. `validations` has each model's own, by name.
+
+    `metric` ranks the models.
+    """
+
+    validations: dict[str, Validation]
+    estimates: dict[str, dict[str, Interval]]
+    gaps: dict[tuple[str, str, str], tuple[Interval, float]]
+    criteria: dict[str, dict[str, float]]
+    metric: str
+    own_notes: tuple[str, ...]
+
+    def tidy(self) -> pd.DataFrame:
+        """A row for each model and metric. Any `aic` and `bic` have no interval."""
+        rows = []
+        for model, estimates in self.estimates.items():
+            criteria = {name: Interval(x) for name, x in self.criteria.get(model, {}).items()}
+            rows += [(model, name, *found) for name, found in (estimates | criteria).items()]
+        return pd.DataFrame(rows, columns=["model", "metric", *Interval._fields])
+
+    @property
+    def differences(self) -> pd.DataFrame:
+        """Each `model` less each `reference`, paired by row and split."""
+        rows = [(*key, *found, p_value) for key, (found, p_value) in self.gaps.items()]
+        names = ["model", "reference", "metric", *Interval._fields, "p_value"]
+        return pd.DataFrame(rows, columns=names)
+
+    @property
+    def ranking(self) -> list[str]:
+        """The models' names, best first."""
+        return self._ranked(self.metric)
+
+    def _ranked(self, metric: str) -> list[str]:
+        def loss(model: str) -> float:
+            value, direction = self.estimates[model][metric].estimate, METRICS[metric].direction
+            return -direction * value if direction else abs(value - (metric == "slope"))
+
+        having = [model for model in self.validations if metric in self.estimates[model]]
+        return sorted(having, key=lambda model: np.nan_to_num(loss(model), nan=np.inf))
+
+    @property
+    def reading(self) -> str:
+        best, *others = self.ranking
+        label = in_prose(self.metric)
+
+        def is_beaten(other: str) -> bool:
+            found = self.gaps[best, other, self.metric][0]
+            return min(METRICS[self.metric].direction * np.array(found[1:])) > 0
+
+        if not is_beaten(BASELINE):
+            return f"By {label}, no model is clearly better than the baseline."
+        if level := [other for other in others if not is_beaten(other)]:
+            return (
+                f"By {label}, {best} leads, but cannot be told apart from "
+                f"{listing(level, joiner='or')}."
+            )
+        return f"By {label}, {best} is clearly better than {listing([*others, 'the baseline'])}."
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What holds for every model once, and the rest under the models' names."""
+        models_of: dict[str, list[str]] = {}
+        for model, validation in self.validations.items():
+            on_log_loss = certainty_notes(validation.held_out.scorecard)
+            for note in validation.notes:
+                if self.metric == "log_loss" or note not in on_log_loss:
+                    models_of.setdefault(note, []).append(model)
+        own = (
+            note if len(models) == len(self.validations) else f"For {listing(models)}: {note}"
+            for note, models in models_of.items()
+        )
+        return (*self.own_notes, *own)
+
+    def table(self) -> Table:
+        metric, ranking = self.metric, self.ranking
+        beside = [name for name in _BESIDE if name != metric and name in self.estimates[BASELINE]]
+        beside = beside[: 1 if "r2" in self.estimates[BASELINE] else 2]
+        like, rows = self.estimates[ranking[0]][metric].estimate, []
+        for model in (*ranking, BASELINE):
+            estimates = self.estimates[model]
+            found = estimates[metric]
+            is_fixed = np.isclose(found.conf_low, found.conf_high, rtol=1e-9, atol=0)
+            cells = [model, figure(metric, found.estimate, like=like)]
+            cells.append("" if is_fixed else limits(metric, found, like=like))
+            gap = self.gaps.get((model, ranking[0], metric), (Interval(np.nan),))[0]
+            cells += [figure(metric, gap.estimate, like=like), limits(metric, gap, like=like)]
+            cells += [figure(n, estimates.get(n, Interval(np.nan)).estimate) for n in beside]
+            rows.append(Row(tuple(cells)))
+        headers = [Header("Model", "left"), Header(METRICS[metric].label), Header("95% CI")]
+        headers += [Header(text, spanner="Against the leader") for text in ("Gap", "95% CI")]
+        headers += [Header(METRICS[name].label.removesuffix(" score")) for name in beside]
+        first = self.validations[ranking[0]]
+        how = f"By {first.scheme.describe()}, on shared splits" if first.scheme else "On new data"
+        return Table(
+            f"Comparison of models for {first.held_out.label}",
+            tuple(headers),
+            tuple(rows),
+            (first.held_out.describe_rows(), how),
+            (*self._criteria_lines(), f"{self.reading} The baseline ignores the predictors."),
+            self.notes,
+        )
+
+    def _criteria_lines(self) -> list[str]:
+        lines = []
+        for name in ("aic", "bic") if len(self.criteria) > 1 else ():
+            values = sorted((each[name], model) for model, each in self.criteria.items())
+            ranked = "; ".join(f"{model} {fixed(value, 1)}" for value, model in values)
+            lines.append(f"{name.upper()}, lowest first: {ranked}.")
+        return lines
+
+    def plot(self, kind: str | None = None, ax: Any = None) -> Any:
+        """Dots and intervals for a metric (by default the ranking one), or the "roc" curves."""
+        from modelsel.display.charts.performance import interval_chart
+
+        metrics = [name for name in METRICS if any(name in e for e in self.estimates.values())]
+        kind = choice("kind", kind or self.metric, (*metrics, "roc"))
+        first = next(iter(self.validations.values())).held_out
+        if kind == "roc":
+            if first.event is None:
+                raise ModelselError("Curves are compared for two classes: plot a metric instead.")
+            for model in self._ranked("auc") or self.ranking:
+                ax = roc(self.validations[model]).plot(ax=ax, label=model)
+            return ax
+        models, is_ranked = self._ranked(kind), METRICS[kind].direction != 0
+        null = self.estimates[BASELINE].get(kind, Interval(np.nan)).estimate
+        return interval_chart(
+            models,
+            np.array([self.estimates[model][kind] for model in models]).T,
+            ("Baseline", null) if is_ranked else ("Ideal", float(kind == "slope")),
+            quantity=f"{METRICS[kind].label}, with 95% CI",
+            title=first.title("Models"),
+            ax=ax,
+        )
+
+
+def compare(
+    fits: Mapping[str, Fit],
+    *,
+    metric: str | None = None,
+    method: str = "cv",
+    folds: int = 10,
+    repeats: int | None = None,
+    resamples: int = 200,
+    groups: Any = None,
+    data: Any = None,
+    n_jobs: int | None = None,
+    seed: int = 0,
+) -> Comparison:
+    """Validate several fits on shared rows and splits, with paired differences.
+
+    R counterpart: ``caret::resamples`` and its ``diff``.
+
+    Parameters
+    ----------
+    fits : dict
+        Fits to the same data and outcome, by name. Only rows that all can use are judged.
+    metric : {"auc", "accuracy", "brier", "log_loss", "rmse", "mae", "r2"}, optional
+        What ranks the models. By default the first of RMSE, AUC and accuracy that all support.
+    method, folds, repeats, resamples, groups, data, n_jobs, seed
+        As for `validate`.
+
+    Examples
+    --------
+    >>> import modelsel as ms
+    >>> liver = ms.datasets.liver()
+    >>> fits = {"age": ms.glm("disease ~ Age", liver), "all": ms.glm("disease ~ .", liver)}
+    >>> ms.compare(fits, repeats=1).reading
+    'By AUC, all is clearly better than age and the baseline.'
+    """
+    named = _checked(fits, needs_rows=data is None)
+    if metric is not None:
+        metric = choice("metric", metric, [name for name in METRICS if METRICS[name].direction])
+    request = Request.checked(method, seed, folds=folds, repeats=repeats, resamples=resamples)
+    validations, found = validate_together(
+        [*named.values()], request, data, groups, n_jobs, with_baseline=True
+    )
+    estimates: dict[str, dict[str, MetricEstimate]] = {
+        model: {name: each[name] for name in METRICS if name in each}
+        for model, each in zip((*named, BASELINE), found, strict=True)
+    }
+    estimates[BASELINE].pop("slope", None)
+    metric = _ranking_metric(metric, set.intersection(*map(set, estimates.values())))
+    gaps = {
+        (model, other, name): ((gap := one[name] - two[name]).interval(), gap.p_value)
+        for (model, one), (other, two) in permutations(estimates.items(), 2)
+        for name in one
+        if name in two
+    }
+    nobs = validations[0].held_out.nobs
+    criteria, notes = _criteria(named, nobs) if data is None else ({}, ())
+    return Comparison(
+        dict(zip(named, validations, strict=True)),
+        {model: intervals(each, resampled=data is None) for model, each in estimates.items()},
+        gaps,
+        criteria,
+        metric,
+        notes,
+    )
+
+
+def _ranking_metric(asked: str | None, shared: set[str]) -> str:
+    metric = asked or leading_metric(shared)
+    if metric is None or metric not in shared:
+        usable = (repr(name) for name in METRICS if name in shared and METRICS[name].direction)
+        raise ModelselError(
+            f"metric={asked!r} is not defined for every one of these models: "
+            f"use {listing(usable, joiner='or')}."
+        )
+    return metric
+
+
+def _checked(fits: Any, *, needs_rows: bool) -> dict[str, Fit]:
+    if not isinstance(fits, Mapping) or not fits:
+        raise ModelselError('ms.compare needs fits by name, such as {"full": a, "lasso": b}.')
+    named = {str(name): require_fit(fit, "ms.compare") for name, fit in fits.items()}
+    if BASELINE in named or len(named) < len(fits):
+        raise ModelselError(f"Give each model its own name, other than {BASELINE!r}.")
+    (first_name, first), *rest = named.items()
+    for name, fit in rest:
+        both = f"{first_name!r} and {name!r}"
+        ours, theirs = first.outcome, fit.outcome
+        is_same_kind = bool(ours.classes) or (ours.kind == "binary") == (theirs.kind == "binary")
+        if (ours.label, ours.classes) != (theirs.label, theirs.classes) or not is_same_kind:
+            raise ModelselError(
+                f"{both} model different outcomes: give them the same left side, classes and event."
+            )
+        if needs_rows:
+            _check_rows(first, fit, both)
+        elif first.cohort.weights != fit.cohort.weights:
+            raise ModelselError(f"{both} have different weights: fit both with the same.")
+    return named
+
+
+def _check_rows(first: Fit, second: Fit, both: str) -> None:
+    one, two = (fit.require_study("Comparing without data=") for fit in (first, second))
+    is_same = one.frame.index.equals(two.frame.index)
+    rows = np.intersect1d(one.task.rows, two.task.rows)
+    if not (is_same and len(rows) and np.array_equal(one.task.y[rows], two.task.y[rows])):
+        raise ModelselError(
+            f"{both} were fitted to different rows: fit both to one data frame, "
+            "or judge them on new rows with data=."
+        )
+    if not np.array_equal(one.task.weights[rows], two.task.weights[rows]):
+        raise ModelselError(f"{both} have different weights: fit both with the same.")
+
+
+def _criteria(fits: dict[str, Fit], nobs: int) -> tuple[dict[str, Any], tuple[str, ...]]:
+    """AIC and BIC of the fits that have a likelihood, if those likelihoods are of the same data."""
+    notes = []
+    if any(fit.nobs > nobs for fit in fits.values()):
+        notes.append(f"The models use different rows, so all were refitted to the {nobs:,} shared.")
+        if any(fit.procedure.steps.fills_gaps for fit in fits.values()):
+            notes.append("What imputation gains from the other rows does not show here.")
+    likely: dict[str, Any] = {
+        name: fit for name, fit in fits.items() if np.isfinite(getattr(fit, "aic", np.nan))
+    }
+    kinds = {fit.outcome.kind for fit in likely.values()}
+    if all(_keeps_rows(fit, nobs) for fit in likely.values()) and len(kinds) <= 1:
+        return {name: {"aic": f.aic, "bic": f.bic} for name, f in likely.items()}, tuple(notes)
+    if len(likely) > 1:
+        notes.append("AIC and BIC are left out: they need the same rows and kind of likelihood.")
+    return {}, tuple(notes)
+
+
+def _keeps_rows(fit: Fit, nobs: int) -> bool:
+    """Whether the likelihood is of the shared rows as they are, with no balancing."""
+    if fit.nobs != nobs or not fit.procedure.steps.on_sample:
+        return fit.nobs == nobs
+    task, seen = fit.sample.task, fit.sample.data
+    return np.array_equal(seen.weights, task.weights[task.rows])

@@ -1,0 +1,167 @@
+"""`learning_curve`: whether more rows would help."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from modelsel.assess import parallel
+from modelsel.assess.judging.metric_names import METRICS, figure, intervals, leading_metric, limits
+from modelsel.assess.validation.internal import shared_tasks
+from modelsel.assess.validation.replicates import (
+    Replicate,
+    Resampler,
+    Trainer,
+    cross_validated,
+    failure_notes,
+    mean_of,
+)
+from modelsel.assess.validation.scheme import Request, Scheme
+from modelsel.core.fit import Fit, require_fit
+from modelsel.display.cells import Header, Row
+from modelsel.display.numbers import count, percent
+from modelsel.display.result import Result
+from modelsel.display.table import Table
+from modelsel.errors import ModelselError, choice, fraction
+from modelsel.metrics.intervals import Interval, MetricEstimate
+from modelsel.resamples import Folds, arrival_times, spawn_seeds
+
+_USUAL_SHARES = (0.2, 0.35, 0.5, 0.75, 1.0)
+_LEVEL = 0.25  # a gain of fewer standard errors than this is no gain
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class LearningCurve(Result):
+    """Performance on training and held-out rows, as the training rows grow."""
+
+    points: pd.DataFrame
+    metric: str
+    label: str
+    method: str
+    reading: str
+    notes: tuple[str, ...]
+
+    def tidy(self) -> pd.DataFrame:
+        """A row for each mean number of training rows, `n_train`, and each metric."""
+        return self.points.copy()
+
+    def table(self) -> Table:
+        metric, rows = self.metric, []
+        for point in self.points[self.points["metric"] == metric].itertuples():
+            found = Interval(point.estimate, point.conf_low, point.conf_high)
+            values = (figure(metric, x, like=found.estimate) for x in (point.training, found[0]))
+            rows.append(Row((count(point.n_train), *values, limits(metric, found))))
+        columns = ("Training", "Held out", "95% CI")
+        return Table(
+            f"Learning curve for {self.label}",
+            (Header("Training rows"), *(Header(c, spanner=METRICS[metric].label) for c in columns)),
+            tuple(rows),
+            (f"By {self.method}",),
+            (self.reading,) if self.reading else (),
+            self.notes,
+        )
+
+    def plot(self, kind: str | None = None, ax: Any = None) -> Any:
+        """Draw one metric, named by `kind`. The default is the table's."""
+        from modelsel.display.charts.curves import learning_chart
+
+        metric = choice("kind", kind or self.metric, self.points["metric"].unique().tolist())
+        points = self.points[self.points["metric"] == metric]
+        return learning_chart(
+            points["n_train"].to_numpy(),
+            points["training"].to_numpy(),
+            points[list(Interval._fields)].to_numpy().T,
+            quantity=METRICS[metric].label,
+            title=f"Learning curve for {self.label}",
+            ax=ax,
+        )
+
+
+def learning_curve(
+    fit: Fit,
+    *,
+    shares: Any = _USUAL_SHARES,
+    folds: int = 10,
+    repeats: int | None = None,
+    groups: Any = None,
+    n_jobs: int | None = None,
+    seed: int = 0,
+) -> LearningCurve:
+    """Cross-validate the whole procedure on growing parts of each fold's training rows.
+
+    R counterpart: ``caret::learning_curve_dat``.
+
+    Parameters
+    ----------
+    fit
+        Any fitted model.
+    shares : list of float
+        The shares of the training rows to use. Each part holds the smaller ones.
+    folds, repeats, groups, n_jobs, seed
+        As for `validate`.
+
+    Examples
+    --------
+    >>> import modelsel as ms
+    >>> fit = ms.glm("disease ~ Age + Albumin", ms.datasets.liver())
+    >>> curve = ms.learning_curve(fit, shares=[0.5, 1], repeats=1).tidy()
+    >>> curve.query("metric == 'auc'")["n_train"].round(-1).tolist()
+    [260.0, 520.0]
+    """
+    (task,) = shared_tasks([require_fit(fit, "ms.learning_curve")], groups, "A learning curve")
+    wanted = np.ravel(shares).tolist() or [None]
+    parts = sorted({1.0 if share == 1 else fraction("shares", share) for share in wanted})
+    scheme = Scheme.of(task, Request.checked("cv", seed, folds=folds, repeats=repeats))
+    plan, trainer = scheme.plan, Trainer(task, fit.procedure)
+    assert isinstance(plan, Folds)
+    arrivals = np.array(
+        [arrival_times(scheme.units, scheme.strata, s) for s in spawn_seeds(seed, len(plan.labels))]
+    )
+    # Each share is a further run of repeats, so that one loop covers them all.
+    admitted = np.concatenate([arrivals < share for share in parts])
+    grown = Folds(np.tile(plan.labels, (len(parts), 1)), plan.count, admitted)
+    resampler = Resampler((trainer,), grown, scheme.seeds * len(parts))
+    results = parallel.run(resampler, len(grown), n_jobs, "Learning curve")
+
+    rows, notes, curve = [], [], []
+    for at, share in enumerate(parts):
+        own = results[at * len(plan) : (at + 1) * len(plan)]
+        where = f"With {percent(share, 0)} of the training rows, "
+        try:
+            notes += [where + note for note in failure_notes(own)]
+        except ModelselError as error:
+            if share == parts[-1]:
+                raise
+            notes.append(where + str(error))
+            continue
+        replicates = {n: each[0] for n, each in enumerate(own) if not isinstance(each, str)}
+        curve.append(cross_validated(trainer, scheme, replicates)[0])
+        size = np.mean([len(grown.split(at * len(plan) + n)[0]) for n in replicates])
+        rows += _points(float(size), curve[-1], list(replicates.values()))
+    metric = leading_metric(curve[-1])
+    assert metric is not None
+    points = pd.DataFrame(rows, columns=["n_train", "metric", "training", *Interval._fields])
+    reading = _reading(metric, curve)
+    return LearningCurve(points, metric, fit.outcome.label, scheme.describe(), reading, (*notes,))
+
+
+def _points(
+    size: float, estimates: dict[str, MetricEstimate], replicates: list[Replicate]
+) -> list[tuple]:
+    found = intervals(estimates, resampled=True)
+    training = {
+        name: mean_of(np.array([each.training.get(name, np.nan) for each in replicates]))
+        for name in METRICS
+    }
+    return [(size, name, training[name], *found[name]) for name in METRICS if name in found]
+
+
+def _reading(metric: str, curve: list[dict[str, MetricEstimate]]) -> str:
+    if len(curve) < 2:
+        return ""
+    before, last = (estimates[metric] for estimates in curve[-2:])
+    gain = figure(metric, abs(last.value - before.value), like=last.value)
+    if (last.value - before.value) * METRICS[metric].direction > _LEVEL * last.std_error:
+        return f"The last step still gained {gain}, so more rows would probably help."
+    return "The held-out score has levelled off, so more rows alone would add little."

@@ -1,0 +1,231 @@
+"""The result of `validate`: its table, and a plain reading of it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from modelsel.assess.judging.calibration import calibration
+from modelsel.assess.judging.judged_rows import HeldOut
+from modelsel.assess.judging.metric_names import (
+    METRICS,
+    calibration_reading,
+    figure,
+    in_prose,
+    leading_metric,
+    limits,
+)
+from modelsel.assess.judging.roc import roc
+from modelsel.assess.validation.replicates import CORRECTION_ERROR
+from modelsel.assess.validation.scheme import Scheme
+from modelsel.assess.validation.stability import Stability
+from modelsel.core.fit import Fit
+from modelsel.display.cells import Header, Row
+from modelsel.display.numbers import percent, plural
+from modelsel.display.table import Table
+from modelsel.errors import ModelselError, choice, listing
+from modelsel.metrics.intervals import Interval, MetricEstimate
+
+# Past this optimism in the AUC, the bootstrap is known to correct too little.
+_HEAVY_OPTIMISM = 0.07
+_NEGLIGIBLE = 0.0005
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Validation(HeldOut):
+    """How well a procedure predicts for rows that it has not seen.
+
+    `apparent` and `baseline` hold each metric on the training rows, and for a model without
+    predictors.
+    """
+
+    fit: Fit
+    apparent: dict[str, float]
+    baseline: dict[str, float]
+    own_notes: tuple[str, ...]
+    scheme: Scheme | None = None
+    resampled: Stability | None = None
+
+    @property
+    def failures(self) -> int:
+        """How many resamples gave no model."""
+        return len(self.scheme.plan) - len(self.stability.chosen) if self.scheme else 0
+
+    @property
+    def estimates(self) -> dict[str, Interval]:
+        """Each metric's estimate and 95% limits."""
+        reported = self.held_out.reported
+        return {name: reported[name] for name in METRICS if name in reported}
+
+    def tidy(self) -> pd.DataFrame:
+        rows = [
+            (name, self.apparent.get(name, np.nan), *interval, self.baseline.get(name, np.nan))
+            for name, interval in self.estimates.items()
+        ]
+        return pd.DataFrame(rows, columns=["metric", "apparent", *Interval._fields, "baseline"])
+
+    @property
+    def stability(self) -> Stability:
+        """The terms and coefficients over resamples, as a result of its own."""
+        if self.resampled is None:
+            raise ModelselError("Stability needs resamples: call ms.validate without data=.")
+        return self.resampled
+
+    @property
+    def inclusion(self) -> pd.Series:
+        """Each term's share of resamples."""
+        return self.stability.inclusion
+
+    def stability_table(self) -> Table:
+        return self.stability.table()
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        notes = [*self.held_out.own_notes, *self.own_notes]
+        estimates = self.estimates
+        if missing := [name for name, each in estimates.items() if np.isnan(each.estimate)]:
+            notes.append(
+                f"The {listing(map(in_prose, missing))} cannot be estimated, as when "
+                "predictions do not vary, or separate the classes, or a class is absent."
+            )
+        if self.held_out.setting == "loo":
+            notes.append("Leave-one-out biases the AUC and calibration, so they are not given.")
+        if self.held_out.setting == "bootstrap" and self._optimism("auc") > _HEAVY_OPTIMISM:
+            notes.append('The bootstrap corrects too little for so much optimism: use method="cv".')
+        return tuple(notes)
+
+    def _optimism(self, metric: str) -> float:
+        if metric not in self.estimates:
+            return np.nan
+        return self.apparent.get(metric, np.nan) - self.estimates[metric].estimate
+
+    def table(self) -> Table:
+        headers = [Header("", "left"), Header("Apparent"), Header("Validated")]
+        headers += [Header("95% CI"), Header("No predictors")]
+        lines = []
+        for name, interval in self.estimates.items():
+            like, is_ranked = interval.estimate, METRICS[name].direction != 0
+            lines.append(
+                [
+                    METRICS[name].label,
+                    figure(name, self.apparent.get(name, np.nan), like=like),
+                    figure(name, like) or "NA",
+                    limits(name, interval),
+                    figure(name, self.baseline[name], like=like) if is_ranked else "",
+                ]
+            )
+        shown = [at for at in range(len(headers)) if at != 1 or self.apparent]
+        how = "On new data"
+        if self.scheme:
+            how = f"By {self.scheme.describe()}"
+        return Table(
+            f"Validation of the model for {self.held_out.label}",
+            tuple(headers[at] for at in shown),
+            tuple(Row(tuple(line[at] for at in shown)) for line in lines),
+            (self.held_out.describe_rows(), how),
+            (self.reading,),
+            self.notes,
+        )
+
+    @property
+    def reading(self) -> str:
+        """What the table means, in a few plain sentences."""
+        known = [name for name, each in self.estimates.items() if not np.isnan(each.estimate)]
+        name = "r2" if "r2" in known else leading_metric(known)
+        sentences = [] if name is None else self._on_leader(name)
+        if name is None or self._beats_baseline(name):
+            sentences += [*self._on_accuracy(), *calibration_reading(self.estimates)]
+        if self.resampled is not None and self.resampled.selects:
+            sentences.append(f"Selection was repeated each time. {self.resampled.summary()}")
+        return " ".join(sentences)
+
+    def _beats_baseline(self, name: str) -> bool:
+        return self.estimates[name].conf_low > self.baseline[name] + _ROUNDING
+
+    def _on_leader(self, name: str) -> list[str]:
+        """On the AUC, accuracy or R², for each of which more is better."""
+        found, null = self.estimates[name], self.baseline[name]
+        label = in_prose(name)
+        value, apparent = figure(name, found.estimate), self.apparent.get(name, np.nan)
+        if not self._beats_baseline(name):
+            verdict = (
+                "worse than" if found.conf_high < null - _ROUNDING else "not clearly better than"
+            )
+            sentences = [f"The validated {label}, {value}, is {verdict} using no predictors."]
+        elif self.scheme is None:
+            before = figure(name, apparent)
+            against = f", against {before} on the training rows" if before else ""
+            sentences = [f"On these rows the {label} is {value}{against}."]
+        else:
+            sentences = [f"Expect an {label} of about {value} on new data like these."]
+        optimism, lead = self._optimism(name), apparent - null
+        if self.scheme is not None and min(optimism, lead) > _NEGLIGIBLE:
+            part = "all" if optimism >= lead else percent(optimism / lead, 0)
+            sentences.append(f"Optimism makes up {part} of the apparent gain over no predictors.")
+        return sentences
+
+    def _on_accuracy(self) -> list[str]:
+        if "accuracy" not in self.estimates or self._beats_baseline("accuracy"):
+            return []
+        return ["Accuracy is not clearly better than always guessing the commonest class."]
+
+    def describe(self) -> str:
+        """The method, in sentences for a paper's methods section."""
+        scheme = self.scheme
+        if scheme is None:
+            return (
+                f"The model was applied unchanged to {plural(self.held_out.nobs, 'row')} of new "
+                "data. Confidence intervals come from each row's influence on the metric"
+                + (", which for the AUC is DeLong's method." if "auc" in self.estimates else ".")
+            )
+        sentences = [
+            f"Performance was estimated by {scheme.describe()}.",
+            "Every step of the modelling, including any preparation of the data, selection of "
+            "terms and tuning, was repeated on the training rows of each resample.",
+        ]
+        if scheme.method == "bootstrap":
+            sentences.append(
+                "Confidence intervals come from the spread of the optimism over samples, with a "
+                f"further standard error of {percent(CORRECTION_ERROR, 0)} of the correction."
+            )
+        else:
+            sentences += ["The AUC was computed within folds."] * ("auc" in self.estimates)
+            sentences.append(
+                "Confidence intervals come from each row's influence on the metric, with Nadeau "
+                "and Bengio's correction for overlapping training sets."
+            )
+        if self.failures:
+            sentences.append(f"{plural(self.failures, 'resample')} gave no model.")
+        return " ".join(sentences)
+
+    @property
+    def plot_kinds(self) -> tuple[str, ...]:
+        """The kinds of plot that apply, with the default first."""
+        card, stability = self.held_out.scorecard, self.resampled
+        is_calibrated = card.probability is not None or card.value is not None
+        applies = {
+            "stability": stability is not None and stability.is_telling,
+            "roc": "auc" in self.estimates and np.ptp(card.y) > 0,
+            "calibration": "slope" in self.estimates and is_calibrated and np.ptp(card.y) > 0,
+        }
+        kinds = [kind for kind in applies if applies[kind]]
+        if stability is not None and not stability.selects:
+            kinds.sort(key=lambda kind: kind == "stability")
+        return tuple(kinds)
+
+    def plot(self, kind: str | None = None, ax: Any = None) -> Any:
+        """Draw "stability", or the held-out "roc" or "calibration" curve.
+
+        The default is stability after a search, and otherwise the first curve that applies.
+        """
+        usual = (*self.plot_kinds, "calibration")[0]
+        kind = choice("kind", kind or usual, ("stability", "roc", "calibration"))
+        if kind == "stability":
+            return self.stability.plot(ax=ax)
+        return (roc(self) if kind == "roc" else calibration(self)).plot(ax=ax)
+
+
+# Each fit's validation, and the estimates behind it. The baseline's, if any, come last.
+Validations = tuple[list[Validation], list[dict[str, MetricEstimate]]]

@@ -1,0 +1,1 @@
+"""Coefficients set out for a reader: headings, tables, sentences and plots."""

@@ -1,0 +1,140 @@
+"""What a fit models, on which rows, and what its coefficients measure."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import NamedTuple, TypeVar
+
+from modelsel.core.fit import Fit
+from modelsel.display.numbers import count, percent, plural
+from modelsel.errors import listing
+from modelsel.formula.expressions import label
+
+SomeFit = TypeVar("SomeFit", bound=Fit)
+
+_MODELS = {
+    ("gaussian", "identity"): "Linear",
+    ("binomial", "logit"): "Logistic",
+    ("binomial", "probit"): "Probit",
+    ("binomial", "log"): "Log-binomial",
+    ("multinomial", "logit"): "Multinomial logistic",
+}
+
+
+class EffectScale(NamedTuple):
+    """What a coefficient is shown as, and the quantity that it multiplies or adds to."""
+
+    name: str
+    quantity: str
+    is_ratio: bool = False
+
+    @property
+    def null(self) -> float:
+        """The value that means no association."""
+        return float(self.is_ratio)
+
+
+def effect_scale(fit: Fit) -> EffectScale:
+    family = fit.outcome.family
+    has_offset = bool(fit.procedure.formula.offsets)
+    is_chance = family.is_binomial or bool(fit.outcome.classes)
+    if family.link == "logit":
+        return EffectScale("Odds ratio", "odds", True)
+    if family.link == "log":
+        if family.is_count and (has_offset or not is_chance):
+            return EffectScale("Rate ratio", "rate", True)
+        if is_chance:
+            return EffectScale("Risk ratio", "risk", True)
+        return EffectScale("Mean ratio", "mean", True)
+    if family.link == "identity":
+        name = "Risk difference" if family.is_binomial else "Coefficient"
+        return EffectScale(name, "probability" if is_chance else "mean")
+    return EffectScale("Coefficient", f"{family.link} scale")
+
+
+def with_labels(fit: SomeFit, labels: dict[str, str]) -> SomeFit:
+    """The fit as if its data had carried these labels, which every table and chart reads."""
+    return replace(fit, cohort=replace(fit.cohort, labels=labels))
+
+
+def outcome_name(fit: Fit, labels: dict[str, str] | None = None) -> str:
+    name = fit.outcome.label
+    return (labels or fit.cohort.labels).get(name, name)
+
+
+def term_names(fit: Fit, terms: Iterable[str]) -> list[str]:
+    """Terms as prose names them: by their columns' labels, and without a formula's backticks."""
+    formula, labels = fit.procedure.formula, fit.cohort.labels
+    parts = dict(zip(formula.labels, formula.terms, strict=True))
+    names = labels | {text: labels.get(name, name) for name, text in formula.bare.items()}
+    return [
+        names.get(term) or ":".join(names.get(part, part) for part in parts.get(term, (term,)))
+        for term in terms
+    ]
+
+
+def column_names(fit: Fit, columns: Iterable[tuple[str, str]]) -> list[str]:
+    """Each pair of a term and a coefficient's name, as "Sex: Male" where R has "SexMale"."""
+    pairs = list(columns)
+    names = []
+    for (term, column), name in zip(pairs, term_names(fit, (t for t, _ in pairs)), strict=True):
+        is_divisible = column.startswith(term)
+        level = column.removeprefix(term)
+        names.append((f"{name}: {level}" if level else name) if is_divisible else column)
+    return names
+
+
+def title(fit: Fit, labels: dict[str, str] | None = None, *, method: str | None = None) -> str:
+    """Such as "Logistic regression of disease". `method` replaces the first two words."""
+    family = fit.outcome.family
+    usual = family.name.replace("_", " ").replace("gaussian", "Gaussian")
+    kind = _MODELS.get((family.name, family.link), usual[0].upper() + usual[1:])
+    return f"{method or f'{kind} regression'} of {outcome_name(fit, labels)}"
+
+
+def heading(fit: Fit, *, family: bool = True) -> tuple[str, ...]:
+    """The lines under any fit's title. `family` is False for a learner that has none."""
+    return tuple(" ".join(line) for line in facts(fit, family=family) if line)
+
+
+def facts(fit: Fit, *, family: bool = True) -> tuple[list[str], ...]:
+    """The heading's sentences, line by line."""
+    chosen, weights = fit.outcome.family, fit.cohort.weights
+    model = [f"Family: {chosen.name.replace('_', ' ')}, {chosen.link} link."] if family else []
+    extras = [] if weights is None else [f"Weights: {weights or 'given for each row'}."]
+    if offsets := fit.procedure.formula.offsets:
+        extras.append(f"Offset: {' + '.join(map(label, offsets))}.")
+    return [*_events(fit), *model], extras, [rows_used(fit)]
+
+
+def _events(fit: Fit) -> list[str]:
+    """Which class is modelled and how common it is; nothing for a measurement or a count."""
+    outcome, sizes = fit.outcome, fit.cohort.class_sizes
+    if not sizes:
+        return []
+    if outcome.family.is_multinomial:
+        classes = [f"{name} ({count(n)})" for name, n in zip(outcome.classes, sizes, strict=True)]
+        return [f"Classes: {listing(classes, most=12)}."]
+    events, share = plural(sizes[1], "event"), percent(sizes[1] / sum(sizes))
+    if outcome.classes:
+        return [f"Event: {outcome.event} (versus {outcome.classes[0]}).", f"{events} ({share})."]
+    return [f"{events} in {plural(sum(sizes), 'trial')} ({share})."]
+
+
+def rows_used(fit: Fit) -> str:
+    """How many rows were used, and why the others were not."""
+    cohort = fit.cohort
+    if cohort.nobs == cohort.n_rows:
+        return f"{plural(cohort.nobs, 'row')} used, none dropped."
+    reasons = []
+    if cohort.n_incomplete:
+        gaps = cohort.missing
+        if fit.procedure.steps.fills_gaps:
+            gaps = {n: k for n, k in gaps.items() if n in fit.procedure.formula.response_variables}
+        worst = sorted(gaps, key=lambda name: -gaps[name])
+        # Gaps in weights, or made by the formula, belong to no listed column.
+        named = sum(gaps.values()) >= cohort.n_incomplete
+        where = listing(worst, joiner="or", most=4) if named else "values"
+        reasons.append(f"{count(cohort.n_incomplete)} dropped for missing {where}")
+    if cohort.n_weightless:
+        reasons.append(f"{count(cohort.n_weightless)} dropped for zero weight or no trials")
+    return f"{count(cohort.nobs)} of {plural(cohort.n_rows, 'row')} used; {'; '.join(reasons)}."

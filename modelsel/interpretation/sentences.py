@@ -1,0 +1,197 @@
+"""One plain sentence for each effect of a fit."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, cast
+
+import numpy as np
+
+from modelsel.arrays import Floats
+from modelsel.core.fit import Fit
+from modelsel.display import numbers
+from modelsel.display.cells import printable
+from modelsel.display.result import Text
+from modelsel.errors import listing
+from modelsel.formula.expressions import Call, Literal
+from modelsel.formula.layout import Part
+from modelsel.interpretation.heading import outcome_name
+from modelsel.interpretation.rows import Block, Line, Wording, amount
+from modelsel.interpretation.table import Effect, Effects
+from modelsel.models.glm import inference
+
+if TYPE_CHECKING:
+    from modelsel.models.glm.fit import LinearFit
+
+_BASES = {"log": math.e, "log1p": math.e, "log2": 2.0, "log10": 10.0}
+
+
+def explain(fit: Fit, wording: Wording, effects: Effects) -> Text:
+    sentences = list(_Narrator(fit, wording, effects).sentences())
+    if len(fit.terms) > 1:
+        sentences.append("Each association is adjusted for the model's other terms.")
+    lines = [*(sentences or ["The model has no predictors."]), *(f"Note: {n}" for n in fit.notes)]
+    return Text("\n".join(map(printable, lines)))
+
+
+@dataclass(frozen=True)
+class _Narrator:
+    fit: Fit
+    wording: Wording
+    effects: Effects
+
+    def sentences(self) -> Iterator[str]:
+        wording = self.wording
+        for source, parts in wording.entangled.items():
+            yield (
+                f"The model uses {wording.column(source)} in {listing(parts)}, which change "
+                "together, so none can be read alone: follow the predictions along it."
+            )
+        shared = {part for parts in wording.entangled.values() for part in parts}
+        for block in wording.blocks:
+            name = wording.term_name(block.term)
+            if not shared.isdisjoint(part.label for part in block.term.parts):
+                continue
+            if block.is_curve:
+                p = self.effects.term_p.get(block.term.label, np.nan)
+                test = "" if np.isnan(p) else f" (p = {numbers.p_value(p)} for the whole term)"
+                test = test.replace("= <", "< ").replace("= >", "> ")
+                kind = "a curve" if len(block.term.parts) == 1 else "an interaction with a curve"
+                yield f"No single number describes {name}, which is fitted as {kind}{test}."
+            elif block.order == 0:
+                yield f"{name} has no reference level, so its coefficients are not comparisons."
+            elif len(block.term.parts) > 1 and block.term.label in wording.rescaled:
+                yield f"The interaction {name} was rescaled, so read it from the effect plot."
+            else:
+                for equation in range(self.fit.outcome.family.n_equations):
+                    for line in block.lines:
+                        if line.position is not None:
+                            yield from self._read(block, line, equation)
+
+    def _read(self, block: Block, line: Line, equation: int) -> Iterator[str]:
+        levels, step = _levels(block, line), 1.0
+        changes, within = [], []
+        for part in block.term.parts:
+            name = self.wording.name(part)
+            if block.term.label in self.wording.rescaled:
+                column = f"the indicator of {name} {levels[part]}" if levels else name
+                changes.append(f"an increase of 1 in {column}, as rescaled,")
+            elif part.kind == "numeric":
+                change, size = self._increase(part)
+                changes.append(change)
+                step *= size
+            elif part.reference is None:
+                within.append(f"{name} is {levels[part]}")
+            else:
+                changes.append(f"{name} being {levels[part]} rather than {part.reference}")
+        for condition, values in self._strata(block, line, equation):
+            effect = Effect.of(values, step, self.effects.scale)
+            where = listing(filter(None, [*within, condition]))
+            claim = self._claim(changes, effect, equation)
+            yield f"When {where}, {claim}." if where else f"{_opened(claim)}."
+
+    def _increase(self, part: Part) -> tuple[str, float]:
+        """The change in a number that its sentence describes, and its size in the design."""
+        variable, step = self.wording.variable(part), self.wording.steps.get(part.label)
+        if isinstance(variable, Call) and variable.function in (*_BASES, "scale"):
+            name = self.wording.spelt(variable.arguments["x"])
+            given = variable.arguments.get("base")
+            base = given.value if isinstance(given, Literal) else _BASES.get(variable.function)
+            if len(variable.args) == 1 and variable.function == "scale":
+                return f"an increase of {amount(step or 1)} SD in {name}", step or 1.0
+            if isinstance(base, float | int) and base > 1 and not isinstance(given, Call | str):
+                name = f"1 + {name}" if variable.function == "log1p" else name
+                if step is None:
+                    return f"a doubling of {name}", math.log(2, base)
+                if step * math.log(base) < 20:
+                    return f"a {amount(base**step)}-fold increase in {name}", step
+        return f"an increase of {amount(step or 1)} in {self.wording.name(part)}", step or 1.0
+
+    def _strata(self, block: Block, line: Line, equation: int) -> Iterator[tuple[str, Floats]]:
+        """Where a coefficient holds; then, if one factor modifies it, its value at each level."""
+        effects, wording = self.effects, self.wording
+        own = effects.index(line, equation)
+        yield wording.condition(block.term), effects.values[own]
+        modifiers = wording.modifiers(block.term)
+        if len(modifiers) != 1 or modifiers[0].reference is None:
+            return
+        # A sum of coefficients has only a Wald interval, which a penalised fit does not trust.
+        if effects.level is None or self._linear.is_firth:
+            return
+        outer = self._blocks[wording.containers[block.term.label][0].label]
+        if not set(block.term.parts) <= set(outer.term.parts) or wording.rescaled:
+            return
+        wanted = _levels(block, line).items()
+        for other in outer.lines:
+            levels, at = _levels(outer, other), [own, effects.index(other, equation)]
+            if wanted <= levels.items() and np.isfinite(effects.values[at, 0]).all():
+                reach = inference.critical_value(self._linear, 0.95)
+                reach *= float(np.linalg.norm(self._root[at].sum(axis=0)))
+                values = effects.values[at, 0].sum() + np.array([0, -reach, reach, np.nan])
+                yield f"{wording.name(modifiers[0])} is {levels[modifiers[0]]}", values
+
+    @property
+    def _linear(self) -> "LinearFit":
+        return cast("LinearFit", self.fit)
+
+    @cached_property
+    def _root(self) -> Floats:
+        return inference.covariance_root(self._linear, None, None)
+
+    @cached_property
+    def _blocks(self) -> dict[str, Block]:
+        return {block.term.label: block for block in self.wording.blocks}
+
+    def _claim(self, changes: list[str], effect: Effect, equation: int) -> str:
+        scale, target = self.effects.scale, self._target(equation)
+        subject = changes[0] if len(changes) == 1 else f"the interaction of {listing(changes)}"
+        size, interval = effect.text(scale)
+        if np.isnan(effect.estimate):
+            return f"the rows used give no estimate for {subject}"
+        if self.effects.level is None and effect.estimate == scale.null:
+            return f"the penalty leaves out {subject}"
+        if np.isinf(effect.estimate) or (scale.is_ratio and effect.estimate == 0):
+            return f"there is no finite estimate for {subject}"
+        if len(changes) == 1:
+            amounts = f"{size} times" if scale.is_ratio else f"a difference of {size} in"
+            claim = f"{subject} is associated with {amounts} {target}"
+        else:
+            noun = scale.name.lower() if scale.is_ratio else "difference"
+            first = f"the {noun} for {changes[0]}"
+            if len(changes) > 2:
+                first = f"the interaction of {listing(changes[:-1])}"
+            verb = "is multiplied" if scale.is_ratio else "changes"
+            claim = f"for {target}, {first} {verb} by {size} with {changes[-1]}"
+        if interval:
+            claim += f" ({self.effects.interval_name} {interval})"
+        if effect.conf_low <= scale.null <= effect.conf_high:
+            kind = "association" if len(changes) == 1 else "interaction"
+            claim += f"; the interval includes {scale.null:g}, so there may be no {kind}"
+        return claim
+
+    def _target(self, equation: int) -> str:
+        """What an effect multiplies or adds to, such as "the odds that disease is yes"."""
+        outcome, quantity = self.fit.outcome, self.effects.scale.quantity
+        name = outcome_name(self.fit, self.wording.labels)
+        is_chance = bool(outcome.classes) or outcome.family.is_binomial
+        if (link := outcome.family.link) not in ("logit", "log", "identity"):
+            quantity = f"{link} transform of the {'probability' if is_chance else 'mean'}"
+        if outcome.family.is_multinomial:
+            classes = outcome.classes
+            return f"the odds that {name} is {classes[equation + 1]} rather than {classes[0]}"
+        if outcome.classes:
+            joint = "at which" if quantity == "rate" else "that"
+            return f"the {quantity} {joint} {name} is {outcome.event}"
+        return f"the {quantity} of {'an event' if is_chance else name}"
+
+
+def _levels(block: Block, line: Line) -> dict[Part, str]:
+    factors = (part for part in block.term.parts if part.kind == "factor")
+    return dict(zip(factors, line.cell, strict=True))
+
+
+def _opened(claim: str) -> str:
+    """With a capital, unless it opens with a name of the user's, which keeps its case."""
+    is_ours = claim.startswith(("a ", "an ", "the ", "there ", "for "))
+    return claim[0].upper() + claim[1:] if is_ours else claim

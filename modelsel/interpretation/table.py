@@ -1,0 +1,219 @@
+"""A table of any model's coefficients, with or without intervals."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+
+from modelsel.arrays import Floats
+from modelsel.core.fit import Fit
+from modelsel.core.predictor_summaries import level_counts, recall
+from modelsel.display import numbers
+from modelsel.display.cells import Header, Row
+from modelsel.display.table import Table
+from modelsel.errors import ModelselError, listing, whole_number
+from modelsel.interpretation.heading import EffectScale, effect_scale, heading, title
+from modelsel.interpretation.rows import INTERCEPT, Entry, Line, Per, Wording
+
+MOST_DIGITS = 15
+
+
+class Effect(NamedTuple):
+    """One coefficient as it is shown: rescaled, and a ratio if the link makes it one."""
+
+    estimate: float
+    conf_low: float
+    conf_high: float
+    p_value: float
+
+    @classmethod
+    def of(cls, values: Floats, step: float, scale: EffectScale) -> "Effect":
+        """From an estimate, limits and p-value on the link's scale, for `step` units."""
+        with np.errstate(over="ignore"):
+            sizes = np.exp(values[:3] * step) if scale.is_ratio else values[:3] * step
+        return cls._make([*sizes.tolist(), float(values[3])])
+
+    def text(self, scale: EffectScale, digits: int | None = None) -> tuple[str, str]:
+        """The estimate and its interval."""
+        estimate, interval = numbers.estimate_and_interval(
+            *self[:3], null=scale.null, digits=digits
+        )
+        return "0" if scale.is_ratio and self.estimate == 0 else estimate, interval
+
+
+@dataclass(frozen=True, eq=False)
+class Effects:
+    """A fit's coefficients, in the order of `Fit.coefficient_keys`, and what is known of them.
+
+    `values` has the columns estimate, lower limit, upper limit and p-value. `level` is None for a
+    penalised model, which has only the first. `term_p` tests whole terms, and `methods` says how.
+    """
+
+    fit: Fit
+    values: Floats
+    level: float | None = None
+    term_p: Mapping[str, float] = field(default_factory=dict)
+    methods: tuple[str, ...] = ()
+
+    @classmethod
+    def bare(cls, fit: Fit) -> "Effects":
+        coefficients = cast(Any, fit.model.estimate).coefficients()
+        values = np.full((len(coefficients), 4), np.nan)
+        values[:, 0] = coefficients
+        return cls(fit, values)
+
+    @cached_property
+    def scale(self) -> EffectScale:
+        return effect_scale(self.fit)
+
+    @property
+    def interval_name(self) -> str:
+        return f"{100 * (self.level or 0):.10g}% CI"
+
+    def index(self, line: Line, equation: int | None) -> int:
+        """The row of `values` for a line that has a coefficient."""
+        width = len(self.values) // self.fit.outcome.family.n_equations
+        return (equation or 0) * width + (line.position or 0)
+
+    def effect(self, entry: Entry) -> Effect | None:
+        if entry.line is None or entry.line.position is None:
+            return None
+        values = self.values[self.index(entry.line, entry.equation)]
+        return Effect.of(values, entry.line.step, self.scale)
+
+    def entries(self, wording: Wording) -> Iterator[Entry]:
+        """A table's rows. The intercept is no ratio, so a table of ratios leaves it out."""
+        yield from wording.outline(intercept=not self.scale.is_ratio)
+        if self.fit.outcome.family.is_multinomial and self.term_p:
+            yield Entry("All classes together", 0, None)
+            for block in wording.blocks:
+                if block.term.label in self.term_p:
+                    yield Entry(wording.term_name(block.term), 1, None, block)
+
+    def cells(self, entry: Entry, digits: int | None) -> tuple[str, str, str]:
+        """A row's estimate, interval and p-value, as text."""
+        if entry.block is None:
+            return "", "", ""
+        if entry.line is None:
+            is_in_class = self.fit.outcome.family.is_multinomial and entry.equation is not None
+            whole = np.nan if is_in_class else self.term_p.get(entry.block.term.label, np.nan)
+            is_curve = entry.block.is_curve and entry.equation is not None
+            return "Curve" * is_curve, "", _p_text(whole)
+        effect = self.effect(entry)
+        if effect is None:
+            return "Reference", "", ""
+        if np.isnan(effect.estimate):
+            return "No estimate", "", ""
+        if self.level is None and effect.estimate == self.scale.null:
+            return "Left out", "", ""
+        return *effect.text(self.scale, digits), _p_text(effect.p_value)
+
+
+def _p_text(p_value: float) -> str:
+    return "" if np.isnan(p_value) else numbers.p_value(p_value)
+
+
+def check_digits(digits: Any) -> int | None:
+    if digits is not None and whole_number("digits", digits) > MOST_DIGITS:
+        raise ModelselError(f"digits must be at most {MOST_DIGITS}, not {digits}.")
+    return digits
+
+
+def effects_table(
+    fit: Fit,
+    *,
+    method: str | None = None,
+    footer: Sequence[str] = (),
+    labels: Any = None,
+    per: Per = None,
+    digits: int | None = None,
+) -> Table:
+    """The table of a penalised model, with rows for `fit.terms`. A zero reads "Left out".
+
+    `method` opens the title.
+    """
+    wording = Wording.of(fit, labels, per)
+    return tabulate(wording, Effects.bare(fit), digits, method, footer)
+
+
+def tabulate(
+    wording: Wording,
+    effects: Effects,
+    digits: int | None,
+    method: str | None,
+    footer: Sequence[str],
+) -> Table:
+    fit, digits = wording.fit, check_digits(digits)
+    entries = list(effects.entries(wording))
+    counted = (
+        count_names(fit) if any(each.block and each.block.is_factor for each in entries) else ()
+    )
+    headers = [Header("Term", "left"), *map(Header, counted), Header(effects.scale.name)]
+    if effects.level is not None:
+        headers += [Header(effects.interval_name), Header("p")]
+    rows = []
+    for entry in entries:
+        counts = count_cells(fit, entry) or ("",) * len(counted)
+        cells = (entry.label, *counts, *effects.cells(entry, digits))
+        rows.append(Row(cells[: len(headers)], entry.indent, entry.is_heading))
+    below = (*guidance(wording), *_intercept(effects), *footer, " ".join(effects.methods))
+    return Table(
+        title(fit, wording.labels, method=method),
+        tuple(headers),
+        tuple(rows or [Row(("No predictors",))]),
+        heading(fit),
+        tuple(filter(None, below)),
+        fit.notes,
+    )
+
+
+def count_names(fit: Fit) -> tuple[str, ...]:
+    """What `count_cells` counts."""
+    outcome = fit.outcome
+    size = "Trials" if outcome.family.is_binomial and not outcome.classes else "Rows"
+    return (size, "Events") if outcome.classes or outcome.kind in ("binary", "count") else (size,)
+
+
+def count_cells(fit: Fit, entry: Entry) -> tuple[str, ...]:
+    """The size and any events of a factor's level; nothing for any other row."""
+    if entry.block is None or entry.line is None or not entry.block.is_factor:
+        return ()
+    part = entry.block.term.parts[0]
+    counts = recall(fit, level_counts)[part.label][part.levels.index(entry.line.cell[0])]
+    return tuple(map(numbers.count, counts[[0, 1 + (entry.equation or 0)][: len(counts)]]))
+
+
+def _intercept(effects: Effects) -> Iterator[str]:
+    fit, scale = effects.fit, effects.scale
+    if scale.is_ratio and fit.model.pipeline.layout.intercept:
+        equations = range(fit.outcome.family.n_equations)
+        rows = [effects.index(INTERCEPT.lines[0], equation) for equation in equations]
+        values = list(map(numbers.number, effects.values[rows, 0]))
+        if fit.outcome.family.is_multinomial:
+            values = [
+                f"{x} for {at}" for x, at in zip(values, fit.outcome.classes[1:], strict=True)
+            ]
+        yield f"Intercept (log {scale.quantity}): {listing(values, most=len(values))}."
+
+
+def guidance(wording: Wording) -> Iterator[str]:
+    """How to read the rows that are not plain comparisons."""
+    scale, used = effect_scale(wording.fit), set(wording.fit.terms)
+    blocks = [block for block in wording.blocks if block.term.label in used]
+    noun = scale.name.lower()
+    if any(block.order > 1 and not block.is_curve for block in blocks):
+        kind = f"ratio of {noun}s" if scale.is_ratio else "difference between effects"
+        yield f"An interaction (\N{MULTIPLICATION SIGN}) is a {kind}."
+    if any(block.is_curve for block in blocks):
+        source = "its effect plot" if hasattr(wording.fit, "solution") else "predictions along it"
+        yield f"A curve has no single {noun}: read it from {source}."
+    if levels := listing(wording.term_name(block.term) for block in blocks if block.order == 0):
+        if wording.fit.model.pipeline.layout.intercept:
+            yield f"The rows of {levels} are compared with those that have no estimate."
+        else:
+            yield f"The rows of {levels} give each level's {scale.quantity}, not a comparison."
+    if wording.entangled:
+        names = listing(map(wording.column, wording.entangled))
+        yield f"The terms that share {names} change together, so none can be read alone."

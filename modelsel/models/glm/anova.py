@@ -1,0 +1,136 @@
+"""Tests of whole terms, and of nested models."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from modelsel.core.fit import require_fit
+from modelsel.display import numbers
+from modelsel.display.cells import Header, Row
+from modelsel.display.result import Result
+from modelsel.display.table import Table
+from modelsel.errors import ModelselError, listing
+from modelsel.models.glm.fit import LinearFit
+from modelsel.models.glm.inference import deviance_test, droppable_terms, term_tests
+from modelsel.solvers import criteria
+from modelsel.solvers.regression import pose
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Anova(Result):
+    title: str
+    test: str
+    rows: pd.DataFrame
+    notes: tuple[str, ...]
+
+    def tidy(self) -> pd.DataFrame:
+        """`term` (or `model`), `df`, `deviance`, `aic`, `statistic` and `p_value`."""
+        return self.rows.copy()
+
+    def table(self) -> Table:
+        first = Header(self.rows.columns[0].capitalize(), "left")
+        headers = (first, *map(Header, ("df", "Deviance", "AIC", self.test, "p-value")))
+        rows = []
+        for name, df, deviance, aic, statistic, p_value in self.rows.itertuples(index=False):
+            fit = (numbers.number(deviance, 5), numbers.fixed(aic, 2))
+            if np.isnan(df):
+                rows.append(Row((name, "", *fit, "", "")))
+            else:
+                test = (numbers.fixed(statistic, 2), numbers.p_value(p_value))
+                rows.append(Row((name, numbers.count(df), *fit, *test)))
+        return Table(self.title, headers, tuple(rows), notes=self.notes)
+
+
+def anova(fit: LinearFit, *larger: LinearFit) -> Anova:
+    """Test each term by leaving it out (R's `drop1`), or test nested models (R's `anova`).
+
+    The test is F where the dispersion is estimated, and otherwise the likelihood ratio.
+
+    Parameters
+    ----------
+    fit : result of `lm`, `glm`, `step` or `subsets`
+    *larger : more such fits
+        Each must contain the one before it, on the same rows.
+
+    Examples
+    --------
+    >>> import modelsel as ms
+    >>> fit = ms.glm("AHD ~ Age + ChestPain", ms.datasets.heart())
+    >>> ms.anova(fit).tidy()[["term", "df"]].values.tolist()
+    [['Age', 1], ['ChestPain', 3]]
+    """
+    fits = [fit, *larger]
+    for each in fits:
+        require_fit(each, "ms.anova", LinearFit).refuse_if_balanced("ms.anova")
+    rows, notes = _nested(fits) if larger else _each_term(fit)
+    if any(each.sample.layout.labels != each.model.terms for each in fits):
+        notes.append("These tests ignore the search that chose the terms, so they overstate.")
+    what = "Nested models" if larger else "Leaving out each term"
+    test = "F" if fit.family.has_dispersion else "LR chi-sq"
+    columns = ["model" if larger else "term", "df", "deviance", "aic", "statistic", "p_value"]
+    title = f"{what} for {fit.outcome.label}"
+    return Anova(title, test, pd.DataFrame(rows, columns=columns), tuple(notes))
+
+
+def _each_term(fit: LinearFit) -> tuple[list[tuple], list[str]]:
+    labels = droppable_terms(fit)
+    loglik = criteria.loglik_of_deviance(fit.family, fit.own_sample.data)
+    rows = []
+    for label, (df, deviance, statistic, p_value) in term_tests(fit, labels).items():
+        aic = (
+            np.nan if fit.is_firth else fit.aic + 2 * (loglik(fit.deviance) - loglik(deviance) - df)
+        )
+        rows.append((label, df, deviance, aic, statistic, p_value))
+    notes = [
+        f"With every term, the deviance is {numbers.number(fit.deviance, 5)} "
+        f"and the AIC {numbers.fixed(fit.aic, 2)}."
+    ]
+    if inside := [label for label in fit.terms if label not in labels]:
+        notes.append(f"Not tested, being part of an interaction: {listing(inside)}.")
+    return rows, notes
+
+
+def _nested(fits: list[LinearFit]) -> tuple[list[tuple], list[str]]:
+    fits = sorted(fits, key=lambda each: each.solution.rank)
+    largest = fits[-1]
+    rows = [(fits[0].formula, np.nan, fits[0].deviance, fits[0].aic, np.nan, np.nan)]
+    for small, large in pairwise(fits):
+        _require_nested(small, large)
+        df = large.solution.rank - small.solution.rank
+        # Deviances at different values of theta are on different scales.
+        by_likelihood = large.family.theta is not None
+        rise = (
+            2 * (large.loglik - small.loglik) if by_likelihood else small.deviance - large.deviance
+        )
+        test = deviance_test(largest, max(rise, 0.0), df, largest.dispersion)
+        rows.append((large.formula, df, large.deviance, large.aic, *test))
+    return rows, ["Each model is tested against the one above it."]
+
+
+def _require_nested(small: LinearFit, large: LinearFit) -> None:
+    if small.is_firth or large.is_firth:
+        raise ModelselError("Firth's penalty differs between models: test terms with anova(fit).")
+    if small.outcome.family != large.outcome.family:
+        raise ModelselError("The models differ in family or link: set them beside with ms.compare.")
+    inner, outer = small.own_sample.data, large.own_sample.data
+    same_rows = np.array_equal(small.sample.rows, large.sample.rows)
+    if not (
+        same_rows
+        and np.array_equal(inner.y, outer.y)
+        and np.array_equal(inner.weights, outer.weights)
+    ):
+        raise ModelselError(
+            f"The models were fitted to different outcomes, weights or rows ({small.nobs:,} and "
+            f"{large.nobs:,}): fit both to the same complete rows."
+        )
+    span = pose(large.family, outer)[1].z
+    needed = np.column_stack([pose(small.family, inner)[1].z, inner.offset - outer.offset])
+    orthonormal = np.linalg.qr(span)[0]
+    left_over = needed - orthonormal @ (orthonormal.T @ needed)
+    if (np.linalg.norm(left_over, axis=0) > 1e-6 * np.linalg.norm(needed, axis=0)).any():
+        raise ModelselError(
+            f"{small.formula!r} is not nested in {large.formula!r}: "
+            "compare them by AIC or with ms.compare."
+        )

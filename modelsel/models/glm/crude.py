@@ -1,0 +1,38 @@
+"""One-predictor models on a fit's own rows, weights and offset."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from modelsel.core.fit import Fit
+from modelsel.core.predictor_summaries import prepared
+from modelsel.core.sample import Steps
+from modelsel.formula import Columns
+from modelsel.models.glm.fit import LinearFit
+from modelsel.models.glm.learner import GlmLearner
+
+
+def predictor_groups(fit: Fit) -> list[tuple[str, ...]]:
+    """The model's main effects. Those that read the same columns, as x and I(x^2), go together."""
+    pipeline = fit.model.pipeline
+    unused = set(pipeline.layout.labels).difference(fit.terms)
+    groups: dict[frozenset[str], list[str]] = {}
+    for term in pipeline.encoding.layout.terms:
+        if len(term.parts) == 1 and term.label not in unused:
+            groups.setdefault(frozenset(term.parts[0].sources), []).append(term.label)
+    return [tuple(labels) for labels in groups.values()]
+
+
+def crude_fits(fit: Fit, groups: Sequence[tuple[str, ...]]) -> Iterator[LinearFit]:
+    """A fit for each group of terms. Imputed values are kept; steps on the design are not."""
+    study, encoding = fit.require_study("crude=True"), fit.model.pipeline.encoding
+    columns = prepared(fit, study.task.columns)
+    encoding = replace(encoding, formula=replace(encoding.formula, intercept=True))
+    learner = GlmLearner(firth=isinstance(fit, LinearFit) and fit.is_firth)
+    for labels in groups:
+        small = encoding.recode(labels)
+        needed = {name: columns[name] for name in small.formula.predictors}
+        task = replace(
+            study.task, encoding=small, columns=Columns.from_arrays(needed, columns.n_rows)
+        )
+        narrow = replace(study, formula=small.formula, steps=Steps(), task=task)
+        yield LinearFit.trained(narrow, learner, fit.seed)

@@ -1,0 +1,64 @@
+"""A fit as statsmodels' own results object."""
+
+import copy
+import warnings
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from modelsel.arrays import Floats
+from modelsel.errors import ModelselError
+
+if TYPE_CHECKING:
+    from modelsel.models.glm.fit import LinearFit
+
+
+def to_statsmodels(fit: "LinearFit") -> Any:
+    """statsmodels' model of the same design, with its results at our coefficients."""
+    from statsmodels.discrete.discrete_model import MNLogit
+    from statsmodels.regression.linear_model import OLS, WLS
+
+    family, solution, sample = fit.family, fit.solution, fit.own_sample
+    data, weighted = sample.data, bool((sample.data.weights != 1).any())
+    if fit.is_firth or (family.is_multinomial and weighted) or not solution.rank:
+        raise ModelselError(
+            "statsmodels has no Firth, weighted multinomial or empty model: use tidy() instead."
+        )
+    index = fit.require_study().frame.index[sample.rows]
+    exog = pd.DataFrame(data.x, index=index, columns=sample.layout.names)
+    if data.intercept:
+        exog.insert(0, "(Intercept)", 1.0)
+    exog = exog.loc[:, ~solution.aliased[: exog.shape[1]]]
+    endog = pd.Series(data.y, index=index, name=fit.outcome.label)
+    start = solution.coef[~solution.aliased]
+    # Its warnings about separation and links repeat what our notes say.
+    with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+        if family.is_linear:
+            endog = endog - data.offset
+            model = WLS(endog, exog, weights=data.weights) if weighted else OLS(endog, exog)
+            return model.fit(method="qr")
+        if family.is_multinomial:
+            method = "bfgs" if solution.is_separated else "newton"
+            return MNLogit(endog.astype(int), exog).fit(start, method=method, disp=False)
+        return _generalised(fit, endog, exog, start)
+
+
+def _generalised(fit: "LinearFit", endog: Any, exog: pd.DataFrame, coef: Floats) -> Any:
+    """Fitting again would factorise the whole design four times, to find what we already have."""
+    from statsmodels.genmod.generalized_linear_model import GLM, GLMResults, GLMResultsWrapper
+
+    family, solution, data = fit.family, fit.solution, fit.own_sample.data
+    weights, offset = data.weights, data.offset if data.offset.any() else None
+    # A binomial likelihood needs the counts, but statsmodels' dispersion is right for shares alone.
+    if data.trials is not None and not family.has_dispersion:
+        endog = pd.DataFrame({"events": endog * data.trials, "others": (1 - endog) * data.trials})
+        weights = weights / data.trials
+    model = GLM(endog, exog, copy.deepcopy(family.statsmodels), offset, var_weights=weights)
+    evaluated = model.fit(coef, maxiter=0, scale="X2" if family.has_dispersion else None)
+    root = solution.root[~solution.aliased]
+    results = GLMResults(model, coef, root @ root.T, evaluated.scale, use_t=family.has_dispersion)
+    results.method, results.mle_settings = evaluated.method, evaluated.mle_settings
+    results.fit_history = evaluated.fit_history | {"iteration": solution.iterations}
+    results.converged = solution.converged
+    return GLMResultsWrapper(results)

@@ -1,0 +1,85 @@
+"""Variance inflation factors."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from modelsel.core.fit import require_fit
+from modelsel.display import numbers
+from modelsel.display.cells import Header, Row
+from modelsel.display.result import Result
+from modelsel.display.table import Table
+from modelsel.errors import ModelselError, listing
+from modelsel.models.glm.fit import LinearFit
+from modelsel.solvers.basis import triangle_of
+from modelsel.solvers.families import Family
+from modelsel.solvers.regression import regress
+
+_HIGH = 5
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Inflation(Result):
+    rows: pd.DataFrame
+    notes: tuple[str, ...]
+
+    def tidy(self) -> pd.DataFrame:
+        """`term`, `vif` (generalised, for several columns), `df`, and `adjusted`: vif^(1/2df)."""
+        return self.rows.copy()
+
+    def table(self) -> Table:
+        rows = tuple(
+            Row((term, numbers.number(vif), str(df), numbers.number(adjusted)))
+            for term, vif, df, adjusted in self.rows.itertuples(index=False)
+        )
+        headers = (Header("Term", "left"), Header("VIF"), Header("df"), Header("VIF^(1/2df)"))
+        footer = ("The last column is how many times wider collinearity makes a term's intervals.",)
+        return Table("Variance inflation", headers, rows, footer=footer, notes=self.notes)
+
+
+def vif(fit: LinearFit) -> Inflation:
+    """How much the other terms inflate the variance of each term, as `car::vif`.
+
+    A term with several columns gets Fox and Monette's generalised factor.
+
+    Parameters
+    ----------
+    fit : result of `lm`, `glm`, `step` or `subsets`
+
+    Examples
+    --------
+    >>> import modelsel as ms
+    >>> fit = ms.lm("MaxHR ~ Age + RestBP", ms.datasets.heart())
+    >>> ms.vif(fit).tidy()["vif"].round(2).tolist()
+    [1.09, 1.09]
+    """
+    require_fit(fit, "ms.vif", LinearFit)
+    solution, layout, notes = fit.solution, fit.model.pipeline.layout, []
+    if not layout.terms:
+        raise ModelselError("The model has no terms whose variance could be inflated.")
+    if fit.family.is_multinomial or solution.is_separated:
+        solution = regress(Family.named("gaussian"), fit.own_sample.data)
+        notes.append("These factors come from the predictors alone, as for a linear model.")
+    if solution.aliased.any():
+        aliased = np.array(fit.coefficient_names)[solution.aliased]
+        raise ModelselError(
+            f"The other terms determine {listing(aliased)} exactly, so its inflation is "
+            "infinite: leave it out of the formula."
+        )
+    root = solution.root[int(layout.intercept) :]
+    triangle = triangle_of((root / np.linalg.norm(root, axis=1, keepdims=True)).T)
+    inverse = np.linalg.inv(triangle)
+    rows = []
+    for label, start, stop, _ in layout.terms:
+        # det(R11) det(R22) / det(R) is det(R11) times the determinant of that block of R^-1.
+        own, opposite = triangle[:, start:stop], inverse[start:stop]
+        factor = np.exp(
+            np.linalg.slogdet(own.T @ own)[1] + np.linalg.slogdet(opposite @ opposite.T)[1]
+        )
+        rows.append((label, factor, stop - start, factor ** (0.5 / (stop - start))))
+    if high := [label for label, _, _, adjusted in rows if adjusted**2 > _HIGH]:
+        notes.append(f"Strongly collinear, so hard to tell from the other terms: {listing(high)}.")
+    if any(layout.margins):
+        notes.append("An interaction inflates its own main effects, which does no harm.")
+    return Inflation(pd.DataFrame(rows, columns=["term", "vif", "df", "adjusted"]), tuple(notes))

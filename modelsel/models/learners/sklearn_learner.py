@@ -1,0 +1,194 @@
+"""A scikit-learn estimator as a learner."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from modelsel.arrays import Floats
+from modelsel.core.balancing import Correction, tilted
+from modelsel.core.model import Model, Prediction
+from modelsel.core.sample import Sample
+from modelsel.errors import ModelselError
+from modelsel.formula import Layout
+from modelsel.prep.sklearn_steps import running, seeded
+from modelsel.solvers.observations import Observations
+
+_ENOUGH_HELD_OUT = 2_000
+
+
+@dataclass(frozen=True, eq=False)
+class Recoding:
+    """From the design to an estimator's columns, which have these `names`.
+
+    Each span of dummies in `factors` gains a column for its reference level, at the end.
+    """
+
+    factors: tuple[tuple[int, int], ...]
+    centre: Floats
+    spread: Floats
+    names: tuple[str, ...]
+
+    @classmethod
+    def learn(cls, x: Floats, layout: Layout, *, scales: bool, every_level: bool) -> "Recoding":
+        centre, spread = np.zeros(x.shape[1]), np.ones(x.shape[1])
+        if scales:
+            numeric = np.ptp(x, axis=0) > 0
+            for term in layout.terms:
+                numeric[term.start : term.stop] &= not all(part.levels for part in term.parts)
+            centre, spread = x.mean(axis=0) * numeric, np.where(numeric, x.std(axis=0), 1.0)
+        factors, names = [], list(layout.names)
+        for _, start, stop, (part, *others) in layout.terms:
+            if part.kind == "factor" and not others:
+                names[start:stop] = [f"{part.label} is {level}" for level in part.suffixes]
+                if every_level and part.reference is not None:
+                    factors.append((start, stop))
+                    names.append(f"{part.label} is {part.reference}")
+        return cls(tuple(factors), centre, spread, tuple(names))
+
+    def apply(self, x: Floats) -> Floats:
+        references = [1 - x[:, start:stop].sum(axis=1) for start, stop in self.factors]
+        return np.column_stack([(x - self.centre) / self.spread, *references])
+
+
+@dataclass(frozen=True, eq=False)
+class SklearnEstimate:
+    """A fitted estimator, which may hold training rows. `n_classes` is 0 for a regression."""
+
+    estimator: Any
+    recoding: Recoding
+    n_classes: int
+    is_binary: bool
+    has_own_rule: bool
+    notes: tuple[str, ...]
+
+    def predict(self, x: Floats, offset: Floats | None) -> Prediction:
+        complete = ~np.isnan(x).any(axis=1)
+        # An estimator refuses an empty matrix, and yet must show the shape of its answer.
+        z = self.recoding.apply(x[complete] if complete.any() else np.zeros((1, x.shape[1])))
+
+        def ask(method: str, absent: float = 0.0) -> Floats:
+            with running(self.estimator, len(x)):
+                said = getattr(self.estimator, method)(z)
+            said = said.ravel() if method == "predict" else self._by_class(said, absent)
+            answer = np.full((len(x), *said.shape[1:]), np.nan)
+            answer[complete] = said
+            return answer
+
+        if not self.n_classes:
+            return Prediction(ask("predict"))
+        if hasattr(self.estimator, "predict_proba"):
+            classes = ask("predict") if self.has_own_rule else None
+            return Prediction(ask("predict_proba"), None, classes)
+        has_scores = hasattr(self.estimator, "decision_function")
+        return Prediction(
+            None, ask("decision_function", -np.inf) if has_scores else None, ask("predict")
+        )
+
+    def _by_class(self, said: Floats, absent: float) -> Floats:
+        """The event's column, or one for every class, even those that training lacked."""
+        said = np.column_stack([-said, said]) if said.ndim == 1 else said
+        full = np.full((len(said), self.n_classes), absent)
+        full[:, self.estimator.classes_] = said
+        return full[:, 1] if self.is_binary else full
+
+
+@dataclass(frozen=True, eq=False)
+class SklearnLearner:
+    """With `has_own_rule`, classes come from the estimator, which may use its own threshold."""
+
+    estimator: Any
+    title: str
+    settings: dict[str, Any]
+    scales: bool = False
+    every_level: bool = False
+    has_own_rule: bool = False
+    memorises = True
+
+    def learn(self, sample: Sample, seed: int) -> Model:
+        model = sample.model(self.estimate(sample, seed))
+        correction = model.correction
+        if correction and correction.shift.any() and hasattr(self.estimator, "predict_proba"):
+            return replace(model, correction=self._needed(sample, correction, seed))
+        return model
+
+    def describe(self) -> str:
+        settings = ", ".join(f"{name}={value!r}" for name, value in self.settings.items())
+        text = f"{self.title} ({settings})" if settings else self.title
+        return f"{text} on standardised columns" if self.scales else text
+
+    def estimate(self, sample: Sample, seed: int) -> SklearnEstimate:
+        data, family = sample.data, sample.family
+        classifies = family.is_binomial or family.is_multinomial
+        recoding = Recoding.learn(
+            data.x, sample.layout, scales=self.scales, every_level=self.every_level
+        )
+        estimator = seeded(self.estimator, seed)
+        y = data.y.astype(np.intp) if classifies else data.y
+        with running(estimator, len(y)) as caught:
+            estimator.fit(recoding.apply(data.x), y, **self._weighting(sample.case_weights))
+        said = (w for w in caught if not issubclass(w.category, DeprecationWarning | FutureWarning))
+        notes = {f"scikit-learn warned: {' '.join(str(w.message).split())}": None for w in said}
+        n_classes = len(sample.task.outcome.classes) * classifies
+        return SklearnEstimate(
+            estimator, recoding, n_classes, family.is_binomial, self.has_own_rule, tuple(notes)
+        )
+
+    def _weighting(self, weights: Floats) -> dict[str, Floats]:
+        from sklearn.utils.validation import has_fit_parameter
+
+        if np.allclose(weights, 1):
+            return {}
+        last, route = self.estimator, ""
+        while hasattr(last, "steps"):
+            name, last = last.steps[-1]
+            route += f"{name}__"
+        if not has_fit_parameter(last, "sample_weight"):
+            raise ModelselError(
+                f"{type(last).__name__} cannot weight its rows: leave out weights=, and balance "
+                'classes with ms.prep.balance("over").'
+            )
+        return {f"{route}sample_weight": weights}
+
+    def held_out(
+        self, sample: Sample, folds: int, seed: int
+    ) -> Iterator[tuple[Sample, SklearnEstimate, Observations]]:
+        """Inner folds until they hold enough rows. One that is too small to fit is passed over."""
+        labels, seen = sample.inner_folds(min(folds, len(sample.rows)), seed), 0
+        for fold in np.unique(labels):
+            try:
+                training, held = sample.split(labels == fold, seed)
+                estimate = self.estimate(training, seed)
+                estimate.predict(held.x[:1], None)
+            except ModelselError:
+                continue
+            chosen = np.random.default_rng(seed).permutation(len(held))[:_ENOUGH_HELD_OUT]
+            yield training, estimate, held.take(chosen)
+            if (seen := seen + len(held)) >= _ENOUGH_HELD_OUT:
+                return
+
+    def _needed(self, sample: Sample, correction: Correction, seed: int) -> Correction:
+        """The multiple of `correction` at which held-out probabilities average to the prevalence.
+
+        A flexible learner follows balancing only in part: copying a row changes a forest little.
+        The whole shift would then push the rare class's probabilities far too low.
+        """
+        shift, notes, multiples = correction.shift, correction.notes, np.linspace(0, 3, 121)
+        expected, observed = np.zeros((len(multiples), len(shift))), np.zeros(len(shift))
+        for training, estimate, held in self.held_out(sample, 3, seed):
+            assert training.balancing is not None
+            classes = held.y.astype(np.intp)
+            real = held.weights / training.balancing.tilt[classes]
+            said: Any = estimate.predict(held.x, None).response
+            said = np.column_stack([1 - said, said]) if said.ndim == 1 else said
+            expected += [real @ tilted(said, multiple * shift) for multiple in multiples]
+            observed += np.bincount(classes, real, len(shift))
+        errors = np.square(expected - observed).sum(axis=1).round(9)
+        best = np.lexsort((np.abs(multiples - 1), errors))[0]
+        if (np.abs(expected[best] - observed) > observed / 4 + 2 * np.sqrt(observed)).any():
+            notes += (
+                "The correction falls short, since it cannot move probabilities of 0 or 1: for "
+                "risks, use a smoother learner or leave out the balancing.",
+            )
+        return Correction(shift * multiples[best], notes)

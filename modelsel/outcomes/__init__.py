@@ -1,0 +1,1 @@
+"""What is modelled, and what differs between kinds of outcome."""

@@ -1,0 +1,240 @@
+"""scikit-learn's transformers and imbalanced-learn's samplers as preparation steps."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from modelsel.arrays import Floats, Ints
+from modelsel.core.sample import Sample
+from modelsel.errors import ModelselError
+from modelsel.formula import Columns, Formula, Layout
+from modelsel.prep.filling import Filling
+
+# On a busy machine, OpenMP's waiting threads make small jobs tens of times slower.
+_WORTH_THREADS = 20_000
+
+
+def sklearn_steps(given: Any) -> list[Any]:
+    """A scikit-learn object as steps, one for each stage of a pipeline; anything else as it is."""
+    if isinstance(given, type) or not hasattr(given, "__sklearn_tags__"):
+        return [given]
+    if hasattr(given, "steps"):
+        stages = [stage for _, stage in given.steps if stage != "passthrough"]
+        return [step for stage in stages for step in sklearn_steps(stage)]
+    if hasattr(given, "fit_resample"):
+        return [SklearnSampler(seeded(given))]
+    if "Imputer" in type(given).__name__:
+        return [SklearnImputer(seeded(given), name_of(given))]
+    return [SklearnTransformer(seeded(given)) if hasattr(given, "transform") else given]
+
+
+def seeded(estimator: Any, seed: int | None = None) -> Any:
+    """An unfitted copy, with `seed` in each `random_state` that the user left open."""
+    from sklearn.base import clone
+
+    with running(estimator):
+        copy = clone(estimator)
+        settings = copy.get_params().items()
+        unset = [
+            name for name, value in settings if name.endswith("random_state") and value is None
+        ]
+        return copy.set_params(**dict.fromkeys(unset, seed if seed is None else seed % 2**32))
+
+
+def name_of(estimator: Any) -> str:
+    """The call that makes it, on one line."""
+    return " ".join(repr(estimator).split())
+
+
+@cache
+def _openmp() -> Any:
+    import sklearn  # noqa: F401 (it must have loaded the library for that to be found)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="openmp")
+
+
+@contextmanager
+def running(estimator: Any, rows: int = 0) -> Iterator[list[warnings.WarningMessage]]:
+    """Run scikit-learn's code on so many rows, collecting its warnings and rewording its errors."""
+    threads = _openmp().limit(limits=1 if rows < _WORTH_THREADS else None)
+    try:
+        with threads, warnings.catch_warnings(record=True, action="always") as caught:
+            yield caught
+    except ModelselError:
+        raise
+    except (ValueError, TypeError, RuntimeError, IndexError) as error:
+        reason = " ".join(str(error).split()).rstrip(".")
+        raise ModelselError(
+            f"{type(estimator).__name__} failed, so check its settings: {reason}."
+        ) from error
+
+
+def dense(x: Any) -> Floats:
+    return np.asarray(x.toarray() if hasattr(x, "toarray") else x, dtype=np.float64)
+
+
+@dataclass(frozen=True, eq=False)
+class SklearnImputer:
+    """An imputer for the numeric columns. Factors get their commonest level."""
+
+    imputer: Any
+    method: str
+    fills_gaps = True
+
+    def learn_columns(self, columns: Columns, formula: Formula, seed: int) -> "SklearnFilling":
+        rest = Filling.learn(columns, formula, np.mean, self.method)
+        numeric = (name for name in rest.numbers if name not in formula.categorical)
+        names = tuple(name for name in numeric if not np.isnan(columns.numeric(name)).all())
+        imputer = seeded(self.imputer, seed)
+        if names:
+            with running(imputer):
+                imputer.fit(np.array(columns.stack(names)))
+        others = sorted(set(formula.predictors).difference(names))
+        return SklearnFilling(imputer, names, rest.select(others), self.method, rest.notes)
+
+    def describe(self) -> str:
+        return f"imputation by {self.method}"
+
+
+@dataclass(frozen=True, eq=False)
+class SklearnFilling:
+    """A fitted imputer. It may hold training rows, and it reads all of its columns."""
+
+    imputer: Any
+    names: tuple[str, ...]
+    rest: Filling
+    method: str
+    notes: tuple[str, ...]
+
+    def apply(self, columns: Columns) -> Columns:
+        columns = self.rest.apply(columns)
+        if not (self.names and columns.n_rows and all(name in columns for name in self.names)):
+            return columns
+        x = columns.stack(self.names)
+        with running(self.imputer):
+            filled = dense(self.imputer.transform(np.array(x)))
+        if filled.shape != x.shape:
+            raise ModelselError(
+                f"{self.method} changes the number of columns: leave out add_indicator=True."
+            )
+        return columns.replace(dict(zip(self.names, filled.T, strict=True)))
+
+    def needs(self, names: Sequence[str]) -> tuple[str, ...]:
+        extra = () if set(self.names).isdisjoint(names) else self.names
+        return tuple(dict.fromkeys((*names, *extra)))
+
+    def select(self, names: Sequence[str]) -> "SklearnFilling":
+        return replace(self, rest=self.rest.select(names))
+
+    def definitions(self) -> tuple[str, ...]:
+        ours = f"Missing numbers are filled by {self.method}, which no equation can state."
+        return (ours, *self.rest.definitions())
+
+
+@dataclass(frozen=True, eq=False)
+class SklearnTransformer:
+    transformer: Any
+
+    def transform_sample(self, sample: Sample, seed: int) -> Sample:
+        from sklearn.utils import get_tags
+
+        transformer, data, source = seeded(self.transformer, seed), sample.data, sample.layout
+        with running(transformer):
+            transformer.fit(np.array(data.x), data.y)
+            width = dense(transformer.transform(np.array(data.x[:1]))).shape[1]
+        try:
+            names = tuple(map(str, transformer.get_feature_names_out(np.array(source.names))))
+        except (AttributeError, ValueError):
+            names = tuple(f"{type(transformer).__name__}{k + 1}" for k in range(width))
+        layout = _recoded(source) if names == source.names else Layout.plain(names, data.intercept)
+        note = f"Any coefficients are for the columns that {self.describe()} gives."
+        selects = hasattr(transformer, "score_func") or hasattr(transformer, "estimator")
+        if selects or get_tags(transformer).target_tags.required:
+            note += " It saw the outcome, which any p-values and intervals ignore."
+        return sample.mapped(
+            SklearnMap(transformer, source.labels, np.arange(width), layout, (note,))
+        )
+
+    def describe(self) -> str:
+        return name_of(self.transformer)
+
+
+def _recoded(layout: Layout) -> Layout:
+    """The same terms, no longer claiming that a factor's columns are zeros and ones."""
+    terms = []
+    for term in layout.terms:
+        parts = tuple(
+            part._replace(kind="basis", levels=(), reference=None) if part.levels else part
+            for part in term.parts
+        )
+        terms.append(term._replace(parts=parts))
+    return replace(layout, terms=tuple(terms))
+
+
+@dataclass(frozen=True, eq=False)
+class SklearnMap:
+    """A fitted transformer, which takes in the terms `source`, and its columns that are `kept`."""
+
+    transformer: Any
+    source: tuple[str, ...]
+    kept: Ints
+    layout: Layout
+    notes: tuple[str, ...]
+
+    def apply(self, x: Floats) -> Floats:
+        result = np.full((len(x), len(self.kept)), np.nan)
+        complete = ~np.isnan(x).any(axis=1)
+        if complete.any():
+            with running(self.transformer):
+                result[complete] = dense(self.transformer.transform(x[complete]))[:, self.kept]
+        if not np.isfinite(result[complete]).all():
+            raise ModelselError(
+                f"{name_of(self.transformer)} gave a missing or infinite value: "
+                "use a step that suits these numbers."
+            )
+        return result
+
+    def select(self, labels: Sequence[str]) -> "tuple[SklearnMap, tuple[str, ...]]":
+        kept = self.kept[self.layout.columns_of(labels)]
+        return replace(self, kept=kept, layout=self.layout.select(labels)), self.source
+
+    def definitions(self) -> tuple[str, ...]:
+        return (f"The columns first pass through the fitted {name_of(self.transformer)}.",)
+
+
+@dataclass(frozen=True, eq=False)
+class SklearnSampler:
+    sampler: Any
+
+    def transform_sample(self, sample: Sample, seed: int) -> Sample:
+        x, origins = resample(
+            seeded(self.sampler, seed), sample.data.x, sample.classes_to_balance()
+        )
+        return sample.balanced(self.describe(), origins, x=x)
+
+    def describe(self) -> str:
+        return f"class balancing by {name_of(self.sampler)}"
+
+
+def resample(sampler: Any, x: Floats, classes: Ints) -> tuple[Floats, Ints]:
+    """The sampler's rows, and for each the row it copies or else the nearest of its class."""
+    from sklearn.metrics import pairwise_distances_argmin
+
+    with running(sampler, len(x)):
+        made, made_classes = sampler.fit_resample(np.array(x), classes)
+    if hasattr(sampler, "sample_indices_"):
+        return made, sampler.sample_indices_
+    origins = np.full(len(made), -1)
+    if np.array_equal(made[: len(x)], x) and np.array_equal(made_classes[: len(x)], classes):
+        origins[: len(x)] = np.arange(len(x))
+    for code in np.unique(made_classes[origins < 0]):
+        real, new = np.flatnonzero(classes == code), (made_classes == code) & (origins < 0)
+        with running(sampler, len(x)):
+            origins[new] = real[pairwise_distances_argmin(made[new], x[real])]
+    return made, origins

@@ -1,0 +1,89 @@
+"""A report as plain data, which the HTML and Word writers both read."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from modelsel.display.cells import printable
+from modelsel.display.table import Table
+
+_ADVICE_ON_CALLS = re.compile(
+    r'[.:] [^.:]*(?:\bms\.[a-z_]+|\bmethod=")[^.:]*\.$|; [^;]*\b(?:summary|columns)=.*\.$'
+)
+
+
+def for_readers(note: str) -> str:
+    """A note without any closing advice on how to call a function."""
+    return _ADVICE_ON_CALLS.sub(".", note)
+
+
+@dataclass(frozen=True)
+class Bullets:
+    items: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Verbatim:
+    """Lines in a fixed-width face."""
+
+    lines: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A rendered image, `width` by `height` inches. `alt` describes it in words."""
+
+    image: bytes
+    width: float
+    height: float
+    caption: str
+    alt: str
+
+
+@dataclass(frozen=True)
+class Omission:
+    """The sentence that stands where something could not be made."""
+
+    text: str
+
+
+Block = str | Bullets | Verbatim | Table | Figure | Omission  # a string is a paragraph
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: tuple[Block, ...]
+
+
+@dataclass(frozen=True)
+class Document:
+    title: str
+    sections: tuple[Section, ...]
+
+    @classmethod
+    def of(cls, title: str, sections: Iterable[Section]) -> "Document":
+        """With tables and figures numbered, and no control code left in any text."""
+        seen = Counter[str]()
+
+        def numbered(kind: str, text: str) -> str:
+            seen[kind] += 1
+            return printable(f"{kind} {seen[kind]}. {text}")
+
+        def finished(block: Block) -> Block:
+            match block:
+                case Table():
+                    name, notes = numbered("Table", block.title), map(for_readers, block.notes)
+                    return replace(block, title=name, notes=tuple(notes)).printable()
+                case Figure():
+                    caption = numbered("Figure", block.caption)
+                    return replace(block, caption=caption, alt=printable(block.alt))
+                case Bullets(lines) | Verbatim(lines):
+                    return type(block)(tuple(map(printable, lines)))
+                case Omission(text):
+                    return Omission(printable(for_readers(text)))
+            return printable(block)
+
+        done = (Section(each.title, tuple(map(finished, each.blocks))) for each in sections)
+        return cls(printable(title), tuple(done))

@@ -1,0 +1,187 @@
+"""The prediction equation, written so that a reader can work out what `predict` gives."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from modelsel.arrays import Floats
+from modelsel.core.fit import Fit
+from modelsel.errors import ModelselError
+from modelsel.formula import Encoding
+from modelsel.formula.expressions import Call, Expression, calls, label, quote
+from modelsel.formula.factors import LOGICAL
+from modelsel.formula.layout import Part
+from modelsel.formula.transforms import Polynomial, Spline
+from modelsel.models.glm.learner import LinearEstimate
+from modelsel.prep.filters import Filtered
+from modelsel.prep.rescaling import Projection, Rescaling
+from modelsel.reporting.report import powers
+
+_DIGITS = 12
+_INVERSE_LINKS = {
+    "identity": "LP",
+    "log": "exp(LP)",
+    "inverse": "1 / LP",
+    "1/mu^2": "1 / sqrt(LP)",
+    "sqrt": "LP^2",
+    "logit": "1 / (1 + exp(-LP))",
+    "probit": "pnorm(LP)",
+    "cloglog": "1 - exp(-exp(LP))",
+    "cauchit": "0.5 + atan(LP) / pi",
+}
+
+
+class Equation(NamedTuple):
+    """`definitions` give the constants that `lines` rely on; `key` explains the notation."""
+
+    lines: tuple[str, ...]
+    definitions: tuple[str, ...]
+    key: str
+
+
+def equation(fit: Fit) -> Equation:
+    """The model in the data's own columns, with curves, scaling and components multiplied out."""
+    pipeline, family = fit.model.pipeline, fit.outcome.family
+    encoding = pipeline.encoding
+    curves = {
+        text: expansion
+        for text, learned in encoding.learned.items()
+        if isinstance(learned, Polynomial | Spline) and (expansion := powers.expand(learned))
+    }
+    digits = powers.DIGITS if curves else _DIGITS
+    intercepts, slopes = _in_data_units(fit)
+    sums = _collected([((), intercepts), *_products(encoding, slopes, curves)])
+    intercepts = sums.pop("")
+    offsets = [f"    + {_operand(offset)}" for offset in encoding.formula.offsets]
+    names = [f"LP{at + 1}" for at in range(len(intercepts))] if family.is_multinomial else ["LP"]
+    lines = []
+    for at, name in enumerate(names):
+        lines.append(f"{name} = {intercepts[at]:z.{digits}g}")
+        for column, own in sums.items():
+            if slope := own[at]:
+                lines.append(f"    {'-' if slope < 0 else '+'} {abs(slope):.{digits}g} * {column}")
+        lines += [*offsets, ""]
+    lines += _response(fit, names)
+    expanded = tuple(f"{text} " for text in curves)
+    sentences = replace(pipeline, matrix_maps=()).definitions()
+    definitions = tuple(each for each in sentences if not each.startswith(expanded))
+    return Equation(tuple(lines), definitions, _key(fit, "\n".join(lines), bool(curves)))
+
+
+def _coefficients(fit: Fit) -> Floats:
+    """Those that `predict` uses: the intercept and then each column, by equation."""
+    estimate = fit.model.estimate
+    if hasattr(estimate, "contrasts"):
+        return estimate.contrasts()
+    if not isinstance(estimate, LinearEstimate):
+        raise ModelselError(
+            "This kind of model has no coefficients, so others need the fitted model itself, or "
+            "the code and data that made it, to get its predictions."
+        )
+    solution = estimate.solution
+    coef = solution.coef.reshape(solution.family.n_equations, -1).T
+    return coef if fit.model.pipeline.layout.intercept else np.pad(coef, ((1, 0), (0, 0)))
+
+
+def _in_data_units(fit: Fit) -> tuple[Floats, Floats]:
+    coef = _coefficients(fit)
+    intercepts, slopes = coef[0], coef[1:]
+    for step in reversed(fit.model.pipeline.matrix_maps):
+        if isinstance(step, Filtered):
+            continue
+        if isinstance(step, Rescaling):
+            slopes = slopes / step.spread[:, None]
+        elif isinstance(step, Projection):
+            slopes = step.loadings @ slopes
+        else:
+            raise ModelselError(" ".join([*step.definitions(), "No equation can state that step."]))
+        intercepts = intercepts - step.centre @ slopes
+    return intercepts, slopes
+
+
+def _products(
+    encoding: Encoding, slopes: Floats, curves: Mapping[str, powers.Expansion]
+) -> Iterator[tuple[tuple[str, ...], Floats]]:
+    """What each coefficient multiplies, and its value in each equation."""
+    for term in encoding.layout.terms:
+        parts = term.parts[::-1]  # The first variable of a term varies fastest.
+        block = slopes[term.start : term.stop].reshape(*(len(part.suffixes) for part in parts), -1)
+        factors = []
+        for axis, part in enumerate(parts):
+            variable = encoding.formula.variables[part.label]
+            if isinstance(variable, Call) and (curve := curves.get(variable.text)):
+                x = _operand(variable.arguments["x"])
+                factors.append([power.written(x) for power in curve.powers])
+                block = (curve.weights @ block.swapaxes(axis, -2)).swapaxes(axis, -2)
+            else:
+                factors.append(_factors(part, encoding))
+        cells = (tuple(filter(None, reversed(cell))) for cell in product(*factors))
+        yield from zip(cells, block.reshape(-1, slopes.shape[1]), strict=True)
+
+
+def _collected(products: Iterable[tuple[tuple[str, ...], Floats]]) -> dict[str, Floats]:
+    """Like products added up: a curve's constant joins the intercept, or the term it modifies."""
+    spellings: dict[tuple[str, ...], str] = {}
+    sums: dict[str, Floats] = {}
+    for factors, coefficients in products:
+        text = spellings.setdefault(tuple(sorted(factors)), " * ".join(factors))
+        sums[text] = sums.get(text, 0) + coefficients
+    return sums
+
+
+def _factors(part: Part, encoding: Encoding) -> list[str]:
+    variable = encoding.formula.variables[part.label]
+    name = _operand(variable)
+    if part.kind == "factor":
+        levels = (at if part.levels == LOGICAL else quote(at, '"') for at in part.suffixes)
+        return [f"({name} == {level})" for level in levels]
+    if part.kind == "numeric" or part.levels:
+        return [name + suffix for suffix in part.suffixes]
+    positions = range(1, len(part.suffixes) + 1)
+    if isinstance(variable, Call) and calls(variable, "poly") and name not in encoding.learned:
+        return [f"{_operand(variable.arguments['x'])}^{power}" for power in positions]
+    return [f"{name}[{at}]" for at in positions]
+
+
+def _operand(expression: Expression) -> str:
+    """The expression, in brackets if it would otherwise come apart in a product."""
+    if isinstance(expression, Call) and calls(expression, "I", "offset", "("):
+        return _operand(expression.args[0])
+    is_operation = isinstance(expression, Call) and not expression.function[0].isalpha()
+    return f"({label(expression)})" if is_operation else label(expression)
+
+
+def _response(fit: Fit, names: list[str]) -> list[str]:
+    outcome = fit.outcome
+    chances = [f"P({outcome.label} = {each})" for each in outcome.classes]
+    if outcome.family.is_multinomial:
+        odds = ["1", *(f"exp({name})" for name in names)]
+        shares = (f"{chance} = {each} / D" for chance, each in zip(chances, odds, strict=True))
+        return [f"D = {' + '.join(odds)}", *shares]
+    usual = "P(event in one trial)" if outcome.family.is_binomial else f"Mean of {outcome.label}"
+    return [f"{chances[-1] if chances else usual} = {_INVERSE_LINKS[outcome.family.link]}"]
+
+
+def _key(fit: Fit, text: str, has_curves: bool) -> str:
+    pipeline = fit.model.pipeline
+    solution = getattr(fit.model.estimate, "solution", None)
+    applies = {
+        "LP is the linear predictor, and every variable is in the units of the data.": True,
+        "A comparison with == counts as 1 if true and 0 if false.": " == " in text,
+        "Curves are written out in powers, which nearly cancel: keep every digit.": has_curves,
+        "pmax(a, 0) is a if a is positive, and otherwise 0.": "pmax(" in text,
+        "[k] takes column k of a basis, as defined below.": re.search(r"\)\[\d+]", text),
+        "log is the natural logarithm.": "log(" in text,
+        "pnorm is the standard normal distribution function.": "pnorm(" in text,
+        "Scaling and principal components are multiplied out, so these coefficients differ from "
+        "those in the table of effects.": any(
+            isinstance(step, Rescaling | Projection) for step in pipeline.matrix_maps
+        ),
+        "Coefficients that separation makes infinite are given at the last finite values, which "
+        "are arbitrary.": solution is not None and solution.is_separated,
+    }
+    return " ".join(sentence for sentence in applies if applies[sentence])

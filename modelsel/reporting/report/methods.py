@@ -1,0 +1,110 @@
+"""The methods paragraph, written from the procedure that ran."""
+
+from collections.abc import Iterator
+
+from modelsel.assess.validation.result import Validation
+from modelsel.core.fit import Fit
+from modelsel.display.numbers import count, plural
+from modelsel.errors import listing
+from modelsel.formula.expressions import label
+from modelsel.formula.transforms import Spline
+from modelsel.interpretation.heading import outcome_name, term_names, title
+from modelsel.interpretation.rows import amount
+from modelsel.models.glm.fit import LinearFit
+from modelsel.selection.search.fit import SearchFit
+
+_MOST_NAMED = 30
+
+
+def is_penalised(fit: Fit) -> bool:
+    """Whether it is from `lasso`, whose class would take half a second to import."""
+    return hasattr(fit, "penalty")
+
+
+def selects(fit: Fit) -> bool:
+    return isinstance(fit, SearchFit) or is_penalised(fit)
+
+
+def methods(fit: Fit, validation: Validation | None) -> str:
+    """How the model was made and judged, for a paper's methods section."""
+    judged = validation.describe() if validation else "Performance was not validated."
+    sentences = (*_model(fit), *_rows(fit), *_fitting(fit), *_splines(fit), judged)
+    return " ".join(sentences)
+
+
+def _model(fit: Fit) -> Iterator[str]:
+    outcome, formula = fit.outcome, fit.procedure.formula
+    family, name = outcome.family, outcome_name(fit)
+    if outcome.event is not None:
+        name += f" ({outcome.event} versus {outcome.classes[0]})"
+    elif outcome.classes:
+        name += f" ({listing(outcome.classes, joiner='or', most=12)})"
+    if isinstance(fit, LinearFit) or is_penalised(fit):
+        kind = title(fit).partition(" regression of ")[0]
+        kind = kind if kind.startswith(("Poisson", "Gaussian")) else kind[0].lower() + kind[1:]
+        names_link = family.is_linear or "logistic" in kind or kind == "probit"
+        model = f"{kind} regression" + ("" if names_link else f" with the {family.link} link")
+        yield f"We modelled {name} by {model}."
+    else:
+        yield f"We modelled {name} by {fit.procedure.learner.describe()}."
+    terms = term_names(fit, formula.labels)
+    noun = "candidate term" if selects(fit) else "term"
+    if terms:
+        named = listing(terms, most=_MOST_NAMED)
+        subject = f"{noun} was" if len(terms) == 1 else f"{plural(len(terms), noun)} were"
+        yield f"The {subject} {named}."
+    else:
+        yield "The model had no predictors."
+    if not formula.intercept:
+        yield "It had no intercept."
+    if formula.offsets:
+        yield f"The offset was {' + '.join(map(label, formula.offsets))}."
+
+
+def _splines(fit: Fit) -> Iterator[str]:
+    for text, curve in fit.model.pipeline.encoding.learned.items():
+        if isinstance(curve, Spline):
+            kind = "natural cubic spline" if curve.natural else f"B-spline of degree {curve.degree}"
+            knots = sorted((*curve.knots, *curve.boundary))
+            places = listing(map(amount, knots), most=len(knots))
+            yield f"The term {text} is a {kind} with knots, boundaries included, at {places}."
+
+
+def _rows(fit: Fit) -> Iterator[str]:
+    cohort, steps = fit.cohort, fit.procedure.steps
+    if cohort.weights is not None:
+        yield f"Rows were weighted by {cohort.weights or 'prior weights'}."
+    if cohort.n_incomplete:
+        is_filled = steps.fills_gaps
+        gaps = "that could not be imputed" if is_filled else "(complete-case analysis)"
+        share = f"{count(cohort.n_incomplete)} of {plural(cohort.n_rows, 'row')}"
+        yield f"We excluded {share} for missing values {gaps}."
+    elif not cohort.missing:
+        yield "No value was missing."
+    if steps:
+        done = [step.describe() for step in steps.on_columns]
+        done += [step.describe() for step in steps.on_sample]
+        yield f"The data were prepared by {'; then '.join(done)}."
+    if correction := fit.model.correction:
+        state = "corrected" if correction.shift.any() else "not corrected"
+        yield f"Predicted probabilities were {state} for the balancing."
+
+
+def _fitting(fit: Fit) -> Iterator[str]:
+    how = fit.procedure.learner.describe()
+    if is_penalised(fit):
+        yield f"Coefficients were estimated by {how}."
+    if not isinstance(fit, LinearFit):
+        return
+    family = fit.family
+    usual = "quasi-likelihood" if family.is_quasi else "maximum likelihood"
+    fitted = how if fit.is_firth else "least squares" if family.is_linear else usual
+    if isinstance(fit, SearchFit):
+        yield f"Terms were chosen by {how}, and the chosen model was fitted by {fitted}."
+    else:
+        yield f"The model was fitted by {fitted}."
+    wald = "the t distribution" if family.has_dispersion else "Wald's method"
+    wald += " with sandwich errors over the real rows" * bool(fit.model.correction)
+    source = "the profile penalised likelihood" if fit.is_firth else wald
+    caveat = ", and do not allow for the selection" * isinstance(fit, SearchFit)
+    yield f"The coefficients' 95% confidence intervals and p-values come from {source}{caveat}."

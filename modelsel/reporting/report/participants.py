@@ -1,0 +1,156 @@
+"""The parts of a report that describe the data: rows, gaps, Table 1 and sample size."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import pandas as pd
+
+from modelsel.core.fit import Fit
+from modelsel.core.sample import Steps, prepare
+from modelsel.core.study import Study
+from modelsel.display.cells import Header, Row
+from modelsel.display.numbers import count, fixed, number, percent, plural
+from modelsel.display.table import Table
+from modelsel.formula import Factor
+from modelsel.formula.factors import as_factor
+from modelsel.reporting.report.document import Block, Bullets
+from modelsel.reporting.tables.table_one import table_one
+
+_MOST_VARIABLES = 40
+_SMALLEST_GROUP = 5  # the mean of fewer rows comes close to showing them
+_MOST_GROUPS = 6
+_MOST_LEVELS = 50
+_MANY_LEVELS = 10
+_FEW_PER_PARAMETER = 10
+
+
+def identifiers(fit: Fit) -> list[str]:
+    """The candidate factors whose levels are as good as names, as in ``factor(patient)``."""
+    n = sum(fit.cohort.class_sizes) or fit.nobs
+    encoding = (fit.study.task if fit.study else fit.model.pipeline).encoding
+    fewest = min(max(n / _SMALLEST_GROUP, _MANY_LEVELS), n - 1)
+    named = (part for part in encoding.parts if len(part.levels) > fewest)
+    return list(dict.fromkeys(name for part in named for name in part.sources))
+
+
+def flow(fit: Fit) -> Bullets:
+    cohort, classes = fit.cohort, fit.outcome.classes
+    lines = [f"Rows supplied: {count(cohort.n_rows)}."]
+    lines.append(f"Excluded for missing values: {count(cohort.n_incomplete)}.")
+    if cohort.n_weightless:
+        lines.append(f"Excluded for zero weight or no trials: {count(cohort.n_weightless)}.")
+    lines.append(f"Analysed: {count(cohort.nobs)}.")
+    if sizes := cohort.class_sizes:
+        names = classes or ("non-events", "events")
+        shares = (
+            f"{name}, {count(n)} ({percent(n / sum(sizes))})"
+            for name, n in zip(names, sizes, strict=True)
+        )
+        lines.append(f"Outcome: {'; '.join(shares)}.")
+    return Bullets(tuple(lines))
+
+
+def missing_values(fit: Fit) -> Block:
+    cohort = fit.cohort
+    if not cohort.missing:
+        return "No value of the outcome or of any candidate predictor was missing."
+    worst = sorted(cohort.missing.items(), key=lambda item: -item[1])
+    rows = (
+        Row((cohort.labels.get(name, name), count(n), percent(n / cohort.n_rows)))
+        for name, n in worst[:_MOST_VARIABLES]
+    )
+    rest = len(worst) - _MOST_VARIABLES
+    return Table(
+        "Missing values",
+        (Header("Variable", "left"), Header("Missing"), Header("Share")),
+        tuple(rows),
+        (f"Among the {plural(cohort.n_rows, 'row')} supplied",),
+        (f"Not shown: {plural(rest, 'variable')} with no more gaps than these.",) * (rest > 0),
+    )
+
+
+def baseline(fit: Fit) -> list[Block]:
+    """Table 1 for the rows analysed, by outcome where every class is large enough to show."""
+    study, sizes = fit.require_study("It"), fit.cohort.class_sizes
+    formula, classes, remarks = study.formula, fit.outcome.classes, []
+    if fit.nobs < _SMALLEST_GROUP:
+        return ["There is no table of characteristics, since it would disclose so few rows."]
+    names = formula.predictors
+    if len(names) > _MOST_VARIABLES:
+        chosen = fit.model.pipeline.inputs[:_MOST_VARIABLES] or names[:_MOST_VARIABLES]
+        remarks.append(
+            f"The table describes {count(len(chosen))} of the {count(len(names))} candidate "
+            "variables, starting from those in the final model."
+        )
+        names = chosen
+    hidden = identifiers(fit)
+    names = tuple(name for name in names if name not in hidden)
+    is_grouped = bool(names and classes) and len(classes) <= _MOST_GROUPS
+    if is_grouped and min(sizes) < _SMALLEST_GROUP:
+        is_grouped = False
+        remarks.append("The table is not divided by outcome, since one class has so few rows.")
+    if fit.cohort.weights is not None or study.task.trials is not None:
+        remarks.append("The table counts each row once, whatever its weight or number of trials.")
+    wanted = dict.fromkeys(names if is_grouped else (*formula.response_variables, *names))
+    headers = {str(name): name for name in study.frame.columns}
+    frame = study.frame[[headers[name] for name in wanted]].iloc[study.task.rows]
+    by = fit.outcome.label if is_grouped else None
+    if by is not None:
+        frame[by] = pd.Categorical.from_codes(study.task.strata(study.task.rows), classes)
+    own = {name: text for name, text in fit.cohort.labels.items() if name in (*wanted, by)}
+    counted = {name: "count" for name in _categories(study) if name in names}
+    return [table_one(frame, by, labels=own, summary=counted, seed=fit.seed).table(), *remarks]
+
+
+def _categories(study: Study) -> Iterator[str]:
+    """The columns that the formula takes level by level, as it does the numbers in factor(site)."""
+    for name in study.formula.predictors:
+        column = study.task.columns[name]
+        is_categorical = isinstance(column, Factor) or name in study.formula.categorical
+        if is_categorical and len(as_factor(column).levels) <= _MOST_LEVELS:
+            yield name
+
+
+class SampleSize(NamedTuple):
+    """How much evidence there is for each parameter that the procedure could have used."""
+
+    n: int
+    unit: str
+    parameters: int
+
+    @classmethod
+    def of(cls, fit: Fit) -> "SampleSize":
+        task, sizes = fit.require_study("It").task, fit.cohort.class_sizes
+        layout = task.encoding.layout
+        if on_columns := fit.procedure.steps.on_columns:  # Cutting into groups adds parameters.
+            layout = prepare(Steps(on_columns), task, None, fit.seed).layout
+        parameters = len(layout.names) * fit.outcome.family.n_equations
+        if not sizes:
+            return cls(fit.nobs, "rows", parameters)
+        if fit.outcome.family.is_multinomial:
+            return cls(min(sizes), "rows in the smallest class", parameters)
+        unit = "events" if sizes[1] <= sizes[0] else "non-events (the rarer outcome)"
+        return cls(min(sizes), unit, parameters)
+
+    @property
+    def _ratio(self) -> str:
+        ratio = self.n / self.parameters
+        return fixed(ratio, 1) if ratio >= 1 else number(ratio, 2)
+
+    def describe(self) -> str:
+        if not self.parameters:
+            return "The model has no candidate parameter besides any intercept."
+        return (
+            f"There were {count(self.n)} {self.unit} for "
+            f"{plural(self.parameters, 'candidate parameter')}, or {self._ratio} per parameter. "
+            "Every parameter that was considered counts, chosen or not; intercepts do not."
+        )
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        if self.n >= _FEW_PER_PARAMETER * self.parameters:
+            return ()
+        return (
+            f"With {self._ratio} {self.unit} per candidate parameter, fewer than the customary "
+            f"{_FEW_PER_PARAMETER}, overfitting and unstable estimates are likely.",
+        )

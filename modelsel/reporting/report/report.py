@@ -1,0 +1,113 @@
+"""`report`: everything that a paper on a prediction model needs, in one file."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from modelsel.assess.validation.result import Validation
+from modelsel.assess.validation.validate import validate
+from modelsel.core.fit import Fit, require_fit
+from modelsel.errors import ModelselError
+from modelsel.files import PathLike, expanded, quoted, write_whole
+from modelsel.interpretation.heading import outcome_name, with_labels
+from modelsel.interpretation.rows import Per, Wording
+from modelsel.reporting.report.document import Document
+from modelsel.reporting.report.sections import Contents, reason
+
+_IMAGE_FORMATS = {".html": "svg", ".docx": "png"}
+
+
+def report(
+    fit: Fit,
+    path: PathLike,
+    *,
+    validation: bool | Validation = True,
+    title: str | None = None,
+    labels: Mapping[str, str] | None = None,
+    per: Per = None,
+) -> Path:
+    """Write a report on a model, shaped by the TRIPOD+AI statement, and return its path.
+
+    It has the flow of rows, Table 1, a methods paragraph, any search, the effects, validated
+    performance and the prediction equation, and no row of data. R has no single counterpart;
+    it replaces a document built from ``gtsummary``, ``finalfit`` and ``rms``.
+
+    Parameters
+    ----------
+    fit
+        Any fitted model.
+    path
+        Ends in ``.html``, for one self-contained page, or ``.docx``, for Word.
+    validation : bool or a result of `validate`
+        True runs ``validate(fit)``. Pass a result for this fit to report the bootstrap, grouped
+        folds or new data. With False, the report says that the model was not validated.
+    title : str, optional
+    labels, per
+        As in a fit's `table`.
+
+    Examples
+    --------
+    >>> import modelsel as ms
+    >>> fit = ms.glm("disease ~ Age + Albumin", ms.datasets.liver())
+    >>> ms.report(fit, "liver.html", per={"Age": 10}).name
+    'liver.html'
+    """
+    fit, suffix = require_fit(fit, "ms.report"), _suffix(path)
+    if not isinstance(title, str | None):
+        raise ModelselError(f"title must be text, not {type(title).__name__}.")
+    names = Wording.of(fit, labels, per).labels  # A misspelt name is refused before any long work.
+    checked, why_not = _validated(fit, validation)
+    fit = with_labels(fit, names)
+    checked = checked and _under_labels(checked, fit)
+    contents = Contents(fit, checked, why_not, per, _IMAGE_FORMATS[suffix])
+    title = title or f"A prediction model for {outcome_name(fit)}"
+    document = Document.of(title, contents.sections())
+    if suffix == ".docx":
+        from modelsel.reporting.report.word_file import to_word
+
+        return write_whole(path, to_word(document))
+    from modelsel.reporting.report.web_page import to_html
+
+    return write_whole(path, to_html(document))
+
+
+def _under_labels(checked: Validation, fit: Fit) -> Validation:
+    held_out = replace(checked.held_out, label=outcome_name(fit))
+    resampled = checked.resampled and replace(checked.resampled, fit=fit)
+    return replace(checked, fit=fit, held_out=held_out, resampled=resampled)
+
+
+def _suffix(path: PathLike) -> str:
+    suffix = Path(path).suffix.lower() if isinstance(path, str | os.PathLike) else ""
+    if suffix not in _IMAGE_FORMATS:
+        raise ModelselError(
+            f"Cannot write a report as {quoted(path)}. Give a name that ends in .html or .docx."
+        )
+    if not expanded(path).parent.is_dir():
+        raise ModelselError(
+            f"Cannot write {quoted(path)}: its folder does not exist. Make the folder first."
+        )
+    return suffix
+
+
+def _validated(fit: Fit, given: object) -> tuple[Validation | None, str]:
+    """The validation to report, or else why there is none."""
+    if given is False:
+        return None, "Validation was not asked for."
+    if given is True:
+        try:
+            return validate(fit), ""
+        except Exception as error:
+            return None, reason(error)
+    if not isinstance(given, Validation):
+        raise ModelselError(
+            "validation must be True, False or a result of ms.validate, "
+            f"not {type(given).__name__}."
+        )
+    if given.fit is not fit:
+        raise ModelselError(
+            "This validation is of another fit: pass ms.validate(fit) for the fit that you are "
+            "reporting, or leave out validation=."
+        )
+    return given, ""

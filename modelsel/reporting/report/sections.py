@@ -1,0 +1,327 @@
+"""What a report says, section by section. Every number comes from an existing result."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import isnan
+from typing import Any
+
+from modelsel.assess.judging.calibration import calibration
+from modelsel.assess.judging.decision_curve import decision_curve
+from modelsel.assess.judging.metric_names import METRICS, figure, with_limits
+from modelsel.assess.judging.roc import roc
+from modelsel.assess.validation.result import Validation
+from modelsel.core.fit import Fit
+from modelsel.display.charts.canvas import image_bytes
+from modelsel.display.numbers import count, number, percent, plural
+from modelsel.display.table import Table
+from modelsel.errors import ModelselError, listing
+from modelsel.interpretation.heading import effect_scale, heading, term_names, title
+from modelsel.interpretation.rows import Per
+from modelsel.models.glm.fit import LinearFit
+from modelsel.reporting.report import closing, participants
+from modelsel.reporting.report.document import (
+    Block,
+    Bullets,
+    Figure,
+    Omission,
+    Section,
+    Verbatim,
+    for_readers,
+)
+from modelsel.reporting.report.equation import equation
+from modelsel.reporting.report.methods import is_penalised, methods, selects
+from modelsel.reporting.tables import side_by_side
+from modelsel.selection.search.fit import SearchFit
+
+_MOST_ROWS = 120
+_MOST_MODELS = 10
+_MOST_CRUDE = 50
+_MOST_CURVES = 6
+
+
+def attempt(what: str, make: Callable[[], Block | list[Block]]) -> list[Block]:
+    """What `make` gives, or else a sentence that says why there is no `what`."""
+    try:
+        made = make()
+    except Exception as error:
+        return [Omission(f"There is no {what}. {reason(error)}")]
+    return made if isinstance(made, list) else [made]
+
+
+def reason(error: Exception) -> str:
+    if isinstance(error, ModelselError):
+        return str(error)
+    # A library's own message could quote the data.
+    return f"The computation failed with {type(error).__name__}."
+
+
+def _first_rows(table: Table, most: int = _MOST_ROWS) -> Table:
+    if len(table.rows) <= most:
+        return table
+    cut = f"These are the first {count(most)} of {count(len(table.rows))} rows."
+    return replace(table, rows=table.rows[:most], footer=(cut, *table.footer))
+
+
+@dataclass(frozen=True)
+class Contents:
+    """A fit that carries the labels to print, and its validation or why it is `unvalidated`."""
+
+    fit: Fit
+    validation: Validation | None
+    unvalidated: str
+    per: Per
+    image_format: str
+
+    def sections(self) -> Iterator[Section]:
+        writers: dict[str, Callable[[], list[Block]]] = {
+            "Summary": self._summary,
+            "Methods": lambda: [methods(self.fit, self.validation)],
+            "Participants": self._participants,
+            "Selection": self._selection,
+            "Effects" if self._has_coefficients else "Model": self._effects,
+            "Performance": self._performance,
+            "Stability": self._stability,
+            "Prediction equation": self._equation,
+            "Cautions": self._cautions,
+            "Left to the authors": closing.left_to_authors,
+            "Software": lambda: [closing.software(self.fit, self.validation)],
+        }
+        for name, write in writers.items():
+            if blocks := attempt(f"section on the {name.lower()}", write):
+                yield Section(name, tuple(blocks))
+
+    @property
+    def _labels(self) -> dict[str, str]:
+        return self.fit.cohort.labels
+
+    @property
+    def _has_coefficients(self) -> bool:
+        return isinstance(self.fit, LinearFit) or is_penalised(self.fit)
+
+    @property
+    def _is_adjusted(self) -> bool:
+        """Whether the model's estimates differ from crude ones."""
+        return len(self.fit.terms) > (0 if is_penalised(self.fit) else 1)
+
+    @cached_property
+    def _identifiers(self) -> list[str]:
+        return participants.identifiers(self.fit)
+
+    def _require_anonymity(self) -> None:
+        if self._identifiers:
+            raise ModelselError(
+                f"It would list the levels of {listing(self._identifiers)}, which hold so few "
+                "rows each that they could identify people."
+            )
+
+    @cached_property
+    def _sample_size(self) -> participants.SampleSize:
+        return participants.SampleSize.of(self.fit)
+
+    @property
+    def _chosen(self) -> str:
+        return listing(term_names(self.fit, self.fit.terms), most=12) or "none"
+
+    def _figure(self, drawing: Any, caption: str, alt: str) -> Figure:
+        width, height = drawing.get_figure(root=True).get_size_inches()
+        return Figure(image_bytes(drawing, self.image_format, dpi=300), width, height, caption, alt)
+
+    def _summary(self) -> list[Block]:
+        fit = self.fit
+        method = "Penalised regression" if is_penalised(fit) else "Model"
+        name = title(fit, method=None if isinstance(fit, LinearFit) else method)
+        lines = [
+            " ".join([f"{name}.", *heading(fit, family=False)]),
+            f"Terms in the final model: {self._chosen}.",
+        ]
+        if self.validation is None:
+            return [Bullets((*lines, "Performance was not validated."))]
+        estimates, design = self.validation.estimates, self.validation.scheme
+        shown = [name for name in ("auc", "rmse", "r2", "slope") if name in estimates]
+        if "r2" in shown and fit.procedure.formula.offsets:
+            shown.remove("r2")  # It would credit the predictors with what the offset explains.
+        figures = (
+            f"{METRICS[name].label.replace('Cal', 'cal')} {with_limits(name, estimates[name])}"
+            for name in shown or estimates
+            if not isnan(estimates[name].estimate)
+        )
+        how = f"by {design.describe()}" if design else "on new data"
+        lines.append(f"Performance {how}, with 95% confidence intervals: {'; '.join(figures)}.")
+        return [Bullets(tuple(lines))]
+
+    def _participants(self) -> list[Block]:
+        fit = self.fit
+        described = attempt("table of characteristics", lambda: participants.baseline(fit))
+        return [
+            participants.flow(fit),
+            *attempt("count of events per parameter", lambda: self._sample_size.describe()),
+            *(_first_rows(each) if isinstance(each, Table) else each for each in described),
+            participants.missing_values(fit),
+        ]
+
+    def _selection(self) -> list[Block]:
+        fit: Any = self.fit
+        chosen = f"The terms chosen are: {self._chosen}."
+        if isinstance(fit, SearchFit):
+            path = _first_rows(fit.path_table(), _MOST_ROWS if fit.is_stepwise else _MOST_MODELS)
+            caption = "The criterion at each step of the search, with the chosen model marked."
+            if not fit.is_stepwise:
+                caption = "The terms in each of the leading models, from the best down."
+            alt = f"Chart of the search. {chosen}"
+            return [path, *attempt("chart", lambda: self._figure(fit.plot(), caption, alt))]
+        if not is_penalised(fit):
+            return []
+        self._require_anonymity()
+        kept = (
+            f"The penalty was {number(fit.penalty)}, which kept {plural(len(fit.terms), 'term')}."
+        )
+        captions = {
+            "cv": "Cross-validated performance by penalty, with one standard error either side.",
+            "path": "The coefficients of the standardised predictors as the penalty changes.",
+        }
+
+        def charts() -> list[Block]:
+            return [
+                self._figure(fit.plot(kind), caption, f"Chart. {caption} {kept} {chosen}")
+                for kind, caption in captions.items()
+            ]
+
+        return [kept, *attempt("chart of the penalty", charts)]
+
+    def _effects(self) -> list[Block]:
+        fit: Any = self.fit
+        self._require_anonymity()
+        if not self._has_coefficients:
+            return [_first_rows(fit.table()), *attempt("chart of the model", self._model_chart)]
+        tables: list[Block] = []
+        if self._is_adjusted:
+            tables = attempt("column of crude estimates", self._crude_and_adjusted)
+        if not (tables and isinstance(tables[0], Table)):
+            tables.insert(0, _first_rows(fit.table(per=self.per)))
+        forest = attempt("forest plot", self._forest)
+        return [*tables, *forest, *attempt("plot of the curves", self._curves)]
+
+    def _curves(self) -> list[Block]:
+        """The shape of each polynomial or spline, which has no single effect to tabulate."""
+        fit = self.fit
+        if not isinstance(fit, LinearFit):
+            return []
+        parts = fit.model.pipeline.encoding.parts
+        curved = {name: None for part in parts if part.kind == "basis" for name in part.sources}
+        blocks: list[Block] = []
+        for name in list(curved)[:_MOST_CURVES]:
+            drawing = fit.plot("effect", term=name, observed=False)
+            caption = f"The prediction along {self._labels.get(name, name)}, with all else fixed."
+            blocks.append(self._figure(drawing, caption, f"Curve with its 95% band. {caption}"))
+        rest = Omission(f"Only the first {_MOST_CURVES} of {count(len(curved))} curves are drawn.")
+        return blocks + [rest] * (len(curved) > _MOST_CURVES)
+
+    def _crude_and_adjusted(self) -> Table:
+        if len(self.fit.terms) > _MOST_CRUDE:
+            raise ModelselError(f"They are given for models with up to {_MOST_CRUDE} terms.")
+        self.fit.require_study("It")
+        both = side_by_side.table(self.fit, crude=True, per=self.per)
+        return _first_rows(both.table())
+
+    def _forest(self) -> Figure:
+        fit = self.fit
+        if not isinstance(fit, LinearFit):
+            raise ModelselError("Penalised estimates have no confidence intervals to draw.")
+        shown = "adjusted " * self._is_adjusted + f"{effect_scale(fit).name.lower()}s"
+        return self._figure(
+            fit.plot("forest", per=self.per),
+            f"{shown.capitalize()} with 95% confidence intervals. The vertical line marks no "
+            "association. A measurement's effect is for one unit, unless stated otherwise.",
+            f"Forest plot of the {shown} for {self._chosen}. The table above has the same numbers.",
+        )
+
+    def _model_chart(self) -> Figure:
+        fit: Any = self.fit
+        caption = "The tree of dependence among the predictors in each class."
+        if hasattr(type(fit), "importance"):
+            caption = "The rise in held-out error when each term is shuffled."
+        return self._figure(fit.plot(), caption, f"Chart of the table above. {caption}")
+
+    def _performance(self) -> list[Block]:
+        checked, outcome = self.validation, self.fit.outcome
+        if checked is None:
+            return [Omission(f"There are no estimates of performance. {self.unvalidated}")]
+        blocks: list[Block] = [replace(checked.table(), footer=()), checked.reading]
+        has_classes = outcome.kind in ("binary", "multiclass")
+        if has_classes:
+            blocks += attempt("ROC curve", lambda: self._roc(checked))
+        blocks += attempt("calibration curve", lambda: self._calibration(checked))
+        if has_classes:
+            blocks += attempt("decision curve", lambda: self._net_benefit(checked))
+        return blocks
+
+    def _roc(self, checked: Validation) -> Figure:
+        curve = roc(checked)
+        area = with_limits("auc", checked.estimates["auc"])
+        return self._figure(
+            curve.plot(),
+            f"Discrimination {_where(checked)}. The diagonal is a model with no information.",
+            f"ROC curve of sensitivity against one minus specificity. The AUC is {area}.",
+        )
+
+    def _calibration(self, checked: Validation) -> Figure:
+        curve = calibration(checked)
+        slope = figure("slope", curve.slope) or "undefined"
+        return self._figure(
+            curve.plot(),
+            f"Calibration {_where(checked)}. On the diagonal, predictions equal what is observed.",
+            f"Smooth curve of observed against predicted values. The slope is {slope}.",
+        )
+
+    def _net_benefit(self, checked: Validation) -> list[Block]:
+        if self.fit.outcome.kind == "multiclass":
+            raise ModelselError("Net benefit is for one event, and this outcome has several.")
+        curve = decision_curve(checked)
+        caption = f"Net benefit {_where(checked)}, against treating all and treating none."
+        alt = f"Decision curve of net benefit by risk threshold. {curve.reading}"
+        return [self._figure(curve.plot(), caption, alt), replace(curve.table(), notes=())]
+
+    def _stability(self) -> list[Block]:
+        checked = self.validation
+        if checked is None or checked.resampled is None:
+            why = self.unvalidated or "It needs resampling, and the validation used new data."
+            return (
+                [Omission(f"There is no estimate of stability. {why}")] if selects(self.fit) else []
+            )
+        stability = checked.resampled
+        if not (selects(self.fit) or stability.selects):
+            return []
+        self._require_anonymity()
+        caption = "How often each term was chosen when the whole procedure was repeated."
+        named = zip(
+            term_names(self.fit, stability.inclusion.index), stability.inclusion, strict=True
+        )
+        shares = (f"{name} {percent(share, 0)}" for name, share in named)
+        alt = f"Chart of the share of resamples that chose each term: {listing(shares)}."
+        chart = attempt("chart of stability", lambda: self._figure(stability.plot(), caption, alt))
+        return [stability.table(), *chart]
+
+    def _equation(self) -> list[Block]:
+        self._require_anonymity()
+        lines, definitions, key = equation(self.fit)
+        names = (name for name in self.fit.model.pipeline.inputs if name in self._labels)
+        facts = (*definitions, *(f"{name} stands for: {self._labels[name]}" for name in names))
+        return [key, Verbatim(lines), *([Bullets(facts)] if facts else [])]
+
+    def _cautions(self) -> list[Block]:
+        notes = [note for note in self.fit.notes if not any(n in note for n in self._identifiers)]
+        notes += self._sample_size.notes if self.fit.study else ()
+        if self.validation is None:
+            notes.append("Performance was not validated, so nothing here shows that it predicts.")
+        else:
+            notes += self.validation.notes
+        if self.validation is None or self.validation.scheme:
+            notes.append("This report includes no validation on data from another place or time.")
+        notes.append("The model describes associations, which need not be causes.")
+        return [Bullets(tuple(dict.fromkeys(map(for_readers, notes))))]
+
+
+def _where(checked: Validation) -> str:
+    each = ", for each class against the rest" * (checked.fit.outcome.kind == "multiclass")
+    return ("in held-out rows" if checked.scheme else "in new data") + each

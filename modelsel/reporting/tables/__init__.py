@@ -1,0 +1,1 @@
+"""A paper's tables: baseline characteristics, and models side by side."""

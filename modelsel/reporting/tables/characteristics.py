@@ -1,0 +1,141 @@
+"""Baseline characteristics, summarised by group, and their layout as a paper's first table."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from modelsel.arrays import Floats
+from modelsel.display.cells import Header, Row
+from modelsel.display.numbers import MISSING, count, decimals_for, fixed, p_value, percent
+from modelsel.display.result import Result
+from modelsel.display.table import Table
+from modelsel.errors import listing
+
+SUMMARIES = {"mean": "mean (SD)", "median": "median [IQR]", "count": "n (%)"}
+MOMENTS = ("mean", "sd", "q1", "median", "q3")
+_TIDY = ("variable", "level", "group", "summary", "n", "missing", "count", "percent", *MOMENTS)
+
+
+@dataclass(frozen=True, eq=False)
+class Characteristic:
+    """One variable. `figures` has a column per group, and a row per level or per moment."""
+
+    name: str
+    label: str
+    summary: str
+    levels: tuple[str, ...]
+    figures: Floats
+    known: tuple[int, ...]
+    smd: float
+    test: str
+    p_value: float
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class TableOne(Result):
+    """What `ms.table_one` returns. With `overall`, the first of `groups` is all of them."""
+
+    by: str | None
+    groups: tuple[str, ...]
+    sizes: tuple[int, ...]
+    overall: bool
+    characteristics: tuple[Characteristic, ...]
+    rule: str
+    notes: tuple[str, ...]
+
+    def tidy(self) -> pd.DataFrame:
+        """A row for each variable, level and group. `n` counts the values that are not missing."""
+        records = []
+        for each in self.characteristics:
+            for at, level in enumerate(each.levels or (None,)):
+                for group, size, known, figures in zip(
+                    self.groups, self.sizes, each.known, each.figures.T, strict=True
+                ):
+                    tally = figures[at] if each.levels else np.nan
+                    share = 100 * tally / known if known else np.nan
+                    moments = [np.nan] * len(MOMENTS) if each.levels else figures
+                    place = (each.name, level, group, each.summary, known, size - known)
+                    records.append(
+                        (*place, tally, share, *moments, each.smd, each.test, each.p_value)
+                    )
+        return pd.DataFrame(records, columns=[*_TIDY, "smd", "test", "p_value"])
+
+    def table(self) -> Table:
+        """The characteristics, rounded and labelled for a paper."""
+        headers = [Header("Characteristic", "left")]
+        for at, (group, size) in enumerate(zip(self.groups, self.sizes, strict=True)):
+            spanner = "" if self.overall and at == 0 else self.by or ""
+            headers.append(Header(f"{group} (n={count(size)})", spanner=spanner))
+        if self._compared:
+            headers += [Header("SMD"), Header("p")]
+        return Table(
+            "Baseline characteristics" + (f" by {self.by}" if self.by else ""),
+            tuple(headers),
+            tuple(row for each in self.characteristics for row in self._rows(each)),
+            footer=tuple(self._footer()),
+            notes=self.notes,
+        )
+
+    @property
+    def _compared(self) -> int:
+        """The number of groups, if there are enough to compare."""
+        groups = len(self.groups) - self.overall
+        return groups if groups > 1 else 0
+
+    def _rows(self, each: Characteristic) -> Iterator[Row]:
+        def row(label: str, cells: list[str], *, indent: int = 0) -> Row:
+            verdict = ["", ""] if indent else [fixed(each.smd, 2), p_value(each.p_value)]
+            cells = [label, *cells, *(verdict if self._compared else ())]
+            return Row(tuple(cells), indent, heading=bool(each.levels) and not indent)
+
+        yield row(each.label, [""] * len(self.groups) if each.levels else _locations(each))
+        for level, tallies in zip(each.levels, each.figures, strict=False):
+            yield row(level, list(map(_tally, tallies, each.known)), indent=1)
+        if each.known != self.sizes:
+            gaps = np.subtract(self.sizes, each.known)
+            yield row("Missing, n", list(map(count, gaps)), indent=1)
+
+    def _footer(self) -> Iterator[str]:
+        used = {each.summary for each in self.characteristics}
+        forms = listing((form for kind, form in SUMMARIES.items() if kind in used), joiner="or")
+        yield f"Values are {forms}. {self.rule}".strip()
+        if any(each.known != self.sizes for each in self.characteristics):
+            yield "Missing values are left out of percentages, summaries and tests."
+        if not self._compared:
+            return
+        pairs = ", averaged over pairs of groups" if self._compared > 2 else ""
+        yield f"SMD: absolute standardised mean difference{pairs}."
+        users: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+        for each in self.characteristics:
+            users[each.test, each.summary].append(each.label)
+        tests = []
+        for (test, summary), labels in users.items():
+            every = len(labels) > 2 and sum(other == summary for _, other in users) == 1
+            subject = f"{summary}s" if every else listing(labels, most=len(labels))
+            tests.append(f"{test or 'none possible'} for {subject}")
+        yield f"Tests: {'; '.join(tests)}."
+
+
+def _tally(tally: float, known: int) -> str:
+    return f"{count(tally)} ({percent(tally / known)})" if known else MISSING
+
+
+def _locations(each: Characteristic) -> list[str]:
+    """Each group's centre and spread, all with the decimals that the variable's scale calls for."""
+    mean, sd, q1, median, q3 = each.figures
+    centres, spreads = (mean, sd) if each.summary == "mean" else (median, q3 - q1)
+    centre, spread = (float(np.nan_to_num(np.abs(x)).max()) for x in (centres, spreads))
+    decimals = max(decimals_for(spread or centre, 2), min(decimals_for(max(centre, spread), 3), 1))
+    if each.summary == "mean":
+        shown = [f"{fixed(m, decimals)} ({fixed(s, decimals)})" for m, s in each.figures[:2].T]
+    else:
+        if not np.nan_to_num(each.figures[2:] % 1).any():
+            decimals = 0
+        shown = [
+            "{1} [{0}, {2}]".format(*(fixed(x, decimals) for x in quartiles))
+            for quartiles in each.figures[2:].T
+        ]
+    return [text if known else MISSING for text, known in zip(shown, each.known, strict=True)]

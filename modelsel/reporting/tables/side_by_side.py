@@ -1,0 +1,338 @@
+"""Several models in one table, with their rows aligned by term."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from modelsel.core.fit import Fit, require_fit
+from modelsel.display import numbers
+from modelsel.display.cells import Header, Row
+from modelsel.display.progress import progress
+from modelsel.display.result import Result
+from modelsel.display.table import Table
+from modelsel.errors import ModelselError, flag, listing
+from modelsel.files import PathLike
+from modelsel.interpretation.heading import facts, heading, title
+from modelsel.interpretation.rows import Entry, Per, Wording, wordings
+from modelsel.interpretation.table import (
+    Effect,
+    Effects,
+    check_digits,
+    count_cells,
+    count_names,
+    guidance,
+)
+from modelsel.models.glm.coefficient_table import infer
+from modelsel.models.glm.crude import crude_fits, predictor_groups
+from modelsel.models.glm.fit import LinearFit
+
+CRUDE = "Crude"
+
+
+class _Model(NamedTuple):
+    """A fit, and the `name` of the column that it fills. The crude column has many."""
+
+    name: str
+    wording: Wording
+    effects: Effects
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class SideBySide(Result):
+    """The result of `table`. It converts and saves as its `Table` does."""
+
+    effects: pd.DataFrame
+    shown: Table
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.shown.notes
+
+    def tidy(self) -> pd.DataFrame:
+        """A row for each estimate, as shown: for `per` units, and a ratio where it is one."""
+        return self.effects.copy()
+
+    def table(self) -> Table:
+        return self.shown
+
+    def to_text(self, *, width: int = 80) -> str:
+        return self.shown.to_text(width=width)
+
+    def to_markdown(self) -> str:
+        return self.shown.to_markdown()
+
+    def to_html(self) -> str:
+        return self.shown.to_html()
+
+    def to_latex(self) -> str:
+        return self.shown.to_latex()
+
+    def save(self, path: PathLike) -> Path:
+        return self.shown.save(path)
+
+
+def table(
+    fits: Mapping[str, Fit] | Sequence[Fit] | Fit,
+    *,
+    crude: bool = False,
+    labels: Mapping[str, str] | None = None,
+    per: Per = None,
+    digits: int | None = None,
+    p_values: bool = True,
+    ci: str | None = None,
+    level: float = 0.95,
+    robust: str | None = None,
+    cluster: Any = None,
+) -> SideBySide:
+    """Set models side by side, as `gtsummary::tbl_merge` and `finalfit` do.
+
+    Parameters
+    ----------
+    fits : dict of fits by name, list of fits, or one fit
+        From `lm`, `glm`, `step`, `subsets` or `lasso`.
+    crude : bool
+        Begin with each predictor's estimate when it is alone in the model, on the same rows.
+    p_values : bool
+        False leaves out their columns, which makes room for more models.
+    labels, per, digits, ci, level, robust, cluster
+        As in a fit's own `table`.
+
+    Examples
+    --------
+    >>> import modelsel as ms
+    >>> fit = ms.glm("disease ~ Age + Albumin", ms.datasets.liver())
+    >>> ms.table(fit, crude=True).tidy()[["model", "term", "estimate"]].round(2)
+          model     term  estimate
+    0     Crude      Age      1.02
+    1     Crude  Albumin      0.63
+    2  Adjusted      Age      1.01
+    3  Adjusted  Albumin      0.68
+    """
+    crude, p_values = flag("crude", crude), flag("p_values", p_values)
+    named, digits = _named(fits, crude), check_digits(digits)
+    words = wordings(list(named.values()), labels, per)
+    columns = [*(_crude(words) if crude else ()), *zip(named, words, strict=True)]
+    models = [
+        _Model(name, wording, _effects(wording.fit, ci, level, robust, cluster))
+        for name, wording in columns
+    ]
+    return SideBySide(_tidy(models), _set_out(models, len(named), digits, p_values))
+
+
+def _named(fits: Any, crude: bool) -> dict[str, Fit]:
+    if isinstance(fits, Mapping):
+        named = {str(name): fit for name, fit in fits.items()}
+    elif isinstance(fits, list | tuple) and len(fits) != 1:
+        named = {f"Model {at + 1}": fit for at, fit in enumerate(fits)}
+    else:
+        named = {
+            "Adjusted" if crude else "Model": fits[0] if isinstance(fits, list | tuple) else fits
+        }
+    if not named:
+        raise ModelselError('ms.table needs a model: give, for example, {"Adjusted": fit}.')
+    if crude and CRUDE in named:
+        raise ModelselError(f"crude=True adds a column named {CRUDE!r}: rename your model.")
+    for name, fit in named.items():
+        if not hasattr(require_fit(fit, "ms.table"), "coef"):
+            raise ModelselError(f"{name!r} has no coefficients to show: judge it with ms.compare.")
+    return named
+
+
+def _crude(words: Sequence[Wording]) -> Iterator[tuple[str, Wording]]:
+    """Each predictor alone, on the rows of the first model that has it."""
+    if len({wording.fit.outcome for wording in words}) > 1:
+        raise ModelselError(
+            "crude=True needs models with one outcome, event and family: make a table for each."
+        )
+    done: set[str] = set()
+    for wording in words:
+        groups = [group for group in predictor_groups(wording.fit) if done.isdisjoint(group)]
+        done.update(label for group in groups for label in group)
+        with progress(len(groups), "Crude models") as advance:
+            for fit in crude_fits(wording.fit, groups):
+                yield CRUDE, Wording(fit, wording.labels, wording.steps)
+                advance()
+
+
+def _effects(fit: Fit, *options: Any) -> Effects:
+    return infer(fit, *options) if isinstance(fit, LinearFit) else Effects.bare(fit)
+
+
+def _entries(model: _Model) -> Iterator[Entry]:
+    for entry in model.effects.entries(model.wording):
+        if model.name != CRUDE or entry.block is None or entry.block.term.parts:
+            yield entry
+
+
+def _tidy(models: Sequence[_Model]) -> pd.DataFrame:
+    records = []
+    for model in models:
+        keys, scale = model.wording.fit.coefficient_keys(), model.effects.scale
+        for entry in _entries(model):
+            if entry.line and (effect := model.effects.effect(entry)):
+                at = model.effects.index(entry.line, entry.equation)
+                record = {"model": model.name} | {key: names[at] for key, names in keys.items()}
+                records.append(
+                    record | effect._asdict() | {"measure": scale.name, "per": entry.line.step}
+                )
+    return pd.DataFrame(
+        records or None, columns=None if records else ["model", "term", *Effect._fields]
+    )
+
+
+def _aligned(models: Sequence[_Model]) -> Iterator[dict[str, tuple[_Model, Entry]]]:
+    """Each row's entries by column. A term has new rows wherever it means something else."""
+    tree: dict[Any, Any] = {}
+    # The adjusted models set the order of the terms.
+    for model in sorted(models, key=lambda model: model.name == CRUDE):
+        section, wording = "", model.wording
+        for entry in _entries(model):
+            block, line = entry.block, entry.line
+            section = entry.label if block is None else section
+            variables, meaning, cell = frozenset[str](), None, None
+            if block is not None:
+                variables = frozenset(part.label for part in block.term.parts)
+                coding = frozenset(block.term.parts) if len(variables) > 1 else block.order
+                rescaled = block.term.label in wording.rescaled
+                condition = "" if block.is_curve else wording.condition(block.term)
+                meaning = (coding, condition, rescaled, block.is_one_row)
+                if line is not None:
+                    factors = (part.label for part in block.term.parts if part.kind == "factor")
+                    cell = frozenset(zip(factors, line.cell, strict=True))
+            node = tree
+            for key in (section, variables, meaning, cell):
+                node = node.setdefault(key, {})
+            node[model.name] = model, entry
+    for terms in tree.values():
+        for variables in sorted(terms, key=len):
+            for rows in terms[variables].values():
+                yield from rows.values()
+
+
+def _set_out(models: Sequence[_Model], n_fits: int, digits: int | None, p_values: bool) -> Table:
+    own = models[-n_fits:]
+    columns = {model.name: model for model in models}
+    fits, aligned = [model.wording.fit for model in own], list(_aligned(models))
+    is_one_cohort = all(_same_rows(fit, fits[0]) for fit in fits[1:])
+    counts = [count_cells(model.wording.fit, entry) for model, entry in map(_first, aligned)]
+    has_counts = is_one_cohort and any(counts)
+    headers = [Header("Term", "left")]
+    if has_counts:
+        headers.append(Header(" / ".join(count_names(fits[0])[::-1]).capitalize()))
+    widths = {}
+    for name, (_, _, effects) in columns.items():
+        interval = f" ({effects.interval_name})" * (effects.level is not None)
+        widths[name] = 1 + bool(interval and p_values)
+        texts = (effects.scale.name + interval, "p")[: widths[name]]
+        headers += [Header(text, spanner=name) for text in texts]
+    rows = []
+    for found, counted in zip(aligned, counts, strict=True):
+        entry = _first(found)[1]
+        cells = [entry.label, *["/".join(counted[::-1])] * has_counts]
+        for name, width in widths.items():
+            cells += (_cells(*found[name], digits) if name in found else ("", ""))[:width]
+        rows.append(Row(tuple(cells), entry.indent, entry.is_heading))
+    titles = {title(model.wording.fit, model.wording.labels) for model in own}
+    return Table(
+        titles.pop() if len(titles) == 1 else "Regression models",
+        tuple(headers),
+        tuple(rows),
+        _subtitle(own),
+        _footer(models, own, is_one_cohort),
+        _notes(models, own),
+    )
+
+
+def _notes(models: Sequence[_Model], own: Sequence[_Model]) -> tuple[str, ...]:
+    """Every model's notes. One that is particular to a crude model names its predictor."""
+    shared = {note for model in own for note in model.wording.fit.notes}
+
+    def notes_of(model: _Model) -> Iterator[str]:
+        fit = model.wording.fit
+        names = listing(model.wording.term_name(block.term) for block in model.wording.blocks)
+        for note in fit.notes:
+            yield note if note in shared else f"{names} alone. {note}"
+
+    return _by_model(_gathered(models, notes_of))
+
+
+def _subtitle(models: Sequence[_Model]) -> tuple[str, ...]:
+    headings = {heading(model.wording.fit) for model in models}
+    if len(headings) == 1:
+        return headings.pop()
+    return _by_model(_gathered(models, lambda model: chain(*facts(model.wording.fit))), join=True)
+
+
+def _first(found: dict[str, tuple[_Model, Entry]]) -> tuple[_Model, Entry]:
+    return next(iter(found.values()))
+
+
+def _cells(model: _Model, entry: Entry, digits: int | None) -> tuple[str, str]:
+    estimate, interval, p_value = model.effects.cells(entry, digits)
+    if model.effects.scale.is_ratio and "e-" not in interval:  # no minus sign to confuse it with
+        interval = interval.replace(" to ", "\N{EN DASH}")
+    return f"{estimate} ({interval})" if interval else estimate, p_value
+
+
+def _same_rows(one: Fit, other: Fit) -> bool:
+    """Whether two fits model the same values in the same rows, as far as that can be known."""
+    if one.study is None or other.study is None or one.outcome.label != other.outcome.label:
+        return False
+    a, b = one.study.task, other.study.task
+    return (
+        one.study.frame.index[a.rows].equals(other.study.frame.index[b.rows])
+        and np.array_equal(a.y[a.rows], b.y[b.rows])
+        and np.array_equal(a.weights[a.rows], b.weights[b.rows])
+    )
+
+
+def _footer(
+    models: Sequence[_Model], own: Sequence[_Model], is_one_cohort: bool
+) -> tuple[str, ...]:
+    lines = list(dict.fromkeys(line for model in own for line in guidance(model.wording)))
+    if len(models) > len(own):
+        rows = "the same rows" if is_one_cohort else "the rows of the first model that has it"
+        lines.append(f"{CRUDE}: each predictor alone, on {rows}.")
+    aic = [
+        f"{numbers.fixed(fit.aic, 1)} ({model.name})"
+        for model in own
+        if isinstance(fit := model.wording.fit, LinearFit) and np.isfinite(fit.aic)
+    ]
+    if is_one_cohort and aic:  # on other rows it would invite a false comparison
+        lines.append(f"AIC: {listing(aic, most=len(aic))}.")
+    methods = _gathered(models, lambda model: model.effects.methods)
+    return (
+        *lines,
+        *_by_model({name: texts for name, texts in methods.items() if texts}, join=True),
+    )
+
+
+def _gathered(
+    models: Sequence[_Model], texts_of: Callable[[_Model], Iterable[str]]
+) -> dict[str, list[str]]:
+    gathered: dict[str, list[str]] = {}
+    for model in models:
+        gathered.setdefault(model.name, []).extend(texts_of(model))
+    return gathered
+
+
+def _by_model(texts: Mapping[str, Sequence[str]], *, join: bool = False) -> tuple[str, ...]:
+    """Each sentence once, after the names of the models that it is about, unless that is all.
+
+    With `join`, the sentences about the same models share a line.
+    """
+    owners: dict[str, dict[str, None]] = {}
+    for name, sentences in texts.items():
+        for sentence in sentences:
+            owners.setdefault(sentence, {})[name] = None
+    lines: dict[tuple[str, str], str] = {}
+    for sentence, names in owners.items():
+        opening = f"{listing(names)}:" if len(names) < len(texts) else ""
+        key = (opening, "" if join else sentence)
+        lines[key] = f"{lines.get(key, opening)} {sentence}".lstrip()
+    return tuple(lines.values())

@@ -1,0 +1,260 @@
+"""The result of `lasso`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from math import inf
+from numbers import Real
+from typing import Any, cast
+
+import numpy as np
+import pandas as pd
+
+from modelsel.arrays import Floats, Ints
+from modelsel.core import predictor_summaries
+from modelsel.core.fit import Fit, remembered
+from modelsel.display.numbers import count, number, plural
+from modelsel.display.result import Text
+from modelsel.display.table import Table
+from modelsel.errors import ModelselError, choice, flag, listing
+from modelsel.interpretation.boundary_plot import plot_boundary
+from modelsel.interpretation.heading import column_names
+from modelsel.interpretation.rows import Per, Wording
+from modelsel.interpretation.sentences import explain
+from modelsel.interpretation.table import Effects, effects_table
+from modelsel.options import INTERVAL_OPTIONS, checks_options
+from modelsel.selection.lasso.cross_validation import MEASURES
+from modelsel.selection.lasso.learner import LassoEstimate, LassoLearner, TunedPath, separating
+
+RULES = ("1se", "min")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class LassoFit(Fit):
+    """A penalised model at one penalty, with the path and the cross-validation behind it."""
+
+    level_counts = remembered(predictor_summaries.level_counts)
+    quartile_ranges = remembered(predictor_summaries.quartile_ranges)
+
+    @property
+    def _estimate(self) -> LassoEstimate:
+        return cast(LassoEstimate, self.model.estimate)
+
+    @property
+    def _record(self) -> TunedPath:
+        return self._estimate.record
+
+    @property
+    def _learner(self) -> LassoLearner:
+        return cast(LassoLearner, self.procedure.learner)
+
+    @property
+    def penalty(self) -> float:
+        """This fit's lambda."""
+        return self._estimate.penalty
+
+    @property
+    def gamma(self) -> float:
+        """The penalised fit's share in a relaxed one: 0 is the plain refit, 1 is not relaxed."""
+        return self._estimate.gamma
+
+    @property
+    def lambda_min(self) -> float:
+        """The penalty that did best in cross-validation."""
+        return float(self._record.path.penalties[self._record.choose("min")[1]])
+
+    @property
+    def lambda_1se(self) -> float:
+        """The largest penalty within one standard error of the best."""
+        return float(self._record.path.penalties[self._record.choose("1se")[1]])
+
+    @property
+    def coef(self) -> pd.Series | pd.DataFrame:
+        """Every candidate's coefficient, on the scale of the data.
+
+        As in glmnet, a multinomial model has a column for every class, the first included.
+        """
+        columns = self._record.candidates.layout.columns_of(self.model.terms)
+        names, values = self._with_zeros(self._estimate.coef, columns)
+        if self.outcome.family.is_multinomial:
+            return self._labelled(values, names)
+        return pd.Series(values[:, 0], index=names, name="estimate")
+
+    @property
+    def coef_path(self) -> pd.DataFrame:
+        """A row for each penalty, and a column for each coefficient or each class and term."""
+        path = self._record.path
+        names, values = self._with_zeros(path.blend(self.gamma), path.columns)
+        if self.outcome.family.is_multinomial:
+            names = pd.MultiIndex.from_product(
+                [self.outcome.classes, names], names=["class", "term"]
+            )
+        values = values.transpose(0, 2, 1).reshape(len(values), -1)
+        return pd.DataFrame(values, pd.Index(path.penalties, name="penalty"), names)
+
+    def _with_zeros(self, coef: Floats, columns: Ints) -> tuple[pd.Index, Floats]:
+        layout = self._record.candidates.layout
+        values = np.zeros((*coef.shape[:-2], len(layout.names) + 1, coef.shape[-1]))
+        values[..., np.append(0, columns + 1), :] = coef
+        first = int(not layout.intercept)
+        return pd.Index(("(Intercept)", *layout.names)[first:], name="term"), values[..., first:, :]
+
+    @property
+    def cv(self) -> pd.DataFrame:
+        """`penalty`, `loss`, `std_error` and `nonzero`; for a relaxed fit, at each `gamma`.
+
+        With ``measure="auc"``, `loss` is the AUC itself. It is missing if nothing was tuned.
+        """
+        record = self._record
+        curve, repeats = record.curve, len(record.gammas)
+        frame = pd.DataFrame(
+            {
+                "penalty": np.tile(record.path.penalties, repeats),
+                "loss": curve.loss.ravel() if curve else np.nan,
+                "std_error": curve.std_error.ravel() if curve else np.nan,
+                "nonzero": np.tile(record.path.nonzero, repeats),
+            }
+        )
+        if self._learner.is_relaxed:
+            frame["gamma"] = np.repeat(record.gammas, len(record.path.penalties))
+        return frame
+
+    def at(self, penalty: str | float) -> "LassoFit":
+        """The fit at "min", "1se" or any number, which is solved exactly, not interpolated.
+
+        `validate` tunes the first two afresh in every resample, and holds a number fixed.
+
+        Examples
+        --------
+        >>> import modelsel as ms
+        >>> ms.lasso("disease ~ .", ms.datasets.liver()).at(0.08).terms
+        ['Direct_Bilirubin']
+        """
+        record, learner, family = self._record, self._learner, self.outcome.family
+        penalties = record.path.penalties
+        if isinstance(penalty, str):
+            rule = choice("penalty", penalty, RULES)
+            lambdas = record.lambdas
+            learner = replace(learner, rule=rule, lambdas=lambdas, gammas=record.gammas)
+            pipeline, estimate = record.pick(family, *record.choose(rule), learner.keep)
+        elif (
+            isinstance(penalty, Real)
+            and not isinstance(penalty, bool)
+            and 0 <= float(penalty) < inf
+        ):
+            learner = replace(learner, lambdas=(float(penalty),), gammas=(self.gamma,))
+            if len(found := np.flatnonzero(penalties == penalty)):
+                pipeline, estimate = record.pick(family, self.gamma, found[0], learner.keep)
+            else:
+                self.require_study("A penalty that is not on the path")
+                model = learner.learn(self.sample, self.seed)
+                pipeline = model.pipeline
+                estimate = replace(cast(LassoEstimate, model.estimate), record=record)
+        else:
+            raise ModelselError(f'at() takes "min", "1se" or a number from 0 up, not {penalty!r}.')
+        return replace(
+            self,
+            procedure=replace(self.procedure, learner=learner),
+            model=replace(self.model, pipeline=pipeline, estimate=estimate),
+            summaries={},
+        )
+
+    def tidy(self, *, exponentiate: bool = False) -> pd.DataFrame:
+        """`coef` as the columns `term` and `estimate`, after `class` if there are several."""
+        coef, exponentiate = self.coef, flag("exponentiate", exponentiate)
+        if isinstance(coef, pd.DataFrame):
+            coef = coef.rename_axis(columns="class").unstack().rename("estimate")
+        with np.errstate(over="ignore"):
+            return (np.exp(coef) if exponentiate else coef).reset_index()
+
+    @remembered
+    def separated(self) -> tuple[str, ...]:
+        """The columns that a relaxed fit's refit would give infinite coefficients."""
+        if self.gamma == 1:
+            return ()
+        used = np.zeros(len(self.sample.layout.names), dtype=bool)
+        used[self.sample.layout.columns_of(self.model.terms)] = self._estimate.coef[1:].any(axis=1)
+        return tuple(separating(self.sample, used))
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        notes = [*super().notes, *self._record.notes]
+        if lost := [label for label in self._learner.keep if label not in self.model.terms]:
+            notes.append(f"A preparation step removed {listing(lost)}, in spite of keep=.")
+        if self.separated:
+            notes.append(
+                f"Without the penalty {listing(self.separated)} would be infinite (separation), "
+                "so the sizes of the relaxed coefficients are arbitrary: use relax=False."
+            )
+        given = self._record.lambdas
+        if given and self._learner.is_tuned and self.lambda_min == given[-1] > 0:
+            notes.append("The smallest of lambdas= did best, so a smaller one might do better.")
+        why = "selected" if self.gamma == 0 else "shrunk towards no effect"
+        return (*notes, f"The estimates are {why}, so they have no intervals or p-values.")
+
+    @checks_options(
+        "This table", *INTERVAL_OPTIONS, cure="A penalised model has no intervals: leave it out."
+    )
+    def table(
+        self, *, labels: Mapping[str, str] | None = None, per: Per = None, digits: int | None = None
+    ) -> Table:
+        """The terms that the model uses, set out as `glm`'s are, and those that it leaves out."""
+        layout = self._record.candidates.layout
+        used = set(self.model.terms)
+        names = self.cohort.labels | (dict(labels) if isinstance(labels, Mapping) else {})
+        unused = [names.get(label, label) for label in layout.labels if label not in used]
+        kept = f"{count(len(used))} of {plural(len(layout.labels), 'term')} kept."
+        footer = [self._tuning(), f"{kept} Left out: {listing(unused)}." if unused else kept]
+        if self._learner.keep:
+            footer.append(f"Not penalised: {listing(self._learner.keep)}.")
+        method = f"{self._learner.name.capitalize()} regression"
+        return effects_table(
+            self, method=method, footer=footer, labels=labels, per=per, digits=digits
+        )
+
+    def explain(self, *, labels: Mapping[str, str] | None = None, per: Per = None) -> Text:
+        """One plain sentence for each effect that the penalty has left in the model."""
+        return explain(self, Wording.of(self, labels, per), Effects.bare(self))
+
+    def _tuning(self) -> str:
+        learner, curve = self._learner, self._record.curve
+        settings = [f"L1 ratio {learner.l1_ratio:g}"] * (0 < learner.l1_ratio < 1)
+        settings += [f"gamma {self.gamma:g}"] * learner.is_relaxed
+        text = f"Penalty {number(self.penalty)}" + f" ({', '.join(settings)})" * bool(settings)
+        if curve is None or not learner.is_tuned:
+            return f"{text}, as given."
+        rule = "the largest within one standard error of " * (learner.rule == "1se") + "the best"
+        return f"{text}: {rule} by {curve.n_folds}-fold cross-validated {MEASURES[curve.measure]}."
+
+    def plot(self, kind: str | None = None, ax: Any = None, *, truth: Any = None) -> Any:
+        """Draw "cv", the cross-validated measure, or "path", the coefficients, by penalty.
+
+        "boundary" draws the classes over two predictors, beside any `truth`'s Bayes boundary.
+        R counterparts: `plot` of a `cv.glmnet` and of a `glmnet` object.
+        """
+        from modelsel.display.charts import lasso as charts
+
+        record, kind = self._record, choice("kind", kind or "cv", ("cv", "path", "boundary"))
+        if kind == "boundary":
+            return plot_boundary(self, ax, truth=truth)
+        path, curve = record.path, record.curve
+        if curve is None or len(path.penalties) < 2:
+            raise ModelselError(
+                "This fit tried one penalty, so it has no curve: give more lambdas=."
+            )
+        marks = {"best": self.lambda_min, "within one SE": self.lambda_1se}
+        if self.penalty not in marks.values():
+            marks["this fit"] = self.penalty
+        if kind == "cv":
+            label = f"Cross-validated {MEASURES[curve.measure]}"
+            curves = dict(zip(record.gammas, curve.loss, strict=True))
+            errors = curve.std_error[record.gammas.index(self.gamma)]
+            return charts.cv_chart(
+                path.penalties, curves, self.gamma, errors, path.nonzero, marks, label, ax
+            )
+        layout = record.candidates.layout
+        owners = [layout.labels[term] for term in layout.owners]
+        names = column_names(self, ((owners[at], layout.names[at]) for at in path.columns))
+        if self.outcome.family.is_multinomial:
+            names = [f"{name} ({each})" for name in names for each in self.outcome.classes]
+        sizes = (path.blend(self.gamma)[:, 1:] * path.spread[:, None]).reshape(len(path.coef), -1)
+        return charts.path_chart(path.penalties, sizes, names, path.nonzero, marks, ax)

@@ -1,0 +1,163 @@
+"""`lasso`: the checks of its arguments."""
+
+from dataclasses import replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from modelsel.core.study import Study, per_row
+from modelsel.errors import ModelselError, choice, flag, fraction, whole_number
+from modelsel.options import checks_options
+from modelsel.prep.steps import as_steps
+from modelsel.selection.kept_terms import checked_limits
+from modelsel.selection.lasso.cross_validation import MEASURES
+from modelsel.selection.lasso.fit import RULES, LassoFit
+from modelsel.selection.lasso.learner import LassoLearner
+from modelsel.solvers.families import Family
+from modelsel.solvers.lasso.design import FAMILIES
+
+_GAMMAS = (0.0, 0.25, 0.5, 0.75, 1.0)
+
+
+@checks_options("ms.lasso")
+def lasso(
+    formula: str,
+    data: Any,
+    *,
+    family: Any = None,
+    link: str | None = None,
+    event: Any = None,
+    weights: Any = None,
+    l1_ratio: float = 1,
+    folds: Any = 10,
+    rule: str = "1se",
+    measure: str = "deviance",
+    lambdas: Any = None,
+    keep: Any = (),
+    whole_terms: bool = False,
+    relax: bool = False,
+    prepare: Any = (),
+    seed: int = 0,
+    n_jobs: int | None = None,
+    alpha: None = None,
+) -> LassoFit:
+    """Fit a lasso, elastic net or ridge model, tuned by cross-validation: R's `cv.glmnet`.
+
+    Parameters
+    ----------
+    formula, data, family, link, event, weights, prepare
+        As in `glm`. The family is gaussian, binomial, Poisson or multinomial, with its usual link.
+    l1_ratio : float
+        1 for the lasso, 0 for ridge, and between them the elastic net. glmnet calls it `alpha`.
+    folds : int, str or array
+        The number of folds, stratified for classes; or a fold label for each row of `data`, or
+        the name of a column of them.
+    rule : {"1se", "min"}
+        The largest penalty within one standard error of the best, or the best.
+    measure : {"deviance", "mse", "mae", "class", "auc"}
+        What cross-validation scores.
+    lambdas : float or sequence, optional
+        The penalties to try, in place of glmnet's grid. One value skips cross-validation.
+    keep : str or list of str
+        Terms to leave unpenalised.
+    whole_terms : bool
+        Keep or drop all columns of a factor or spline together (the group lasso).
+    relax : bool
+        Blend each model with its unpenalised refit, and cross-validate the blend too.
+    seed : int
+        For the folds, and for steps that draw at random.
+    n_jobs : int, optional
+        Threads for a large problem; by default one for each core. The answer is the same.
+    alpha
+        An error, since the name means one thing in R and another in Python.
+
+    Examples
+    --------
+    >>> import modelsel as ms
+    >>> fit = ms.lasso("disease ~ .", ms.datasets.liver())
+    >>> fit.lambda_min < fit.lambda_1se, "Direct_Bilirubin" in fit.terms
+    (True, True)
+    """
+    if alpha is not None:
+        raise ModelselError(
+            "alpha= means the mix of penalties in glmnet but their strength in scikit-learn: "
+            "give l1_ratio= for the mix (1 is the lasso, 0 is ridge) or lambdas= for the strength."
+        )
+    l1_ratio, penalties = fraction("l1_ratio", l1_ratio, ends=True), _penalties(lambdas)
+    if flag("relax", relax) and l1_ratio == 0:
+        raise ModelselError("Ridge drops no term, so it has none to refit: leave out relax=True.")
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise ModelselError(f"n_jobs must be a number of threads, or -1 for all, not {n_jobs!r}.")
+    options = {"family": family, "link": link, "event": event, "weights": weights}
+    study = Study.of(formula, data, steps=as_steps(prepare), **options)
+    is_tuned = penalties is None or len(penalties) > 1
+    study, n_folds = _with_folds(study, folds, is_tuned)
+    learner = LassoLearner(
+        l1_ratio=l1_ratio,
+        folds=n_folds,
+        rule=choice("rule", rule, RULES),
+        measure=_measure(measure, _supported(study.task.outcome.family)),
+        lambdas=penalties,
+        keep=checked_limits(study, keep, None)[0],
+        whole_terms=flag("whole_terms", whole_terms),
+        gammas=(_GAMMAS if is_tuned else (0.0,)) if relax else (1.0,),
+        n_jobs=None if n_jobs is None else int(n_jobs),
+    )
+    return LassoFit.trained(study, learner, seed)
+
+
+def _penalties(lambdas: Any) -> tuple[float, ...] | None:
+    if lambdas is None:
+        return None
+    try:
+        values = np.unique(np.asarray(lambdas, dtype=float))[::-1]
+    except (TypeError, ValueError):
+        values = np.empty(0)
+    if not (len(values) and np.isfinite(values).all() and values[-1] >= 0):
+        raise ModelselError(
+            "lambdas must be one or more finite numbers from 0 up, such as 0.1 or [0.1, 0.01]."
+        )
+    return tuple(values.tolist())
+
+
+def _supported(family: Family) -> Family:
+    if family.name.removeprefix("quasi") not in FAMILIES or not family.is_canonical:
+        raise ModelselError(
+            f"The lasso cannot fit the {family.name} family with the {family.link} link: use "
+            "gaussian, binomial, poisson or multinomial with the usual link, or ms.step."
+        )
+    return family
+
+
+def _measure(measure: Any, family: Family) -> str:
+    name = choice("measure", measure, MEASURES)
+    unsuited = () if family.is_binomial else ("auc",) if family.is_multinomial else ("auc", "class")
+    if name in unsuited:
+        needs = "two classes" if name == "auc" else "classes"
+        raise ModelselError(
+            f"measure={name!r} needs {needs}, which the {family.name} family does not have: "
+            'use "deviance", "mse" or "mae".'
+        )
+    return name
+
+
+def _with_folds(study: Study, folds: Any, is_tuned: bool) -> tuple[Study, int]:
+    """The study with any fold labels tied to its rows, and the number of folds."""
+    rows = study.task.rows
+    if not isinstance(folds, str) and np.ndim(folds) == 0:
+        if whole_number("folds", folds, least=2) > len(rows) and is_tuned:
+            raise ModelselError(
+                f"Cannot make {folds} folds from {len(rows)} rows: give a smaller folds=."
+            )
+        return study, int(folds)
+    if isinstance(folds, str) and folds in study.formula.predictors:
+        raise ModelselError(
+            f"{folds!r} is both the folds and a predictor: subtract it in the formula, "
+            f"as in y ~ . - {folds}."
+        )
+    codes = pd.factorize(per_row("folds", folds, study.frame))[0]
+    if (codes[rows] < 0).any():
+        raise ModelselError("folds is missing for some rows: give every row a fold.")
+    return replace(study, task=replace(study.task, folds=codes)), len(np.unique(codes[rows]))

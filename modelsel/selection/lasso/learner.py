@@ -1,0 +1,242 @@
+"""From a sample to a penalised model: the path, its cross-validation and the choice."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from modelsel.arrays import Floats, Ints, Mask
+from modelsel.core.model import Model, Pipeline, Prediction
+from modelsel.core.sample import Sample
+from modelsel.display.numbers import number
+from modelsel.display.progress import progress
+from modelsel.errors import ModelselError, listing
+from modelsel.resamples import spawn_seeds
+from modelsel.selection.lasso.cross_validation import MEASURES, CrossValidation, held_out_loss
+from modelsel.solvers.blocks import cores
+from modelsel.solvers.families import Family
+from modelsel.solvers.lasso.design import Problem
+from modelsel.solvers.lasso.path import Path, paths
+from modelsel.solvers.observations import Observations
+from modelsel.solvers.regression import regress
+
+
+@dataclass(frozen=True, eq=False)
+class TunedPath:
+    """The solutions for all candidates, and how each did in cross-validation."""
+
+    candidates: Pipeline
+    path: Path
+    lambdas: tuple[float, ...] | None
+    gammas: tuple[float, ...]
+    curve: CrossValidation | None
+    notes: tuple[str, ...]
+
+    def choose(self, rule: str) -> tuple[float, int]:
+        """The gamma that a rule picks, and the position of its penalty."""
+        row, column = self.curve.choose(rule) if self.curve else (0, 0)
+        return self.gammas[row], column
+
+    def pick(
+        self, family: Family, gamma: float, at: int, keep: tuple[str, ...]
+    ) -> tuple[Pipeline, "LassoEstimate"]:
+        """The model at one place on the path, which needs only the terms that it uses."""
+        layout, path = self.candidates.layout, self.path
+        penalty = float(path.penalties[at])
+        if not path.converged[at]:
+            raise ModelselError(
+                f"The fit at penalty {number(penalty)} did not converge: "
+                "use larger lambdas=, or leave out predictors that nearly repeat others."
+            )
+        solution = path.blend(gamma)[at]
+        coef = np.zeros((len(layout.names) + 1, solution.shape[1]))
+        coef[np.append(0, path.columns + 1)] = solution
+        used = np.count_nonzero(coef[1:], axis=1).tolist()
+        labels = [t.label for t in layout.terms if any(used[t.start : t.stop]) or t.label in keep]
+        own = coef[np.append(0, layout.columns_of(labels) + 1)]
+        return self.candidates.select(labels), LassoEstimate(family, own, penalty, gamma, self)
+
+
+@dataclass(frozen=True, eq=False)
+class LassoEstimate:
+    """`coef` has the intercept (0 if there is none), then the model's columns; a column a class."""
+
+    family: Family
+    coef: Floats
+    penalty: float
+    gamma: float
+    record: TunedPath
+
+    def contrasts(self) -> Floats:
+        """The coefficients as `glm` has them, where each class is compared with the first."""
+        return self.coef[:, 1:] - self.coef[:, :1] if self.family.is_multinomial else self.coef
+
+    def coefficients(self) -> Floats:
+        """The contrasts in `glm`'s order: any intercept and then the columns, class by class."""
+        return self.contrasts()[int(not self.record.candidates.layout.intercept) :].T.ravel()
+
+    def predict(self, x: Floats, offset: Floats | None) -> Prediction:
+        coef = self.contrasts()
+        eta = x @ coef[1:] + coef[0]
+        if not self.family.is_multinomial:
+            eta = eta[:, 0] if offset is None else eta[:, 0] + offset
+        return Prediction(self.family.mean(eta), eta)
+
+    def shifted(self, shift: Floats) -> "LassoEstimate":
+        """With `shift` added to the intercepts, all along the path."""
+        by_class = np.append(0, shift) if self.family.is_multinomial else shift
+
+        def moved(coef: Floats) -> Floats:
+            return np.concatenate([coef[..., :1, :] + by_class, coef[..., 1:, :]], axis=-2)
+
+        path = self.record.path
+        relaxed = None if path.relaxed is None else moved(path.relaxed)
+        record = replace(self.record, path=replace(path, coef=moved(path.coef), relaxed=relaxed))
+        return replace(self, coef=moved(self.coef), record=record)
+
+
+@dataclass(frozen=True)
+class LassoLearner:
+    """The arguments of `lasso`. `gammas` are the shares of the penalised fit in a relaxed one."""
+
+    l1_ratio: float
+    folds: int
+    rule: str
+    measure: str
+    lambdas: tuple[float, ...] | None
+    keep: tuple[str, ...]
+    whole_terms: bool
+    gammas: tuple[float, ...]
+    n_jobs: int | None
+
+    @property
+    def is_relaxed(self) -> bool:
+        return self.gammas != (1.0,)
+
+    @property
+    def is_tuned(self) -> bool:
+        return self.lambdas is None or len(self.lambdas) > 1
+
+    @property
+    def name(self) -> str:
+        kind = {0.0: "ridge", 1.0: "lasso"}.get(self.l1_ratio, "elastic net")
+        return "relaxed " * self.is_relaxed + "group " * self.whole_terms + kind
+
+    def describe(self) -> str:
+        parts = [f"the {self.name}" + " penalty" * (self.l1_ratio == 0)]
+        if 0 < self.l1_ratio < 1:
+            parts[0] += f" (L1 ratio {self.l1_ratio:g})"
+        if self.keep:
+            parts.append(f"leaving {listing(self.keep)} unpenalised")
+        if self.lambdas and not self.is_tuned:
+            return ", ".join([*parts, f"at a penalty of {number(self.lambdas[0])}"])
+        rule = "the one-standard-error rule" if self.rule == "1se" else "the best score"
+        tuning = f"{self.folds}-fold cross-validation ({MEASURES[self.measure]}, {rule})"
+        return ", ".join([*parts, f"with the penalty chosen by {tuning}"])
+
+    def learn(self, sample: Sample, seed: int) -> Model:
+        problem = self._problem(sample)
+        if not problem.penalised.any():
+            raise ModelselError(
+                "No term is left to penalise: add candidates to the formula, keep fewer, "
+                "or use ms.glm."
+            )
+        free = ~problem.penalised | (self.lambdas is not None and self.lambdas[-1] == 0)
+        if names := separating(sample, free):
+            raise ModelselError(
+                f"Without a penalty {listing(names)} would have an infinite coefficient "
+                "(separation): penalise it, through keep= and a positive lambdas=."
+            )
+        with progress(None, "Penalties") as tick:
+            path, curve, notes = self._trace(sample, problem, seed, tick)
+        record = TunedPath(sample.pipeline, path, self.lambdas, self.gammas, curve, notes)
+        pipeline, estimate = record.pick(sample.family, *record.choose(self.rule), self.keep)
+        return replace(sample, pipeline=pipeline).model(estimate)
+
+    def _problem(self, sample: Sample) -> Problem:
+        data, layout, family = sample.data, sample.layout, sample.family
+        penalised = np.ones(data.x.shape[1], dtype=bool)
+        penalised[layout.columns_of(label for label in self.keep if label in layout.labels)] = False
+        return Problem(
+            x=data.x,
+            y=data.y,
+            weights=data.weights,
+            offset=data.offset,
+            family=family.name.removeprefix("quasi"),
+            classes=family.n_classes or 1,
+            intercept=data.intercept,
+            penalised=penalised,
+            groups=layout.owners if self.whole_terms else None,
+            l1_ratio=self.l1_ratio,
+        )
+
+    def _trace(
+        self, sample: Sample, problem: Problem, seed: int, tick: Callable[[], None]
+    ) -> tuple[Path, CrossValidation | None, tuple[str, ...]]:
+        trace = partial(paths, relax=self.is_relaxed, threads=_threads(self.n_jobs), tick=tick)
+        given = None if self.lambdas is None else np.array(self.lambdas)
+        if not self.is_tuned:
+            (full,) = trace(problem, given, None)
+            return full, None, ()
+        fold = self._folds(sample, seed)
+        held = np.split(np.argsort(fold, kind="stable"), np.cumsum(np.bincount(fold))[:-1])
+        measure, notes = _usable_measure(self.measure, sample.task.y[sample.rows], held)
+        by_row = len(fold) < 3 * len(held)
+        shared = trace(problem, given, None if sample.steps else fold)
+        full = next(shared)
+
+        def fits() -> Iterator[tuple[Path, Observations, Ints]]:
+            if not sample.steps:
+                for path, rows in zip(shared, held, strict=True):
+                    yield path, sample.data, rows
+                return
+            for label, own_seed in enumerate(spawn_seeds(seed, len(held))):
+                training, data = sample.split(fold == label, own_seed)
+                (path,) = trace(self._problem(training), full.penalties, None)
+                yield path, data, np.arange(len(data))
+
+        parts, converged = [], full.converged.all()
+        for path, data, rows in fits():
+            converged &= path.converged.all()
+            parts.append(
+                held_out_loss(path, self.gammas, problem.family, measure, data, rows, by_row)
+            )
+        if not converged:
+            notes += ("Some fits did not converge, so part of the path and curve is approximate.",)
+        return full, CrossValidation.pooled(measure, len(held), parts), notes
+
+    def _folds(self, sample: Sample, seed: int) -> Ints:
+        if sample.task.folds is None:
+            distinct = np.count_nonzero(np.bincount(sample.rows))
+            return sample.inner_folds(min(self.folds, int(distinct)), seed)
+        labels, fold = np.unique(sample.task.folds[sample.rows], return_inverse=True)
+        if len(labels) < 2:
+            raise ModelselError("folds puts all training rows in one fold: give more labels.")
+        return fold
+
+
+def _usable_measure(measure: str, y: Floats, held: Sequence[Ints]) -> tuple[str, tuple[str, ...]]:
+    """glmnet's rule for small folds, and the same for a fold that has one class."""
+    if measure != "auc":
+        return measure, ()
+    if len(y) >= 10 * len(held) and all(y[r].max() > 0 and y[r].min() < 1 for r in held):
+        return measure, ()
+    return "deviance", (
+        "The folds are too small for an AUC, so deviance chose the penalty: use fewer folds.",
+    )
+
+
+def separating(sample: Sample, columns: Mask) -> list[str]:
+    """The names of those of these columns whose unpenalised coefficients are infinite."""
+    if not (sample.family.can_diverge and columns.any()):
+        return []
+    picked = np.flatnonzero(columns)
+    limits = regress(sample.family, sample.data.with_columns(picked)).limits
+    infinite = limits.reshape(sample.family.n_equations, -1)[:, -len(picked) :].any(axis=0)
+    return [sample.layout.names[at] for at in picked[infinite]]
+
+
+def _threads(n_jobs: int | None) -> int:
+    wanted = n_jobs or -1
+    return min(wanted, cores()) if wanted > 0 else max(cores() + 1 + wanted, 1)

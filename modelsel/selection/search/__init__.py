@@ -1,0 +1,1 @@
+"""Searches among subsets of terms: `step` and `subsets`."""

@@ -1,0 +1,61 @@
+"""The checks that `step` and `subsets` share."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from modelsel.core.fit import Fit
+from modelsel.core.study import Study
+from modelsel.errors import ModelselError, choice, listing
+from modelsel.models.glm.fit import LinearFit
+from modelsel.models.glm.learner import GlmLearner
+from modelsel.prep.steps import as_steps
+from modelsel.solvers.families import Family
+
+
+def study_to_search(formula: Any, data: Any, **options: Any) -> Study:
+    """The study of a formula and data, or of the fitted model that stands in for both."""
+    if not isinstance(formula, Fit):
+        if data is None and isinstance(formula, str):
+            raise ModelselError("The formula needs its data: give a data frame after it.")
+        return Study.of(formula, data, steps=as_steps(options.pop("prepare")), **options)
+    if not isinstance(formula, LinearFit) or not isinstance(formula.procedure.learner, GlmLearner):
+        raise ModelselError(
+            "Only a result of ms.lm or ms.glm can stand in for the formula and data: "
+            "give the formula that lists the candidates, and the data."
+        )
+    if formula.is_firth:
+        raise ModelselError(
+            "Firth's penalty differs between models, so their criteria cannot be compared: "
+            "search without firth=True, then fit the chosen formula with it."
+        )
+    given = [
+        f"{name}="
+        for name, value in {"data": data, **options}.items()
+        if value is not None and not (isinstance(value, tuple) and not value)
+    ]
+    if given:
+        raise ModelselError(
+            f"A fitted model brings its own data and settings: leave out {listing(given)}, "
+            "or give a formula in place of the model."
+        )
+    if formula.study is None:
+        raise ModelselError(
+            "A search needs the training rows, which a saved model does not hold: "
+            "give the formula and the data."
+        )
+    return formula.study
+
+
+def checked_criterion(criterion: Any, known: Iterable[str], family: Family) -> str:
+    name = choice("criterion", criterion, tuple(known))
+    if family.is_quasi and name in ("aic", "bic", "adjr2"):
+        raise ModelselError(
+            f"The {family.name} family has no likelihood, so criterion={name!r} is not defined: "
+            'use criterion="cp".'
+        )
+    if name == "adjr2" and not family.is_linear:
+        raise ModelselError(
+            f"Adjusted R² is for linear models, not the {family.name} family with the "
+            f'{family.link} link: use criterion="aic" or "bic".'
+        )
+    return name

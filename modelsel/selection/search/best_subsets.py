@@ -1,0 +1,203 @@
+"""`subsets`: the best models of each size, and the best among them."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from modelsel.arrays import Floats
+from modelsel.core.model import Model
+from modelsel.core.sample import Sample
+from modelsel.display.progress import progress
+from modelsel.errors import ModelselError, choice, whole_number
+from modelsel.models.glm.fit import LinearFit
+from modelsel.options import checks_options
+from modelsel.selection.kept_terms import checked_limits
+from modelsel.selection.search.arguments import checked_criterion, study_to_search
+from modelsel.selection.search.fit import Search, SearchFit
+from modelsel.selection.search.problem import CRITERIA, SearchProblem
+from modelsel.solvers import criteria
+from modelsel.solvers.observations import Observations
+from modelsel.solvers.regression import Solution
+from modelsel.solvers.search.branching import Branching
+from modelsel.solvers.search.leaders import Leaders
+from modelsel.solvers.search.space import Submodel
+from modelsel.solvers.search.stepping import TIE
+
+MOST_LINEAR_TERMS = 60
+MOST_GLM_TERMS = 30
+MOST_UNNESTED_TERMS = 14
+MOST_BEST = 1000
+_FOLDS = 10
+_NAMES = {
+    "exhaustive": "exhaustive best-subsets search",
+    "forward": "forward best-subsets search",
+    "backward": "backward best-subsets search",
+}
+
+Tick = Callable[[], None]
+
+
+@dataclass(frozen=True)
+class BestSubsets(Search):
+    method: str
+    n_best: int
+
+    def learn(self, sample: Sample, seed: int) -> Model:
+        if self.method == "exhaustive":
+            _check_term_count(sample, len(self.keep))
+        problem = SearchProblem(sample, self.keep, self.max_terms)
+        with progress(None, "Searching subsets") as tick:
+            path, notes = self._search(problem, self.n_best, tick)
+            if self.criterion == "cv":
+                losses = self._cross_validate(sample, [model.rank for model in path], seed, tick)
+                return problem.model(path, int(np.nanargmin(losses)), notes, cv=losses)
+        score = problem.score(self.criterion)
+        scores = np.array([score(model.misfit, model.rank) for model in path])
+        return problem.model(path, int(np.argmax(scores <= scores.min() + TIE)), notes)
+
+    def describe(self) -> str:
+        return self.phrase(_NAMES[self.method])
+
+    def _search(
+        self, problem: SearchProblem, n_best: int, tick: Tick
+    ) -> tuple[Sequence[Submodel], list[str]]:
+        """The leading models in rising order of rank, and what was left out."""
+        scorer, scope = problem.scorer, problem.scope
+        usual = "cp" if problem.family.is_quasi else "aic"
+        score = problem.score(usual if self.criterion == "cv" else self.criterion)
+        # A resample needs only the winner, unless cross-validation is to choose among the sizes.
+        only_winner = problem.sample.is_resample and self.criterion != "cv"
+        n_best = 1 if only_winner else n_best
+        leaders = Leaders(scorer, scope, n_best, score if only_winner else None)
+        notes: list[str] = []
+        if self.method == "exhaustive":
+            Branching(scorer, scope, leaders, _is_nested(problem.sample), tick).search()
+        else:
+            path, notes = problem.walk(self.method, score, tick, to_the_end=True)
+            for model in path:
+                leaders.offer(scorer.fit(model.terms) if model.has_aliases else model)
+            for model in path[:-1] if n_best > 1 else ():
+                adding = self.method == "forward"
+                leaders.offer_moves(scorer.fit(model.terms), adding=adding, tick=tick)
+        if leaders.overfitted and not notes:
+            notes = [problem.overfitting_note(leaders.overfitted, stopped=False)]
+        return leaders.models() or [scorer.fit(scope.keep)], notes
+
+    def _cross_validate(self, sample: Sample, ranks: list[int], seed: int, tick: Tick) -> Floats:
+        """The mean held-out deviance of searching for a model of each rank.
+
+        A fold that has no model of some rank offers its next smaller one. Runners-up get NaN.
+        """
+        folds = sample.inner_folds(min(_FOLDS, len(np.unique(sample.rows))), seed)
+        losses, total = np.zeros(len(ranks)), 0.0
+        for fold in np.unique(folds):
+            training, held = sample.split(folds == fold, seed)
+            columns = sample.task.columns.take(sample.rows[folds == fold])
+            if training.data.y.min() == training.data.y.max():
+                raise ModelselError(
+                    "The outcome varies in too few rows to cross-validate: use another criterion."
+                )
+            problem = SearchProblem(training, self.keep, self.max_terms)
+            path = self._search(problem, 1, tick)[0]
+            own = np.empty(len(path))
+            for at, model in enumerate(path):
+                pipeline, solution = problem.solve(model)
+                own[at] = _loss(problem, solution, held, *pipeline.design(columns))
+                tick()
+            nearest = np.searchsorted([model.rank for model in path], ranks, side="right") - 1
+            losses += own[np.maximum(nearest, 0)]
+            total += held.weights.sum()
+        return np.where(np.diff(ranks, prepend=-1) > 0, losses / total, np.nan)
+
+
+def _loss(
+    problem: SearchProblem, solution: Solution, held: Observations, x: Floats, offset: Floats | None
+) -> float:
+    family, eta = solution.family, solution.predictor(x, offset)
+    mu = family.mean(eta)
+    with np.errstate(all="ignore"):
+        loss = family.deviance(held.y, mu, held.weights) if family.admits(eta, mu) else np.inf
+        if problem.family.estimates_theta:  # deviances under different thetas are not comparable
+            loss = -2 * criteria.loglik_of_deviance(family, held)(loss)
+    return float(np.fmin(loss, np.inf))
+
+
+def _is_nested(sample: Sample) -> bool:
+    """Whether each model spans its submodels. Without margins, R's coding can break this."""
+    layout = sample.layout
+    return sample.is_sliceable or all(
+        len(inside) == 2 ** len(term.parts) - 2
+        for term, inside in zip(layout.terms, layout.margins, strict=True)
+    )
+
+
+def _check_term_count(sample: Sample, n_kept: int) -> None:
+    if not _is_nested(sample):
+        most, kind = MOST_UNNESTED_TERMS, "when interactions lack their margins"
+    elif sample.family.is_linear:
+        most, kind = MOST_LINEAR_TERMS, "for a linear model"
+    else:
+        most, kind = MOST_GLM_TERMS, f"for a {sample.family.name} model"
+    if (count := len(sample.layout.terms) - n_kept) > most:
+        raise ModelselError(
+            f"An exhaustive search of {count:,} terms is past the limit of {most} {kind}: "
+            'use method="forward", or ms.lasso.'
+        )
+
+
+@checks_options("ms.subsets")
+def subsets(
+    formula: str | LinearFit,
+    data: Any = None,
+    *,
+    method: str = "exhaustive",
+    criterion: str = "bic",
+    keep: str | Iterable[str] = (),
+    max_terms: int | None = None,
+    n_best: int = 1,
+    family: Any = None,
+    link: str | None = None,
+    event: Any = None,
+    weights: Any = None,
+    prepare: Any = (),
+    seed: int = 0,
+) -> SearchFit:
+    """Find the best model of each size and choose among them, as `leaps::regsubsets` does.
+
+    Unlike leaps it fits any family, moves whole terms and respects marginality. The result is
+    the chosen model, whose `path` has a row for each model retained.
+
+    Parameters
+    ----------
+    formula : str, or a result of `lm` or `glm`
+        Lists the candidate terms. A fitted model stands in for formula, data and settings.
+    data : data frame
+    method : {"exhaustive", "forward", "backward"}
+        "exhaustive" is exact, for up to 60 terms in a linear model and 30 in any other.
+    criterion : {"bic", "aic", "cp", "adjr2", "cv"}
+        "cv" chooses the size by ten-fold cross-validation, searching again in each fold.
+    keep, max_terms
+        As for `step`.
+    n_best : int
+        How many models to retain for each number of coefficients.
+    family, link, event, weights, prepare, seed
+        As for `glm`. `seed` also draws the folds.
+
+    Examples
+    --------
+    >>> import modelsel as ms
+    >>> best = ms.subsets("disease ~ .", ms.datasets.liver(), family="gaussian", criterion="cp")
+    >>> len(best.terms), round(float(best.path["cp"].min()), 3)
+    (6, 5.087)
+    """
+    method = choice("method", method, _NAMES)
+    if whole_number("n_best", n_best, least=1) > MOST_BEST:
+        raise ModelselError(f"n_best={n_best} is past the limit of {MOST_BEST:,}: ask for fewer.")
+    study = study_to_search(
+        formula, data, family=family, link=link, event=event, weights=weights, prepare=prepare
+    )
+    criterion = checked_criterion(criterion, [*CRITERIA, "cv"], study.task.outcome.family)
+    learner = BestSubsets(criterion, *checked_limits(study, keep, max_terms), method, int(n_best))
+    return SearchFit.trained(study, learner, seed)

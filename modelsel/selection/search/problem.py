@@ -1,0 +1,240 @@
+"""A sample set up for a search: its scorer, its rules and its criteria."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from modelsel.arrays import Floats, Ints
+from modelsel.core.model import Model, Pipeline
+from modelsel.core.sample import Sample
+from modelsel.display.numbers import plural
+from modelsel.errors import ModelselError, listing
+from modelsel.models.glm.learner import LinearEstimate, solve_sample
+from modelsel.solvers import criteria
+from modelsel.solvers.basis import GLM_TOLERANCE, LM_TOLERANCE
+from modelsel.solvers.observations import Observations
+from modelsel.solvers.regression import Solution, regress
+from modelsel.solvers.search.convex import Convex
+from modelsel.solvers.search.deviances import convex_deviance
+from modelsel.solvers.search.geometry import Geometry
+from modelsel.solvers.search.least_squares import LeastSquares
+from modelsel.solvers.search.refitting import Refitter
+from modelsel.solvers.search.space import Scope, Scorer, Submodel, Terms
+from modelsel.solvers.search.stepping import Score, walk
+
+CRITERIA = {"aic": "AIC", "bic": "BIC", "cp": "Cp", "adjr2": "adjusted R²"}
+_SEPARATED = 1e-4  # a deviance, in units of the lightest row, that only a separated fit reaches
+
+
+@dataclass(frozen=True, eq=False)
+class SearchPath:
+    """The models that a search reports, and the position of the `chosen` one.
+
+    `figures` holds the deviance and each criterion by name. `notes` are sentences on where
+    the search stopped.
+    """
+
+    candidates: tuple[str, ...]
+    terms: tuple[tuple[str, ...], ...]
+    df: Ints
+    figures: dict[str, Floats]
+    chosen: int
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class SearchEstimate(LinearEstimate):
+    path: SearchPath
+
+
+def _data_of(sample: Sample, geometry: Geometry, terms: Terms) -> Observations:
+    if not sample.is_sliceable:
+        return sample.restrict([sample.layout.labels[term] for term in terms]).data
+    return sample.data.with_columns(geometry.live[geometry.columns(np.sort(terms))])
+
+
+class SearchProblem:
+    """Terms are known here by their positions in the sample's layout."""
+
+    def __init__(self, sample: Sample, keep: Sequence[str], max_terms: int | None) -> None:
+        self.sample, self.family, self.data = sample, sample.family, sample.data
+        layout, trials = sample.layout, self.data.trials
+        widths = layout.widths
+        tolerance = LM_TOLERANCE if self.family.is_linear else GLM_TOLERANCE
+        self.geometry = Geometry.of(self.data, widths, layout.margins, tolerance)
+        # Not a method: that would be a cycle, and keep the design in memory after the search.
+        self.careful = Refitter(self.family, partial(_data_of, sample, self.geometry))
+        self.scorer = self._scorer()
+        self.nobs = sample.nobs
+        self.n_units = self.nobs if trials is None else max(int(trials.sum()), len(trials))
+        self.is_guarded = max_terms is None
+        kept, equations = self._kept(keep), self.family.n_equations
+        if max_terms is None:
+            floor = _SEPARATED * self.data.weights.min() * self._has_classes()
+            limits = (len(widths), self.n_units // 2, floor)
+        else:
+            limits = (max_terms, self.n_units * equations - 1, 0.0)
+        most, base = self._most_columns() * equations, layout.intercept * equations
+        self.scope = Scope(layout.margins, most, base, kept, *limits)
+
+    def _scorer(self) -> Scorer:
+        family, careful = self.family, self.careful
+        if not self.sample.is_sliceable:
+            return careful
+        if family.is_linear:
+            return LeastSquares(self.geometry, self.data)
+        if deviance := convex_deviance(family, self.data):
+            return Convex(self.geometry, self.data, deviance, careful)
+        return careful
+
+    def _most_columns(self) -> Ints:
+        """Where the coding depends on the other terms, a factor may get all of its levels."""
+        if self.sample.is_sliceable:
+            return self.geometry.widths
+        parts = (term.parts for term in self.sample.layout.terms)
+        return np.array([math.prod(len(p.levels or p.suffixes) for p in each) for each in parts])
+
+    def _has_classes(self) -> bool:
+        y = self.data.y
+        return self.family.is_multinomial or (self.family.is_binomial and not (y * (1 - y)).any())
+
+    def _kept(self, keep: Sequence[str]) -> Terms:
+        layout = self.sample.layout
+        for label in keep:
+            if label not in layout.labels:
+                raise ModelselError(
+                    f"keep names {label!r}, which a step in prepare= removed: "
+                    "leave out one or the other."
+                )
+        return tuple(map(layout.labels.index, keep))
+
+    def labels(self, terms: Terms) -> tuple[str, ...]:
+        return tuple(map(self.sample.layout.labels.__getitem__, sorted(terms)))
+
+    @cached_property
+    def _full(self) -> Submodel | None:
+        """The model with every candidate, if it can be fitted with rows to spare."""
+        if len(self.geometry.live) >= 2 * len(self.data):
+            return None
+        full = self.scorer.fit(self.scope.everything)
+        spare = full.rank < self.n_units * self.family.n_equations
+        return full if spare and full.misfit < np.inf else None
+
+    @cached_property
+    def _cp_scale(self) -> tuple[float, float]:
+        """The shift from misfit to deviance, and the dispersion, of the full model."""
+        family = self.family
+        if not (family.has_dispersion or family.estimates_theta):
+            return 0.0, 1.0
+        if (full := self._full) is None:
+            return 0.0, np.nan
+        if family.estimates_theta:
+            return full.deviance - full.misfit, 1.0
+        if family.is_linear:
+            return 0.0, full.deviance / (len(self.data) - full.rank) or np.nan
+        data = self.careful.data_of(full.terms)
+        mu = family.mean(regress(family, data).predictor(data.x, data.offset))
+        return 0.0, criteria.pearson_dispersion(family, data, mu, full.rank) or np.nan
+
+    @cached_property
+    def _loglik(self) -> Callable[[Any], Any]:
+        if self.family.estimates_theta:
+            return lambda misfit: -misfit / 2
+        return criteria.loglik_of_deviance(self.family, self.data)
+
+    def figure(self, name: str, misfit: Any, rank: Any) -> Any:
+        """A criterion, for one model or for arrays of them."""
+        family, n = self.family, self.nobs
+        if name == "aic":
+            return criteria.aic(family, self._loglik(misfit), rank)
+        if name == "bic":
+            return criteria.bic(family, self._loglik(misfit), rank, n)
+        if name == "cp":
+            shift, dispersion = self._cp_scale
+            return criteria.cp(misfit + shift, rank, n, dispersion)
+        null = float(self.geometry.target @ self.geometry.target) if family.is_linear else np.nan
+        return criteria.adjusted_r2(misfit, rank, n, null, self.data.intercept)
+
+    def score(self, criterion: str) -> Score:
+        """The criterion as something to minimise."""
+        n = self.nobs
+        if criterion == "cp" and np.isnan(self._cp_scale[1]):
+            cure = "fewer candidates" if self.family.is_quasi else 'criterion="aic" or "bic"'
+            raise ModelselError(
+                "Cp needs the dispersion of the model with every candidate, which these "
+                f"{n:,} rows cannot estimate: use {cure}."
+            )
+        if criterion == "adjr2":
+            return lambda misfit, rank: np.fmin(-n * self.figure(criterion, misfit, rank), np.inf)
+        return lambda misfit, rank: self.figure(criterion, misfit, rank)
+
+    def walk(
+        self, direction: str, score: Score, tick: Callable[[], None], *, to_the_end: bool = False
+    ) -> tuple[list[Submodel], list[str]]:
+        """The models along a stepwise search, and any reason why it stopped early."""
+        if direction == "backward" and not self.geometry.is_regular and self._full is None:
+            raise ModelselError(
+                "A backward search starts from the model with every candidate, which these "
+                f"{self.nobs:,} rows cannot fit: search forward, or use ms.lasso."
+            )
+        path: list[Submodel] = []
+        for model in walk(self.scorer, self.scope, score, direction, tick, to_the_end=to_the_end):
+            if path and model.rank > path[-1].rank and self.scope.overfits(model):
+                return path, [self.overfitting_note(model, stopped=True)]
+            path.append(model.bare())
+        return path, []
+
+    def overfitting_note(self, model: Submodel, *, stopped: bool) -> str:
+        """Why the search `stopped` short of a model that overfits, or else passed over it."""
+        if not self.is_guarded:
+            return "Models with a coefficient for every row were left out: they fit exactly."
+        flaw = "separate the classes completely"
+        if model.rank > self.scope.max_rank:
+            units = "rows" if self.n_units == self.nobs else "trials"
+            flaw = f"have more coefficients than half the {self.n_units:,} {units}"
+        if not stopped:
+            if model.rank <= self.scope.max_rank:
+                flaw += f", such as the one with {listing(self.labels(model.terms))},"
+            return f"Models that {flaw} were left out. Give max_terms= to include them."
+        return (
+            f"The search stopped before adding {self.labels(model.terms[-1:])[0]}, because the "
+            f"model would {flaw}. Give max_terms= to go further, or use ms.lasso."
+        )
+
+    def solve(self, model: Submodel) -> tuple[Pipeline, Solution]:
+        """A model fitted in full."""
+        labels, geometry = self.labels(model.terms), self.geometry
+        if isinstance(self.scorer, LeastSquares) and geometry.is_regular:
+            pipeline = self.sample.pipeline.select(labels)
+            if model.rank == len(pipeline.layout.names) + self.data.intercept:
+                return pipeline, self.scorer.solution(self.family, model.terms)
+        sample = self.sample.restrict(labels)
+        return sample.pipeline, solve_sample(sample)
+
+    def model(
+        self, path: Sequence[Submodel], chosen: int, notes: Sequence[str], **more: Floats
+    ) -> Model:
+        """The chosen model with the path beside it. `more` are further figures."""
+        pipeline, solution = self.solve(path[chosen])
+        sample = replace(self.sample, pipeline=pipeline)
+        if sample.is_resample:
+            return sample.model(LinearEstimate(solution))
+        misfit, deviance, rank = np.array([(m.misfit, m.deviance, m.rank) for m in path]).T
+        with np.errstate(all="ignore"):
+            figures = {name: self.figure(name, misfit, rank) for name in CRITERIA}
+        if failed := len(self.careful.failures):
+            passed_over = f"The search passed over {plural(failed, 'model')} that did not converge."
+            notes = [*notes, passed_over]
+        record = SearchPath(
+            self.sample.layout.labels,
+            tuple(self.labels(model.terms) for model in path),
+            rank.astype(np.intp),
+            {"deviance": deviance, **figures, **more},
+            chosen,
+            tuple(notes),
+        )
+        return sample.model(SearchEstimate(solution, record))
