@@ -1,7 +1,6 @@
 """The arithmetic that undoes the side effects of balancing classes."""
 
 from dataclasses import dataclass
-from typing import Protocol, Self, runtime_checkable
 
 import numpy as np
 from scipy.special import softmax
@@ -20,14 +19,6 @@ class Correction:
 
     shift: Floats
     notes: tuple[str, ...]
-
-
-@runtime_checkable
-class HasIntercepts(Protocol):
-    """An estimate that can carry the correction in its own coefficients."""
-
-    def shifted(self, shift: Floats) -> Self:
-        """With `shift` added to the intercepts, one for each class but the first."""
 
 
 @dataclass(frozen=True, eq=False)

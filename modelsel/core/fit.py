@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from modelsel.arrays import Floats, Ints
-from modelsel.core.model import Model, Prediction
+from modelsel.core import predictor_summaries
+from modelsel.core.model import LinearPredictor, Model, Prediction
 from modelsel.core.procedure import Learner, Procedure, train
 from modelsel.core.sample import Sample, prepare
 from modelsel.core.study import Cohort, Study, observe, read_weights, response_gaps
@@ -17,6 +18,7 @@ from modelsel.data.frames import as_frame
 from modelsel.display.result import Result
 from modelsel.errors import ModelselError, choice, whole_number
 from modelsel.formula import Columns, left_side
+from modelsel.inference.coefficients import Coefficients
 from modelsel.memory import SMALLER_JOB
 from modelsel.outcomes.outcome import Outcome
 
@@ -33,13 +35,13 @@ class remembered(Generic[Value]):
         self.compute = compute
         self.__doc__ = compute.__doc__
 
-    def __get__(self, fit: "Fit | None", owner: type) -> Value:
-        if fit is None:
+    def __get__(self, holder: Any, owner: type) -> Value:
+        if holder is None:
             return self  # type: ignore[return-value]
         name = self.compute.__name__
-        if name not in fit.summaries:
-            fit.summaries[name] = self.compute(fit)
-        return fit.summaries[name]
+        if name not in holder.summaries:
+            holder.summaries[name] = self.compute(holder)
+        return holder.summaries[name]
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,6 +124,28 @@ class Fit(Result):
         """The rows as the learner saw them, with every candidate term."""
         return prepare(self.procedure.steps, self.require_study().task, None, self.seed)
 
+    @cached_property
+    def own_sample(self) -> Sample:
+        """The real training rows, with this model's terms alone."""
+        chosen, sample = self.model.terms, self.sample
+        return (sample if chosen == sample.layout.labels else sample.restrict(chosen)).unbalanced()
+
+    @property
+    def has_coefficients(self) -> bool:
+        return isinstance(self.model.estimate, LinearPredictor)
+
+    def coefficients(self) -> Coefficients:
+        """Those of a fit that has any, with the covariance behind its Wald intervals."""
+        return self.model.coefficients()
+
+    @remembered
+    def level_counts(self) -> dict[str, Floats]:
+        return predictor_summaries.level_counts(self.model.pipeline, self.require_study().task)
+
+    @remembered
+    def quartile_ranges(self) -> dict[str, float]:
+        return predictor_summaries.quartile_ranges(self.model.pipeline, self.require_study().task)
+
     def predict(self, new: Any = None, type: str = "response") -> pd.Series | pd.DataFrame:
         """Predict for the rows of `new`, or for the rows used in fitting.
 
@@ -179,26 +203,6 @@ class Fit(Result):
         if values.ndim == 1:
             return pd.Series(values, index=index, name=self.outcome.label)
         return pd.DataFrame(values, index=index, columns=self.outcome.classes[-values.shape[1] :])
-
-    @property
-    def coefficient_names(self) -> tuple[str, ...]:
-        layout = self.model.pipeline.layout
-        return ("(Intercept)", *layout.names) if layout.intercept else layout.names
-
-    def labelled_coefficients(self, values: Floats) -> pd.Series | pd.DataFrame:
-        """Values that run class by class, as a Series or a frame with a column per class."""
-        names = pd.Index(self.coefficient_names, name="term")
-        if not self.outcome.family.is_multinomial:
-            return pd.Series(values, index=names, name="estimate", copy=True)
-        return self._labelled(values.reshape(-1, len(names)).T, names)
-
-    def coefficient_keys(self) -> dict[str, list[Any]]:
-        """The columns that name `tidy`'s rows: `term`, after `class` if there are several."""
-        names = list(self.coefficient_names)
-        if not self.outcome.family.is_multinomial:
-            return {"term": names}
-        classes = self.outcome.classes[1:]
-        return {"class": [each for each in classes for _ in names], "term": names * len(classes)}
 
     def evidence(self, data: Any = None) -> Evidence:
         """Outcomes and predictions for the usable rows of `data`, or for the training rows."""

@@ -1,15 +1,18 @@
 """What training learns: plain data that turns columns into predictions."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 import numpy as np
 
 from modelsel.arrays import Floats, Ints
-from modelsel.core.balancing import Correction, HasIntercepts, tilted
-from modelsel.formula import Columns, Encoding, Layout
+from modelsel.core.balancing import Correction, tilted
+from modelsel.formula import Columns, Encoding, Layout, Part
+from modelsel.inference.coefficients import Coefficients
 from modelsel.outcomes.outcome import Outcome
+from modelsel.solvers.slots import Slots
 
 
 class LearnedStep(Protocol):
@@ -66,10 +69,25 @@ class Pipeline:
             names = column_map.needs(names)
         return names
 
-    def design(self, columns: Columns) -> tuple[Floats, Floats | None]:
-        """The matrix, without an intercept column, and any offset."""
+    @property
+    def formula(self) -> str:
+        return self.encoding.formula.restrict(self.encoding.layout.labels).text
+
+    @property
+    def parts(self) -> list[Part]:
+        """The variables of the formula, once each."""
+        terms = self.encoding.layout.terms
+        return list({part.label: part for term in terms for part in term.parts}.values())
+
+    def prepared(self, columns: Columns) -> Columns:
+        """`columns` as the formula sees them."""
         for column_map in self.column_maps:
             columns = column_map.apply(columns)
+        return columns
+
+    def design(self, columns: Columns) -> tuple[Floats, Floats | None]:
+        """The matrix, without an intercept column, and any offset."""
+        columns = self.prepared(columns)
         x = self.encoding.matrix(columns)
         for matrix_map in self.matrix_maps:
             x = matrix_map.apply(x)
@@ -119,6 +137,22 @@ class Estimate(Protocol):
     def predict(self, x: Floats, offset: Floats | None) -> Prediction: ...
 
 
+class LinearPredictor(ABC):
+    """An estimate that predicts through coefficients."""
+
+    @abstractmethod
+    def coefficients(self) -> Floats:
+        """In the order of the model's `slots`: NaN if aliased, and infinite under separation."""
+
+    @abstractmethod
+    def equation(self) -> Floats:
+        """The finite values that `predict` uses, in the same order."""
+
+    @abstractmethod
+    def shifted(self, shift: Floats) -> Self:
+        """With `shift` added to the intercepts, one for each equation."""
+
+
 @dataclass(frozen=True, eq=False)
 class Model:
     """It has a `correction` if it was trained on balanced classes."""
@@ -137,6 +171,30 @@ class Model:
     def terms(self) -> tuple[str, ...]:
         return self.pipeline.layout.labels
 
+    @property
+    def slots(self) -> Slots:
+        layout = self.pipeline.layout
+        return Slots(self.outcome.family.n_equations, layout.intercept, len(layout.names))
+
+    @property
+    def coefficient_names(self) -> tuple[str, ...]:
+        """Those of one equation."""
+        layout = self.pipeline.layout
+        return ("(Intercept)", *layout.names) if layout.intercept else layout.names
+
+    def coefficients(self) -> Coefficients:
+        """The estimates alone. A fit that has a covariance adds it."""
+        assert isinstance(self.estimate, LinearPredictor)
+        names, values = list(self.coefficient_names), self.estimate.coefficients()
+        keys = {"term": names}
+        if self.outcome.family.is_multinomial:
+            classes = self.outcome.classes[1:]
+            keys = {
+                "class": [each for each in classes for _ in names],
+                "term": names * len(classes),
+            }
+        return Coefficients(keys, self.slots, values, np.isnan(values))
+
     def predict(self, columns: Columns) -> Prediction:
         prediction = self.estimate.predict(*self.pipeline.design(columns))
         if self.correction:
@@ -150,7 +208,7 @@ class Model:
         response, link, classes = prediction.response, prediction.link, prediction.classes
         if response is None:
             return prediction
-        if isinstance(self.estimate, HasIntercepts):
+        if isinstance(self.estimate, LinearPredictor):
             return Prediction(response, link, likeliest_class(tilted(response, -shift)))
         classes = likeliest_class(response) if classes is None else classes
         return Prediction(tilted(response, shift), None, classes)

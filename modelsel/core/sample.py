@@ -7,8 +7,8 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 
 from modelsel.arrays import Floats, Ints, Mask
-from modelsel.core.balancing import Balancing, Correction, HasIntercepts, discount
-from modelsel.core.model import ColumnMap, Estimate, MatrixMap, Model, Pipeline
+from modelsel.core.balancing import Balancing, Correction, discount
+from modelsel.core.model import ColumnMap, Estimate, LinearPredictor, MatrixMap, Model, Pipeline
 from modelsel.core.task import Task
 from modelsel.errors import ModelselError
 from modelsel.formula import Columns, Formula, Layout
@@ -98,7 +98,7 @@ class Sample:
     def model(self, estimate: Estimate) -> Model:
         """The model of an estimate from `data`, corrected for any balancing."""
         correction = self.balancing.correction if self.balancing else None
-        if correction and isinstance(estimate, HasIntercepts):
+        if correction and isinstance(estimate, LinearPredictor):
             estimate = estimate.shifted(correction.shift[1:])
         return Model(self.task.outcome, self.pipeline, estimate, correction)
 

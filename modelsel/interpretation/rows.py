@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from modelsel.core.fit import Fit
-from modelsel.core.predictor_summaries import formula_parts, quartile_ranges, recall
 from modelsel.errors import ModelselError, hint, listing
 from modelsel.formula.expressions import BASES, FACTOR_MAKERS, Call, Expression
 from modelsel.formula.layout import Part, TermLayout
@@ -26,13 +25,13 @@ _TOO_STEEP_FOR_AN_INDICATOR = 20
 
 
 class Line(NamedTuple):
-    """A coefficient, by its `position` among one class's, or a reference level, which has none.
+    """A coefficient, by its `column` of the design, or a reference level, which has none.
 
     `cell` has a level for each of the term's factors. The coefficient is shown times `step`.
     """
 
     label: str
-    position: int | None
+    column: int | None
     cell: tuple[str, ...] = ()
     step: float = 1.0
 
@@ -62,7 +61,7 @@ class Block(NamedTuple):
         return not self.lines or not self.lines[0].label
 
 
-INTERCEPT = Block(TermLayout("(Intercept)", 0, 0, ()), "Intercept", (Line("", 0),), 0)
+INTERCEPT = Block(TermLayout("(Intercept)", 0, 0, ()), "Intercept", (Line("", -1),), 0)
 
 
 class Entry(NamedTuple):
@@ -208,7 +207,6 @@ class Wording:
         return Block(term, label, tuple(self._lines(term, prod(s for _, s in steps))), order)
 
     def _lines(self, term: TermLayout, step: float) -> Iterator[Line]:
-        first = term.start + self.fit.model.pipeline.layout.intercept
         factors = [part for part in term.parts if part.kind == "factor"]
         reference = term.parts[0].reference
         if len(term.parts) == 1 and reference is not None and term.label not in self.rescaled:
@@ -220,7 +218,9 @@ class Wording:
                 else f"{level} vs {part.reference}"
                 for part, level in zip(factors, cell, strict=True)
             ]  # fmt: skip
-            yield Line(", ".join(words) or ("(blank)" if factors else ""), first + at, cell, step)
+            yield Line(
+                ", ".join(words) or ("(blank)" if factors else ""), term.start + at, cell, step
+            )
 
 
 def amount(step: float) -> str:
@@ -279,21 +279,20 @@ def _steps(fits: Sequence[Fit], per: Per) -> dict[str, float]:
         return _given_steps(fits, per)
     if not (isinstance(per, str) and per.lower() == "iqr"):
         raise ModelselError(f'per must be "iqr" or amounts such as {{"age": 10}}, not {per!r}.')
-    ranges = (each for fit in reversed(fits) for each in recall(fit, quartile_ranges).items())
+    ranges = (each for fit in reversed(fits) for each in fit.quartile_ranges.items())
     return {name: width for name, width in ranges if width > 0}
 
 
 def _readable_steps(fit: Fit) -> dict[str, float]:
     """A power of ten for each predictor so small that its ratio for a whole unit is absurd."""
-    estimate, layout = fit.model.estimate, fit.model.pipeline.layout
-    if not (hasattr(estimate, "coefficients") and effect_scale(fit).is_ratio):
+    if not (fit.has_coefficients and effect_scale(fit).is_ratio):
         return {}
-    sizes = np.nan_to_num(np.abs(estimate.coefficients()), posinf=0)
-    sizes = sizes.reshape(fit.outcome.family.n_equations, -1).max(axis=0)[int(layout.intercept) :]
+    sizes = np.nan_to_num(np.abs(fit.model.coefficients().values), posinf=0)
+    sizes = fit.model.slots.slopes(sizes).max(axis=0)
     steps = {}
-    for label, start, _, parts in layout.terms:
+    for label, start, _, parts in fit.model.pipeline.layout.terms:
         if sizes[start] > _STEEP and [part.kind for part in parts] == ["numeric"]:
-            is_small = 0 < recall(fit, quartile_ranges).get(label, 0) < 0.5
+            is_small = 0 < fit.quartile_ranges.get(label, 0) < 0.5
             if is_small or sizes[start] > _TOO_STEEP_FOR_AN_INDICATOR:
                 steps[label] = 10.0 ** -ceil(log10(sizes[start]))
     return {} if steps and rescaled_terms(fit) else steps
@@ -305,7 +304,7 @@ def _given_steps(fits: Sequence[Fit], per: Mapping[str, Any]) -> dict[str, float
     for fit in fits:
         formula = fit.procedure.formula
         offered |= {*formula.variables, *formula.predictors}
-        for part in formula_parts(fit):
+        for part in fit.model.pipeline.parts:
             used |= {part.label, *part.sources}
             if part.kind == "numeric":
                 numeric[part.label] = part.label

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -16,13 +15,10 @@ from modelsel.display.result import Text
 from modelsel.errors import listing
 from modelsel.formula.expressions import Call, Literal
 from modelsel.formula.layout import Part
+from modelsel.inference.wald import wald_sum
 from modelsel.interpretation.heading import outcome_name
 from modelsel.interpretation.rows import Block, Line, Wording, amount
 from modelsel.interpretation.table import Effect, Effects
-from modelsel.models.glm import inference
-
-if TYPE_CHECKING:
-    from modelsel.models.glm.fit import LinearFit
 
 _BASES = {"log": math.e, "log1p": math.e, "log2": 2.0, "log10": 10.0}
 
@@ -64,9 +60,9 @@ class _Narrator:
             elif len(block.term.parts) > 1 and block.term.label in wording.rescaled:
                 yield f"The interaction {name} was rescaled, so read it from the effect plot."
             else:
-                for equation in range(self.fit.outcome.family.n_equations):
+                for equation in range(self.fit.model.slots.equations):
                     for line in block.lines:
-                        if line.position is not None:
+                        if line.column is not None:
                             yield from self._read(block, line, equation)
 
     def _read(self, block: Block, line: Line, equation: int) -> Iterator[str]:
@@ -116,8 +112,7 @@ class _Narrator:
         modifiers = wording.modifiers(block.term)
         if len(modifiers) != 1 or modifiers[0].reference is None:
             return
-        # A sum of coefficients has only a Wald interval, which a penalised fit does not trust.
-        if effects.level is None or self._linear.is_firth:
+        if effects.for_sums is None:
             return
         outer = self._blocks[wording.containers[block.term.label][0].label]
         if not set(block.term.parts) <= set(outer.term.parts) or wording.rescaled:
@@ -126,18 +121,8 @@ class _Narrator:
         for other in outer.lines:
             levels, at = _levels(outer, other), [own, effects.index(other, equation)]
             if wanted <= levels.items() and np.isfinite(effects.values[at, 0]).all():
-                reach = inference.critical_value(self._linear, 0.95)
-                reach *= float(np.linalg.norm(self._root[at].sum(axis=0)))
-                values = effects.values[at, 0].sum() + np.array([0, -reach, reach, np.nan])
+                values = np.append(wald_sum(effects.for_sums, at, 0.95), np.nan)
                 yield f"{wording.name(modifiers[0])} is {levels[modifiers[0]]}", values
-
-    @property
-    def _linear(self) -> "LinearFit":
-        return cast("LinearFit", self.fit)
-
-    @cached_property
-    def _root(self) -> Floats:
-        return inference.covariance_root(self._linear, None, None)
 
     @cached_property
     def _blocks(self) -> dict[str, Block]:

@@ -3,19 +3,20 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from modelsel.arrays import Floats
 from modelsel.core.fit import Fit
-from modelsel.core.predictor_summaries import level_counts, recall
 from modelsel.display import numbers
 from modelsel.display.cells import Header, Row
 from modelsel.display.table import Table
 from modelsel.errors import ModelselError, listing, whole_number
+from modelsel.inference.coefficients import Coefficients
 from modelsel.interpretation.heading import EffectScale, effect_scale, heading, title
-from modelsel.interpretation.rows import INTERCEPT, Entry, Line, Per, Wording
+from modelsel.interpretation.rows import Entry, Line, Wording
+from modelsel.solvers.slots import Slots
 
 MOST_DIGITS = 15
 
@@ -45,10 +46,11 @@ class Effect(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Effects:
-    """A fit's coefficients, in the order of `Fit.coefficient_keys`, and what is known of them.
+    """A fit's coefficients, in the order of its slots, and what is known of them.
 
     `values` has the columns estimate, lower limit, upper limit and p-value. `level` is None for a
     penalised model, which has only the first. `term_p` tests whole terms, and `methods` says how.
+    `for_sums` is the covariance from which a sum of coefficients may get its interval.
     """
 
     fit: Fit
@@ -56,10 +58,11 @@ class Effects:
     level: float | None = None
     term_p: Mapping[str, float] = field(default_factory=dict)
     methods: tuple[str, ...] = ()
+    for_sums: Coefficients | None = None
 
     @classmethod
     def bare(cls, fit: Fit) -> "Effects":
-        coefficients = cast(Any, fit.model.estimate).coefficients()
+        coefficients = fit.coefficients().values
         values = np.full((len(coefficients), 4), np.nan)
         values[:, 0] = coefficients
         return cls(fit, values)
@@ -68,17 +71,20 @@ class Effects:
     def scale(self) -> EffectScale:
         return effect_scale(self.fit)
 
+    @cached_property
+    def _slots(self) -> Slots:
+        return self.fit.model.slots
+
     @property
     def interval_name(self) -> str:
         return f"{100 * (self.level or 0):.10g}% CI"
 
     def index(self, line: Line, equation: int | None) -> int:
         """The row of `values` for a line that has a coefficient."""
-        width = len(self.values) // self.fit.outcome.family.n_equations
-        return (equation or 0) * width + (line.position or 0)
+        return self._slots.at(line.column or 0, equation or 0)
 
     def effect(self, entry: Entry) -> Effect | None:
-        if entry.line is None or entry.line.position is None:
+        if entry.line is None or entry.line.column is None:
             return None
         values = self.values[self.index(entry.line, entry.equation)]
         return Effect.of(values, entry.line.step, self.scale)
@@ -121,23 +127,6 @@ def check_digits(digits: Any) -> int | None:
     return digits
 
 
-def effects_table(
-    fit: Fit,
-    *,
-    method: str | None = None,
-    footer: Sequence[str] = (),
-    labels: Any = None,
-    per: Per = None,
-    digits: int | None = None,
-) -> Table:
-    """The table of a penalised model, with rows for `fit.terms`. A zero reads "Left out".
-
-    `method` opens the title.
-    """
-    wording = Wording.of(fit, labels, per)
-    return tabulate(wording, Effects.bare(fit), digits, method, footer)
-
-
 def tabulate(
     wording: Wording,
     effects: Effects,
@@ -158,7 +147,7 @@ def tabulate(
         counts = count_cells(fit, entry) or ("",) * len(counted)
         cells = (entry.label, *counts, *effects.cells(entry, digits))
         rows.append(Row(cells[: len(headers)], entry.indent, entry.is_heading))
-    below = (*guidance(wording), *_intercept(effects), *footer, " ".join(effects.methods))
+    below = (*guidance(wording, effects), *_intercept(effects), *footer, " ".join(effects.methods))
     return Table(
         title(fit, wording.labels, method=method),
         tuple(headers),
@@ -181,16 +170,14 @@ def count_cells(fit: Fit, entry: Entry) -> tuple[str, ...]:
     if entry.block is None or entry.line is None or not entry.block.is_factor:
         return ()
     part = entry.block.term.parts[0]
-    counts = recall(fit, level_counts)[part.label][part.levels.index(entry.line.cell[0])]
+    counts = fit.level_counts[part.label][part.levels.index(entry.line.cell[0])]
     return tuple(map(numbers.count, counts[[0, 1 + (entry.equation or 0)][: len(counts)]]))
 
 
 def _intercept(effects: Effects) -> Iterator[str]:
     fit, scale = effects.fit, effects.scale
     if scale.is_ratio and fit.model.pipeline.layout.intercept:
-        equations = range(fit.outcome.family.n_equations)
-        rows = [effects.index(INTERCEPT.lines[0], equation) for equation in equations]
-        values = list(map(numbers.number, effects.values[rows, 0]))
+        values = list(map(numbers.number, fit.model.slots.by_equation(effects.values)[:, 0, 0]))
         if fit.outcome.family.is_multinomial:
             values = [
                 f"{x} for {at}" for x, at in zip(values, fit.outcome.classes[1:], strict=True)
@@ -198,16 +185,16 @@ def _intercept(effects: Effects) -> Iterator[str]:
         yield f"Intercept (log {scale.quantity}): {listing(values, most=len(values))}."
 
 
-def guidance(wording: Wording) -> Iterator[str]:
+def guidance(wording: Wording, effects: Effects) -> Iterator[str]:
     """How to read the rows that are not plain comparisons."""
-    scale, used = effect_scale(wording.fit), set(wording.fit.terms)
+    scale, used = effects.scale, set(wording.fit.terms)
     blocks = [block for block in wording.blocks if block.term.label in used]
     noun = scale.name.lower()
     if any(block.order > 1 and not block.is_curve for block in blocks):
         kind = f"ratio of {noun}s" if scale.is_ratio else "difference between effects"
         yield f"An interaction (\N{MULTIPLICATION SIGN}) is a {kind}."
     if any(block.is_curve for block in blocks):
-        source = "its effect plot" if hasattr(wording.fit, "solution") else "predictions along it"
+        source = "its effect plot" if effects.level else "predictions along it"
         yield f"A curve has no single {noun}: read it from {source}."
     if levels := listing(wording.term_name(block.term) for block in blocks if block.order == 0):
         if wording.fit.model.pipeline.layout.intercept:

@@ -135,6 +135,15 @@ class Family:
         with np.errstate(all="ignore"):
             return self.statsmodels.link.inverse(eta)
 
+    def mean_limits(self, limits: Floats) -> Floats:
+        """From a linear predictor and its lower and upper limits, as three rows, to the mean's."""
+        falling = self.link in ("inverse", "1/mu^2")
+        if (falling and self.name != "gaussian") or self.link == "sqrt":
+            limits = np.vstack(
+                [limits[:1], np.maximum(limits[1:], 0)]
+            )  # all that these links cover
+        return self.mean(limits[[0, 2, 1]] if falling else limits)
+
     def deviance(self, y: Floats, mu: Floats, weights: Floats) -> float:
         if self.is_multinomial:
             observed = mu[np.arange(len(y)), y.astype(np.intp)]

@@ -15,6 +15,7 @@ from modelsel.solvers.families import Family
 from modelsel.solvers.likelihoods import FirthLikelihood, Likelihood, likelihood
 from modelsel.solvers.newton import Optimum, inverse_root, newton
 from modelsel.solvers.observations import Observations
+from modelsel.solvers.slots import Slots
 
 MOST_COEFFICIENTS = 20_000
 _PILOT_STRIDE = 16
@@ -58,9 +59,8 @@ class Solution:
 
     def whiten(self, x: Floats) -> Floats:
         """Each row times `root`, by equation. Its length is the predictor's standard error."""
-        roots = np.array(np.split(self.root, self.family.n_equations))
-        first = roots.shape[1] - x.shape[1]
-        return x @ roots[:, first:] + roots[:, :first].sum(axis=1, keepdims=True)
+        equations, columns = self.family.n_equations, x.shape[1]
+        return Slots(equations, len(self.coef) > equations * columns, columns).times(x, self.root)
 
 
 def pose(family: Family, data: Observations, *, firth: bool = False) -> tuple[Likelihood, Basis]:

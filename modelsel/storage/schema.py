@@ -18,7 +18,7 @@ class Record(NamedTuple):
     """A tag on disk, the class at its `home`, and the `version` that brought it.
 
     `fields` has a word for each key: "key", or "key=attribute" where the two differ. A fit's
-    `summaries` are written alike, and name its `remembered` properties.
+    `summaries` are written alike, and lead to the `remembered` properties that are saved with it.
     """
 
     tag: str
@@ -30,8 +30,12 @@ class Record(NamedTuple):
 
 
 _FIT = "procedure model cohort seed study summaries"
-_OF_GLM = """goodness level_counts pearson_dispersion quartile_ranges real_deviance real_root
-    theta_std_error time_columns usual_inference whole_terms"""
+_OF_GLM = """
+    goodness=statistics.goodness level_counts pearson_dispersion=statistics.pearson_dispersion
+    quartile_ranges real_deviance=statistics.real_deviance real_root=statistics.real_root
+    theta_std_error=statistics.theta_std_error time_columns
+    usual_inference=statistics.usual_inference whole_terms
+"""
 _OF_LASSO = "level_counts quartile_ranges separated time_columns"
 
 RECORDS = (
@@ -79,10 +83,10 @@ RECORDS = (
     Record("LinearEstimate", "models.glm.learner.LinearEstimate", "solution"),
     Record("Solution", "solvers.regression.Solution",
            "family coef root aliased limits deviance iterations converged"),
-    Record("Goodness", "models.glm.fit.Goodness", "loglik null_deviance rounds_weights"),
-    Record("Inference", "models.glm.inference.Inference",
+    Record("Goodness", "models.glm.statistics.Goodness", "loglik null_deviance rounds_weights"),
+    Record("Inference", "inference.wald.Inference",
            "estimate std_error statistic p_value conf_low conf_high"),
-    Record("WholeTerms", "models.glm.coefficient_table.WholeTerms", "p_values test"),
+    Record("WholeTerms", "models.glm.term_tests.WholeTerms", "p_values test"),
     # Searches.
     Record("SearchFit", "selection.search.fit.SearchFit", _FIT, summaries=_OF_GLM),
     Record("Stepwise", "selection.search.stepwise.Stepwise", "criterion keep max_terms direction"),

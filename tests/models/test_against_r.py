@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import modelsel as ms
-from modelsel.models.glm.inference import critical_value
+from modelsel.inference.distributions import critical_value
 from tests.support import dataset, r_answers
 
 R = r_answers("glm")
@@ -101,7 +101,7 @@ def test_confidence_band_of_a_glm(case):
     fit, r = case
     band = fit.predict(dataset(r["data"]).iloc[r["rows"]], "link", interval="confidence")
     half = (band["conf_high"] - band["conf_low"]) / 2
-    assert_allclose(half / critical_value(fit, 0.95), r["link_se"], 1e-6)
+    assert_allclose(half / critical_value(0.95, fit.statistics.df), r["link_se"], 1e-6)
     means = fit.predict(interval="confidence")
     assert (means["conf_low"] <= means["estimate"]).all()
     assert (means["estimate"] <= means["conf_high"]).all()

@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import modelsel as ms
-from modelsel.interpretation.table import effects_table
-from modelsel.models.glm import coefficient_table
+from modelsel.interpretation.rows import Wording
+from modelsel.interpretation.table import Effects, tabulate
+from modelsel.models.glm import term_tests
 from tests.support import dataset, r_answers
 
 R = r_answers("summary")
@@ -69,13 +70,13 @@ def test_numbers_match_r(heart):
     ("kind", "options"), [("robust", {"robust": "HC3"}), ("cluster", {"cluster": "Age"})]
 )
 def test_whole_terms_share_the_robust_covariance(heart, kind, options):
-    estimates = coefficient_table.infer(ms.glm(MAIN, heart), **options)
+    estimates = ms.glm(MAIN, heart).effects_shown(**options)
     assert estimates.term_p["Thal"] == pytest.approx(R["wald"][kind], 1e-5)
     assert "robust" in estimates.methods[0]
 
 
 def test_costly_refits_give_way_to_a_named_wald_test(heart, monkeypatch):
-    monkeypatch.setattr(coefficient_table, "_REFITTING_BUDGET", 0)
+    monkeypatch.setattr(term_tests, "_REFITTING_BUDGET", 0)
     fit = ms.glm(MAIN, heart)
     assert fit.whole_terms.p_values["Thal"] == pytest.approx(R["wald"]["usual"], 1e-6)
     assert "Whole terms: Wald test." in fit.table().footer[-1]
@@ -176,8 +177,8 @@ def test_counts_are_of_real_rows_under_balancing(liver):
 
 def test_estimates_alone(heart):
     fit = ms.glm("AHD ~ Age + Sex", heart)
-    fit.solution.coef[:] = [1, 0, np.log(2)]
-    table = effects_table(fit, method="Lasso")
+    fit.statistics.solution.coef[:] = [1, 0, np.log(2)]
+    table = tabulate(Wording.of(fit), Effects.bare(fit), None, "Lasso", ())
     assert table.title == "Lasso of AHD"
     assert (rows(table)["Age"][2:], rows(table)["Male"][2:]) == (("Left out",), ("2.00",))
 

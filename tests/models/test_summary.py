@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import modelsel as ms
+from modelsel.inference.influence import influence
 from modelsel.models.glm import r_printing
-from modelsel.models.glm.influence import influence
 from tests.support import dataset, r_answers
 
 CARS = "datasets/mtcars"
@@ -80,7 +80,8 @@ def test_summary_without_rows_leaves_out_only_the_residuals():
 
 @pytest.mark.parametrize("name", ["weighted", "trials", "gamma", "poisson"])
 def test_influence_matches_r(name):
-    rows = influence(fitted(name))
+    found = fitted(name).statistics
+    rows = influence(found.solution, found.data, found.dispersion)
     for measure, expected in r_answers("summary")["influence"][name].items():
         np.testing.assert_allclose(getattr(rows, measure), expected, rtol=1e-6)
 

@@ -21,7 +21,7 @@ def test_a_loaded_model_predicts_and_prints_the_same(kind, tmp_path):
     fit, data = fit_of(kind), data_of(kind)
     loaded = ms.load(ms.save(fit, tmp_path / "model.json"))
     assert_allclose(loaded.predict(data), fit.predict(data), 1e-13)
-    assert repr(loaded) == repr(fit)
+    assert repr(loaded) == repr(fit) and loaded.summaries.keys() == fit.summaries.keys()
     pd.testing.assert_frame_equal(loaded.tidy(), fit.tidy())
     theirs, ours = (ms.validate(each, data=data).tidy()["estimate"] for each in (loaded, fit))
     assert_allclose(theirs, ours, atol=1e-9)

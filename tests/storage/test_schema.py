@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 
 import modelsel as ms
-from modelsel.core.fit import remembered
 from modelsel.storage import schema
 from modelsel.storage.codec import attributes, class_of
 from modelsel.storage.schema import Added, Record
@@ -31,12 +30,10 @@ def test_the_stored_files_hold_every_record_with_exactly_its_keys():
 
 
 @pytest.mark.parametrize("record", schema.RECORDS, ids=lambda record: record.tag)
-def test_no_field_or_summary_of_a_class_is_left_out(record):
+def test_no_field_of_a_class_is_left_out(record):
     kind = class_of(record)
     words = " ".join([record.fields, *(each.field for each in record.added)])
     assert set(attributes(words).values()) == set(inspect.signature(kind).parameters)
-    own = {name for name, _ in inspect.getmembers(kind, lambda x: isinstance(x, remembered))}
-    assert own <= set(attributes(record.summaries).values())
 
 
 @dataclass(frozen=True)

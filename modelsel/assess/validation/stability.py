@@ -13,7 +13,7 @@ import pandas as pd
 
 from modelsel.arrays import Floats
 from modelsel.core.fit import Fit
-from modelsel.core.model import Model
+from modelsel.core.model import LinearPredictor, Model
 from modelsel.display.cells import Header, Row
 from modelsel.display.numbers import count, number, percent, plural
 from modelsel.display.result import Result
@@ -33,8 +33,7 @@ class Chosen(NamedTuple):
 
     @classmethod
     def of(cls, model: Model) -> "Chosen":
-        estimate: Any = model.estimate
-        if not hasattr(estimate, "coefficients"):
+        if not isinstance(model.estimate, LinearPredictor):
             return cls(model.terms)
         layout = model.pipeline.layout
         columns = tuple(
@@ -42,11 +41,7 @@ class Chosen(NamedTuple):
             for term in layout.terms
             for name in layout.names[term.start : term.stop]
         )
-        width = layout.intercept + len(columns)
-        if not width:
-            return cls(model.terms, (), np.empty((0, 0)))
-        by_equation = np.reshape(estimate.coefficients(), (-1, width))
-        return cls(model.terms, columns, by_equation[:, int(layout.intercept) :])
+        return cls(model.terms, columns, model.slots.slopes(model.estimate.coefficients()))
 
 
 def _aligned(models: Sequence[Chosen]) -> list[list[tuple[str, str]]]:

@@ -12,8 +12,9 @@ from modelsel.display.cells import Header, Row
 from modelsel.display.result import Result
 from modelsel.display.table import Table
 from modelsel.errors import ModelselError, listing
+from modelsel.inference.distributions import deviance_test
 from modelsel.models.glm.fit import LinearFit
-from modelsel.models.glm.inference import deviance_test, droppable_terms, term_tests
+from modelsel.models.glm.term_tests import droppable_terms, term_tests
 from modelsel.solvers import criteria
 from modelsel.solvers.regression import pose
 
@@ -68,49 +69,47 @@ def anova(fit: LinearFit, *larger: LinearFit) -> Anova:
     if any(each.sample.layout.labels != each.model.terms for each in fits):
         notes.append("These tests ignore the search that chose the terms, so they overstate.")
     what = "Nested models" if larger else "Leaving out each term"
-    test = "F" if fit.family.has_dispersion else "LR chi-sq"
+    test = "LR chi-sq" if np.isinf(fit.statistics.df) else "F"
     columns = ["model" if larger else "term", "df", "deviance", "aic", "statistic", "p_value"]
     title = f"{what} for {fit.outcome.label}"
     return Anova(title, test, pd.DataFrame(rows, columns=columns), tuple(notes))
 
 
 def _each_term(fit: LinearFit) -> tuple[list[tuple], list[str]]:
-    labels = droppable_terms(fit)
+    terms, found = droppable_terms(fit.model.pipeline.layout), fit.statistics
     loglik = criteria.loglik_of_deviance(fit.family, fit.own_sample.data)
-    rows = []
-    for label, (df, deviance, statistic, p_value) in term_tests(fit, labels).items():
-        aic = (
-            np.nan if fit.is_firth else fit.aic + 2 * (loglik(fit.deviance) - loglik(deviance) - df)
-        )
-        rows.append((label, df, deviance, aic, statistic, p_value))
+    rows, tests = [], term_tests(found, terms)
+    for label, (df, deviance, statistic, p_value) in tests.items():
+        aic = fit.aic + 2 * (loglik(fit.deviance) - loglik(deviance) - df)
+        rows.append((label, df, deviance, np.nan if found.is_firth else aic, statistic, p_value))
     notes = [
         f"With every term, the deviance is {numbers.number(fit.deviance, 5)} "
         f"and the AIC {numbers.fixed(fit.aic, 2)}."
     ]
-    if inside := [label for label in fit.terms if label not in labels]:
+    if inside := [label for label in fit.terms if label not in tests]:
         notes.append(f"Not tested, being part of an interaction: {listing(inside)}.")
     return rows, notes
 
 
 def _nested(fits: list[LinearFit]) -> tuple[list[tuple], list[str]]:
-    fits = sorted(fits, key=lambda each: each.solution.rank)
+    fits = sorted(fits, key=lambda each: each.statistics.solution.rank)
     largest = fits[-1]
     rows = [(fits[0].formula, np.nan, fits[0].deviance, fits[0].aic, np.nan, np.nan)]
     for small, large in pairwise(fits):
         _require_nested(small, large)
-        df = large.solution.rank - small.solution.rank
+        df = large.statistics.solution.rank - small.statistics.solution.rank
         # Deviances at different values of theta are on different scales.
         by_likelihood = large.family.theta is not None
         rise = (
             2 * (large.loglik - small.loglik) if by_likelihood else small.deviance - large.deviance
         )
-        test = deviance_test(largest, max(rise, 0.0), df, largest.dispersion)
+        test = deviance_test(max(rise, 0.0), df, largest.dispersion, largest.statistics.df)
         rows.append((large.formula, df, large.deviance, large.aic, *test))
     return rows, ["Each model is tested against the one above it."]
 
 
 def _require_nested(small: LinearFit, large: LinearFit) -> None:
-    if small.is_firth or large.is_firth:
+    if small.statistics.is_firth or large.statistics.is_firth:
         raise ModelselError("Firth's penalty differs between models: test terms with anova(fit).")
     if small.outcome.family != large.outcome.family:
         raise ModelselError("The models differ in family or link: set them beside with ms.compare.")

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from modelsel.core.fit import Fit
-from modelsel.core.predictor_summaries import prepared
 from modelsel.core.sample import Steps
 from modelsel.formula import Columns
 from modelsel.models.glm.fit import LinearFit
@@ -25,9 +24,9 @@ def predictor_groups(fit: Fit) -> list[tuple[str, ...]]:
 def crude_fits(fit: Fit, groups: Sequence[tuple[str, ...]]) -> Iterator[LinearFit]:
     """A fit for each group of terms. Imputed values are kept; steps on the design are not."""
     study, encoding = fit.require_study("crude=True"), fit.model.pipeline.encoding
-    columns = prepared(fit, study.task.columns)
+    columns = fit.model.pipeline.prepared(study.task.columns)
     encoding = replace(encoding, formula=replace(encoding.formula, intercept=True))
-    learner = GlmLearner(firth=isinstance(fit, LinearFit) and fit.is_firth)
+    learner = GlmLearner(firth=isinstance(fit, LinearFit) and fit.statistics.is_firth)
     for labels in groups:
         small = encoding.recode(labels)
         needed = {name: columns[name] for name in small.formula.predictors}

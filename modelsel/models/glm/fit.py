@@ -1,39 +1,34 @@
 """The result of `lm`, `glm` and the searches among them."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from modelsel.arrays import Floats
-from modelsel.core import predictor_summaries
-from modelsel.core.balancing import sandwich_root
 from modelsel.core.fit import Fit, remembered
-from modelsel.core.sample import Sample
 from modelsel.display.result import Text
 from modelsel.display.table import Table
 from modelsel.errors import ModelselError, choice, flag, fraction
+from modelsel.inference.coefficients import Coefficients
+from modelsel.inference.wald import predict_at
+from modelsel.interpretation.boundary_plot import plot_boundary
+from modelsel.interpretation.effect_plot import plot_effect
+from modelsel.interpretation.forest_plot import plot_forest
 from modelsel.interpretation.rows import Per, Wording
 from modelsel.interpretation.sentences import explain
-from modelsel.models.glm import coefficient_table, inference
-from modelsel.models.glm.learner import LinearEstimate
+from modelsel.interpretation.table import Effects, tabulate
+from modelsel.models.glm.diagnostics_plot import plot_diagnostics
+from modelsel.models.glm.intervals import infer
 from modelsel.models.glm.notes import glm_notes
-from modelsel.models.glm.summary import summary, theta_std_error
+from modelsel.models.glm.statistics import Statistics
+from modelsel.models.glm.summary import summary
+from modelsel.models.glm.term_tests import WholeTerms, wald_tests, whole_terms
+from modelsel.models.glm.to_statsmodels import to_statsmodels
 from modelsel.options import checks_options
-from modelsel.solvers import criteria
 from modelsel.solvers.families import Family
-from modelsel.solvers.regression import Solution, regress
-
-_BLOCK_ROWS = 1024  # few enough to stay in the processor's cache
-
-
-class Goodness(NamedTuple):
-    loglik: float
-    null_deviance: float
-    rounds_weights: bool
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -43,41 +38,21 @@ class LinearFit(Fit):
     _wanted = "a result of ms.lm, ms.glm, ms.step or ms.subsets"
 
     @property
-    def estimate(self) -> LinearEstimate:
-        return cast(LinearEstimate, self.model.estimate)
+    def statistics(self) -> Statistics:
+        return Statistics(self)
 
-    @property
-    def solution(self) -> Solution:
-        solution = self.estimate.solution
-        return replace(solution, root=self.real_root) if self.model.correction else solution
-
-    @remembered
-    def real_root(self) -> Any:
-        """After balancing, the root of a covariance that the real rows can support."""
-        balancing = self.sample.balancing
-        return balancing and sandwich_root(self.estimate.solution, self.own_sample.data, balancing)
+    def coefficients(self) -> Coefficients:
+        return self.statistics.coefficients()
 
     @property
     def family(self) -> Family:
         """The family and link, with the negative binomial's estimated `theta`."""
-        return self.solution.family
-
-    @property
-    def is_firth(self) -> bool:
-        return getattr(self.procedure.learner, "firth", False)
-
-    @cached_property
-    def own_sample(self) -> Sample:
-        """The training rows, with this model's terms alone."""
-        chosen, sample = self.model.terms, self.sample
-        return (sample if chosen == sample.layout.labels else sample.restrict(chosen)).unbalanced()
+        return self.statistics.family
 
     @property
     def formula(self) -> str:
         """The model's own formula, with `.` written out."""
-        return self.model.pipeline.encoding.formula.restrict(
-            self.model.pipeline.encoding.layout.labels
-        ).text
+        return self.model.pipeline.formula
 
     @property
     def coef(self) -> pd.Series | pd.DataFrame:
@@ -85,73 +60,43 @@ class LinearFit(Fit):
 
         A multinomial model has a column for each class but the first.
         """
-        return self.labelled_coefficients(self.estimate.coefficients())
+        alone, names = (
+            self.model.coefficients(),
+            pd.Index(self.model.coefficient_names, name="term"),
+        )
+        if "class" in alone.keys:
+            return self._labelled(alone.slots.by_equation(alone.values).T, names)
+        return pd.Series(alone.values, index=names, name="estimate")
 
     @property
     def deviance(self) -> float:
         """The residual deviance; for a linear model, the residual sum of squares."""
-        return self.real_deviance if self.model.correction else self.solution.deviance
-
-    @remembered
-    def real_deviance(self) -> float:
-        """Of the real rows, whereas after balancing the solution's is of the balanced ones."""
-        data = self.own_sample.data
-        return self.family.deviance(data.y, self.means(), data.weights)
+        return self.statistics.deviance
 
     @property
     def df_residual(self) -> int:
-        return self.nobs * self.family.n_equations - self.solution.rank
+        return self.statistics.df_residual
 
     @property
     def dispersion(self) -> float:
-        """1 where the family fixes it, else Pearson's estimate."""
-        if not self.family.has_dispersion:
-            return 1.0
-        if self.family.is_linear:
-            return self.deviance / self.df_residual if self.df_residual > 0 else np.nan
-        return self.pearson_dispersion
-
-    @remembered
-    def pearson_dispersion(self) -> float:
-        if self.family.is_multinomial:
-            return np.nan
-        data = self.own_sample.data
-        return criteria.pearson_dispersion(self.family, data, self.means(), self.solution.rank)
-
-    @remembered
-    def goodness(self) -> Goodness:
-        family, data = self.family, self.own_sample.data
-        deviance, whole = self.deviance, data.weights.round()
-        # R's binomial likelihood takes the weight of a 0/1 outcome as a whole number of trials.
-        rounds = family.name == "binomial" and data.trials is None
-        rounds = rounds and not np.allclose(whole, data.weights)
-        if rounds:
-            deviance = family.deviance(data.y, self.means(), whole)
-        null = regress(family, data.with_columns(slice(0, 0)))
-        loglik = float(criteria.loglik_of_deviance(family, data)(deviance))
-        return Goodness(loglik, null.deviance if null.converged else np.nan, rounds)
+        return self.statistics.dispersion
 
     @property
     def loglik(self) -> float:
         """R's `logLik`. NaN for the quasi families."""
-        return self.goodness.loglik
+        return self.statistics.goodness.loglik
 
     @property
     def aic(self) -> float:
-        return float(criteria.aic(self.outcome.family, self.loglik, self.solution.rank))
+        return self.statistics.aic
 
     @property
     def bic(self) -> float:
-        return float(criteria.bic(self.outcome.family, self.loglik, self.solution.rank, self.nobs))
+        return self.statistics.bic
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return (*super().notes, *glm_notes(self))
-
-    def means(self) -> Floats:
-        """The fitted means of `own_sample`, as an array."""
-        data = self.own_sample.data
-        return self.family.mean(self.solution.predictor(data.x, data.offset))
+        return (*super().notes, *glm_notes(self.statistics))
 
     @property
     def fitted(self) -> pd.Series | pd.DataFrame:
@@ -207,23 +152,10 @@ class LinearFit(Fit):
             )
         columns, index = self._inputs(new)
         x, offset = self.model.pipeline.design(columns)
-        blocks = map(self.solution.whiten, np.array_split(x, len(x) // _BLOCK_ROWS + 1))
-        variance = np.hstack([np.vecdot(z[0], z[0]) for z in blocks]) + (interval == "prediction")
-        reach = inference.critical_value(self, fraction("level", level))
-        spread = reach * np.sqrt(variance * self.dispersion)
-        values = self.solution.predictor(x, offset) + np.outer([0, -1, 1], spread)
-        if kind == "response":
-            falling = self.family.link in ("inverse", "1/mu^2")
-            if (falling and self.family.name != "gaussian") or self.family.link == "sqrt":
-                values[1:] = np.maximum(values[1:], 0)  # these links cover positive values alone
-            values = self.family.mean(values[[0, 2, 1]] if falling else values)
+        eta, is_new = self.statistics.solution.predictor(x, offset), interval == "prediction"
+        values = predict_at(self.coefficients(), x, eta, fraction("level", level), new_value=is_new)
+        values = self.family.mean_limits(values) if kind == "response" else values
         return pd.DataFrame(values.T, index=index, columns=["estimate", "conf_low", "conf_high"])
-
-    @remembered
-    def usual_inference(self) -> inference.Inference:
-        if self.is_firth:
-            return inference.profile(self, 0.95)
-        return inference.wald(self, 0.95, None, None)
 
     @checks_options("tidy")
     def tidy(
@@ -250,65 +182,28 @@ class LinearFit(Fit):
         cluster : str or array, optional
             Cluster-robust errors, as `sandwich::vcovCL`: a column name, or a label for each row.
         """
-        usual = "profile" if self.is_firth else "wald"
-        method, level = choice("ci", ci or usual, ("wald", "profile")), fraction("level", level)
-        if robust is not None or cluster is not None:
-            if method == "profile" and not self.is_firth:
-                raise ModelselError('Robust errors give Wald intervals: leave out ci="profile".')
-            result = inference.wald(self, level, robust, cluster)
-        elif (method, level) == (usual, 0.95):
-            result = self.usual_inference
-        elif method == "profile":
-            result = inference.profile(self, level)
-        else:
-            result = inference.wald(self, level, None, None)
+        result, coefficients, _ = infer(self.statistics, ci, level, robust, cluster)
         columns = result._asdict()
         if flag("exponentiate", exponentiate):
             with np.errstate(over="ignore"):
                 columns |= {
                     name: np.exp(columns[name]) for name in ("estimate", "conf_low", "conf_high")
                 }
-        return pd.DataFrame(self.coefficient_keys() | columns)
+        return pd.DataFrame(coefficients.keys | columns)
 
     def glance(self) -> pd.DataFrame:
         """One row of the statistics that describe the whole model."""
-        null, rank = self.goodness.null_deviance, self.solution.rank
-        intercept = self.model.pipeline.layout.intercept
-        row = {
-            "nobs": self.nobs,
-            "df": rank,
-            "df_residual": self.df_residual,
-            "null_deviance": null,
-            "deviance": self.deviance,
-            "loglik": self.loglik,
-            "aic": self.aic,
-            "bic": self.bic,
-        }
-        if self.family.is_linear:
-            gain = max(null - self.deviance, 0.0)
-            statistic, p_value = inference.deviance_test(
-                self, gain, rank - intercept, self.dispersion
-            )
-            adjusted = criteria.adjusted_r2(self.deviance, rank, self.nobs, null, intercept)
-            row |= {"r_squared": gain / null if null else np.nan, "adj_r_squared": float(adjusted)}
-            row |= {"sigma": self.dispersion**0.5, "statistic": statistic, "p_value": p_value}
-        elif self.family.has_dispersion:
-            row["dispersion"] = self.dispersion
-        elif self.family.theta is not None:
-            row["theta"] = self.family.theta
-        return pd.DataFrame([row])
+        return pd.DataFrame([self.statistics.glance()])
 
     @cached_property
     def statsmodels(self) -> Any:
         """The statsmodels results object of this model, without its aliased columns."""
-        from modelsel.models.glm.to_statsmodels import to_statsmodels
-
         self.refuse_if_balanced("A statsmodels object")
-        return to_statsmodels(self)
+        return to_statsmodels(self.statistics)
 
     def summary(self) -> Text:
         """The model as R's `summary` prints it, followed by any notes."""
-        return summary(self)
+        return summary(self.statistics)
 
     def explain(self, *, labels: Mapping[str, str] | None = None, per: Per = None) -> Text:
         """One plain sentence for each effect, a line each. The options are those of `table`.
@@ -319,7 +214,7 @@ class LinearFit(Fit):
         >>> ms.lm("MaxHR ~ Age", ms.datasets.heart()).explain(per={"Age": 10})[:68]
         'An increase of 10 in Age is associated with a difference of -9.97 in'
         """
-        return explain(self, Wording.of(self, labels, per), coefficient_table.infer(self))
+        return explain(self, Wording.of(self, labels, per), self.effects_shown())
 
     def plot(self, kind: str = "forest", ax: Any = None, **options: Any) -> Any:
         """Draw the model, and return the matplotlib Axes, or the Figure for "diagnostics".
@@ -335,14 +230,50 @@ class LinearFit(Fit):
             For "forest", those of `table` but `digits`. For "effect", `term`, `labels`,
             `level`, and `observed=False` to leave out the data.
         """
-        from modelsel.models.glm.plots import plot
+        drawers: dict[str, Callable[..., Any]] = {
+            "forest": LinearFit._plot_forest,
+            "diagnostics": plot_diagnostics,
+            "effect": plot_effect,
+            "boundary": plot_boundary,
+        }
+        return drawers[choice("kind", kind, drawers)](self, ax=ax, **options)
 
-        return plot(self, kind, ax, options)
+    @checks_options("The forest plot")
+    def _plot_forest(
+        self,
+        *,
+        ax: Any = None,
+        labels: Any = None,
+        per: Per = None,
+        ci: str | None = None,
+        level: float = 0.95,
+        robust: str | None = None,
+        cluster: Any = None,
+    ) -> Any:
+        wording = Wording.of(self, labels, per)
+        return plot_forest(wording, self.effects_shown(ci, level, robust, cluster), ax)
 
-    level_counts = remembered(predictor_summaries.level_counts)
-    quartile_ranges = remembered(predictor_summaries.quartile_ranges)
-    whole_terms = remembered(coefficient_table.whole_terms)
-    theta_std_error = remembered(theta_std_error)
+    @remembered
+    def whole_terms(self) -> WholeTerms:
+        return whole_terms(self.statistics)
+
+    def effects_shown(
+        self,
+        ci: str | None = None,
+        level: float = 0.95,
+        robust: str | None = None,
+        cluster: Any = None,
+    ) -> Effects:
+        """`tidy`'s numbers, with tests of whole terms to match."""
+        found, coefficients, name = infer(self.statistics, ci, level, robust, cluster)
+        is_plain = robust is None and cluster is None
+        whole = self.whole_terms if is_plain else wald_tests(self.model, coefficients)
+        said = [f"Intervals and p-values: {name}."]
+        said += [f"Whole terms: {whole.test} test."] * bool(whole.p_values)
+        values = np.column_stack([found.estimate, found.conf_low, found.conf_high, found.p_value])
+        # A sum of coefficients has only a Wald interval, which Firth's fit does not trust.
+        for_sums = None if self.statistics.is_firth else coefficients
+        return Effects(self, values, float(level), whole.p_values, tuple(said), for_sums)
 
     @checks_options("The table")
     def table(
@@ -377,5 +308,7 @@ class LinearFit(Fit):
         >>> fit.table(per={"Age": 10}).rows[0].cells
         ('Age, per 10', '1.21', '1.08 to 1.36', '0.001')
         """
-        estimates = coefficient_table.infer(self, ci, level, robust, cluster)
-        return coefficient_table.set_out(self, estimates, labels, per, digits)
+        effects = self.effects_shown(ci, level, robust, cluster)
+        name = "Firth's logistic regression" if self.statistics.is_firth else None
+        footer = [self.statistics.describe()]
+        return tabulate(Wording.of(self, labels, per), effects, digits, name, footer)

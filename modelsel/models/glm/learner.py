@@ -6,23 +6,25 @@ from typing import Self
 import numpy as np
 
 from modelsel.arrays import Floats
-from modelsel.core.model import Model, Prediction
+from modelsel.core.model import LinearPredictor, Model, Prediction
 from modelsel.core.sample import Sample
 from modelsel.errors import ModelselError
 from modelsel.solvers.regression import Solution, regress
 
 
 @dataclass(frozen=True, eq=False)
-class LinearEstimate:
+class LinearEstimate(LinearPredictor):
     """A search subclasses this to add its path."""
 
     solution: Solution
 
     def coefficients(self) -> Floats:
-        """The intercept, if any, and then the pipeline's columns; class by class."""
         solution = self.solution
         coef = np.where(solution.limits != 0, solution.limits, solution.coef)
         return np.where(solution.aliased, np.nan, coef)
+
+    def equation(self) -> Floats:
+        return self.solution.coef
 
     def shifted(self, shift: Floats) -> Self:
         coef = self.solution.coef.reshape(len(shift), -1).copy()

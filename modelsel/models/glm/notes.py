@@ -1,83 +1,84 @@
 """What a reader of a fitted model must be told."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import special
 
 from modelsel.arrays import Mask
 from modelsel.errors import listing
-
-if TYPE_CHECKING:
-    from modelsel.models.glm.fit import LinearFit
+from modelsel.models.glm.statistics import Statistics
 
 _NOTABLE_DISPERSION = 1.5
 
 
-def glm_notes(fit: "LinearFit") -> Iterator[str]:
-    solution, family = fit.solution, fit.family
+def glm_notes(found: Statistics) -> Iterator[str]:
+    solution, family = found.solution, found.family
     if solution.aliased.any():
         yield (
-            f"No estimate for {_named(fit, solution.aliased)}: aliased, that is, empty or fully "
+            f"No estimate for {_named(found, solution.aliased)}: aliased, that is, empty or fully "
             "determined by earlier terms in these rows."
         )
     if solution.is_separated:
-        yield _separation(fit)
-    if fit.df_residual <= 0:
+        yield _separation(found)
+    if found.df_residual <= 0:
         yield "The model has as many coefficients as rows, so it fits them exactly."
-    elif family.has_dispersion and fit.deviance <= 1e-20 * fit.goodness.null_deviance:
+    elif family.has_dispersion and found.deviance <= 1e-20 * found.goodness.null_deviance:
         yield "The fit is exact: a predictor may be the outcome in another form."
-    if family.theta != fit.outcome.family.theta and np.isnan(fit.theta_std_error):
+    if family.theta != found.fit.outcome.family.theta and np.isnan(found.theta_std_error):
         yield 'The counts vary no more than Poisson counts do, so family="poisson" is enough.'
     if family.name == "poisson" or (
-        family.name == "binomial" and sum(fit.cohort.class_sizes) > fit.nobs
+        family.name == "binomial" and sum(found.fit.cohort.class_sizes) > found.fit.nobs
     ):
-        yield from _overdispersion(fit)
-    if family.name == "poisson" and fit.outcome.classes and not fit.procedure.formula.offsets:
+        yield from _overdispersion(found)
+    if (
+        family.name == "poisson"
+        and found.fit.outcome.classes
+        and not found.fit.procedure.formula.offsets
+    ):
         yield (
             "Two classes vary less than Poisson counts, so the usual intervals are too wide: "
             'report risk ratios with robust="HC0".'
         )
-    if family.link in ("inverse", "1/mu^2") and fit.terms:
+    if family.link in ("inverse", "1/mu^2") and found.fit.terms:
         yield (
             f"Under the {family.link} link a positive coefficient means a lower mean. "
             'For ratios of means, use link="log".'
         )
-    if fit.cohort.weights is not None and fit.goodness.rounds_weights:
+    if found.fit.cohort.weights is not None and found.goodness.rounds_weights:
         yield (
             "As in R, the log-likelihood, AIC and BIC round each weight to a whole number of "
             'trials. For sampling weights, use family="quasibinomial" and robust errors.'
         )
 
 
-def _named(fit: "LinearFit", coefficients: Mask) -> str:
-    in_any_class = coefficients.reshape(fit.family.n_equations, -1).any(axis=0)
-    return listing(np.array(fit.coefficient_names)[in_any_class])
+def _named(found: Statistics, coefficients: Mask) -> str:
+    model = found.fit.model
+    return listing(np.array(model.coefficient_names)[model.slots.by_equation(coefficients).any(0)])
 
 
-def _separation(fit: "LinearFit") -> str:
-    limits, family = fit.solution.limits, fit.family
-    culprits = np.isinf(limits).reshape(family.n_equations, -1)
-    if fit.model.pipeline.layout.intercept and culprits[:, 1:].any():
-        culprits[:, 0] = False
+def _separation(found: Statistics) -> str:
+    limits, family = found.solution.limits, found.family
+    culprits, slots = np.isinf(limits), found.fit.model.slots
+    if slots.intercept and slots.slopes(culprits).any():
+        slots.by_equation(culprits)[:, 0] = False
     outcomes = "zero counts" if family.is_count else "outcomes"
     text = (
-        f"Separation: some {outcomes} are predicted perfectly by {_named(fit, culprits)}, so the "
+        f"Separation: some {outcomes} are predicted perfectly by {_named(found, culprits)}, so the "
         "estimate is infinite and has no Wald interval or p-value."
     )
     if np.isnan(limits).any():
-        text += f" This leaves {_named(fit, np.isnan(limits))} undetermined."
+        text += f" This leaves {_named(found, np.isnan(limits))} undetermined."
     if family.is_binomial:
         return f"{text} For finite estimates, use ms.glm with firth=True."
     return f'{text} Merge sparse levels, or use ci="profile" for a one-sided interval.'
 
 
-def _overdispersion(fit: "LinearFit") -> Iterator[str]:
-    dispersion, df = fit.pearson_dispersion, fit.df_residual
+def _overdispersion(found: Statistics) -> Iterator[str]:
+    dispersion, df = found.pearson_dispersion, found.df_residual
     if dispersion > _NOTABLE_DISPERSION and special.chdtrc(df, dispersion * df) < 0.01:
-        other = ' or "negative_binomial"' if fit.family.is_count else ""
+        other = ' or "negative_binomial"' if found.family.is_count else ""
         yield (
             f"The outcome varies {dispersion:.1f} times as much as this family allows, so the "
-            f'usual intervals are too narrow: use family="quasi{fit.family.name}"{other}.'
+            f'usual intervals are too narrow: use family="quasi{found.family.name}"{other}.'
         )

@@ -2,35 +2,33 @@
 
 import copy
 import warnings
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from modelsel.arrays import Floats
 from modelsel.errors import ModelselError
-
-if TYPE_CHECKING:
-    from modelsel.models.glm.fit import LinearFit
+from modelsel.models.glm.statistics import Statistics
 
 
-def to_statsmodels(fit: "LinearFit") -> Any:
+def to_statsmodels(found: Statistics) -> Any:
     """statsmodels' model of the same design, with its results at our coefficients."""
     from statsmodels.discrete.discrete_model import MNLogit
     from statsmodels.regression.linear_model import OLS, WLS
 
-    family, solution, sample = fit.family, fit.solution, fit.own_sample
+    family, solution, sample = found.family, found.solution, found.fit.own_sample
     data, weighted = sample.data, bool((sample.data.weights != 1).any())
-    if fit.is_firth or (family.is_multinomial and weighted) or not solution.rank:
+    if found.is_firth or (family.is_multinomial and weighted) or not solution.rank:
         raise ModelselError(
             "statsmodels has no Firth, weighted multinomial or empty model: use tidy() instead."
         )
-    index = fit.require_study().frame.index[sample.rows]
+    index = found.fit.require_study().frame.index[sample.rows]
     exog = pd.DataFrame(data.x, index=index, columns=sample.layout.names)
     if data.intercept:
         exog.insert(0, "(Intercept)", 1.0)
     exog = exog.loc[:, ~solution.aliased[: exog.shape[1]]]
-    endog = pd.Series(data.y, index=index, name=fit.outcome.label)
+    endog = pd.Series(data.y, index=index, name=found.fit.outcome.label)
     start = solution.coef[~solution.aliased]
     # Its warnings about separation and links repeat what our notes say.
     with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
@@ -41,14 +39,14 @@ def to_statsmodels(fit: "LinearFit") -> Any:
         if family.is_multinomial:
             method = "bfgs" if solution.is_separated else "newton"
             return MNLogit(endog.astype(int), exog).fit(start, method=method, disp=False)
-        return _generalised(fit, endog, exog, start)
+        return _generalised(found, endog, exog, start)
 
 
-def _generalised(fit: "LinearFit", endog: Any, exog: pd.DataFrame, coef: Floats) -> Any:
+def _generalised(found: Statistics, endog: Any, exog: pd.DataFrame, coef: Floats) -> Any:
     """Fitting again would factorise the whole design four times, to find what we already have."""
     from statsmodels.genmod.generalized_linear_model import GLM, GLMResults, GLMResultsWrapper
 
-    family, solution, data = fit.family, fit.solution, fit.own_sample.data
+    family, solution, data = found.family, found.solution, found.data
     weights, offset = data.weights, data.offset if data.offset.any() else None
     # A binomial likelihood needs the counts, but statsmodels' dispersion is right for shares alone.
     if data.trials is not None and not family.has_dispersion:

@@ -55,14 +55,14 @@ def vif(fit: LinearFit) -> Inflation:
     [1.09, 1.09]
     """
     require_fit(fit, "ms.vif", LinearFit)
-    solution, layout, notes = fit.solution, fit.model.pipeline.layout, []
+    solution, layout, notes = fit.statistics.solution, fit.model.pipeline.layout, []
     if not layout.terms:
         raise ModelselError("The model has no terms whose variance could be inflated.")
-    if fit.family.is_multinomial or solution.is_separated:
+    if "class" in fit.coefficients().keys or solution.is_separated:
         solution = regress(Family.named("gaussian"), fit.own_sample.data)
         notes.append("These factors come from the predictors alone, as for a linear model.")
     if solution.aliased.any():
-        aliased = np.array(fit.coefficient_names)[solution.aliased]
+        aliased = np.array(fit.model.coefficient_names)[solution.aliased]
         raise ModelselError(
             f"The other terms determine {listing(aliased)} exactly, so its inflation is "
             "infinite: leave it out of the formula."

@@ -10,13 +10,13 @@ import numpy as np
 
 from modelsel.arrays import Floats
 from modelsel.core.fit import Fit
+from modelsel.core.model import LinearPredictor
 from modelsel.errors import ModelselError
 from modelsel.formula import Encoding
 from modelsel.formula.expressions import Call, Expression, calls, label, quote
 from modelsel.formula.factors import LOGICAL
 from modelsel.formula.layout import Part
 from modelsel.formula.transforms import Polynomial, Spline
-from modelsel.models.glm.learner import LinearEstimate
 from modelsel.prep.filters import Filtered
 from modelsel.prep.rescaling import Projection, Rescaling
 from modelsel.reporting.report import powers
@@ -72,24 +72,17 @@ def equation(fit: Fit) -> Equation:
     return Equation(tuple(lines), definitions, _key(fit, "\n".join(lines), bool(curves)))
 
 
-def _coefficients(fit: Fit) -> Floats:
-    """Those that `predict` uses: the intercept and then each column, by equation."""
-    estimate = fit.model.estimate
-    if hasattr(estimate, "contrasts"):
-        return estimate.contrasts()
-    if not isinstance(estimate, LinearEstimate):
+def _in_data_units(fit: Fit) -> tuple[Floats, Floats]:
+    """The intercept of each equation, and a row of slopes for each column."""
+    estimate, slots = fit.model.estimate, fit.model.slots
+    if not isinstance(estimate, LinearPredictor):
         raise ModelselError(
             "This kind of model has no coefficients, so others need the fitted model itself, or "
             "the code and data that made it, to get its predictions."
         )
-    solution = estimate.solution
-    coef = solution.coef.reshape(solution.family.n_equations, -1).T
-    return coef if fit.model.pipeline.layout.intercept else np.pad(coef, ((1, 0), (0, 0)))
-
-
-def _in_data_units(fit: Fit) -> tuple[Floats, Floats]:
-    coef = _coefficients(fit)
-    intercepts, slopes = coef[0], coef[1:]
+    coef = estimate.equation()
+    intercepts = slots.by_equation(coef)[:, 0] if slots.intercept else np.zeros(slots.equations)
+    slopes = slots.slopes(coef).T
     for step in reversed(fit.model.pipeline.matrix_maps):
         if isinstance(step, Filtered):
             continue
@@ -168,7 +161,6 @@ def _response(fit: Fit, names: list[str]) -> list[str]:
 
 def _key(fit: Fit, text: str, has_curves: bool) -> str:
     pipeline = fit.model.pipeline
-    solution = getattr(fit.model.estimate, "solution", None)
     applies = {
         "LP is the linear predictor, and every variable is in the units of the data.": True,
         "A comparison with == counts as 1 if true and 0 if false.": " == " in text,
@@ -182,6 +174,6 @@ def _key(fit: Fit, text: str, has_curves: bool) -> str:
             isinstance(step, Rescaling | Projection) for step in pipeline.matrix_maps
         ),
         "Coefficients that separation makes infinite are given at the last finite values, which "
-        "are arbitrary.": solution is not None and solution.is_separated,
+        "are arbitrary.": fit.coefficients().diverge,
     }
     return " ".join(sentence for sentence in applies if applies[sentence])

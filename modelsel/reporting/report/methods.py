@@ -98,13 +98,13 @@ def _fitting(fit: Fit) -> Iterator[str]:
         return
     family = fit.family
     usual = "quasi-likelihood" if family.is_quasi else "maximum likelihood"
-    fitted = how if fit.is_firth else "least squares" if family.is_linear else usual
+    fitted = how if fit.statistics.is_firth else "least squares" if family.is_linear else usual
     if isinstance(fit, SearchFit):
         yield f"Terms were chosen by {how}, and the chosen model was fitted by {fitted}."
     else:
         yield f"The model was fitted by {fitted}."
     wald = "the t distribution" if family.has_dispersion else "Wald's method"
     wald += " with sandwich errors over the real rows" * bool(fit.model.correction)
-    source = "the profile penalised likelihood" if fit.is_firth else wald
+    source = "the profile penalised likelihood" if fit.statistics.is_firth else wald
     caveat = ", and do not allow for the selection" * isinstance(fit, SearchFit)
     yield f"The coefficients' 95% confidence intervals and p-values come from {source}{caveat}."

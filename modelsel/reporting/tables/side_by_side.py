@@ -27,7 +27,6 @@ from modelsel.interpretation.table import (
     count_names,
     guidance,
 )
-from modelsel.models.glm.coefficient_table import infer
 from modelsel.models.glm.crude import crude_fits, predictor_groups
 from modelsel.models.glm.fit import LinearFit
 
@@ -138,7 +137,7 @@ def _named(fits: Any, crude: bool) -> dict[str, Fit]:
     if crude and CRUDE in named:
         raise ModelselError(f"crude=True adds a column named {CRUDE!r}: rename your model.")
     for name, fit in named.items():
-        if not hasattr(require_fit(fit, "ms.table"), "coef"):
+        if not require_fit(fit, "ms.table").has_coefficients:
             raise ModelselError(f"{name!r} has no coefficients to show: judge it with ms.compare.")
     return named
 
@@ -160,7 +159,7 @@ def _crude(words: Sequence[Wording]) -> Iterator[tuple[str, Wording]]:
 
 
 def _effects(fit: Fit, *options: Any) -> Effects:
-    return infer(fit, *options) if isinstance(fit, LinearFit) else Effects.bare(fit)
+    return fit.effects_shown(*options) if isinstance(fit, LinearFit) else Effects.bare(fit)
 
 
 def _entries(model: _Model) -> Iterator[Entry]:
@@ -172,7 +171,7 @@ def _entries(model: _Model) -> Iterator[Entry]:
 def _tidy(models: Sequence[_Model]) -> pd.DataFrame:
     records = []
     for model in models:
-        keys, scale = model.wording.fit.coefficient_keys(), model.effects.scale
+        keys, scale = model.wording.fit.model.coefficients().keys, model.effects.scale
         for entry in _entries(model):
             if entry.line and (effect := model.effects.effect(entry)):
                 at = model.effects.index(entry.line, entry.equation)
@@ -294,7 +293,7 @@ def _same_rows(one: Fit, other: Fit) -> bool:
 def _footer(
     models: Sequence[_Model], own: Sequence[_Model], is_one_cohort: bool
 ) -> tuple[str, ...]:
-    lines = list(dict.fromkeys(line for model in own for line in guidance(model.wording)))
+    lines = list(dict.fromkeys(line for model in own for line in guidance(*model[1:])))
     if len(models) > len(own):
         rows = "the same rows" if is_one_cohort else "the rows of the first model that has it"
         lines.append(f"{CRUDE}: each predictor alone, on {rows}.")

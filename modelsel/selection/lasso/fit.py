@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from modelsel.arrays import Floats, Ints
-from modelsel.core import predictor_summaries
 from modelsel.core.fit import Fit, remembered
 from modelsel.display.numbers import count, number, plural
 from modelsel.display.result import Text
@@ -20,7 +19,7 @@ from modelsel.interpretation.boundary_plot import plot_boundary
 from modelsel.interpretation.heading import column_names
 from modelsel.interpretation.rows import Per, Wording
 from modelsel.interpretation.sentences import explain
-from modelsel.interpretation.table import Effects, effects_table
+from modelsel.interpretation.table import Effects, tabulate
 from modelsel.options import INTERVAL_OPTIONS, checks_options
 from modelsel.selection.lasso.cross_validation import MEASURES
 from modelsel.selection.lasso.learner import LassoEstimate, LassoLearner, TunedPath, separating
@@ -31,9 +30,6 @@ RULES = ("1se", "min")
 @dataclass(frozen=True, repr=False, eq=False)
 class LassoFit(Fit):
     """A penalised model at one penalty, with the path and the cross-validation behind it."""
-
-    level_counts = remembered(predictor_summaries.level_counts)
-    quartile_ranges = remembered(predictor_summaries.quartile_ranges)
 
     @property
     def _estimate(self) -> LassoEstimate:
@@ -207,9 +203,7 @@ class LassoFit(Fit):
         if self._learner.keep:
             footer.append(f"Not penalised: {listing(self._learner.keep)}.")
         method = f"{self._learner.name.capitalize()} regression"
-        return effects_table(
-            self, method=method, footer=footer, labels=labels, per=per, digits=digits
-        )
+        return tabulate(Wording.of(self, labels, per), Effects.bare(self), digits, method, footer)
 
     def explain(self, *, labels: Mapping[str, str] | None = None, per: Per = None) -> Text:
         """One plain sentence for each effect that the penalty has left in the model."""

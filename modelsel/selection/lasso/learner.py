@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from modelsel.arrays import Floats, Ints, Mask
-from modelsel.core.model import Model, Pipeline, Prediction
+from modelsel.core.model import LinearPredictor, Model, Pipeline, Prediction
 from modelsel.core.sample import Sample
 from modelsel.display.numbers import number
 from modelsel.display.progress import progress
@@ -59,7 +59,7 @@ class TunedPath:
 
 
 @dataclass(frozen=True, eq=False)
-class LassoEstimate:
+class LassoEstimate(LinearPredictor):
     """`coef` has the intercept (0 if there is none), then the model's columns; a column a class."""
 
     family: Family
@@ -73,8 +73,9 @@ class LassoEstimate:
         return self.coef[:, 1:] - self.coef[:, :1] if self.family.is_multinomial else self.coef
 
     def coefficients(self) -> Floats:
-        """The contrasts in `glm`'s order: any intercept and then the columns, class by class."""
         return self.contrasts()[int(not self.record.candidates.layout.intercept) :].T.ravel()
+
+    equation = coefficients
 
     def predict(self, x: Floats, offset: Floats | None) -> Prediction:
         coef = self.contrasts()

@@ -23,7 +23,7 @@ def study_to_search(formula: Any, data: Any, **options: Any) -> Study:
             "Only a result of ms.lm or ms.glm can stand in for the formula and data: "
             "give the formula that lists the candidates, and the data."
         )
-    if formula.is_firth:
+    if formula.statistics.is_firth:
         raise ModelselError(
             "Firth's penalty differs between models, so their criteria cannot be compared: "
             "search without firth=True, then fit the chosen formula with it."

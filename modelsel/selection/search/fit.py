@@ -47,7 +47,7 @@ class SearchFit(LinearFit):
 
     @property
     def record(self) -> SearchPath:
-        return cast(SearchEstimate, self.estimate).path
+        return cast(SearchEstimate, self.model.estimate).path
 
     @property
     def criterion(self) -> str:

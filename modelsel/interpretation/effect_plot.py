@@ -1,30 +1,26 @@
 """What a fit predicts along one predictor, with the others held at typical values."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from modelsel.arrays import Floats, Mask
-from modelsel.display.charts.effect import MOST_CURVES, Curve, effect_chart
+from modelsel.core.fit import Fit
 from modelsel.errors import ModelselError, flag, fraction, hint, listing
 from modelsel.formula import Column, Columns, Factor
 from modelsel.formula.factors import as_factor, gaps
+from modelsel.inference.wald import predict_at, risks_at
 from modelsel.interpretation.heading import outcome_name
 from modelsel.interpretation.rows import Wording, amount
-from modelsel.models.glm import inference
 from modelsel.options import checks_options
-
-if TYPE_CHECKING:
-    from modelsel.models.glm.fit import LinearFit
 
 _GRID, _BINS, _MOST_NAMED = 200, 10, 5
 
 
 @checks_options("The effect plot")
 def plot_effect(
-    fit: "LinearFit",
+    fit: Fit,
     *,
     ax: Any = None,
     term: str | None = None,
@@ -32,11 +28,13 @@ def plot_effect(
     level: float = 0.95,
     observed: bool = True,
 ) -> Any:
+    from modelsel.display.charts.effect import MOST_CURVES, Curve, effect_chart
+
     task, level = fit.require_study("An effect plot").task, fraction("level", level)
     observed = flag("observed", observed)
     wording, name = Wording.of(fit, labels), _predictor(fit, term)
     columns = {each: _column(fit, each) for each in fit.model.pipeline.inputs}
-    x, by = columns[name], _modifier(fit, name, columns)
+    x, by = columns[name], _modifier(fit, name, columns, MOST_CURVES)
     typical = {each: _typical(column) for each, column in columns.items()}
     if isinstance(x, Factor):
         grid, along, ticks = list(x.values), np.arange(len(x.levels), dtype=float), x.levels
@@ -49,11 +47,11 @@ def plot_effect(
     for label, setting, rows in _groups(by, columns, ~np.isnan(position) & observed):
         new = pd.DataFrame(typical | setting | {name: grid})
         for code, (estimate, low, high) in enumerate(_bands(fit, new, level)):
-            seen = y == code if fit.family.is_multinomial else y
+            seen = y == code if fit.outcome.family.is_multinomial else y
             points = position[rows], seen[rows]
             if fit.outcome.classes:
                 points = _shares(*points, weights[rows], is_factor=bool(ticks))
-            text = str(fit.outcome.classes[code]) if fit.family.is_multinomial else label
+            text = str(fit.outcome.classes[code]) if fit.outcome.family.is_multinomial else label
             curves.append(Curve(text, along, estimate, low, high, *points))
     held = {wording.column(each): at for each, at in typical.items() if each not in (name, by)}
     outcome = outcome_name(fit, wording.labels)
@@ -69,7 +67,7 @@ def plot_effect(
     )
 
 
-def _predictor(fit: "LinearFit", term: Any) -> str:
+def _predictor(fit: Fit, term: Any) -> str:
     """The column that `term` names, itself or through a term such as ``ns(age, 3)``."""
     terms = fit.model.pipeline.encoding.layout.terms
     parts = [part for each in terms for part in each.parts]
@@ -83,7 +81,7 @@ def _predictor(fit: "LinearFit", term: Any) -> str:
     raise ModelselError(f"term={term!r} is not a predictor of the model. {hint(term, known)}")
 
 
-def _column(fit: "LinearFit", name: str) -> Column:
+def _column(fit: Fit, name: str) -> Column:
     """A predictor in the rows used: a factor of the levels that occur, if it is modelled as one."""
     task = fit.require_study().task
     column = task.columns[name].take(task.rows)
@@ -101,13 +99,15 @@ def _typical(column: Column) -> Any:
     return float(np.quantile(column[~gaps(column)], 0.5, method="lower"))
 
 
-def _modifier(fit: "LinearFit", name: str, columns: dict[str, Column]) -> str | None:
+def _modifier(fit: Fit, name: str, columns: dict[str, Column], most: int) -> str | None:
     """The first factor that interacts with `name`, if its levels can each have a curve."""
-    for term in () if fit.family.is_multinomial else fit.model.pipeline.encoding.layout.terms:
+    for term in (
+        () if fit.outcome.family.is_multinomial else fit.model.pipeline.encoding.layout.terms
+    ):
         sources = [source for part in term.parts for source in part.sources]
         for other in sources if name in sources else ():
             column = columns[other]
-            if other != name and isinstance(column, Factor) and len(column.levels) <= MOST_CURVES:
+            if other != name and isinstance(column, Factor) and len(column.levels) <= most:
                 return other
     return None
 
@@ -125,36 +125,30 @@ def _groups(
     ]
 
 
-def _bands(fit: "LinearFit", new: pd.DataFrame, level: float) -> list[Floats]:
-    """The prediction and its limits, as three rows; for a multinomial model, for each class."""
-    if fit.family.is_multinomial:
-        pipeline, p = fit.model.pipeline, fit.predict(new).to_numpy().T
-        x = pipeline.design(Columns.from_frame(new, pipeline.inputs))[0]
-        x = np.column_stack([np.ones(len(x)), x]) if pipeline.layout.intercept else x
-        root = inference.covariance_root(fit, None, None).reshape(len(p) - 1, x.shape[1], -1)
-        # The delta method, on the log odds of each class against all the others.
-        slopes = np.concatenate([np.zeros((1, len(x), root.shape[2])), x @ root])
-        spread = np.linalg.norm(slopes - np.einsum("kn,knr->nr", p, slopes), axis=2)
-        reach = inference.critical_value(fit, level) * spread / np.maximum(1 - p, 1e-12)
-        signs = np.array([[0], [-1], [1]])
-        bands = list(special.expit(special.logit(p)[:, None] + signs * reach[:, None]))
+def _bands(fit: Fit, new: pd.DataFrame, level: float) -> Floats:
+    """For the one curve, or for each class's, the prediction and its limits as three rows."""
+    pipeline, coefficients = fit.model.pipeline, fit.coefficients()
+    x, offset = pipeline.design(Columns.from_frame(new, pipeline.inputs))
+    said: Any = fit.model.estimate.predict(x, offset)
+    if said.response.ndim > 1:
+        bands = risks_at(coefficients, x, said.response.T, level)
     else:
-        bands = [fit.predict(new, interval="confidence", level=level).to_numpy(copy=True).T]
-    for band in bands if fit.solution.is_separated else ():
-        band[1:] = np.nan
+        bands = fit.outcome.family.mean_limits(predict_at(coefficients, x, said.link, level))[None]
+    if coefficients.diverge:
+        bands[:, 1:] = np.nan
     return bands
 
 
-def _comparable_outcome(fit: "LinearFit", typical: dict[str, Any]) -> Floats:
+def _comparable_outcome(fit: Fit, typical: dict[str, Any]) -> Floats:
     """The outcome, with each row's count or measurement moved to the typical offset."""
     task, pipeline = fit.require_study().task, fit.model.pipeline
     y = task.y[task.rows]
-    if not pipeline.encoding.formula.offsets or fit.family.link not in ("log", "identity"):
+    if not pipeline.encoding.formula.offsets or fit.outcome.family.link not in ("log", "identity"):
         return y
     held = Columns.from_frame(pd.DataFrame([typical]), pipeline.inputs)
     own, usual = (pipeline.design(each)[1] for each in (task.columns.take(task.rows), held))
     shift = np.asarray(usual) - own
-    return y * np.exp(shift) if fit.family.link == "log" else y + shift
+    return y * np.exp(shift) if fit.outcome.family.link == "log" else y + shift
 
 
 def _shares(x: Floats, y: Floats, weights: Floats, *, is_factor: bool) -> tuple[Floats, Floats]:
@@ -168,16 +162,16 @@ def _shares(x: Floats, y: Floats, weights: Floats, *, is_factor: bool) -> tuple[
     return places[filled] / total[filled], events[filled] / total[filled]
 
 
-def _response_name(fit: "LinearFit", outcome: str) -> str:
+def _response_name(fit: Fit, outcome: str) -> str:
     if fit.event is not None:
         return f"Probability that {outcome} is {fit.event}"
     if fit.outcome.kind in ("binary", "multiclass"):
-        return "Probability of an event" if fit.family.is_binomial else "Probability"
+        return "Probability of an event" if fit.outcome.family.is_binomial else "Probability"
     return outcome
 
 
-def _caption(fit: "LinearFit", held: dict[str, Any], level: float, observed: bool) -> str:
-    interval = "" if fit.solution.is_separated else f" with {100 * level:.10g}% CI"
+def _caption(fit: Fit, held: dict[str, Any], level: float, observed: bool) -> str:
+    interval = "" if fit.coefficients().diverge else f" with {100 * level:.10g}% CI"
     values = (f"{name} {amount(at) if isinstance(at, float) else at}" for name, at in held.items())
     others = "the other predictors' medians or commonest levels"
     where = f", at {listing(values) if len(held) <= _MOST_NAMED else others}" if held else ""

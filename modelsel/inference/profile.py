@@ -1,10 +1,15 @@
 """Likelihood-ratio tests and intervals, by refitting with coefficients held fixed."""
 
+from collections.abc import Callable
+
 import numpy as np
+from scipy import special
 from scipy.linalg import solve_triangular
-from scipy.optimize import brentq
 
 from modelsel.arrays import Floats, Ints
+from modelsel.inference.coefficients import Coefficients
+from modelsel.inference.wald import Inference, wald
+from modelsel.solvers.blocks import blas_suited_to
 from modelsel.solvers.newton import Optimum, Point, newton, solve
 from modelsel.solvers.observations import Observations
 from modelsel.solvers.regression import Solution, minimise, pose
@@ -54,6 +59,22 @@ class Profile:
         rise = optimum.deviance - self.best.deviance
         return max(rise, 0.0) if np.isfinite(rise) else np.nan
 
+    def inference(
+        self, coefficients: Coefficients, level: float, tick: Callable[[], None]
+    ) -> Inference:
+        """Intervals for all. `statistic` is the signed root of the likelihood ratio."""
+        rise = special.chdtri(1, 1 - level) * coefficients.dispersion
+        ratio, low, high = np.full((3, len(coefficients.values)), np.nan)
+        with blas_suited_to(self.objective.z):
+            for at in np.flatnonzero(~coefficients.aliased).tolist():
+                ratio[at] = self.rise_at_zero(np.array([at])) / coefficients.dispersion
+                low[at], high[at] = self.interval(at, rise)
+                tick()
+        statistic = np.sign(coefficients.values) * np.sqrt(ratio)
+        return wald(coefficients, level)._replace(
+            statistic=statistic, p_value=special.chdtrc(1, ratio), conf_low=low, conf_high=high
+        )
+
     def interval(self, position: int, rise: float) -> tuple[float, float]:
         """The values on either side at which the deviance has risen by `rise`."""
         limit = self.solution.limits[position]
@@ -88,6 +109,8 @@ class Profile:
 
     def _bracket(self, position: int, rise: float, side: float) -> float:
         """The slow, sure way, for a deviance that is far from quadratic."""
+        from scipy.optimize import brentq
+
         held = self.to_design[[position]]
         near, known = self.best, {}
 

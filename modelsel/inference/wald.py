@@ -1,0 +1,86 @@
+"""Wald's intervals and tests, for coefficients and for what they predict."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from modelsel.arrays import Floats, Ints
+from modelsel.inference.coefficients import Coefficients
+from modelsel.inference.distributions import critical_value, deviance_test, two_sided
+from modelsel.solvers.basis import triangle_of
+
+_BLOCK_ROWS = 1024  # few enough to stay in the processor's cache
+_SIDES = np.array([[0], [-1], [1]])
+
+
+class Inference(NamedTuple):
+    """The columns of `tidy`, with an entry for each coefficient."""
+
+    estimate: Floats
+    std_error: Floats
+    statistic: Floats
+    p_value: Floats
+    conf_low: Floats
+    conf_high: Floats
+
+
+def wald(coefficients: Coefficients, level: float = 0.95) -> Inference:
+    estimate, root, df = coefficients.values, coefficients.root, coefficients.df
+    std_error = np.where(np.isfinite(estimate), np.sqrt(np.einsum("ij,ij->i", root, root)), np.nan)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        statistic = estimate / std_error
+    p_value, reach = two_sided(statistic, df), critical_value(level, df) * std_error
+    return Inference(estimate, std_error, statistic, p_value, estimate - reach, estimate + reach)
+
+
+def wald_sum(coefficients: Coefficients, positions: list[int], level: float) -> Floats:
+    """The sum of some coefficients, and its limits."""
+    error = float(np.linalg.norm(coefficients.root[positions].sum(axis=0)))
+    reach = critical_value(level, coefficients.df) * error
+    return coefficients.values[positions].sum() + _SIDES[:, 0] * reach
+
+
+def wald_test(coefficients: Coefficients, positions: Ints) -> float:
+    """The p-value against all of these coefficients being 0."""
+    at = positions[~coefficients.aliased[positions]]
+    values = coefficients.values[at]
+    rise = wald_statistic(values, coefficients.root[at]) if np.isfinite(values).all() else np.nan
+    return deviance_test(rise, len(at), 1.0, coefficients.df)[1]
+
+
+def wald_statistic(coef: Floats, root: Floats) -> float:
+    """NaN if the covariance is singular, as it is with fewer clusters than coefficients."""
+    if not 0 < len(coef) <= root.shape[1]:
+        return np.nan
+    triangle = triangle_of(root.T)
+    if not (np.abs(triangle.diagonal()) > 1e-7 * np.linalg.norm(root, axis=1)).all():
+        return np.nan
+    return float(np.square(np.linalg.solve(triangle.T, coef)).sum())
+
+
+def predict_at(
+    coefficients: Coefficients, x: Floats, eta: Floats, level: float, *, new_value: bool = False
+) -> Floats:
+    """The linear predictor `eta` of rows `x` and its limits, as three rows.
+
+    With `new_value` they hold one further outcome, whose variance is the dispersion.
+    """
+    assert coefficients.unit_root is not None
+    blocks = np.array_split(x, len(x) // _BLOCK_ROWS + 1)
+    whitened = (coefficients.slots.times(block, coefficients.unit_root)[0] for block in blocks)
+    variance = (
+        np.hstack([np.vecdot(z, z) for z in whitened]) + new_value
+    ) * coefficients.dispersion
+    return eta + _SIDES * (critical_value(level, coefficients.df) * np.sqrt(variance))
+
+
+def risks_at(coefficients: Coefficients, x: Floats, risks: Floats, level: float) -> Floats:
+    """For each class, its row of `risks` and their limits, as three rows.
+
+    They are by the delta method, on the log odds of the class against all the others.
+    """
+    slopes = np.pad(coefficients.slots.times(x, coefficients.root), ((1, 0), (0, 0), (0, 0)))
+    spread = np.linalg.norm(slopes - np.einsum("kn,knr->nr", risks, slopes), axis=2)
+    reach = critical_value(level, coefficients.df) * spread / np.maximum(1 - risks, 1e-12)
+    return special.expit(special.logit(risks)[:, None] + _SIDES * reach[:, None])

@@ -1,0 +1,198 @@
+"""The numbers of a fitted model, from which its tables, tests and notes are made."""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+
+from modelsel.arrays import Floats
+from modelsel.core.balancing import sandwich_root
+from modelsel.core.fit import Fit, remembered
+from modelsel.display.numbers import count, fixed, number
+from modelsel.display.progress import progress
+from modelsel.inference.coefficients import Coefficients
+from modelsel.inference.distributions import deviance_test
+from modelsel.inference.profile import Profile
+from modelsel.inference.wald import Inference, wald
+from modelsel.models.glm.learner import GlmLearner, LinearEstimate
+from modelsel.solvers import criteria
+from modelsel.solvers.families import Family
+from modelsel.solvers.observations import Observations
+from modelsel.solvers.regression import Solution, regress, theta_std_error
+
+
+class Goodness(NamedTuple):
+    loglik: float
+    null_deviance: float
+    rounds_weights: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Statistics:
+    """A view of a `fit` whose estimate is a `LinearEstimate`. Each figure is found when asked."""
+
+    fit: Fit
+
+    @property
+    def summaries(self) -> dict[str, Any]:
+        return self.fit.summaries
+
+    @property
+    def data(self) -> Observations:
+        return self.fit.own_sample.data
+
+    @property
+    def is_firth(self) -> bool:
+        return self.fit.procedure.learner == GlmLearner(firth=True)
+
+    @property
+    def _as_trained(self) -> Solution:
+        return cast(LinearEstimate, self.fit.model.estimate).solution
+
+    def coefficients(self) -> Coefficients:
+        solution, alone = self.solution, self.fit.model.coefficients()
+        spread = solution.root, self.dispersion, self.df
+        return Coefficients(alone.keys, alone.slots, alone.values, solution.aliased, *spread)
+
+    @property
+    def df(self) -> float:
+        """Those of its t and F tests. They are infinite where the family fixes the dispersion."""
+        return self.df_residual if self.family.has_dispersion else np.inf
+
+    @property
+    def solution(self) -> Solution:
+        solution = self._as_trained
+        return replace(solution, root=self.real_root) if self.fit.model.correction else solution
+
+    @remembered
+    def real_root(self) -> Any:
+        """After balancing, the root of a covariance that the real rows can support."""
+        balancing = self.fit.sample.balancing
+        return balancing and sandwich_root(self._as_trained, self.data, balancing)
+
+    @property
+    def family(self) -> Family:
+        return self.solution.family
+
+    def means(self) -> Floats:
+        """The fitted means of the training rows."""
+        data = self.data
+        return self.family.mean(self.solution.predictor(data.x, data.offset))
+
+    @property
+    def deviance(self) -> float:
+        return self.real_deviance if self.fit.model.correction else self.solution.deviance
+
+    @remembered
+    def real_deviance(self) -> float:
+        """Of the real rows, whereas after balancing the solution's is of the balanced ones."""
+        data = self.data
+        return self.family.deviance(data.y, self.means(), data.weights)
+
+    @property
+    def df_residual(self) -> int:
+        return self.fit.nobs * self.family.n_equations - self.solution.rank
+
+    @property
+    def dispersion(self) -> float:
+        """1 where the family fixes it, else Pearson's estimate."""
+        if not self.family.has_dispersion:
+            return 1.0
+        if self.family.is_linear:
+            return self.deviance / self.df_residual if self.df_residual > 0 else np.nan
+        return self.pearson_dispersion
+
+    @remembered
+    def pearson_dispersion(self) -> float:
+        if self.family.is_multinomial:
+            return np.nan
+        data = self.data
+        return criteria.pearson_dispersion(self.family, data, self.means(), self.solution.rank)
+
+    @remembered
+    def goodness(self) -> Goodness:
+        family, data = self.family, self.data
+        deviance, whole = self.deviance, data.weights.round()
+        # R's binomial likelihood takes the weight of a 0/1 outcome as a whole number of trials.
+        rounds = family.name == "binomial" and data.trials is None
+        rounds = rounds and not np.allclose(whole, data.weights)
+        if rounds:
+            deviance = family.deviance(data.y, self.means(), whole)
+        null = regress(family, data.with_columns(slice(0, 0)))
+        loglik = float(criteria.loglik_of_deviance(family, data)(deviance))
+        return Goodness(loglik, null.deviance if null.converged else np.nan, rounds)
+
+    @property
+    def aic(self) -> float:
+        return float(
+            criteria.aic(self.fit.outcome.family, self.goodness.loglik, self.solution.rank)
+        )
+
+    @property
+    def bic(self) -> float:
+        return float(
+            criteria.bic(
+                self.fit.outcome.family, self.goodness.loglik, self.solution.rank, self.fit.nobs
+            )
+        )
+
+    def glance(self) -> dict[str, Any]:
+        null, rank = self.goodness.null_deviance, self.solution.rank
+        intercept = self.fit.model.slots.intercept
+        row = {
+            "nobs": self.fit.nobs,
+            "df": rank,
+            "df_residual": self.df_residual,
+            "null_deviance": null,
+            "deviance": self.deviance,
+            "loglik": self.goodness.loglik,
+            "aic": self.aic,
+            "bic": self.bic,
+        }
+        if self.family.is_linear:
+            gain = max(null - self.deviance, 0.0)
+            statistic, p_value = deviance_test(gain, rank - intercept, self.dispersion, self.df)
+            adjusted = criteria.adjusted_r2(self.deviance, rank, self.fit.nobs, null, intercept)
+            row |= {"r_squared": gain / null if null else np.nan, "adj_r_squared": float(adjusted)}
+            row |= {"sigma": self.dispersion**0.5, "statistic": statistic, "p_value": p_value}
+        elif self.family.has_dispersion:
+            row["dispersion"] = self.dispersion
+        elif self.family.theta is not None:
+            row["theta"] = self.family.theta
+        return row
+
+    @remembered
+    def theta_std_error(self) -> float:
+        """The standard error of a negative binomial's estimated theta, or else NaN."""
+        if self.family.theta is None or self.fit.outcome.family.theta is not None:
+            return np.nan
+        return theta_std_error(self.family.theta, self.data.y, self.means(), self.data.weights)
+
+    @remembered
+    def usual_inference(self) -> Inference:
+        return self.inference("profile" if self.is_firth else "wald", 0.95)
+
+    def inference(self, method: str, level: float) -> Inference:
+        coefficients = self.coefficients()
+        if method == "profile":
+            self.fit.refuse_if_balanced("A profile interval")
+        # For least squares, the t interval is the exact profile.
+        if method == "wald" or self.family.is_linear or np.isnan(self.dispersion):
+            return wald(coefficients, level)
+        curve = Profile(self.solution, self.data, firth=self.is_firth)
+        with progress(self.solution.rank, "Profiling") as advance:
+            return curve.inference(coefficients, level, advance)
+
+    def describe(self) -> str:
+        """The line under a table."""
+        row, df = self.glance(), f"on {count(self.df_residual)} df"
+        if self.family.is_linear:
+            r2, adjusted = fixed(row["r_squared"], 3), fixed(row["adj_r_squared"], 3)
+            parts = [f"R² {r2} (adjusted {adjusted})", f"residual SD {number(row['sigma'])} {df}"]
+        else:
+            deviance, null = number(self.deviance, 4), number(row["null_deviance"], 4)
+            parts = [f"Deviance {deviance} {df} (null {null})"]
+            parts += [f"{key} {number(row[key])}" for key in ("dispersion", "theta") if key in row]
+        if np.isfinite(self.aic):
+            parts += [f"AIC {fixed(self.aic, 1)}", f"BIC {fixed(self.bic, 1)}"]
+        return "; ".join(parts) + "."
