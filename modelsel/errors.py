@@ -7,9 +7,16 @@ from numbers import Integral, Real
 from types import ModuleType
 from typing import Any
 
+from modelsel.notes import Note
+
 
 class ModelselError(ValueError):
     """Bad input. The message names the culprit and the cure."""
+
+    @property
+    def note(self) -> Note:
+        """The message. Where it may end up in a report, its advice on calls is set apart."""
+        return Note.of(self.args[0])
 
 
 def listing(items: Iterable[object], *, joiner: str = "and", most: int = 8) -> str:

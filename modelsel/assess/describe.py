@@ -24,7 +24,7 @@ _MOST_PRINTED = 60
 _MOST_PLOTTED = 40
 _FEWEST_FOR_IDENTIFIER = 10
 _IDENTIFIER_NAME = re.compile(
-    r"(?i:(?:^|[\W_])(?:id|mrn|nhc)(?:$|[\W_])|^(?:patient|judged|pid)$)|[a-z]I[Dd]$"
+    r"(?i:(?:^|[\W_])(?:id|mrn|nhc)(?:$|[\W_])|^(?:patient|subject|pid)$)|[a-z]I[Dd]$"
 )
 
 

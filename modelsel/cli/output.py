@@ -84,15 +84,17 @@ def deliver(fit: "Fit", delivery: Delivery, modelling: Modelling) -> None:
 
 
 def _fit_summary(fit: "Fit") -> dict[str, Any]:
+    from modelsel.models.glm.fit import LinearFit
+
     summary = {
-        "formula": getattr(fit, "formula", fit.procedure.formula.text),
+        "formula": fit.formula if isinstance(fit, LinearFit) else fit.procedure.formula.text,
         "family": fit.outcome.family.name,
         "event": fit.event,
         "nobs": fit.nobs,
         "terms": fit.terms,
         **_summary(fit),
     }
-    if hasattr(fit, "glance"):
+    if isinstance(fit, LinearFit):
         summary["statistics"] = _records(fit.glance())[0]
     return summary
 

@@ -10,6 +10,7 @@ import pandas as pd
 
 from modelsel.arrays import Floats, Ints
 from modelsel.core import predictor_summaries
+from modelsel.core.method import Method
 from modelsel.core.model import LinearPredictor, Model, Prediction
 from modelsel.core.procedure import Learner, Procedure, train
 from modelsel.core.sample import Sample, prepare
@@ -84,6 +85,11 @@ class Fit(Result):
     @property
     def outcome(self) -> Outcome:
         return self.model.outcome
+
+    @property
+    def method(self) -> Method:
+        """What was fitted and how."""
+        return Method("Model", self.procedure.learner.describe())
 
     @property
     def event(self) -> Any:

@@ -1,13 +1,14 @@
 """What training learns: plain data that turns columns into predictions."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any, Protocol, Self
 
 import numpy as np
 
-from modelsel.arrays import Floats, Ints
+from modelsel.arrays import Floats, Ints, Mask
 from modelsel.core.balancing import Correction, tilted
 from modelsel.formula import Columns, Encoding, Layout, Part
 from modelsel.inference.coefficients import Coefficients
@@ -181,6 +182,16 @@ class Model:
         """Those of one equation."""
         layout = self.pipeline.layout
         return ("(Intercept)", *layout.names) if layout.intercept else layout.names
+
+    def names_of(self, marks: Mask) -> list[str]:
+        """The coefficients that are marked in any equation."""
+        return list(compress(self.coefficient_names, self.slots.by_equation(marks).any(axis=0)))
+
+    def sources_of(self, names: Collection[str]) -> set[str]:
+        """The columns of the data behind the coefficients with these names."""
+        layout, wanted = self.pipeline.layout, set(names)
+        terms = (t for t in layout.terms if not wanted.isdisjoint(layout.names[t.start : t.stop]))
+        return {name for term in terms for part in term.parts for name in part.sources}
 
     def coefficients(self) -> Coefficients:
         """The estimates alone. A fit that has a covariance adds it."""

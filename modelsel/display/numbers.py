@@ -61,6 +61,16 @@ def p_value(p: float) -> str:
     return fixed(p, 3)
 
 
+def p_equals(p: float) -> str:
+    """``p = 0.012``, or ``p < 0.001``."""
+    return "p < 0.001" if p < 0.001 else "p > 0.999" if p > 0.999 else f"p = {p_value(p)}"
+
+
+def capitalised(text: str) -> str:
+    """With a capital first letter, and the rest as it is."""
+    return text[:1].upper() + text[1:]
+
+
 def plural(n: float, noun: str, nouns: str | None = None) -> str:
     """``1 row``, ``1,234 rows``. Give `nouns` where adding an s will not do."""
     return f"{count(n)} {noun if n == 1 else nouns or noun + 's'}"

@@ -5,19 +5,11 @@ from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
 from modelsel.core.fit import Fit
-from modelsel.display.numbers import count, percent, plural
+from modelsel.display.numbers import capitalised, count, percent, plural
 from modelsel.errors import listing
 from modelsel.formula.expressions import label
 
 SomeFit = TypeVar("SomeFit", bound=Fit)
-
-_MODELS = {
-    ("gaussian", "identity"): "Linear",
-    ("binomial", "logit"): "Logistic",
-    ("binomial", "probit"): "Probit",
-    ("binomial", "log"): "Log-binomial",
-    ("multinomial", "logit"): "Multinomial logistic",
-}
 
 
 class EffectScale(NamedTuple):
@@ -85,10 +77,8 @@ def column_names(fit: Fit, columns: Iterable[tuple[str, str]]) -> list[str]:
 
 def title(fit: Fit, labels: dict[str, str] | None = None, *, method: str | None = None) -> str:
     """Such as "Logistic regression of disease". `method` replaces the first two words."""
-    family = fit.outcome.family
-    usual = family.name.replace("_", " ").replace("gaussian", "Gaussian")
-    kind = _MODELS.get((family.name, family.link), usual[0].upper() + usual[1:])
-    return f"{method or f'{kind} regression'} of {outcome_name(fit, labels)}"
+    name = method or capitalised(fit.outcome.family.model_name)
+    return f"{name} of {outcome_name(fit, labels)}"
 
 
 def heading(fit: Fit, *, family: bool = True) -> tuple[str, ...]:

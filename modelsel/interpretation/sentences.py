@@ -51,8 +51,7 @@ class _Narrator:
                 continue
             if block.is_curve:
                 p = self.effects.term_p.get(block.term.label, np.nan)
-                test = "" if np.isnan(p) else f" (p = {numbers.p_value(p)} for the whole term)"
-                test = test.replace("= <", "< ").replace("= >", "> ")
+                test = "" if np.isnan(p) else f" ({numbers.p_equals(p)} for the whole term)"
                 kind = "a curve" if len(block.term.parts) == 1 else "an interaction with a curve"
                 yield f"No single number describes {name}, which is fitted as {kind}{test}."
             elif block.order == 0:
@@ -67,7 +66,7 @@ class _Narrator:
 
     def _read(self, block: Block, line: Line, equation: int) -> Iterator[str]:
         levels, step = _levels(block, line), 1.0
-        changes, within = [], []
+        changes, within, names = [], [], []
         for part in block.term.parts:
             name = self.wording.name(part)
             if block.term.label in self.wording.rescaled:
@@ -81,11 +80,15 @@ class _Narrator:
                 within.append(f"{name} is {levels[part]}")
             else:
                 changes.append(f"{name} being {levels[part]} rather than {part.reference}")
+                names.append(name)
         for condition, values in self._strata(block, line, equation):
             effect = Effect.of(values, step, self.effects.scale)
             where = listing(filter(None, [*within, condition]))
-            claim = self._claim(changes, effect, equation)
-            yield f"When {where}, {claim}." if where else f"{_opened(claim)}."
+            lack = self._lack(changes, effect)
+            claim = lack or self._claim(changes, effect, equation)
+            opens_with_name = not lack and len(changes) == len(names) == 1  # which keeps its case
+            alone = claim if opens_with_name else numbers.capitalised(claim)
+            yield f"When {where}, {claim}." if where else f"{alone}."
 
     def _increase(self, part: Part) -> tuple[str, float]:
         """The change in a number that its sentence describes, and its size in the design."""
@@ -128,19 +131,24 @@ class _Narrator:
     def _blocks(self) -> dict[str, Block]:
         return {block.term.label: block for block in self.wording.blocks}
 
-    def _claim(self, changes: list[str], effect: Effect, equation: int) -> str:
-        scale, target = self.effects.scale, self._target(equation)
+    def _lack(self, changes: list[str], effect: Effect) -> str:
+        """Why there is nothing to claim, if there is not."""
+        scale = self.effects.scale
         subject = changes[0] if len(changes) == 1 else f"the interaction of {listing(changes)}"
-        size, interval = effect.text(scale)
         if np.isnan(effect.estimate):
             return f"the rows used give no estimate for {subject}"
         if self.effects.level is None and effect.estimate == scale.null:
             return f"the penalty leaves out {subject}"
         if np.isinf(effect.estimate) or (scale.is_ratio and effect.estimate == 0):
             return f"there is no finite estimate for {subject}"
+        return ""
+
+    def _claim(self, changes: list[str], effect: Effect, equation: int) -> str:
+        scale, target = self.effects.scale, self._target(equation)
+        size, interval = effect.text(scale)
         if len(changes) == 1:
             amounts = f"{size} times" if scale.is_ratio else f"a difference of {size} in"
-            claim = f"{subject} is associated with {amounts} {target}"
+            claim = f"{changes[0]} is associated with {amounts} {target}"
         else:
             noun = scale.name.lower() if scale.is_ratio else "difference"
             first = f"the {noun} for {changes[0]}"
@@ -174,9 +182,3 @@ class _Narrator:
 def _levels(block: Block, line: Line) -> dict[Part, str]:
     factors = (part for part in block.term.parts if part.kind == "factor")
     return dict(zip(factors, line.cell, strict=True))
-
-
-def _opened(claim: str) -> str:
-    """With a capital, unless it opens with a name of the user's, which keeps its case."""
-    is_ours = claim.startswith(("a ", "an ", "the ", "there ", "for "))
-    return claim[0].upper() + claim[1:] if is_ours else claim

@@ -1,4 +1,4 @@
-"""Effects that carry their own sampling error, and 95% intervals for them."""
+"""Estimates that carry their own sampling error, and 95% intervals for them."""
 
 import math
 from dataclasses import dataclass

@@ -11,6 +11,7 @@ from modelsel.core.sample import Sample
 from modelsel.display.numbers import count, plural
 from modelsel.errors import choice, fraction, listing, whole_number
 from modelsel.formula import Layout
+from modelsel.notes import Note
 from modelsel.solvers.entropy import rank_by_information
 from modelsel.solvers.regression import regress
 
@@ -171,10 +172,12 @@ class Screen:
         labels = _with_margins(layout, best)
         chosen = set(labels)
         gone = [label for label in layout.labels if label not in chosen]
-        note = (
+        note = Note(
             f"Screening by {_SCREENS[self.by]} kept {count(len(labels))} of "
-            f"{plural(len(layout.labels), 'term')}, leaving out {listing(gone, most=5)}. Any "
-            "p-values and intervals ignore this, so they are too optimistic; ms.validate does not."
+            f"{plural(len(layout.labels), 'term')}, leaving out {listing(gone, most=5)}.",
+            "Any p-values and intervals ignore this, so they are too optimistic; "
+            "ms.validate does not.",
+            joint=". ",
         )
         return _keeping(sample, labels, [note] if gone else [])
 

@@ -38,6 +38,15 @@ _FAMILIES: dict[str, tuple[str, tuple[str, ...]]] = {
     "multinomial": ("", ("logit",)),
 }
 
+_PROSE = {"gaussian": "Gaussian", "inverse_gaussian": "inverse Gaussian", "poisson": "Poisson"}
+# Models whose usual name tells their link.
+_NAMED_BY_LINK = {
+    ("gaussian", "identity"): "linear",
+    ("binomial", "logit"): "logistic",
+    ("binomial", "probit"): "probit",
+    ("multinomial", "logit"): "multinomial logistic",
+}
+
 
 @dataclass(frozen=True)
 class Family:
@@ -81,6 +90,19 @@ class Family:
     def statsmodels(self) -> Any:
         """The statsmodels family. It is shared: copy it before handing it to a model."""
         return _statsmodels_family(self.name, self.link, self.theta)
+
+    @property
+    def model_name(self) -> str:
+        """Such as "logistic regression"."""
+        pair, usual = (self.name, self.link), _PROSE.get(self.name, self.name.replace("_", " "))
+        name = "log-binomial" if pair == ("binomial", "log") else _NAMED_BY_LINK.get(pair, usual)
+        return f"{name} regression"
+
+    @property
+    def model_phrase(self) -> str:
+        """The name, with the link where that does not tell it."""
+        is_told = (self.name, self.link) in _NAMED_BY_LINK
+        return self.model_name + ("" if is_told else f" with the {self.link} link")
 
     @property
     def is_linear(self) -> bool:

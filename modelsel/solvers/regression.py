@@ -7,6 +7,7 @@ import numpy as np
 from modelsel.arrays import Floats, Mask
 from modelsel.errors import ModelselError
 from modelsel.memory import require_memory
+from modelsel.notes import Note
 from modelsel.solvers import separation
 from modelsel.solvers.basis import GLM_TOLERANCE, LM_TOLERANCE, Basis, conditioned_basis
 from modelsel.solvers.blocks import blas_suited_to, row_blocks
@@ -73,10 +74,8 @@ def pose(family: Family, data: Observations, *, firth: bool = False) -> tuple[Li
 def check_model_size(rows: int, columns: int, equations: int) -> None:
     size = min(rows, columns) * equations
     if size > MOST_COEFFICIENTS:
-        raise ModelselError(
-            f"The model has {size:,} coefficients, past the limit of {MOST_COEFFICIENTS:,}: "
-            "use fewer terms or classes, or ms.lasso."
-        )
+        fact = f"The model has {size:,} coefficients, past the limit of {MOST_COEFFICIENTS:,}."
+        raise ModelselError(Note(fact, "use fewer terms or classes, or ms.lasso."))
     # One copy of the design, and about six matrices with a row and column for each coefficient.
     needed = rows * columns + 6 * size**2
     require_memory(needed, f"Fitting {size:,} coefficients to {rows:,} rows")

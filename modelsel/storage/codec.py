@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from modelsel.storage.schema import Record
+from modelsel.notes import Note
+from modelsel.storage.schema import ADVICE, Record
 
 _DTYPES = {"f": "float64", "i": "int64", "u": "int64", "b": "bool"}
 
@@ -79,6 +80,8 @@ class Codec:
     def decode(self, node: Any) -> Any:
         if isinstance(node, list):
             return tuple(map(self.decode, node))
+        if isinstance(node, str) and (ending := next(filter(node.endswith, ADVICE), "")):
+            return Note(f"{node.removesuffix(ending)}.", ending, joint="")
         if not isinstance(node, dict):
             return node
         tag = node["type"]

@@ -38,6 +38,12 @@ _OF_GLM = """
 """
 _OF_LASSO = "level_counts quartile_ranges separated time_columns"
 
+# Version 1 keeps a note as its text alone. These endings of stored notes are advice.
+ADVICE = (
+    ". Give max_terms= to go further, or use ms.lasso.",
+    ". Any p-values and intervals ignore this, so they are too optimistic; ms.validate does not.",
+)
+
 RECORDS = (
     # What every fit holds.
     Record("Procedure", "core.procedure.Procedure", "formula steps learner"),

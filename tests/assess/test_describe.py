@@ -130,3 +130,8 @@ def test_the_heat_map_shows_the_lower_triangle(liver):
     assert (
         ax.texts[2].get_text() == f"{liver['Total_Bilirubin'].corr(liver['Direct_Bilirubin']):.2f}"
     )
+
+
+@pytest.mark.parametrize("name", ["patient", "subject", "pid", "study_id", "MRN"])
+def test_whole_numbers_under_these_names_are_identifiers(name):
+    assert ms.describe({name: np.arange(60) // 2 * 7}).identifiers == (name,)

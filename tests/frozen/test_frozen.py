@@ -102,6 +102,7 @@ def verbs(fit, data, folder, capsys):
         return ms.load(folder / "m.json")
 
     def command():
+        capsys.readouterr()
         data[:5].to_csv(folder / "d.csv", index=False)
         with pytest.raises(SystemExit):
             main(["predict", str(folder / "m.json"), str(folder / "d.csv")])

@@ -1,4 +1,5 @@
 import html
+import pickle
 import re
 from dataclasses import replace
 
@@ -10,8 +11,8 @@ import pytest
 
 import modelsel as ms
 from modelsel.interpretation.heading import with_labels
+from modelsel.notes import Note
 from modelsel.reporting.report import sections
-from modelsel.reporting.report.document import for_readers
 from modelsel.reporting.report.methods import methods
 from modelsel.reporting.report.participants import SampleSize
 
@@ -29,7 +30,6 @@ def write(tmp_path, monkeypatch):
     def text(fit, **options):
         monkeypatch.setattr(sections, "image_bytes", close)
         page = ms.report(fit, tmp_path / "r.html", **options).read_text(encoding="utf-8")
-        assert "failed with" not in page
         return html.unescape(re.sub("<[^>]*>", "", page.partition("<body>")[2]))
 
     return text
@@ -182,13 +182,12 @@ def test_what_cannot_be_made_is_explained(write, liver):
     assert "LP =" in text
 
 
-def test_a_library_s_failure_spoils_one_part_and_quotes_nothing(liver, tmp_path, monkeypatch):
-    monkeypatch.setattr(sections, "image_bytes", lambda *_, **__: float("Ann Smith"))
-    path = ms.report(ms.glm("disease ~ Age", liver), tmp_path / "r.html", validation=False)
-    page = path.read_text(encoding="utf-8")
-    assert "There is no forest plot. The computation failed with ValueError." in page
-    assert "Validation was not asked for." in page
-    assert "Smith" not in page
+@pytest.mark.parametrize("broken", ["sections.image_bytes", "report.validate"])
+def test_a_fault_is_raised_and_writes_no_report(broken, liver, tmp_path, monkeypatch):
+    monkeypatch.setattr(f"modelsel.reporting.report.{broken}", lambda *_, **__: float("bug"))
+    with pytest.raises(ValueError, match="could not convert"):
+        ms.report(ms.glm("disease ~ Age", liver), tmp_path / "r.html")
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_model_without_its_rows_is_reported_on_new_data(write, liver):
@@ -255,10 +254,24 @@ def test_the_word_file_is_editable_and_described(hostile, tmp_path):
     assert any('* (level == "a|b")' in each.text for each in file.paragraphs)
 
 
-def test_only_advice_on_calls_is_taken_from_a_note():
-    assert for_readers("It says little: judge it with ms.validate.") == "It says little."
-    kept = "Two items.x are infinite: use firth=True."
-    assert for_readers(kept) == kept
+def test_a_column_named_id_removes_no_caution(write, heart):
+    data = heart.assign(id=[f"P{at // 2}" for at in range(len(heart))])
+    text = write(ms.step("MaxHR ~ Age + id", data), validation=False)
+    assert "so they overstate the evidence." in text.rpartition("Cautions")[2]
+
+
+def test_a_caution_that_lists_identifiers_is_withheld(write, heart):
+    data = heart[:40].assign(id=[f"Smith{at // 2}" for at in range(40)])
+    fit = ms.glm("AHD ~ Age + id", data)
+    assert "Smith" in fit.notes[0]
+    assert "Smith" not in write(fit, validation=False)
+
+
+def test_a_note_keeps_its_parts():
+    note = Note("It says little.", "judge it with ms.validate.", columns=["x"]).after("Mind: ")
+    for each in (note, pickle.loads(pickle.dumps(note))):
+        assert each == "Mind: It says little: judge it with ms.validate."
+        assert (each.fact, each.columns) == ("Mind: It says little.", ("x",))
 
 
 def test_bad_input_writes_nothing(liver, tmp_path):

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import modelsel as ms
+from modelsel.notes import Note
 from modelsel.storage import model_file
 from tests.kinds import FOREIGN, SAVABLE, data_of, fit_of
 
@@ -22,6 +23,7 @@ def test_a_loaded_model_predicts_and_prints_the_same(kind, tmp_path):
     loaded = ms.load(ms.save(fit, tmp_path / "model.json"))
     assert_allclose(loaded.predict(data), fit.predict(data), 1e-13)
     assert repr(loaded) == repr(fit) and loaded.summaries.keys() == fit.summaries.keys()
+    assert [Note.of(note).fact for note in loaded.notes] == [Note.of(n).fact for n in fit.notes]
     pd.testing.assert_frame_equal(loaded.tidy(), fit.tidy())
     theirs, ours = (ms.validate(each, data=data).tidy()["estimate"] for each in (loaded, fit))
     assert_allclose(theirs, ours, atol=1e-9)

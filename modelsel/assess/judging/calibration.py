@@ -23,6 +23,7 @@ from modelsel.errors import ModelselError, choice
 from modelsel.metrics.intervals import Interval
 from modelsel.metrics.measures import estimate, measure
 from modelsel.metrics.recalibration import smooth_curve
+from modelsel.notes import Note
 
 _IDEALS = {"slope": "1", "intercept": "0", "brier": "0", "rmse": "0"}
 
@@ -175,5 +176,7 @@ def calibration(
     judged.require_pooling("ms.calibration")
     judged.require_variety("ms.calibration")
     if judged.scorecard.probability is None and judged.scorecard.value is None:
-        raise ModelselError("This model gives no probabilities to calibrate: use ms.confusion.")
+        raise ModelselError(
+            Note("This model gives no probabilities to calibrate.", "use ms.confusion.")
+        )
     return Calibration(judged)

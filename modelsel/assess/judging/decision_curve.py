@@ -16,6 +16,7 @@ from modelsel.display.result import Result
 from modelsel.display.table import Table
 from modelsel.errors import ModelselError, choice, fraction
 from modelsel.metrics.intervals import Z
+from modelsel.notes import Note
 
 _USUAL = np.arange(1, 100) / 100
 _TABULATED = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
@@ -186,8 +187,11 @@ def decision_curve(
     judged.require_classes("ms.decision_curve")
     if judged.event is None or judged.scorecard.probability is None:
         raise ModelselError(
-            "A decision curve needs the probability of one event: use a model with two classes "
-            "that gives probabilities, such as ms.glm with event=."
+            Note(
+                "A decision curve needs the probability of one event.",
+                "use a model with two classes that gives probabilities, "
+                "such as ms.glm with event=.",
+            )
         )
     if thresholds is None:
         return DecisionCurve(judged, _USUAL)

@@ -19,12 +19,13 @@ def fit_or_outcomes(fit: Any, y: Any) -> Any:
     return y if fit is None else fit
 
 
-def rows_to_judge(given: Any, second: Any, data: Any, event: Any, function: str) -> JudgedRows:
+def rows_to_judge(
+    given: Any, second: Any, data: Any, event: Any, function: str, *, is_risk: bool = True
+) -> JudgedRows:
     """The rows of ``function(fit, data)`` or ``function(y, score)``."""
     found = rows_of_result(given, second, data, event, function)
     if found is not None:
         return found
-    is_risk = function != "ms.roc"
     name = "probability" if is_risk else "score"
     y, said = aligned(given, second, function, name)
     codes, values = classes_in(y)

@@ -17,6 +17,7 @@ from modelsel.metrics.intervals import Interval
 from modelsel.metrics.measures import chance_given
 from modelsel.metrics.recalibration import SUREST
 from modelsel.metrics.scorecard import Scorecard
+from modelsel.notes import Note
 from modelsel.outcomes.outcome import Outcome
 
 Setting = Literal["apparent", "external", "given", "cv", "bootstrap", "loo"]
@@ -29,9 +30,10 @@ _ADJECTIVES = {
     "bootstrap": "bootstrap-validated",
     "loo": "leave-one-out",
 }
-_APPARENT = (
-    "These figures are apparent: the model was fitted to the same rows, so they flatter it. "
-    "Judge ms.validate(fit), or new rows with data=."
+_APPARENT = Note(
+    "These figures are apparent: the model was fitted to the same rows, so they flatter it.",
+    "Judge ms.validate(fit), or new rows with data=.",
+    joint=". ",
 )
 _OUT_OF_BAG = (
     "Figures that the validation reports are corrected for optimism. The others, and any curve, "
@@ -130,10 +132,11 @@ class JudgedRows:
 
     def require_pooling(self, function: str) -> None:
         if self.setting == "loo":
-            raise ModelselError(
+            fact = (
                 f"Leave-one-out biases what {function} measures, because leaving out a row moves "
-                'the model away from it: validate with method="cv" or "bootstrap".'
+                "the model away from it."
             )
+            raise ModelselError(Note(fact, 'validate with method="cv" or "bootstrap".'))
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -21,6 +21,7 @@ from modelsel.errors import ModelselError, choice, flag, fraction
 from modelsel.metrics.intervals import Interval, MetricEstimate
 from modelsel.metrics.measures import area, estimate, measure
 from modelsel.metrics.ranking import Ranking
+from modelsel.notes import Note
 
 _FLOAT_SLACK = 1e-12
 
@@ -229,10 +230,12 @@ def roc(
     >>> ms.roc(["no", "no", "yes", "yes"], [0.1, 0.5, 0.4, 0.9]).auc
     0.75
     """
-    judged = rows_to_judge(fit_or_outcomes(fit, y), score, data, event, "ms.roc")
+    judged = rows_to_judge(fit_or_outcomes(fit, y), score, data, event, "ms.roc", is_risk=False)
     judged.require_classes("ms.roc")
     judged.require_pooling("ms.roc")
     judged.require_variety("ms.roc")
     if judged.scorecard.score is None:
-        raise ModelselError("This model gives classes but no score to rank: use ms.confusion.")
+        raise ModelselError(
+            Note("This model gives classes but no score to rank.", "use ms.confusion.")
+        )
     return Roc(judged)

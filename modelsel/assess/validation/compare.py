@@ -28,6 +28,7 @@ from modelsel.display.result import Result
 from modelsel.display.table import Table
 from modelsel.errors import ModelselError, choice, listing
 from modelsel.metrics.intervals import Interval, MetricEstimate
+from modelsel.models.glm.fit import LinearFit
 
 BASELINE = "baseline"
 _BESIDE = ("rmse", "r2", "auc", "brier", "accuracy")
@@ -288,8 +289,8 @@ def _criteria(fits: dict[str, Fit], nobs: int) -> tuple[dict[str, Any], tuple[st
         notes.append(f"The models use different rows, so all were refitted to the {nobs:,} shared.")
         if any(fit.procedure.steps.fills_gaps for fit in fits.values()):
             notes.append("What imputation gains from the other rows does not show here.")
-    likely: dict[str, Any] = {
-        name: fit for name, fit in fits.items() if np.isfinite(getattr(fit, "aic", np.nan))
+    likely = {
+        name: f for name, f in fits.items() if isinstance(f, LinearFit) and np.isfinite(f.aic)
     }
     kinds = {fit.outcome.kind for fit in likely.values()}
     if all(_keeps_rows(fit, nobs) for fit in likely.values()) and len(kinds) <= 1:

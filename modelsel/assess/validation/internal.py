@@ -34,6 +34,7 @@ from modelsel.errors import ModelselError
 from modelsel.metrics.intervals import MetricEstimate
 from modelsel.metrics.measures import widened
 from modelsel.metrics.scorecard import Scorecard
+from modelsel.notes import Note
 
 _FEW_GROUPS = 10
 
@@ -103,9 +104,7 @@ def by_resampling(
 
 
 def _refuse_memorisers(fits: Sequence[Fit], request: Request) -> None:
-    if request.method == "bootstrap" and any(
-        getattr(fit.procedure.learner, "memorises", False) for fit in fits
-    ):
+    if request.method == "bootstrap" and any(fit.method.memorises for fit in fits):
         raise ModelselError(
             "The bootstrap scores a model on rows that it has seen, which flatters a learner that "
             'can memorise them (a forest gets an AUC of 0.9 on noise): use method="cv".'
@@ -194,8 +193,11 @@ def _scheme_notes(task: Task, scheme: Scheme) -> tuple[str, ...]:
 def _grouping_notes(fits: Sequence[Fit], groups: Any, rows: Ints) -> tuple[str, ...]:
     if groups is None:
         return tuple(
-            f"Some rows share a value of {name} but were resampled apart, which flatters the model "
-            f'if they are of one patient: use ms.validate with groups="{name}".'
+            Note(
+                f"Some rows share a value of {name} but were resampled apart, which flatters the "
+                "model if they are of one patient.",
+                f'use ms.validate with groups="{name}".',
+            )
             for name in islice(repeated_identifiers(fits[0].require_study().frame, rows), 1)
         )
     if isinstance(groups, str) and any(groups in fit.model.pipeline.inputs for fit in fits):

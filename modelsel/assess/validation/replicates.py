@@ -19,6 +19,7 @@ from modelsel.errors import ModelselError
 from modelsel.metrics.intervals import MetricEstimate
 from modelsel.metrics.measures import cluster_deviations, measure
 from modelsel.metrics.scorecard import Scorecard
+from modelsel.notes import Note
 from modelsel.resamples import Bootstrap, Folds
 
 # The standard error of the bootstrap's correction, as a share of it. Samples of one study do not
@@ -91,7 +92,7 @@ class Resampler:
             score = self._on_fold if self.plan.admitted is None else self._on_part_of_fold
             return [score(each, training, held_out, index) for each in self.trainers]
         except (ModelselError, np.linalg.LinAlgError) as error:
-            return str(error)
+            return error.args[0]
 
     def _on_fold(self, trainer: Trainer, training: Ints, held_out: Ints, index: int) -> Replicate:
         said, chosen = trainer.attempt(training, held_out, self.seeds[index])
@@ -124,10 +125,12 @@ def failure_notes(results: Sequence[list[Replicate] | str]) -> tuple[str, ...]:
     if not reasons:
         return ()
     tally = f"{count(reasons.total())} of {count(len(results))} resamples failed"
-    reason = reasons.most_common(1)[0][0]
+    reason = Note.of(reasons.most_common(1)[0][0])
     if 2 * reasons.total() > len(results):
-        raise ModelselError(f"{tally}, too many to validate the model. {reason}")
-    return (f"{tally} and are left out, which may flatter the estimates. Most often: {reason}",)
+        raise ModelselError(reason.after(f"{tally}, too many to validate the model. "))
+    return (
+        reason.after(f"{tally} and are left out, which may flatter the estimates. Most often: "),
+    )
 
 
 def cross_validated(

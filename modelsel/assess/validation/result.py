@@ -26,6 +26,7 @@ from modelsel.display.numbers import percent, plural
 from modelsel.display.table import Table
 from modelsel.errors import ModelselError, choice, listing
 from modelsel.metrics.intervals import Interval, MetricEstimate
+from modelsel.notes import Note
 
 # Past this optimism in the AUC, the bootstrap is known to correct too little.
 _HEAVY_OPTIMISM = 0.07
@@ -93,7 +94,8 @@ class Validation(HeldOut):
         if self.held_out.setting == "loo":
             notes.append("Leave-one-out biases the AUC and calibration, so they are not given.")
         if self.held_out.setting == "bootstrap" and self._optimism("auc") > _HEAVY_OPTIMISM:
-            notes.append('The bootstrap corrects too little for so much optimism: use method="cv".')
+            fact = "The bootstrap corrects too little for so much optimism."
+            notes.append(Note(fact, 'use method="cv".'))
         return tuple(notes)
 
     def _optimism(self, metric: str) -> float:

@@ -10,6 +10,7 @@ from modelsel.assess.judging.judged_rows import classes_of
 from modelsel.core.task import Task
 from modelsel.display.numbers import count, plural
 from modelsel.errors import ModelselError, choice, listing, whole_number
+from modelsel.notes import Note
 from modelsel.resamples import Bootstrap, Folds, fold_labels, spawn_seeds
 
 Resampling = Literal["cv", "bootstrap", "loo"]
@@ -124,11 +125,12 @@ class Scheme:
 
 def _check_folds(task: Task, strata: Ints | None, folds: int) -> None:
     if strata is None:
-        if folds < len(task.rows) < 2 * folds and task.trials is not None:
-            raise ModelselError(
-                f"{len(task.rows)} rows of counts are too few for {folds} folds, since the AUC "
-                f'needs two in each: give folds={max(len(task.rows) // 2, 2)} or method="loo".'
+        if folds < (n := len(task.rows)) < 2 * folds and task.trials is not None:
+            fact = (
+                f"{n} rows of counts are too few for {folds} folds, "
+                "since the AUC needs two in each."
             )
+            raise ModelselError(Note(fact, f'give folds={max(n // 2, 2)} or method="loo".'))
         return
     sizes = np.bincount(strata)
     rarest = min(np.flatnonzero(sizes), key=lambda position: sizes[position])

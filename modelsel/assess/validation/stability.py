@@ -20,6 +20,7 @@ from modelsel.display.result import Result
 from modelsel.display.table import Table
 from modelsel.errors import choice
 from modelsel.interpretation.heading import column_names, outcome_name
+from modelsel.notes import Note
 
 _MOST_SHOWN = 25
 
@@ -168,11 +169,9 @@ class Stability(Result):
     def notes(self) -> tuple[str, ...]:
         if self.is_bootstrap:
             return self.estimation_notes
-        return (
-            "Folds share most of their rows, so they agree more than new studies would. "
-            'method="bootstrap" shows the full spread.',
-            *self.estimation_notes,
-        )
+        fact = "Folds share most of their rows, so they agree more than new studies would."
+        advice = 'method="bootstrap" shows the full spread.'
+        return (Note(fact, advice, joint=". "), *self.estimation_notes)
 
     def _shown(self) -> tuple[pd.DataFrame, list[str]]:
         """The rows of `tidy` most often chosen, with a name for each, and a line on the rest.

@@ -1,4 +1,4 @@
-"""Effects and their intervals, a row each."""
+"""Estimates and their intervals, a row each."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from modelsel.core.fit import Fit, remembered
+from modelsel.core.method import Method
 from modelsel.display.result import Text
 from modelsel.display.table import Table
 from modelsel.errors import ModelselError, choice, flag, fraction
@@ -40,6 +41,10 @@ class LinearFit(Fit):
     @property
     def statistics(self) -> Statistics:
         return Statistics(self)
+
+    @property
+    def method(self) -> Method:
+        return self.statistics.method()
 
     def coefficients(self) -> Coefficients:
         return self.statistics.coefficients()

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import special
 
-from modelsel.arrays import Mask
 from modelsel.errors import listing
 from modelsel.models.glm.statistics import Statistics
+from modelsel.notes import Note
 
 _NOTABLE_DISPERSION = 1.5
 
@@ -15,9 +15,11 @@ _NOTABLE_DISPERSION = 1.5
 def glm_notes(found: Statistics) -> Iterator[str]:
     solution, family = found.solution, found.family
     if solution.aliased.any():
-        yield (
-            f"No estimate for {_named(found, solution.aliased)}: aliased, that is, empty or fully "
-            "determined by earlier terms in these rows."
+        names = found.fit.model.names_of(solution.aliased)
+        yield Note(
+            f"No estimate for {listing(names)}: aliased, that is, empty or fully determined by "
+            "earlier terms in these rows.",
+            columns=found.fit.model.sources_of(names),
         )
     if solution.is_separated:
         yield _separation(found)
@@ -52,26 +54,25 @@ def glm_notes(found: Statistics) -> Iterator[str]:
         )
 
 
-def _named(found: Statistics, coefficients: Mask) -> str:
-    model = found.fit.model
-    return listing(np.array(model.coefficient_names)[model.slots.by_equation(coefficients).any(0)])
-
-
-def _separation(found: Statistics) -> str:
-    limits, family = found.solution.limits, found.family
-    culprits, slots = np.isinf(limits), found.fit.model.slots
-    if slots.intercept and slots.slopes(culprits).any():
-        slots.by_equation(culprits)[:, 0] = False
+def _separation(found: Statistics) -> Note:
+    limits, family, model = found.solution.limits, found.family, found.fit.model
+    infinite = np.isinf(limits)
+    if model.slots.intercept and model.slots.slopes(infinite).any():
+        model.slots.by_equation(infinite)[:, 0] = False
+    culprits, undetermined = model.names_of(infinite), model.names_of(np.isnan(limits))
     outcomes = "zero counts" if family.is_count else "outcomes"
     text = (
-        f"Separation: some {outcomes} are predicted perfectly by {_named(found, culprits)}, so the "
+        f"Separation: some {outcomes} are predicted perfectly by {listing(culprits)}, so the "
         "estimate is infinite and has no Wald interval or p-value."
     )
-    if np.isnan(limits).any():
-        text += f" This leaves {_named(found, np.isnan(limits))} undetermined."
+    if undetermined:
+        text += f" This leaves {listing(undetermined)} undetermined."
+    columns = model.sources_of(culprits + undetermined)
     if family.is_binomial:
-        return f"{text} For finite estimates, use ms.glm with firth=True."
-    return f'{text} Merge sparse levels, or use ci="profile" for a one-sided interval.'
+        cure = "For finite estimates, use ms.glm with firth=True."
+        return Note(text, cure, joint=". ", columns=columns)
+    cure = 'Merge sparse levels, or use ci="profile" for a one-sided interval.'
+    return Note(f"{text} {cure}", columns=columns)
 
 
 def _overdispersion(found: Statistics) -> Iterator[str]:

@@ -8,7 +8,8 @@ import numpy as np
 from modelsel.arrays import Floats
 from modelsel.core.balancing import sandwich_root
 from modelsel.core.fit import Fit, remembered
-from modelsel.display.numbers import count, fixed, number
+from modelsel.core.method import Method
+from modelsel.display.numbers import capitalised, count, fixed, number
 from modelsel.display.progress import progress
 from modelsel.inference.coefficients import Coefficients
 from modelsel.inference.distributions import deviance_test
@@ -182,6 +183,17 @@ class Statistics:
         curve = Profile(self.solution, self.data, firth=self.is_firth)
         with progress(self.solution.rank, "Profiling") as advance:
             return curve.inference(coefficients, level, advance)
+
+    def method(self) -> Method:
+        family = self.family
+        estimator = "quasi-likelihood" if family.is_quasi else "maximum likelihood"
+        estimator = "least squares" if family.is_linear else estimator
+        intervals = "the t distribution" if family.has_dispersion else "Wald's method"
+        intervals += " with sandwich errors over the real rows" * bool(self.fit.model.correction)
+        if self.is_firth:
+            estimator = self.fit.procedure.learner.describe()
+            intervals = "the profile penalised likelihood"
+        return Method(capitalised(family.model_name), family.model_phrase, estimator, intervals)
 
     def describe(self) -> str:
         """The line under a table."""

@@ -1,7 +1,7 @@
 """The Chow-Liu classifier: a tree of dependences among discrete predictors, for each class."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, cast
 
@@ -10,6 +10,7 @@ import pandas as pd
 
 from modelsel.arrays import Floats, Ints, Mask
 from modelsel.core.fit import Fit
+from modelsel.core.method import Method
 from modelsel.core.model import Model, Prediction
 from modelsel.core.predictor_summaries import reader
 from modelsel.core.sample import Sample
@@ -239,6 +240,11 @@ class ChowLiuFit(Fit):
     def _trees(self) -> dict[Any, Tree]:
         trees = cast(ChowLiuEstimate, self.model.estimate).trees
         return dict(zip(self.outcome.classes, trees, strict=True))
+
+    @property
+    def method(self) -> Method:
+        charts = {"trees": "The tree of dependence among the predictors in each class."}
+        return replace(super().method, charts=charts)
 
     def tidy(self) -> pd.DataFrame:
         """A row for each link: `class`, `term`, `parent` and `mutual_information` in nats."""

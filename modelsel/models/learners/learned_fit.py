@@ -1,7 +1,7 @@
 """The result of `learn`: what there is to read in a model without coefficients."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, cast
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 
 from modelsel.arrays import Floats
 from modelsel.core.fit import Fit, remembered
+from modelsel.core.method import Method
 from modelsel.core.model import Prediction
 from modelsel.display.cells import Header, Row
 from modelsel.display.numbers import count, decimals_for, fixed, number, percent
@@ -21,6 +22,7 @@ from modelsel.interpretation.heading import heading, term_names, title, with_lab
 from modelsel.interpretation.rows import Wording
 from modelsel.models.learners.requirements import checks_table_options
 from modelsel.models.learners.sklearn_learner import SklearnEstimate, SklearnLearner
+from modelsel.notes import Note
 from modelsel.solvers.observations import Observations
 
 _MOST_SHUFFLED = 200
@@ -47,6 +49,11 @@ class LearnedFit(Fit):
         return self._estimate.estimator
 
     @property
+    def method(self) -> Method:
+        charts = {"importance": "The rise in held-out error when each term is shuffled."}
+        return replace(super().method, charts=charts, memorises=True)
+
+    @property
     def _measure(self) -> str:
         if not self._estimate.n_classes:
             return "mean squared error"
@@ -55,11 +62,11 @@ class LearnedFit(Fit):
     @property
     def notes(self) -> tuple[str, ...]:
         notes = [*super().notes, *self._estimate.notes]
-        if self._measure == "error rate":
+        if self._estimate.n_classes and not hasattr(self.estimator, "predict_proba"):
             notes.append("This learner gives no probabilities, so measures of them are left out.")
         if len(self.terms) > _MOST_SHUFFLED:
             notes.append(f"Importance is not measured for over {_MOST_SHUFFLED} terms.")
-        return (*notes, "Its fit to its own rows says little: judge it with ms.validate.")
+        return (*notes, Note("Its fit to its own rows says little.", "judge it with ms.validate."))
 
     @remembered
     def importance(self) -> dict[str, float]:
@@ -119,11 +126,11 @@ class LearnedFit(Fit):
         tree, recoding = self.estimator.tree_, self._estimate.recoding
         if tree.children_left[node] < 0 or level > deepest:
             return
-        name, cut = recoding.names[tree.feature[node]], f"{tree.threshold[node]:.6g}"
-        if name in self.model.pipeline.layout.names:
+        (name, category), cut = recoding.names[tree.feature[node]], f"{tree.threshold[node]:.6g}"
+        if category is None:
             rules = f"{name} <= {cut}", f"{name} > {cut}"
         else:
-            rules = name.replace(" is ", " is not ", 1), name
+            rules = f"{name} is not {category}", f"{name} is {category}"
         children = tree.children_left[node], tree.children_right[node]
         for rule, child in zip(rules, children, strict=True):
             size = count(tree.n_node_samples[child])

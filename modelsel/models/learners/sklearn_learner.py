@@ -20,7 +20,7 @@ _ENOUGH_HELD_OUT = 2_000
 
 @dataclass(frozen=True, eq=False)
 class Recoding:
-    """From the design to an estimator's columns, which have these `names`.
+    """From the design to an estimator's columns, each with a name and any level.
 
     Each span of dummies in `factors` gains a column for its reference level, at the end.
     """
@@ -28,7 +28,7 @@ class Recoding:
     factors: tuple[tuple[int, int], ...]
     centre: Floats
     spread: Floats
-    names: tuple[str, ...]
+    names: tuple[tuple[str, str | None], ...]
 
     @classmethod
     def learn(cls, x: Floats, layout: Layout, *, scales: bool, every_level: bool) -> "Recoding":
@@ -38,13 +38,14 @@ class Recoding:
             for term in layout.terms:
                 numeric[term.start : term.stop] &= not all(part.levels for part in term.parts)
             centre, spread = x.mean(axis=0) * numeric, np.where(numeric, x.std(axis=0), 1.0)
-        factors, names = [], list(layout.names)
+        factors = []
+        names: list[tuple[str, str | None]] = [(name, None) for name in layout.names]
         for _, start, stop, (part, *others) in layout.terms:
             if part.kind == "factor" and not others:
-                names[start:stop] = [f"{part.label} is {level}" for level in part.suffixes]
+                names[start:stop] = [(part.label, level) for level in part.suffixes]
                 if every_level and part.reference is not None:
                     factors.append((start, stop))
-                    names.append(f"{part.label} is {part.reference}")
+                    names.append((part.label, part.reference))
         return cls(tuple(factors), centre, spread, tuple(names))
 
     def apply(self, x: Floats) -> Floats:
@@ -104,7 +105,6 @@ class SklearnLearner:
     scales: bool = False
     every_level: bool = False
     has_own_rule: bool = False
-    memorises = True
 
     def learn(self, sample: Sample, seed: int) -> Model:
         model = sample.model(self.estimate(sample, seed))

@@ -1,21 +1,12 @@
 """A report as plain data, which the HTML and Word writers both read."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from modelsel.display.cells import printable
 from modelsel.display.table import Table
-
-_ADVICE_ON_CALLS = re.compile(
-    r'[.:] [^.:]*(?:\bms\.[a-z_]+|\bmethod=")[^.:]*\.$|; [^;]*\b(?:summary|columns)=.*\.$'
-)
-
-
-def for_readers(note: str) -> str:
-    """A note without any closing advice on how to call a function."""
-    return _ADVICE_ON_CALLS.sub(".", note)
+from modelsel.notes import Note
 
 
 @dataclass(frozen=True)
@@ -74,15 +65,17 @@ class Document:
         def finished(block: Block) -> Block:
             match block:
                 case Table():
-                    name, notes = numbered("Table", block.title), map(for_readers, block.notes)
-                    return replace(block, title=name, notes=tuple(notes)).printable()
+                    notes = tuple(Note.of(note).fact for note in block.notes)
+                    return replace(
+                        block, title=numbered("Table", block.title), notes=notes
+                    ).printable()
                 case Figure():
                     caption = numbered("Figure", block.caption)
                     return replace(block, caption=caption, alt=printable(block.alt))
                 case Bullets(lines) | Verbatim(lines):
                     return type(block)(tuple(map(printable, lines)))
                 case Omission(text):
-                    return Omission(printable(for_readers(text)))
+                    return Omission(printable(Note.of(text).fact))
             return printable(block)
 
         done = (Section(each.title, tuple(map(finished, each.blocks))) for each in sections)

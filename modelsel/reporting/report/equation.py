@@ -10,7 +10,7 @@ import numpy as np
 
 from modelsel.arrays import Floats
 from modelsel.core.fit import Fit
-from modelsel.core.model import LinearPredictor
+from modelsel.core.model import LinearPredictor, Pipeline
 from modelsel.errors import ModelselError
 from modelsel.formula import Encoding
 from modelsel.formula.expressions import Call, Expression, calls, label, quote
@@ -66,9 +66,8 @@ def equation(fit: Fit) -> Equation:
                 lines.append(f"    {'-' if slope < 0 else '+'} {abs(slope):.{digits}g} * {column}")
         lines += [*offsets, ""]
     lines += _response(fit, names)
-    expanded = tuple(f"{text} " for text in curves)
-    sentences = replace(pipeline, matrix_maps=()).definitions()
-    definitions = tuple(each for each in sentences if not each.startswith(expanded))
+    rest = {text: learned for text, learned in encoding.learned.items() if text not in curves}
+    definitions = Pipeline(pipeline.column_maps, replace(encoding, learned=rest)).definitions()
     return Equation(tuple(lines), definitions, _key(fit, "\n".join(lines), bool(curves)))
 
 

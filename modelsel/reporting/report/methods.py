@@ -4,51 +4,34 @@ from collections.abc import Iterator
 
 from modelsel.assess.validation.result import Validation
 from modelsel.core.fit import Fit
+from modelsel.core.method import Method
 from modelsel.display.numbers import count, plural
 from modelsel.errors import listing
 from modelsel.formula.expressions import label
 from modelsel.formula.transforms import Spline
-from modelsel.interpretation.heading import outcome_name, term_names, title
+from modelsel.interpretation.heading import outcome_name, term_names
 from modelsel.interpretation.rows import amount
-from modelsel.models.glm.fit import LinearFit
-from modelsel.selection.search.fit import SearchFit
 
 _MOST_NAMED = 30
-
-
-def is_penalised(fit: Fit) -> bool:
-    """Whether it is from `lasso`, whose class would take half a second to import."""
-    return hasattr(fit, "penalty")
-
-
-def selects(fit: Fit) -> bool:
-    return isinstance(fit, SearchFit) or is_penalised(fit)
 
 
 def methods(fit: Fit, validation: Validation | None) -> str:
     """How the model was made and judged, for a paper's methods section."""
     judged = validation.describe() if validation else "Performance was not validated."
-    sentences = (*_model(fit), *_rows(fit), *_fitting(fit), *_splines(fit), judged)
+    sentences = (*_model(fit), *_rows(fit), *_fitting(fit.method), *_splines(fit), judged)
     return " ".join(sentences)
 
 
 def _model(fit: Fit) -> Iterator[str]:
     outcome, formula = fit.outcome, fit.procedure.formula
-    family, name = outcome.family, outcome_name(fit)
+    name = outcome_name(fit)
     if outcome.event is not None:
         name += f" ({outcome.event} versus {outcome.classes[0]})"
     elif outcome.classes:
         name += f" ({listing(outcome.classes, joiner='or', most=12)})"
-    if isinstance(fit, LinearFit) or is_penalised(fit):
-        kind = title(fit).partition(" regression of ")[0]
-        kind = kind if kind.startswith(("Poisson", "Gaussian")) else kind[0].lower() + kind[1:]
-        names_link = family.is_linear or "logistic" in kind or kind == "probit"
-        model = f"{kind} regression" + ("" if names_link else f" with the {family.link} link")
-        yield f"We modelled {name} by {model}."
-    else:
-        yield f"We modelled {name} by {fit.procedure.learner.describe()}."
+    yield f"We modelled {name} by {fit.method.model}."
     terms = term_names(fit, formula.labels)
-    noun = "candidate term" if selects(fit) else "term"
+    noun = "candidate term" if fit.method.selects else "term"
     if terms:
         named = listing(terms, most=_MOST_NAMED)
         subject = f"{noun} was" if len(terms) == 1 else f"{plural(len(terms), noun)} were"
@@ -90,21 +73,13 @@ def _rows(fit: Fit) -> Iterator[str]:
         yield f"Predicted probabilities were {state} for the balancing."
 
 
-def _fitting(fit: Fit) -> Iterator[str]:
-    how = fit.procedure.learner.describe()
-    if is_penalised(fit):
-        yield f"Coefficients were estimated by {how}."
-    if not isinstance(fit, LinearFit):
-        return
-    family = fit.family
-    usual = "quasi-likelihood" if family.is_quasi else "maximum likelihood"
-    fitted = how if fit.statistics.is_firth else "least squares" if family.is_linear else usual
-    if isinstance(fit, SearchFit):
-        yield f"Terms were chosen by {how}, and the chosen model was fitted by {fitted}."
-    else:
-        yield f"The model was fitted by {fitted}."
-    wald = "the t distribution" if family.has_dispersion else "Wald's method"
-    wald += " with sandwich errors over the real rows" * bool(fit.model.correction)
-    source = "the profile penalised likelihood" if fit.statistics.is_firth else wald
-    caveat = ", and do not allow for the selection" * isinstance(fit, SearchFit)
-    yield f"The coefficients' 95% confidence intervals and p-values come from {source}{caveat}."
+def _fitting(method: Method) -> Iterator[str]:
+    fitted = f"fitted by {method.estimator}"
+    if method.penalty is not None:
+        yield f"Coefficients were estimated by {method.estimator}."
+    elif method.search:
+        yield f"Terms were chosen by {method.search}, and the chosen model was {fitted}."
+    elif method.estimator:
+        yield f"The model was {fitted}."
+    if source := method.intervals:
+        yield f"The coefficients' 95% confidence intervals and p-values come from {source}."

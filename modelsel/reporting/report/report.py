@@ -12,8 +12,9 @@ from modelsel.errors import ModelselError
 from modelsel.files import PathLike, expanded, quoted, write_whole
 from modelsel.interpretation.heading import outcome_name, with_labels
 from modelsel.interpretation.rows import Per, Wording
+from modelsel.notes import Note
 from modelsel.reporting.report.document import Document
-from modelsel.reporting.report.sections import Contents, reason
+from modelsel.reporting.report.sections import Contents
 
 _IMAGE_FORMATS = {".html": "svg", ".docx": "png"}
 
@@ -91,15 +92,15 @@ def _suffix(path: PathLike) -> str:
     return suffix
 
 
-def _validated(fit: Fit, given: object) -> tuple[Validation | None, str]:
+def _validated(fit: Fit, given: object) -> tuple[Validation | None, Note]:
     """The validation to report, or else why there is none."""
     if given is False:
-        return None, "Validation was not asked for."
+        return None, Note("Validation was not asked for.")
     if given is True:
         try:
-            return validate(fit), ""
-        except Exception as error:
-            return None, reason(error)
+            return validate(fit), Note("")
+        except ModelselError as refusal:
+            return None, refusal.note
     if not isinstance(given, Validation):
         raise ModelselError(
             "validation must be True, False or a result of ms.validate, "
@@ -110,4 +111,4 @@ def _validated(fit: Fit, given: object) -> tuple[Validation | None, str]:
             "This validation is of another fit: pass ms.validate(fit) for the fit that you are "
             "reporting, or leave out validation=."
         )
-    return given, ""
+    return given, Note("")

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from math import isnan
 from typing import Any
 
 from modelsel.assess.judging.calibration import calibration
 from modelsel.assess.judging.decision_curve import decision_curve
-from modelsel.assess.judging.metric_names import METRICS, figure, with_limits
+from modelsel.assess.judging.metric_names import METRICS, figure, in_prose, with_limits
 from modelsel.assess.judging.roc import roc
 from modelsel.assess.validation.result import Validation
 from modelsel.core.fit import Fit
@@ -19,18 +19,11 @@ from modelsel.errors import ModelselError, listing
 from modelsel.interpretation.heading import effect_scale, heading, term_names, title
 from modelsel.interpretation.rows import Per
 from modelsel.models.glm.fit import LinearFit
+from modelsel.notes import Note
 from modelsel.reporting.report import closing, participants
-from modelsel.reporting.report.document import (
-    Block,
-    Bullets,
-    Figure,
-    Omission,
-    Section,
-    Verbatim,
-    for_readers,
-)
+from modelsel.reporting.report.document import Block, Bullets, Figure, Omission, Section, Verbatim
 from modelsel.reporting.report.equation import equation
-from modelsel.reporting.report.methods import is_penalised, methods, selects
+from modelsel.reporting.report.methods import methods
 from modelsel.reporting.tables import side_by_side
 from modelsel.selection.search.fit import SearchFit
 
@@ -41,19 +34,12 @@ _MOST_CURVES = 6
 
 
 def attempt(what: str, make: Callable[[], Block | list[Block]]) -> list[Block]:
-    """What `make` gives, or else a sentence that says why there is no `what`."""
+    """What `make` gives or, if it refuses, a sentence that says why. A fault is not caught."""
     try:
         made = make()
-    except Exception as error:
-        return [Omission(f"There is no {what}. {reason(error)}")]
+    except ModelselError as refusal:
+        return [Omission(refusal.note.after(f"There is no {what}. "))]
     return made if isinstance(made, list) else [made]
-
-
-def reason(error: Exception) -> str:
-    if isinstance(error, ModelselError):
-        return str(error)
-    # A library's own message could quote the data.
-    return f"The computation failed with {type(error).__name__}."
 
 
 def _first_rows(table: Table, most: int = _MOST_ROWS) -> Table:
@@ -69,7 +55,7 @@ class Contents:
 
     fit: Fit
     validation: Validation | None
-    unvalidated: str
+    unvalidated: Note
     per: Per
     image_format: str
 
@@ -79,7 +65,7 @@ class Contents:
             "Methods": lambda: [methods(self.fit, self.validation)],
             "Participants": self._participants,
             "Selection": self._selection,
-            "Effects" if self._has_coefficients else "Model": self._effects,
+            "Effects" if self.fit.has_coefficients else "Model": self._effects,
             "Performance": self._performance,
             "Stability": self._stability,
             "Prediction equation": self._equation,
@@ -96,13 +82,9 @@ class Contents:
         return self.fit.cohort.labels
 
     @property
-    def _has_coefficients(self) -> bool:
-        return isinstance(self.fit, LinearFit) or is_penalised(self.fit)
-
-    @property
     def _is_adjusted(self) -> bool:
         """Whether the model's estimates differ from crude ones."""
-        return len(self.fit.terms) > (0 if is_penalised(self.fit) else 1)
+        return len(self.fit.terms) > (self.fit.method.penalty is None)
 
     @cached_property
     def _identifiers(self) -> list[str]:
@@ -127,12 +109,16 @@ class Contents:
         width, height = drawing.get_figure(root=True).get_size_inches()
         return Figure(image_bytes(drawing, self.image_format, dpi=300), width, height, caption, alt)
 
+    def _charts(self, alt: Callable[[str], str]) -> list[Block]:
+        """Those that show how the model was found, each described by `alt` of its caption."""
+        fit: Any = self.fit
+        charts = self.fit.method.charts.items()
+        return [self._figure(fit.plot(kind), caption, alt(caption)) for kind, caption in charts]
+
     def _summary(self) -> list[Block]:
         fit = self.fit
-        method = "Penalised regression" if is_penalised(fit) else "Model"
-        name = title(fit, method=None if isinstance(fit, LinearFit) else method)
         lines = [
-            " ".join([f"{name}.", *heading(fit, family=False)]),
+            " ".join([f"{title(fit, method=fit.method.name)}.", *heading(fit, family=False)]),
             f"Terms in the final model: {self._chosen}.",
         ]
         if self.validation is None:
@@ -142,7 +128,8 @@ class Contents:
         if "r2" in shown and fit.procedure.formula.offsets:
             shown.remove("r2")  # It would credit the predictors with what the offset explains.
         figures = (
-            f"{METRICS[name].label.replace('Cal', 'cal')} {with_limits(name, estimates[name])}"
+            f"{in_prose(name) if shown else METRICS[name].label} "
+            f"{with_limits(name, estimates[name])}"
             for name in shown or estimates
             if not isnan(estimates[name].estimate)
         )
@@ -161,39 +148,24 @@ class Contents:
         ]
 
     def _selection(self) -> list[Block]:
-        fit: Any = self.fit
-        chosen = f"The terms chosen are: {self._chosen}."
+        fit, chosen = self.fit, f"The terms chosen are: {self._chosen}."
         if isinstance(fit, SearchFit):
             path = _first_rows(fit.path_table(), _MOST_ROWS if fit.is_stepwise else _MOST_MODELS)
-            caption = "The criterion at each step of the search, with the chosen model marked."
-            if not fit.is_stepwise:
-                caption = "The terms in each of the leading models, from the best down."
-            alt = f"Chart of the search. {chosen}"
-            return [path, *attempt("chart", lambda: self._figure(fit.plot(), caption, alt))]
-        if not is_penalised(fit):
+            chart = partial(self._charts, lambda _: f"Chart of the search. {chosen}")
+            return [path, *attempt("chart", chart)]
+        if (penalty := fit.method.penalty) is None:
             return []
         self._require_anonymity()
-        kept = (
-            f"The penalty was {number(fit.penalty)}, which kept {plural(len(fit.terms), 'term')}."
-        )
-        captions = {
-            "cv": "Cross-validated performance by penalty, with one standard error either side.",
-            "path": "The coefficients of the standardised predictors as the penalty changes.",
-        }
-
-        def charts() -> list[Block]:
-            return [
-                self._figure(fit.plot(kind), caption, f"Chart. {caption} {kept} {chosen}")
-                for kind, caption in captions.items()
-            ]
-
+        kept = f"The penalty was {number(penalty)}, which kept {plural(len(fit.terms), 'term')}."
+        charts = partial(self._charts, lambda caption: f"Chart. {caption} {kept} {chosen}")
         return [kept, *attempt("chart of the penalty", charts)]
 
     def _effects(self) -> list[Block]:
         fit: Any = self.fit
         self._require_anonymity()
-        if not self._has_coefficients:
-            return [_first_rows(fit.table()), *attempt("chart of the model", self._model_chart)]
+        if not fit.has_coefficients:
+            chart = partial(self._charts, "Chart of the table above. {}".format)
+            return [_first_rows(fit.table()), *attempt("chart of the model", chart)]
         tables: list[Block] = []
         if self._is_adjusted:
             tables = attempt("column of crude estimates", self._crude_and_adjusted)
@@ -236,17 +208,10 @@ class Contents:
             f"Forest plot of the {shown} for {self._chosen}. The table above has the same numbers.",
         )
 
-    def _model_chart(self) -> Figure:
-        fit: Any = self.fit
-        caption = "The tree of dependence among the predictors in each class."
-        if hasattr(type(fit), "importance"):
-            caption = "The rise in held-out error when each term is shuffled."
-        return self._figure(fit.plot(), caption, f"Chart of the table above. {caption}")
-
     def _performance(self) -> list[Block]:
         checked, outcome = self.validation, self.fit.outcome
         if checked is None:
-            return [Omission(f"There are no estimates of performance. {self.unvalidated}")]
+            return [Omission(self.unvalidated.after("There are no estimates of performance. "))]
         blocks: list[Block] = [replace(checked.table(), footer=()), checked.reading]
         has_classes = outcome.kind in ("binary", "multiclass")
         if has_classes:
@@ -285,12 +250,11 @@ class Contents:
     def _stability(self) -> list[Block]:
         checked = self.validation
         if checked is None or checked.resampled is None:
-            why = self.unvalidated or "It needs resampling, and the validation used new data."
-            return (
-                [Omission(f"There is no estimate of stability. {why}")] if selects(self.fit) else []
-            )
+            why = self.unvalidated or Note("It needs resampling, and the validation used new data.")
+            omission = Omission(why.after("There is no estimate of stability. "))
+            return [omission] if self.fit.method.selects else []
         stability = checked.resampled
-        if not (selects(self.fit) or stability.selects):
+        if not (self.fit.method.selects or stability.selects):
             return []
         self._require_anonymity()
         caption = "How often each term was chosen when the whole procedure was repeated."
@@ -310,7 +274,8 @@ class Contents:
         return [key, Verbatim(lines), *([Bullets(facts)] if facts else [])]
 
     def _cautions(self) -> list[Block]:
-        notes = [note for note in self.fit.notes if not any(n in note for n in self._identifiers)]
+        hidden = set(self._identifiers)
+        notes = [note for note in self.fit.notes if hidden.isdisjoint(Note.of(note).columns)]
         notes += self._sample_size.notes if self.fit.study else ()
         if self.validation is None:
             notes.append("Performance was not validated, so nothing here shows that it predicts.")
@@ -319,7 +284,7 @@ class Contents:
         if self.validation is None or self.validation.scheme:
             notes.append("This report includes no validation on data from another place or time.")
         notes.append("The model describes associations, which need not be causes.")
-        return [Bullets(tuple(dict.fromkeys(map(for_readers, notes))))]
+        return [Bullets(tuple(dict.fromkeys(Note.of(note).fact for note in notes)))]
 
 
 def _where(checked: Validation) -> str:

@@ -29,6 +29,7 @@ from modelsel.interpretation.table import (
 )
 from modelsel.models.glm.crude import crude_fits, predictor_groups
 from modelsel.models.glm.fit import LinearFit
+from modelsel.notes import Note
 
 CRUDE = "Crude"
 
@@ -255,7 +256,7 @@ def _notes(models: Sequence[_Model], own: Sequence[_Model]) -> tuple[str, ...]:
         fit = model.wording.fit
         names = listing(model.wording.term_name(block.term) for block in model.wording.blocks)
         for note in fit.notes:
-            yield note if note in shared else f"{names} alone. {note}"
+            yield note if note in shared else Note.of(note).after(f"{names} alone. ")
 
     return _by_model(_gathered(models, notes_of))
 
@@ -333,5 +334,5 @@ def _by_model(texts: Mapping[str, Sequence[str]], *, join: bool = False) -> tupl
     for sentence, names in owners.items():
         opening = f"{listing(names)}:" if len(names) < len(texts) else ""
         key = (opening, "" if join else sentence)
-        lines[key] = f"{lines.get(key, opening)} {sentence}".lstrip()
+        lines[key] = Note.of(sentence).after(f"{lines.get(key, opening)} ".lstrip())
     return tuple(lines.values())

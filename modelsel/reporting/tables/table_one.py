@@ -15,6 +15,7 @@ from modelsel.errors import ModelselError, choice, flag, whole_number
 from modelsel.formula import Column, Columns, Factor
 from modelsel.formula.columns import no_such_column
 from modelsel.formula.factors import as_factor, gaps
+from modelsel.notes import Note
 from modelsel.reporting.tables import group_tests
 from modelsel.reporting.tables.characteristics import MOMENTS, SUMMARIES, Characteristic, TableOne
 
@@ -92,7 +93,7 @@ def table_one(
             asked = choice("summary", chosen[name], SUMMARIES) if name in chosen else None
             named = columns is not None or asked is not None
             if reason := _unsuitable(frame.iloc[:, headers.index(name)], typed, asked, named):
-                notes.append(f"{name} is left out. {reason}")
+                notes.append(Note.of(reason).after(f"{name} is left out. "))
                 continue
             kind = asked or _summary_for(column, usual)
             ruled |= kind == "median" and not (asked or usual)
@@ -102,9 +103,8 @@ def table_one(
                 _describe(name, shown.get(name, name), kind, parts, overall, seed)
             )
     if not characteristics:
-        raise ModelselError(
-            " ".join(["No column is left to describe; name some in columns=.", *notes])
-        )
+        advice = " ".join(["name some in columns=.", *notes])
+        raise ModelselError(Note("No column is left to describe.", advice, joint="; "))
     return TableOne(
         None if by is None else shown.get(by, by),
         ("Overall",) * overall + groups.levels,
@@ -169,7 +169,8 @@ def _unsuitable(series: pd.Series, typed: Columns, asked: str | None, named: boo
     if pd.api.types.infer_dtype(series).startswith(("date", "period")):
         return "It holds dates."
     if not named and _ID_NAME.search(name):
-        return "Its name suggests an identifier; if it is none, list it in columns=."
+        advice = "if it is none, list it in columns=."
+        return Note("Its name suggests an identifier.", advice, joint="; ")
     if asked in ("mean", "median") or not (asked or isinstance(column, Factor)):
         return ""
     if not asked and typed.text.get(name):
@@ -178,7 +179,8 @@ def _unsuitable(series: pd.Series, typed: Columns, asked: str | None, named: boo
     if distinct == known > 1 or distinct > max(known / 2, _MOST_CODES):
         return f"With {distinct:,} different values in {known:,} rows, it could identify people."
     if distinct > _MOST_LEVELS and not asked:
-        return f"It has {distinct:,} levels; to list them all, give summary={{{name!r}: 'count'}}."
+        advice = f"to list them all, give summary={{{name!r}: 'count'}}."
+        return Note(f"It has {distinct:,} levels.", advice, joint="; ")
     return ""
 
 

@@ -11,6 +11,7 @@ import pandas as pd
 
 from modelsel.arrays import Floats, Ints
 from modelsel.core.fit import Fit, remembered
+from modelsel.core.method import Method
 from modelsel.display.numbers import count, number, plural
 from modelsel.display.result import Text
 from modelsel.display.table import Table
@@ -20,6 +21,7 @@ from modelsel.interpretation.heading import column_names
 from modelsel.interpretation.rows import Per, Wording
 from modelsel.interpretation.sentences import explain
 from modelsel.interpretation.table import Effects, tabulate
+from modelsel.notes import Note
 from modelsel.options import INTERVAL_OPTIONS, checks_options
 from modelsel.selection.lasso.cross_validation import MEASURES
 from modelsel.selection.lasso.learner import LassoEstimate, LassoLearner, TunedPath, separating
@@ -47,6 +49,15 @@ class LassoFit(Fit):
     def penalty(self) -> float:
         """This fit's lambda."""
         return self._estimate.penalty
+
+    @property
+    def method(self) -> Method:
+        charts = {
+            "cv": "Cross-validated performance by penalty, with one standard error either side.",
+            "path": "The coefficients of the standardised predictors as the penalty changes.",
+        }
+        model, how = self.outcome.family.model_phrase, self._learner.describe()
+        return Method("Penalised regression", model, how, penalty=self.penalty, charts=charts)
 
     @property
     def gamma(self) -> float:
@@ -177,10 +188,11 @@ class LassoFit(Fit):
         if lost := [label for label in self._learner.keep if label not in self.model.terms]:
             notes.append(f"A preparation step removed {listing(lost)}, in spite of keep=.")
         if self.separated:
-            notes.append(
+            text = (
                 f"Without the penalty {listing(self.separated)} would be infinite (separation), "
                 "so the sizes of the relaxed coefficients are arbitrary: use relax=False."
             )
+            notes.append(Note(text, columns=self.model.sources_of(self.separated)))
         given = self._record.lambdas
         if given and self._learner.is_tuned and self.lambda_min == given[-1] > 0:
             notes.append("The smallest of lambdas= did best, so a smaller one might do better.")

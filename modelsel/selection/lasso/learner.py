@@ -12,6 +12,7 @@ from modelsel.core.sample import Sample
 from modelsel.display.numbers import number
 from modelsel.display.progress import progress
 from modelsel.errors import ModelselError, listing
+from modelsel.notes import Note
 from modelsel.resamples import spawn_seeds
 from modelsel.selection.lasso.cross_validation import MEASURES, CrossValidation, held_out_loss
 from modelsel.solvers.blocks import cores
@@ -139,10 +140,8 @@ class LassoLearner:
     def learn(self, sample: Sample, seed: int) -> Model:
         problem = self._problem(sample)
         if not problem.penalised.any():
-            raise ModelselError(
-                "No term is left to penalise: add candidates to the formula, keep fewer, "
-                "or use ms.glm."
-            )
+            advice = "add candidates to the formula, keep fewer, or use ms.glm."
+            raise ModelselError(Note("No term is left to penalise.", advice))
         free = ~problem.penalised | (self.lambdas is not None and self.lambdas[-1] == 0)
         if names := separating(sample, free):
             raise ModelselError(

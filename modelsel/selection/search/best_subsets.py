@@ -12,6 +12,7 @@ from modelsel.core.sample import Sample
 from modelsel.display.progress import progress
 from modelsel.errors import ModelselError, choice, whole_number
 from modelsel.models.glm.fit import LinearFit
+from modelsel.notes import Note
 from modelsel.options import checks_options
 from modelsel.selection.kept_terms import checked_limits
 from modelsel.selection.search.arguments import checked_criterion, study_to_search
@@ -57,8 +58,9 @@ class BestSubsets(Search):
         scores = np.array([score(model.misfit, model.rank) for model in path])
         return problem.model(path, int(np.argmax(scores <= scores.min() + TIE)), notes)
 
-    def describe(self) -> str:
-        return self.phrase(_NAMES[self.method])
+    @property
+    def name(self) -> str:
+        return _NAMES[self.method]
 
     def _search(
         self, problem: SearchProblem, n_best: int, tick: Tick
@@ -141,10 +143,8 @@ def _check_term_count(sample: Sample, n_kept: int) -> None:
     else:
         most, kind = MOST_GLM_TERMS, f"for a {sample.family.name} model"
     if (count := len(sample.layout.terms) - n_kept) > most:
-        raise ModelselError(
-            f"An exhaustive search of {count:,} terms is past the limit of {most} {kind}: "
-            'use method="forward", or ms.lasso.'
-        )
+        fact = f"An exhaustive search of {count:,} terms is past the limit of {most} {kind}."
+        raise ModelselError(Note(fact, 'use method="forward", or ms.lasso.'))
 
 
 @checks_options("ms.subsets")

@@ -1,5 +1,6 @@
 """The result of a search: the chosen model, and the path that led to it."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -9,13 +10,15 @@ import numpy as np
 import pandas as pd
 
 from modelsel.arrays import Floats, Ints
+from modelsel.core.method import Method
 from modelsel.display.cells import Header, Row
-from modelsel.display.numbers import count, decimals_for, fixed, number, plural
+from modelsel.display.numbers import capitalised, count, decimals_for, fixed, number, plural
 from modelsel.display.table import Table
 from modelsel.errors import ModelselError, choice, listing
 from modelsel.interpretation.heading import outcome_name, term_names, with_labels
 from modelsel.interpretation.rows import Wording
 from modelsel.models.glm.fit import LinearFit
+from modelsel.notes import Note
 from modelsel.selection.search.problem import CRITERIA, SearchEstimate, SearchPath
 
 _SCALES = CRITERIA | {"cv": "CV deviance"}
@@ -25,15 +28,21 @@ _MOST_DRAWN_TERMS = 60
 
 
 @dataclass(frozen=True)
-class Search:
+class Search(ABC):
     """The settings that every search has."""
 
     criterion: str
     keep: tuple[str, ...]
     max_terms: int | None
 
-    def phrase(self, name: str) -> str:
-        parts = [f"{name} by {CRITERIA.get(self.criterion, 'cross-validation')}"]
+    is_stepwise = False
+
+    @property
+    @abstractmethod
+    def name(self) -> str: ...
+
+    def describe(self) -> str:
+        parts = [f"{self.name} by {CRITERIA.get(self.criterion, 'cross-validation')}"]
         if self.keep:
             parts.append(f"always keeping {listing(self.keep)}")
         if self.max_terms is not None:
@@ -50,12 +59,26 @@ class SearchFit(LinearFit):
         return cast(SearchEstimate, self.model.estimate).path
 
     @property
+    def _search(self) -> Search:
+        return cast(Search, self.procedure.learner)
+
+    @property
     def criterion(self) -> str:
-        return cast(Search, self.procedure.learner).criterion
+        return self._search.criterion
 
     @property
     def is_stepwise(self) -> bool:
-        return hasattr(self.procedure.learner, "direction")
+        return self._search.is_stepwise
+
+    @property
+    def method(self) -> Method:
+        usual = super().method
+        chart = {"grid": "The terms in each of the leading models, from the best down."}
+        if self.is_stepwise:
+            caption = "The criterion at each step of the search, with the chosen model marked."
+            chart = {"path": caption}
+        intervals = f"{usual.intervals}, and do not allow for the selection"
+        return replace(usual, search=self._search.describe(), intervals=intervals, charts=chart)
 
     @cached_property
     def _named(self) -> SearchPath:
@@ -76,9 +99,10 @@ class SearchFit(LinearFit):
 
     @property
     def notes(self) -> tuple[str, ...]:
-        caveat = (
-            "Intervals and p-values ignore the search, so they overstate the evidence. "
-            "ms.validate repeats the search to measure performance honestly."
+        caveat = Note(
+            "Intervals and p-values ignore the search, so they overstate the evidence.",
+            "ms.validate repeats the search to measure performance honestly.",
+            joint=". ",
         )
         return (*super().notes, *self.record.notes, caveat)
 
@@ -89,9 +113,8 @@ class SearchFit(LinearFit):
         record = shown._named
         chosen = set(record.terms[record.chosen])
         left_out = [term for term in record.candidates if term not in chosen]
-        method = self.procedure.learner.describe()
         search = (
-            f"{method[0].upper()}{method[1:]}: {count(len(chosen))} of "
+            f"{capitalised(self.method.search)}: {count(len(chosen))} of "
             f"{plural(len(record.candidates), 'candidate term')} chosen."
         )
         footer = [f"Left out: {listing(left_out)}."] if left_out else []
@@ -126,8 +149,7 @@ class SearchFit(LinearFit):
         return [f"Start: {plural(len(terms[0]), 'term')}", *moves]
 
     def _title(self) -> str:
-        name = self.procedure.learner.describe().partition(" by ")[0]
-        return f"{name.capitalize()} for {outcome_name(self)}"
+        return f"{self._search.name.capitalize()} for {outcome_name(self)}"
 
     def path_table(self) -> Table:
         """The search set out for a reader: each step, or each retained model from the best down.
@@ -154,7 +176,7 @@ class SearchFit(LinearFit):
             for at in order
         )
         fit = "RSS" if self.family.is_linear else "Deviance"
-        headers = map(Header, ("df", fit, scale[0].upper() + scale[1:], headings[1]))
+        headers = map(Header, ("df", fit, capitalised(scale), headings[1]))
         return Table(
             self._title(),
             (Header(headings[0], "left"), *headers),

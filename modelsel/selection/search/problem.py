@@ -14,6 +14,7 @@ from modelsel.core.sample import Sample
 from modelsel.display.numbers import plural
 from modelsel.errors import ModelselError, listing
 from modelsel.models.glm.learner import LinearEstimate, solve_sample
+from modelsel.notes import Note
 from modelsel.solvers import criteria
 from modelsel.solvers.basis import GLM_TOLERANCE, LM_TOLERANCE
 from modelsel.solvers.observations import Observations
@@ -177,10 +178,11 @@ class SearchProblem:
     ) -> tuple[list[Submodel], list[str]]:
         """The models along a stepwise search, and any reason why it stopped early."""
         if direction == "backward" and not self.geometry.is_regular and self._full is None:
-            raise ModelselError(
+            fact = (
                 "A backward search starts from the model with every candidate, which these "
-                f"{self.nobs:,} rows cannot fit: search forward, or use ms.lasso."
+                f"{self.nobs:,} rows cannot fit."
             )
+            raise ModelselError(Note(fact, "search forward, or use ms.lasso."))
         path: list[Submodel] = []
         for model in walk(self.scorer, self.scope, score, direction, tick, to_the_end=to_the_end):
             if path and model.rank > path[-1].rank and self.scope.overfits(model):
@@ -200,10 +202,9 @@ class SearchProblem:
             if model.rank <= self.scope.max_rank:
                 flaw += f", such as the one with {listing(self.labels(model.terms))},"
             return f"Models that {flaw} were left out. Give max_terms= to include them."
-        return (
-            f"The search stopped before adding {self.labels(model.terms[-1:])[0]}, because the "
-            f"model would {flaw}. Give max_terms= to go further, or use ms.lasso."
-        )
+        (last,) = self.labels(model.terms[-1:])
+        fact = f"The search stopped before adding {last}, because the model would {flaw}."
+        return Note(fact, "Give max_terms= to go further, or use ms.lasso.", joint=". ")
 
     def solve(self, model: Submodel) -> tuple[Pipeline, Solution]:
         """A model fitted in full."""

@@ -26,14 +26,17 @@ _NAMES = {
 class Stepwise(Search):
     direction: str
 
+    is_stepwise = True
+
     def learn(self, sample: Sample, seed: int) -> Model:
         problem = SearchProblem(sample, self.keep, self.max_terms)
         with progress(None, "Fitting candidate models") as tick:
             path, notes = problem.walk(self.direction, problem.score(self.criterion), tick)
         return problem.model(path, len(path) - 1, notes)
 
-    def describe(self) -> str:
-        return self.phrase(_NAMES[self.direction])
+    @property
+    def name(self) -> str:
+        return _NAMES[self.direction]
 
 
 @checks_options("ms.step")
