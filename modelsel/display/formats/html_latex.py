@@ -36,7 +36,10 @@ vertical-align:top;text-align:left!important}
 .ms-table .ms-grid .gt_indent_1{padding-left:1.8em}
 .ms-table .ms-grid .gt_indent_2{padding-left:3em}"""
 
-_PAGE = """\
+_PAGE_STYLE = """\
+:root{color-scheme:light dark;font-family:system-ui,sans-serif}
+body{margin:1rem auto;padding:0 1rem;max-width:64rem}"""
+PAGE = """\
 <!DOCTYPE html>
 <html lang="en">
 <head>
@@ -44,8 +47,7 @@ _PAGE = """\
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <link rel="icon" href="data:,">
 <title>{title}</title>
-<style>:root{{color-scheme:light dark;font-family:system-ui,sans-serif}}
-body{{margin:1rem auto;padding:0 1rem;max-width:64rem}}</style>
+<style>{style}</style>
 </head>
 <body>
 {body}
@@ -106,7 +108,7 @@ def to_html(table: Cells, *, styled: bool = True) -> str:
 
 def to_page(table: Cells) -> str:
     """A whole HTML page that needs no other file."""
-    return _PAGE.format(title=escape(table.title or "Table"), body=to_html(table))
+    return PAGE.format(title=escape(table.title or "Table"), style=_PAGE_STYLE, body=to_html(table))
 
 
 def to_latex(table: Cells) -> str:

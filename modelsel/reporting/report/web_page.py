@@ -47,17 +47,10 @@ def to_html(document: Document) -> bytes:
         links.append(f'<a href="#{anchor}">{name}</a>')
         sections += [f'<section id="{anchor}">', f"<h2>{name}</h2>"]
         sections += [*map(_markup, section.blocks), "</section>"]
-    lines = [
-        '<!DOCTYPE html>\n<html lang="en">\n<head>\n<meta charset="utf-8">',
-        '<meta name="viewport" content="width=device-width, initial-scale=1">',
-        '<link rel="icon" href="data:,">',
-        f"<title>{escape(document.title)}</title>",
-        f"<style>\n{html_latex.STYLE}\n{_STYLE}\n</style>\n</head>\n<body>",
-        f"<h1>{escape(document.title)}</h1>",
-        *('<nav aria-label="Contents">', *links, "</nav>"),
-        *("<main>", *sections, "</main>\n</body>\n</html>\n"),
-    ]
-    return "\n".join(lines).encode()
+    title, style = escape(document.title), f"\n{html_latex.STYLE}\n{_STYLE}\n"
+    contents = ['<nav aria-label="Contents">', *links, "</nav>"]
+    body = "\n".join([f"<h1>{title}</h1>", *contents, "<main>", *sections, "</main>"])
+    return html_latex.PAGE.format(title=title, style=style, body=body).encode()
 
 
 def _markup(block: Block) -> str:
