@@ -23,17 +23,10 @@ def to_markdown(table: Cells) -> str:
     for row in table.rows:
         label, *cells = map(_escaped, row.cells)
         rows.append(["&emsp;" * row.indent + label, *cells])
-    return (
-        "\n\n".join(
-            [
-                *(f"**{title}**" for title in _paragraphs([table.title])),
-                *_paragraphs(table.subtitle),
-                "\n".join(f"| {' | '.join(cells)} |" for cells in rows),
-                *_paragraphs(table.small_print),
-            ]
-        )
-        + "\n"
-    )
+    titles = [f"**{title}**" for title in _paragraphs([table.title])]
+    grid = "\n".join(f"| {' | '.join(cells)} |" for cells in rows)
+    blocks = [*titles, *_paragraphs(table.subtitle), grid, *_paragraphs(table.small_print)]
+    return "\n\n".join(blocks) + "\n"
 
 
 def to_csv(table: Cells) -> str:

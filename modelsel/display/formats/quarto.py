@@ -41,12 +41,10 @@ def _typst(table: Cells, widths: list[int]) -> str:
         for header in table.headers
     ]
     head.append("table.hline(stroke: 0.4pt)")
-    rows = [
-        ", ".join(
-            [f"pad(left: {row.indent}em, {_string(row.cells[0])})", *map(_string, row.cells[1:])]
-        )
-        for row in table.rows
-    ]
+    rows = []
+    for row in table.rows:
+        label, *cells = map(_string, row.cells)
+        rows.append(", ".join([f"pad(left: {row.indent}em, {label})", *cells]))
     grid = [
         "table(stroke: none, inset: (x: 3pt, y: 3pt)",
         f"columns: ({''.join(f'{(width + GAP) / line:.2%},' for width in widths)})",
