@@ -11,7 +11,6 @@ import matplotlib as mpl
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 from matplotlib.text import Text
@@ -119,7 +118,10 @@ def _settle(ax: Axes) -> None:
     """Make now, as plain text, the tick labels that matplotlib would make when it draws."""
     for each in (ax, *ax.child_axes):
         for axis in (each.xaxis, each.yaxis):
-            _plain_logarithms(axis)
+            if isinstance(axis.get_major_formatter(), LogFormatterMathtext):
+                axis.set_major_formatter(_PlainLog())
+            if isinstance(axis.get_minor_formatter(), LogFormatterMathtext):
+                axis.set_minor_formatter(_PlainLog())
             axis.get_major_ticks()
     key = ax.get_legend()
     for text in (ax.xaxis.label, ax.yaxis.label, *(key.get_texts() if key else ())):
@@ -136,13 +138,6 @@ class _PlainLog(LogFormatter):
 
     def __call__(self, x: float, pos: int | None = None) -> str:
         return f"{x:,g}" if super().__call__(x, pos) else ""
-
-
-def _plain_logarithms(axis: Axis) -> None:
-    if isinstance(axis.get_major_formatter(), LogFormatterMathtext):
-        axis.set_major_formatter(_PlainLog())
-    if isinstance(axis.get_minor_formatter(), LogFormatterMathtext):
-        axis.set_minor_formatter(_PlainLog())
 
 
 def set_title(ax: Axes, title: str) -> None:

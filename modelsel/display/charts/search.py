@@ -58,9 +58,8 @@ def subsets_chart(
             ax.pcolormesh(
                 ranks, cmap=_SHADES, vmin=0, vmax=max(n_models - 1, 1), edgecolor="white", lw=1.5
             )
-        ax.set_xticks(np.arange(n_terms) + 0.5, names, rotation=50, ha="right", va="center")
-        for name in ax.get_xticklabels():
-            name.set_rotation_mode("anchor")
+        middles = np.arange(n_terms) + 0.5
+        ax.set_xticks(middles, names, rotation=50, rotation_mode="anchor", ha="right", va="center")
         ax.set_yticks(np.arange(n_models) + 0.5, values)
         ax.tick_params(length=0, pad=6)
         ax.spines[:].set(visible=True, color=GREY, linewidth=0.6)
