@@ -1,5 +1,6 @@
 """From the words on a command line to frames, steps and fits."""
 
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 import modelsel as ms
@@ -24,16 +25,10 @@ _STEPS = ("impute", "discretize", "prune", "screen", "scale", "pca", "balance")
 def load_data(source: str, reading: Reading, *, quiet: bool = False) -> "pd.DataFrame":
     if source.startswith("example:"):
         return getattr(ms.datasets, choice("example", source.removeprefix("example:"), _EXAMPLES))()
-    frame = ms.read(
-        source,
-        header=False if reading.no_header else reading.header,
-        sheet=reading.sheet,
-        encoding=reading.encoding,
-        sep=reading.sep,
-        decimal=reading.decimal,
-        dayfirst=reading.dayfirst,
-        na=reading.na,
-    )
+    options = asdict(reading)
+    if options.pop("no_header"):
+        options["header"] = False
+    frame = ms.read(source, **options)
     for note in () if quiet else frame.attrs.get("notes", ()):
         complain(f"Note: {note}")
     return frame
