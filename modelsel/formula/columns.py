@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -12,7 +12,7 @@ import pandas as pd
 
 from modelsel.arrays import Floats, Ints, Mask
 from modelsel.errors import ModelselError, hint
-from modelsel.formula.factors import Column, Factor, gaps, look_up, spelt_number
+from modelsel.formula.factors import Column, Factor, gaps, is_text, look_up, spelt_number
 
 _WORTH_SHARING = 100_000  # cells; fewer are copied faster than their storage can be examined
 _LARGEST = 1e70  # a variance of squares, with its fourth powers, must not overflow
@@ -63,7 +63,7 @@ class Columns:
             loose[name] = column = _convert(series, kind, name)
             if kind in ("dates", "durations"):
                 times[name] = kind
-            elif kind == "other" and _is_text(column):
+            elif kind == "other" and is_text(column):
                 text[name] = problems.get(name, "")
         with np.errstate(all="ignore"):
             # Not a product with ones, which would leave BLAS's threads spinning through the fit.
@@ -108,15 +108,13 @@ class Columns:
 
     def replace(self, arrays: Mapping[str, Column]) -> "Columns":
         """With these columns added, or in place of their namesakes."""
-        return Columns(
-            (*self.names, *(name for name in arrays if name not in self)),
-            self.block,
-            {name: at for name, at in self.positions.items() if name not in arrays},
-            {**self.loose, **arrays},
-            self.gappy.difference(arrays) | {name for name in arrays if gaps(arrays[name]).any()},
-            self.text,
-            self.times,
-            self.owner,
+        with_gaps = {name for name in arrays if gaps(arrays[name]).any()}
+        return replace(
+            self,
+            names=(*self.names, *(name for name in arrays if name not in self)),
+            positions={name: at for name, at in self.positions.items() if name not in arrays},
+            loose={**self.loose, **arrays},
+            gappy=self.gappy.difference(arrays) | with_gaps,
         )
 
     def missing(self, names: Iterable[str]) -> Mask:
@@ -254,10 +252,6 @@ def _convert(series: pd.Series, kind: str, name: str) -> Column:
 
 def _days(spans: Any) -> Floats:
     return spans / np.timedelta64(1, "D")
-
-
-def _is_text(column: Column) -> bool:
-    return isinstance(column, Factor) and any(isinstance(value, str) for value in column.values)
 
 
 def _with_gaps(columns: Mapping[str, Column], index: pd.Index) -> frozenset[str]:

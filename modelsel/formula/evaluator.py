@@ -29,6 +29,8 @@ from modelsel.formula.factors import (
     Factor,
     as_factor,
     gaps,
+    is_logical,
+    is_text,
     level_text,
     look_up,
     spelt_number,
@@ -154,9 +156,9 @@ class Evaluator:
         if isinstance(value, Factor):
             if isinstance(node, str):
                 return self.columns.numeric(node)
-            if _is_logical(value):
+            if is_logical(value):
                 return look_up(value.codes, value.values, np.nan)
-        elif not _is_text(value):
+        elif not is_text(value):
             return value
         raise ModelselError(f"{label(node)} is not a number; put one in its place.")
 
@@ -226,20 +228,18 @@ class Evaluator:
             settled = (args[0] == decisive) | (args[1] == decisive)
             return np.where(settled, decisive, np.maximum(*args))
         if call.function == "%in%":
-            return self._among(call.args[0], self._constants(call.args[1]))
+            wanted = tuple(map(level_text, self._constants(call.args[1])))
+            codes = as_factor(self.column(call.args[0])).codes_in(wanted)
+            return np.where(codes == -1, np.nan, codes >= 0)
         left, right = map(self._value, call.args)
         if call.function in ("==", "!=") and any(
-            isinstance(value, Factor) or _is_text(value) for value in (left, right)
+            isinstance(value, Factor) or is_text(value) for value in (left, right)
         ):
             first, second = map(self._spread_out, call.args, (left, right))
             same = second.codes_in(first.levels) == first.codes
             return np.where(gaps(first) | gaps(second), np.nan, same == (call.function == "=="))
         x, y = map(self._operand, call.args, (left, right))
         return np.where(np.isnan(x) | np.isnan(y), np.nan, _COMPARISONS[call.function](x, y))
-
-    def _among(self, node: Expression, values: Constants) -> Floats:
-        codes = as_factor(self.column(node)).codes_in(tuple(map(level_text, values)))
-        return np.where(codes == -1, np.nan, codes >= 0)
 
     def _spread_out(self, node: Expression, value: Value) -> Factor:
         """A column, or one constant for every row, as a factor."""
@@ -268,7 +268,7 @@ class Evaluator:
             for rows, name in zip(taken, ("yes", "no"), strict=True)
         ]
         values = [within._value(node) for within, node in branches]
-        if not any(map(_is_text, values)) and not all(map(_is_logical, values)):
+        if not any(map(is_text, values)) and not all(map(is_logical, values)):
             numbers = [w._operand(n, value) for (w, n), value in zip(branches, values, strict=True)]
             return self._checked(call, chosen := np.select(taken, numbers, np.nan), [chosen])
         yes, no = (self._spread_out(node, v) for (_, node), v in zip(branches, values, strict=True))
@@ -346,7 +346,7 @@ class Evaluator:
         value = self.column(x)
         levels: tuple[str, ...] = ()
         if isinstance(value, Factor):
-            if _is_logical(value):
+            if is_logical(value):
                 return self._numbers(x, value)
             text = isinstance(x, str) and x in self.columns.text
             if not text or np.isnan([spelt_number(level) for level in value.levels]).all():
@@ -356,17 +356,3 @@ class Evaluator:
         if isinstance(value, Factor):
             return look_up(value.codes, [spelt_number(level) for level in value.levels], np.nan)
         return value
-
-
-def _kinds(value: Value) -> set[type]:
-    if isinstance(value, np.ndarray):
-        return {float}
-    return set(map(type, value.values if isinstance(value, Factor) else value))
-
-
-def _is_text(value: Value) -> bool:
-    return str in _kinds(value)
-
-
-def _is_logical(value: Value) -> bool:
-    return _kinds(value) == {bool}

@@ -82,6 +82,20 @@ def gaps(column: Column) -> Mask:
     return column.codes < 0 if isinstance(column, Factor) else np.isnan(column)
 
 
+def is_text(value: Column | tuple[Any, ...]) -> bool:
+    return str in _kinds(value)
+
+
+def is_logical(value: Column | tuple[Any, ...]) -> bool:
+    return _kinds(value) == {bool}
+
+
+def _kinds(value: Column | tuple[Any, ...]) -> set[type]:
+    if isinstance(value, np.ndarray):
+        return {float}
+    return set(map(type, value.values if isinstance(value, Factor) else value))
+
+
 def level_text(value: object) -> str:
     if isinstance(value, bool):
         return LOGICAL[value]
