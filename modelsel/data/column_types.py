@@ -59,11 +59,13 @@ class _Cells:
 
 
 def typed(column: pd.Series, options: Options, usual: Mapping[str, str]) -> TypedColumn:
-    """What a column of text holds.
+    """What a column holds, whether it was parsed as numbers or left as text.
 
     `usual` maps the mark in a cell like `1,234` to the decimal mark that the rest of the
     file implies, if it implies one.
     """
+    if column.dtype.kind in "iuf":
+        return TypedColumn(options.without_codes(column))
     gaps = GAPS | options.na | DASHES | {"missing", "Missing", "MISSING"}
     sample = _sample(column, _SAMPLE, gaps)
     if not sample or _looks_numeric(sample):

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from modelsel.data.column_types import typed
-from modelsel.data.file_notes import TypedColumn, annotated
+from modelsel.data.file_notes import annotated
 from modelsel.data.header_rows import Row, column_names, find_layout
 from modelsel.data.options import Options
 from modelsel.data.spelling import GAPS, is_number, proven_mark
@@ -85,7 +85,7 @@ def read_delimited(text: bytes, options: Options, file: Path | None = None) -> p
     # Taking a column out costs more than parsing it, so those that are right stay where they are.
     settled = "b" if options.na else "biuf"
     parsed = [frame[name] for name, dtype in frame.dtypes.items() if dtype.kind not in settled]
-    columns = [_column(values, options, usual) for values in parsed]
+    columns = [typed(values, options, usual) for values in parsed]
     changed = [c.values for c, old in zip(columns, parsed, strict=True) if c.values is not old]
     if changed:
         others = frame.drop(columns=[values.name for values in changed])
@@ -244,12 +244,6 @@ def _checked_rows(body: _Body, width: int, notes: list[str]) -> Iterator[list[st
         yield row[:width]
     if inner_blank:
         notes.append(f"Blank rows among the data were skipped: {inner_blank:,}.")
-
-
-def _column(values: pd.Series, options: Options, usual: dict[str, str]) -> TypedColumn:
-    if values.dtype.kind in "iuf":
-        return TypedColumn(options.without_codes(values))
-    return typed(values, options, usual)
 
 
 def _without_unnamed(frame: pd.DataFrame, header: Row) -> pd.DataFrame:

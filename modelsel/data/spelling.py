@@ -95,12 +95,10 @@ def date(cell: str) -> Date | None:
     first, mark, second, third, day, name, name_first, day_second, year = match.groups()[:9]
     time = _time(*match.groups()[9:])
     if first is None:
-        starts = [bool(re.match(start, (name or name_first).lower())) for start in _MONTHS]
-        return (
-            Date(year, starts.index(True) + 1, int(day or day_second), time)
-            if any(starts)
-            else None
-        )
+        for month, start in enumerate(_MONTHS, 1):
+            if re.match(start, (name or name_first).lower()):
+                return Date(year, month, int(day or day_second), time)
+        return None
     if len(first) == 4 and len(third) < 4:
         return Date(first, int(second), int(third), time)
     is_code = mark == "." and len(first + second + third) < 6  # such as 1.2.10

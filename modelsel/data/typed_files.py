@@ -130,15 +130,14 @@ def _plain(values: pd.Series) -> pd.Series:
 
 
 def _column(values: pd.Series, options: Options, value_labels: ValueLabels) -> TypedColumn:
-    column = TypedColumn(values)
+    gaps = options.na | {""}
     if values.dtype.kind in "if":
-        column = TypedColumn(options.without_codes(values))
+        values = options.without_codes(values)
     elif values.dtype == "str":
-        gaps = options.na | {""}
-        column = (
-            TypedColumn(values.mask(values.isin(gaps))) if value_labels else levels(values, gaps)
-        )
-    column = _labelled(column.values, value_labels) if value_labels else column
+        if not value_labels:
+            return levels(values, gaps)
+        values = values.mask(values.isin(gaps))
+    column = _labelled(values, value_labels) if value_labels else TypedColumn(values)
     if isinstance(column.values.dtype, pd.CategoricalDtype):
         unwanted = [level for level in column.values.cat.categories if level in options.na]
         return TypedColumn(column.values.cat.remove_categories(unwanted))
@@ -148,17 +147,14 @@ def _column(values: pd.Series, options: Options, value_labels: ValueLabels) -> T
 def _labelled(values: pd.Series, labels: ValueLabels) -> TypedColumn:
     """Levels in the order of their codes, unless the labels only mark a few values of a scale."""
     codes = sorted(values.dropna().unique().tolist())
-    marked = [
-        f"{code:g} is {labels[code]!r}"
-        for code in codes
-        if values.dtype.kind in "if" and code in labels
-    ]
-    if values.dtype.kind in "if" and 2 * len(marked) <= len(codes):
-        note = (
-            f"{values.name!r} was read as numbers, although {listing(marked)}. "
-            "Pass any code that means missing to na=."
-        )
-        return TypedColumn(values, note if marked else "")
+    if values.dtype.kind in "if":
+        marked = [f"{code:g} is {labels[code]!r}" for code in codes if code in labels]
+        if 2 * len(marked) <= len(codes):
+            note = (
+                f"{values.name!r} was read as numbers, although {listing(marked)}. "
+                "Pass any code that means missing to na=."
+            )
+            return TypedColumn(values, note if marked else "")
     texts = [labels.get(code) or str(code).removesuffix(".0") for code in codes]
     uses = Counter(texts)
     names = {
