@@ -187,10 +187,7 @@ def _summarise(
         kind = kind or ("factor" if len(sizes) <= _MOST_CLASSES else "text")
         others[at] = (kind, n, len(sizes), sizes.max() / n if n else np.nan)
         if kind == "date" and n:
-            details[at] = [
-                (f"from {str(column.min())[:10]}", ""),
-                (f"to {str(column.max())[:10]}", ""),
-            ]
+            details[at] = [(f"from {column.min()!s:.10}", ""), (f"to {column.max()!s:.10}", "")]
         elif kind != "text":
             details[at] = [(str(level), _share(size, n)) for level, size in sizes.items()]
     counts = pd.DataFrame.from_dict(others, "index", columns=["kind", "n", "distinct", "top_share"])

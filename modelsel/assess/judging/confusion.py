@@ -198,25 +198,20 @@ class Confusion(Result):
             f"Balanced accuracy {percent(self.balanced_accuracy)}, geometric mean "
             f"{percent(self.geometric_mean)}, kappa {fixed(self.kappa, 2)}.",
         )
-        headers, rows = (self._two_classes if self.event is not None else self._several)(counts)
+        headers, rows = self._grid(classes, counts)
         title = self.judged.title("Confusion matrix")
         return Table(title, tuple(headers), tuple(rows), tuple(subtitle), footer, self.notes)
 
-    def _two_classes(self, counts: list[list[str]]) -> tuple[list[Header], list[Row]]:
-        """Each true class's counts, beside the share of it that was recognised."""
-        classes = self.judged.classes
-        headers = [Header("", "left"), *(Header(str(c), spanner="Predicted") for c in classes)]
-        rows = [
-            Row((f"Truly {name}", *line, rate.capitalize(), _written(self._rates[1][rate])))
-            for name, line, rate in zip(
-                classes, counts, ("specificity", "sensitivity"), strict=True
-            )
-        ]
-        return [*headers, Header("", "left"), Header("Estimate (95% CI)")], rows
-
-    def _several(self, counts: list[list[str]]) -> tuple[list[Header], list[Row]]:
-        """A column for each class: what it was taken for, and then its rates."""
-        classes = [str(name) for name in self.judged.classes]
+    def _grid(self, classes: list[str], counts: list[list[str]]) -> tuple[list[Header], list[Row]]:
+        """Each true class's counts, with its rates beside them for an event and otherwise below."""
+        headers = [Header("", "left"), *(Header(name, spanner="Predicted") for name in classes)]
+        lines = [(f"Truly {name}", *line) for name, line in zip(classes, counts, strict=True)]
+        if self.event is not None:
+            rows = [
+                Row((*line, rate.capitalize(), _written(self._rates[1][rate])))
+                for line, rate in zip(lines, ("specificity", "sensitivity"), strict=True)
+            ]
+            return [*headers, Header("", "left"), Header("Estimate (95% CI)")], rows
         shown = {name: name.capitalize() for name in _RATES if name != "npv"}
         if len(classes) > _MOST_COLUMNS:
             rows = [
@@ -224,12 +219,12 @@ class Confusion(Result):
                 for name, rates in zip(classes, self._rates, strict=True)
             ]
             return [Header("Class", "left"), *map(Header, shown.values())], rows
-        rows = [Row((f"Truly {name}", *line)) for name, line in zip(classes, counts, strict=True)]
+        rows = list(map(Row, lines))
         for rate, label in shown.items():
             found = [rates[rate] for rates in self._rates]
             rows.append(Row((label, *(percent(each.estimate) for each in found))))
             rows.append(Row(("95% CI", *map(_brief_limits, found)), indent=1))
-        return [Header("", "left"), *(Header(name, spanner="Predicted") for name in classes)], rows
+        return headers, rows
 
     def plot(self, kind: str = "matrix", ax: Any = None) -> Any:
         """The counts, shaded by their share of the true class."""

@@ -32,31 +32,28 @@ class DecisionCurve(Result):
     thresholds: Floats
 
     @cached_property
-    def _treated(self) -> tuple[list[Floats], list[Floats]]:
-        """`_tally` by weight, and by the weights that set the variance."""
-        card = self.judged.scorecard
-        return self._tally(card.weights), self._tally(card.weights * card.grain)
+    def _treated(self) -> Floats:
+        """The weight of events and of non-events whose risk reaches each threshold.
 
-    def _tally(self, weights: Floats) -> list[Floats]:
-        """The weight of events and of non-events whose risk reaches each threshold."""
-        card, thresholds = self.judged.scorecard, self.thresholds
+        A second layer has the same for the weights that set the variance.
+        """
+        card, size = self.judged.scorecard, len(self.thresholds) + 1
         assert card.probability is not None
-        passed = np.searchsorted(thresholds, card.probability, side="right")
-        tallies = (
-            np.bincount(passed, weights * is_class, len(thresholds) + 1)
-            for is_class in (card.y, 1 - card.y)
-        )
-        return [np.cumsum(tally[::-1], dtype=float)[::-1][1:] for tally in tallies]
+        passed = np.searchsorted(self.thresholds, card.probability, side="right")
+        tallies = [
+            [np.bincount(passed, weights * is_class, size) for is_class in (card.y, 1 - card.y)]
+            for weights in (card.weights, card.weights * card.grain)
+        ]
+        return np.array(tallies, float)[..., ::-1].cumsum(axis=-1)[..., ::-1][..., 1:]
 
     @cached_property
     def _curve(self) -> pd.DataFrame:
         card, thresholds = self.judged.scorecard, self.thresholds
         odds, total = thresholds / (1 - thresholds), card.weights.sum()
-        by_weight, by_grain = self._treated
-        helped, harmed = by_weight
+        helped, harmed = self._treated[0]
         benefit = (helped - odds * harmed) / total
         grains = card.weights * card.grain
-        helped, harmed = by_grain
+        helped, harmed = self._treated[1]
         squares = helped * (1 - benefit) ** 2 + harmed * (odds + benefit) ** 2
         squares += np.maximum(grains.sum() - helped - harmed, 0) * benefit**2
         reach, prevalence = Z * np.sqrt(squares) / total, card.weights @ card.y / total
@@ -82,8 +79,7 @@ class DecisionCurve(Result):
         """Where score tests put the treated above the threshold's risk, and the rest below it."""
         card, risk = self.judged.scorecard, self.thresholds
         weights, grains = card.weights, card.weights * card.grain
-        by_weight, by_grain = self._treated
-        helped, harmed = by_weight
+        (helped, harmed), by_grain = self._treated
         excess = helped - risk * (helped + harmed)
         shortfall = excess - (weights @ card.y - risk * weights.sum())
         treated = np.add(*by_grain)
@@ -116,18 +112,10 @@ class DecisionCurve(Result):
             usual = curve[np.isin(curve["threshold"].round(9), _TABULATED)]
             is_usual = len(usual) > len(_TABULATED) // 2
             curve = usual if is_usual else curve.iloc[:: -(-len(curve) // _MOST_ROWS)]
-        rows = (
-            Row(
-                (
-                    _risk(row.threshold),
-                    fixed(row.net_benefit, 3),
-                    f"{fixed(row.conf_low, 3)} to {fixed(row.conf_high, 3)}",
-                    fixed(row.treat_all, 3),
-                    "0",
-                )
-            )
-            for row in curve.itertuples()
-        )
+        rows = []
+        for threshold, *figures, _ in curve.itertuples(index=False):
+            benefit, low, high, treat_all = (fixed(figure, 3) for figure in figures)
+            rows.append(Row((_risk(threshold), benefit, f"{low} to {high}", treat_all, "0")))
         strategies = ("Model", "95% CI", "Treat all", "Treat none")
         return Table(
             self.judged.title("Decision curve"),
