@@ -77,10 +77,9 @@ def _of_spline(curve: Spline, side: int) -> tuple[list[Power], Floats]:
         degrees = range(max(curve.degree - count, 0) + 1, curve.degree + 1)
         powers += [Power(degree, knot, side) for degree in degrees]
     edges = np.unique([*curve.knots, *curve.boundary])
-    margin = np.ptp(edges) / 4
-    edges = np.array([edges[0] - margin, *edges, edges[-1] + margin])
-    if not curve.natural:  # Its outer pieces simply carry on.
-        edges = edges[1:-1]
+    if curve.natural:  # A B-spline's outer pieces simply carry on.
+        margin = np.ptp(edges) / 4
+        edges = np.array([edges[0] - margin, *edges, edges[-1] + margin])
     return powers, np.linspace(edges[:-1], edges[1:], 2 * curve.degree + 2).ravel()
 
 

@@ -28,7 +28,8 @@ class Narrowed:
         problem, design, classes = wide.problem, wide.design, wide.problem.classes
         chunks, width, size = design.x.shape
         l2, usable = wide.state.l2[0, ::classes], ~wide.unusable[0, ::classes]
-        self.x, self.free = design.x, np.flatnonzero(np.append(True, ~problem.penalised))
+        is_free = np.append(True, ~problem.penalised)
+        self.x, self.free = design.x, np.flatnonzero(is_free)
         self.stretch = np.divide(1, l2, out=np.zeros(width), where=usable & (l2 > 0))
         products = np.zeros((chunks * size, chunks * size))
         for start in range(0, width, _BLOCK_COLUMNS):
@@ -53,7 +54,7 @@ class Narrowed:
         variance = np.ones((len(design.variance), x.shape[1]))
         design = replace(design, x=x, variance=variance)
         self.walker = Walker(narrow, design, fits, wide.pool, 1, orthogonal=True)
-        free, state = _coordinates(self.free, classes), self.walker.state
+        free, state = np.flatnonzero(is_free.repeat(classes)), self.walker.state
         state.l2[0, len(free) :] = (len(values) / values[real]).repeat(classes)
         state.beta[0, : len(free)] = wide.state.beta[0, free]
         self.walker.unusable[0, : len(free)] = wide.unusable[0, free]
@@ -67,7 +68,3 @@ class Narrowed:
         wide = (slopes * self.stretch).reshape(*on_rows.shape[:2], -1).mT
         wide[:, self.free] = beta[:, :first]
         return wide.reshape(len(beta), -1)
-
-
-def _coordinates(columns: Ints, classes: int) -> Ints:
-    return (columns[:, None] * classes + np.arange(classes)).ravel()

@@ -37,7 +37,8 @@ class Leaders:
             if model.rank > self.scope.max_rank:
                 self.bar[model.rank] = -np.inf
             return
-        entry, rivals = _sorted(model), self.by_rank.setdefault(model.rank, [])
+        entry = model._replace(terms=tuple(sorted(model.terms)), state=None)
+        rivals = self.by_rank.setdefault(model.rank, [])
         if model.misfit > self.bar[model.rank] or any(r.terms == entry.terms for r in rivals):
             return
         if model.has_aliases:
@@ -78,10 +79,6 @@ class Leaders:
 
     def models(self) -> Sequence[Submodel]:
         return [model for rank in sorted(self.by_rank) for model in self.by_rank[rank]]
-
-
-def _sorted(model: Submodel) -> Submodel:
-    return model._replace(terms=tuple(sorted(model.terms)), state=None)
 
 
 def _precedes(first: Submodel, second: Submodel) -> bool:
