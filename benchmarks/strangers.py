@@ -280,7 +280,7 @@ def main() -> None:
                 endings[ending, task] += 1
                 if detail:
                     print(f"{name} {frame.shape} {task}: {ending}: {detail}", flush=True)
-            seen.update([case.fits[0].outcome.kind if case.fits else "not fitted"])
+            seen.update([type(case.fits[0].kind).__name__ if case.fits else "not fitted"])
             seen.update(["followed advice"] * bool(case.left_out or case.options))
     print(dict(seen))
     print(pd.Series(endings).unstack(fill_value=0)[list(TASKS)].to_string())

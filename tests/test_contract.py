@@ -31,9 +31,9 @@ def test_probabilities_are_probabilities(kind):
     if kind == "perceptron":
         with pytest.raises(ms.ModelselError, match='type="class"'):
             fit.predict()
-    elif fit.outcome.kind == "multiclass":
+    elif fit.kind.compared:
         assert_allclose(fit.predict().sum(axis=1), 1)
-    elif fit.outcome.kind == "binary":
+    elif fit.kind.gives_risks:
         assert fit.predict().between(0, 1).all()
     else:
         assert np.isfinite(fit.predict()).all()

@@ -23,7 +23,10 @@ from modelsel.display.table import Table
 from modelsel.errors import ModelselError, choice, whole_number
 from modelsel.formula import Columns
 from modelsel.models.glm.learner import GlmLearner
+from modelsel.outcomes.outcome import Outcome
 from modelsel.resamples import spawn_seeds
+from modelsel.solvers.families import Family
+from modelsel.solvers.observations import Response
 
 _PARTS = {
     "squared_bias": "Squared bias",
@@ -78,8 +81,9 @@ class _Simulation:
     def __call__(self, index: int) -> list[Any]:
         seed = self.seeds[index]
         y = np.random.default_rng(seed).normal(self.means, self.noise)
+        response = Response(y, np.ones(len(y)))
         return [
-            train(procedure, replace(task, y=y), None, seed).predict(points).response
+            train(procedure, replace(task, response=response), None, seed).predict(points).response
             for procedure, task, points in self.prepared
         ]
 
@@ -185,7 +189,9 @@ def _prepared(
     model: Any, frame: pd.DataFrame, y: Floats, judged: pd.DataFrame
 ) -> tuple[Procedure, Task, Columns]:
     """A model's procedure, its task with an example of the outcome, and the points to judge."""
-    if isinstance(model, Fit) and not model.outcome.classes and model.outcome.family.is_linear:
+    if isinstance(model, Fit) and model.outcome == Outcome(
+        model.outcome.label, Family.named("gaussian")
+    ):
         if model.cohort.weights is not None:
             raise ModelselError("Simulated rows count alike: fit each model without weights=.")
         text, learner = model.procedure.formula.text, model.procedure.learner

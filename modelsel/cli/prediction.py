@@ -82,8 +82,8 @@ def _blocks(frame: pd.DataFrame) -> Iterator[pd.DataFrame]:
 
 def _predicted(fit: Fit, frame: pd.DataFrame) -> pd.DataFrame:
     parts = [fit.predict(frame, type="class").rename("class")] if fit.outcome.classes else []
-    name = "probability" if fit.outcome.kind == "binary" else "estimate"
-    if isinstance(fit, LinearFit) and not fit.family.is_multinomial:
+    name = "probability" if fit.kind.gives_risks else "estimate"
+    if isinstance(fit, LinearFit) and "intervals" in fit.kind.supports:
         parts.append(fit.predict(frame, interval="confidence").rename(columns={"estimate": name}))
     else:
         response = fit.predict(frame)

@@ -11,7 +11,7 @@ import pandas as pd
 from modelsel.arrays import Floats, Ints
 from modelsel.core import predictor_summaries
 from modelsel.core.method import Method
-from modelsel.core.model import LinearPredictor, Model, Prediction
+from modelsel.core.model import LinearPredictor, Model
 from modelsel.core.procedure import Learner, Procedure, train
 from modelsel.core.sample import Sample, prepare
 from modelsel.core.study import Cohort, Study, observe, read_weights, response_gaps
@@ -21,7 +21,10 @@ from modelsel.errors import ModelselError, choice, whole_number
 from modelsel.formula import Columns, left_side
 from modelsel.inference.coefficients import Coefficients
 from modelsel.memory import SMALLER_JOB
+from modelsel.outcomes.kind import EffectScale, Kind
 from modelsel.outcomes.outcome import Outcome
+from modelsel.outcomes.prediction import Prediction
+from modelsel.solvers.observations import Response
 
 Value = TypeVar("Value")
 
@@ -43,21 +46,6 @@ class remembered(Generic[Value]):
         if name not in holder.summaries:
             holder.summaries[name] = self.compute(holder)
         return holder.summaries[name]
-
-
-@dataclass(frozen=True, eq=False)
-class Evidence:
-    """Observed outcomes beside a fit's predictions, for rows that have both.
-
-    `rows` are positions in the frame they came from, which has `n_rows` in all.
-    """
-
-    y: Floats
-    weights: Floats
-    trials: Floats | None
-    prediction: Prediction
-    rows: Ints
-    n_rows: int
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -85,6 +73,10 @@ class Fit(Result):
     @property
     def outcome(self) -> Outcome:
         return self.model.outcome
+
+    @property
+    def kind(self) -> Kind:
+        return self.model.kind
 
     @property
     def method(self) -> Method:
@@ -139,6 +131,10 @@ class Fit(Result):
     @property
     def has_coefficients(self) -> bool:
         return isinstance(self.model.estimate, LinearPredictor)
+
+    @property
+    def effect_scale(self) -> EffectScale:
+        return self.kind.scale(bool(self.procedure.formula.offsets))
 
     def coefficients(self) -> Coefficients:
         """Those of a fit that has any, with the covariance behind its Wald intervals."""
@@ -210,33 +206,27 @@ class Fit(Result):
             return pd.Series(values, index=index, name=self.outcome.label)
         return pd.DataFrame(values, index=index, columns=self.outcome.classes[-values.shape[1] :])
 
-    def evidence(self, data: Any = None) -> Evidence:
-        """Outcomes and predictions for the usable rows of `data`, or for the training rows."""
-        if data is None:
+    def predicted_rows(self, frame: pd.DataFrame | None) -> tuple[Response, Prediction, Ints]:
+        """What happened and what was predicted, in the rows of `frame` that have both.
+
+        Those rows' positions come last. Without a frame they are the training rows.
+        """
+        if frame is None:
             task = self.require_study("Judging a model on its own rows").task
-            columns, rows = task.columns, task.rows
-            y, weights, trials = task.y, task.weights, task.trials
-            prediction = self.model.predict(task.usable_columns())
-        else:
-            frame, formula = as_frame(data), self.procedure.formula
-            names = (*formula.response_variables, *self.model.pipeline.inputs)
-            columns = self._columns(frame, names)
-            values = left_side(formula, columns, self.model.pipeline.encoding)
-            named = self.cohort.weights
-            prior = read_weights(named if named and named in frame else None, frame)
-            probe = self.model.predict(columns)
-            said: Any = probe.classes if probe.response is None else probe.response
-            gaps = response_gaps(values) | np.isnan(said.reshape(len(said), -1)[:, 0])
-            rows = np.flatnonzero(~gaps & (prior > 0))
-            if not len(rows):
-                raise ModelselError(
-                    f"No row of data has both the outcome {self.outcome.label!r} and every "
-                    "predictor: fill in or leave out the columns with gaps."
-                )
-            y, weights, trials, rows = observe(self.outcome, values, prior, rows)
-            prediction = probe.take(rows)
-        counted = None if trials is None else trials[rows]
-        return Evidence(y[rows], weights[rows], counted, prediction, rows, columns.n_rows)
+            return task.observed, self.model.predict(task.usable_columns()), task.rows
+        formula, pipeline, named = self.procedure.formula, self.model.pipeline, self.cohort.weights
+        columns = self._columns(frame, (*formula.response_variables, *pipeline.inputs))
+        left = left_side(formula, columns, pipeline.encoding)
+        prior = read_weights(named if named and named in frame else None, frame)
+        said = self.model.predict(columns)
+        gaps = response_gaps(left) | np.isnan(said.main.reshape(len(frame), -1)[:, 0])
+        if not len(usable := np.flatnonzero(~gaps & (prior > 0))):
+            raise ModelselError(
+                f"No row of data has both the outcome {self.outcome.label!r} and every "
+                "predictor: fill in or leave out the columns with gaps."
+            )
+        seen, rows = observe(self.kind, left, prior, usable)
+        return seen, said.take(rows), rows
 
 
 def require_fit(given: Any, function: str, kind: type[Fit] = Fit) -> Fit:

@@ -8,11 +8,14 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 
-from modelsel.arrays import Floats, Ints, Mask
+from modelsel.arrays import Floats, Mask
 from modelsel.core.balancing import Correction, tilted
 from modelsel.formula import Columns, Encoding, Layout, Part
 from modelsel.inference.coefficients import Coefficients
+from modelsel.outcomes.kind import Kind
 from modelsel.outcomes.outcome import Outcome
+from modelsel.outcomes.prediction import Prediction, likeliest_class
+from modelsel.outcomes.table import kind_of
 from modelsel.solvers.slots import Slots
 
 
@@ -115,23 +118,6 @@ class Pipeline:
         return tuple(sentence for stage in stages for sentence in stage.definitions())
 
 
-@dataclass(frozen=True, eq=False)
-class Prediction:
-    """What a model says of some rows, with NaN where an input was missing.
-
-    `response` is the mean, the event's probability, or a column of probabilities for each
-    class. `link` is the linear predictor or another score that rises with the event. `classes`
-    are positions in the outcome's classes. A model leaves None what it cannot give.
-    """
-
-    response: Floats | None
-    link: Floats | None = None
-    classes: Floats | None = None
-
-    def take(self, rows: Ints | slice) -> "Prediction":
-        return Prediction(*(None if part is None else part[rows] for part in vars(self).values()))
-
-
 class Estimate(Protocol):
     """What a learner found."""
 
@@ -173,9 +159,13 @@ class Model:
         return self.pipeline.layout.labels
 
     @property
+    def kind(self) -> Kind:
+        return kind_of(self.outcome)
+
+    @property
     def slots(self) -> Slots:
         layout = self.pipeline.layout
-        return Slots(self.outcome.family.n_equations, layout.intercept, len(layout.names))
+        return self.outcome.family.slots(layout.intercept, len(layout.names))
 
     @property
     def coefficient_names(self) -> tuple[str, ...]:
@@ -198,8 +188,7 @@ class Model:
         assert isinstance(self.estimate, LinearPredictor)
         names, values = list(self.coefficient_names), self.estimate.coefficients()
         keys = {"term": names}
-        if self.outcome.family.is_multinomial:
-            classes = self.outcome.classes[1:]
+        if classes := self.kind.compared:
             keys = {
                 "class": [each for each in classes for _ in names],
                 "term": names * len(classes),
@@ -223,10 +212,3 @@ class Model:
             return Prediction(response, link, likeliest_class(tilted(response, -shift)))
         classes = likeliest_class(response) if classes is None else classes
         return Prediction(tilted(response, shift), None, classes)
-
-
-def likeliest_class(probabilities: Floats) -> Floats:
-    """Class positions. As in R, the event needs a probability above one half."""
-    if probabilities.ndim == 1:
-        return np.where(np.isnan(probabilities), np.nan, probabilities > 0.5)
-    return np.where(np.isnan(probabilities[:, 0]), np.nan, probabilities.argmax(axis=1))

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from modelsel.arrays import Floats, Ints
+from modelsel.arrays import Floats
 from modelsel.core.model import Pipeline
 from modelsel.core.task import Task
 from modelsel.formula import Columns, Encoding
@@ -18,20 +18,14 @@ def level_counts(pipeline: Pipeline, task: Task) -> dict[str, Floats]:
     factors = [part for part in pipeline.parts if part.kind == "factor"]
     if not factors:
         return {}
-    outcome = task.outcome
-    y, read = task.y[task.rows], reader(pipeline.encoding, pipeline.prepared(task.usable_columns()))
-    size = np.ones(len(y)) if task.trials is None else task.trials[task.rows]
-    if outcome.classes:
-        tallied = [size, *(y == code for code in range(1, len(outcome.classes)))]
-    else:
-        tallied = [size, y * size] if outcome.kind in ("binary", "count") else [size]
-    counts: dict[str, Any] = {}
-    for part in factors:
-        codes: Ints = read(part)
-        counts[part.label] = np.column_stack(
-            [np.bincount(codes, each, len(part.levels)) for each in tallied]
-        )
-    return counts
+    read = reader(pipeline.encoding, pipeline.prepared(task.usable_columns()))
+    tallied = task.kind.tally(task.observed)
+
+    def counted(part: Part) -> Floats:
+        codes = read(part)
+        return np.column_stack([np.bincount(codes, each, len(part.levels)) for each in tallied])
+
+    return {part.label: counted(part) for part in factors}
 
 
 def quartile_ranges(pipeline: Pipeline, task: Task) -> dict[str, float]:

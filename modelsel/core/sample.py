@@ -119,11 +119,7 @@ class Sample:
 
     def classes_to_balance(self) -> Ints:
         """The class of each row of `data`, provided that balancing could be undone."""
-        if not self.task.outcome.classes:
-            raise ModelselError(
-                f"Balancing needs an outcome with a class in each row, which "
-                f"{self.task.outcome.label!r} lacks: leave the step out."
-            )
+        self.task.kind.require("balancing")
         if self.family.link != "logit" or not self.data.intercept:
             raise ModelselError(
                 "Balancing can be corrected only through the intercept of a model with the logit "
@@ -145,7 +141,10 @@ class Sample:
         weights = self.case_weights[origins] * factors
         if self.balancing:
             origins = self.balancing.origins[origins]
-        classes, real = self.task.y[self.rows].astype(np.intp), self.task.weights[self.rows]
+        classes, real = (
+            self.task.response.y[self.rows].astype(np.intp),
+            self.task.response.weights[self.rows],
+        )
         if len(np.unique(data.y)) < len(np.unique(classes)):
             raise ModelselError(f"No row of one class was left after {how}: use a gentler step.")
         made = np.bincount(origins, weights, len(real)).astype(np.float64)
@@ -160,7 +159,7 @@ class Sample:
             f"intercept are {state}. Counts and any standard errors reflect only the real rows."
         )
         correction = Correction(np.log(tilt[0] / tilt) * correct, (note,))
-        data = replace(data, x=data.x if x is None else x, weights=weights * factor)
+        data = replace(data, x=data.x if x is None else x).with_weights(weights * factor)
         balancing = Balancing(origins, tilt, squares, factor, correction)
         return replace(self, data=data, columns=None, balancing=balancing)
 
@@ -181,7 +180,7 @@ class Sample:
             folds = min(folds, max(len(np.unique(groups)), 2))
         else:
             groups = self.rows if np.bincount(self.rows).max() > 1 else None
-        strata = self.task.strata(self.rows)
+        strata = self.task.kind.strata(self.task.response.take(self.rows))
         return fold_labels(len(self.rows), folds, seed, strata=strata, groups=groups)
 
     def split(self, held_out: Mask, seed: int) -> "tuple[Sample, Observations]":
@@ -201,7 +200,7 @@ class Sample:
         held = training._replayed(self.rows[held_out])
         if training.balancing:
             factors = training.balancing.tilt * training.balancing.discount
-            held = replace(held, weights=held.weights * factors[held.y.astype(np.intp)])
+            held = held.with_weights(held.weights * factors[held.y.astype(np.intp)])
         return training, held
 
 
@@ -234,11 +233,5 @@ def prepare(steps: Steps, task: Task, rows: Ints | None, seed: int) -> Sample:
 
 
 def _observations(task: Task, rows: Ints | slice, x: Floats, offset: Floats | None) -> Observations:
-    return Observations(
-        x,
-        task.y[rows],
-        task.weights[rows],
-        np.zeros(len(x)) if offset is None else offset,
-        task.encoding.layout.intercept,
-        None if task.trials is None else task.trials[rows],
-    )
+    offset = np.zeros(len(x)) if offset is None else offset
+    return Observations(x, task.response.take(rows), offset, task.encoding.layout.intercept)

@@ -22,7 +22,10 @@ from modelsel.formula import (
     parse,
 )
 from modelsel.formula.factors import gaps
-from modelsel.outcomes.outcome import Outcome, decide_outcome
+from modelsel.outcomes.deciding import decide_outcome
+from modelsel.outcomes.kind import Kind
+from modelsel.outcomes.table import kind_of
+from modelsel.solvers.observations import Response
 
 
 @dataclass(frozen=True)
@@ -93,26 +96,22 @@ class Study:
             raise _no_rows(missing, len(frame))
         if missing and len(values) == 1:
             _check_still_varies(parsed, values[0], rows, missing)
-        outcome = decide_outcome(
-            parsed.response_label, _take(values, rows), family=family, link=link, event=event
-        )
-        y, effective, trials, rows = observe(outcome, values, prior, rows)
+        outcome = decide_outcome(parsed, _take(values, rows), family=family, link=link, event=event)
+        kind = kind_of(outcome)
+        seen, rows = observe(kind, values, prior, rows)
         usable = np.zeros(len(frame), dtype=bool)
         usable[rows] = True
         encoding = learn_encoding(parsed, columns, None if usable.all() else usable)
-        if outcome.family.is_multinomial and encoding.offset(columns) is not None:
-            raise ModelselError(
-                "One offset cannot shift several classes' odds: remove offset() from the "
-                "multinomial formula, or enter its variable as a predictor."
-            )
-        task = Task(outcome, encoding, columns, y, effective, trials, rows)
+        if parsed.offsets:
+            kind.require("offset")
+        task = Task(outcome, encoding, columns, seen.spread(rows, len(frame)), rows)
         reader_notes = frame.attrs.get("column_notes", {})
         cohort = Cohort(
             n_rows=len(frame),
             nobs=len(rows),
             n_incomplete=int(incomplete.sum()),
             missing=missing,
-            class_sizes=_class_sizes(task),
+            class_sizes=kind.class_sizes(seen),
             weights=None if weights is None else named or "",
             labels={name: text for name, text in labels_of(frame).items() if name in columns},
             notes=(
@@ -169,26 +168,12 @@ def response_gaps(values: tuple[Column, ...]) -> Mask:
 
 
 def observe(
-    outcome: Outcome, values: tuple[Column, ...], prior: Floats, rows: Ints
-) -> tuple[Floats, Floats, Floats | None, Ints]:
-    """`y`, weights and trials for every row, and those of `rows` that have any trials."""
-    y = np.full(len(prior), np.nan)
-    y[rows], counted = outcome.encode(_take(values, rows))
-    if counted is not None:
-        trials = np.zeros(len(prior))
-        trials[rows] = counted
-        if not counted.any():
-            raise ModelselError(f"{outcome.label} counts no trials in any row: check its columns.")
-        return y, prior * trials, trials, rows[counted > 0]
-    if outcome.family.is_binomial and not outcome.classes:
-        events = (y * prior)[rows]
-        if not outcome.family.is_quasi and np.abs(events - events.round()).max() > 1e-3:
-            raise ModelselError(
-                f"The outcome {outcome.label!r} holds shares, not whole events: give the number "
-                'of trials as weights=, or use family="quasibinomial".'
-            )
-        return y, prior, prior, rows
-    return y, prior, None, rows
+    kind: Kind, left: tuple[Column, ...], prior: Floats, rows: Ints
+) -> tuple[Response, Ints]:
+    """The response of those of `rows` that have any trials, and their positions."""
+    seen = kind.encode(_take(left, rows), prior[rows])
+    counts = seen.weights > 0
+    return (seen, rows) if counts.all() else (seen.take(counts), rows[counts])
 
 
 def _take(values: tuple[Column, ...], rows: Ints) -> tuple[Column, ...]:
@@ -230,14 +215,3 @@ def _too_gappy(problem: str, missing: dict[str, int]) -> ModelselError:
         f"{problem}, and most gaps are in {listing(map(repr, worst))}: "
         "leave such columns out of the formula, or give prepare=[ms.prep.impute()]."
     )
-
-
-def _class_sizes(task: Task) -> tuple[int, ...]:
-    strata = task.strata(task.rows)
-    if strata is not None:
-        return tuple(np.bincount(strata, minlength=len(task.outcome.classes)).tolist())
-    if task.trials is None:
-        return ()
-    trials = task.trials[task.rows]
-    events = round(float(trials @ task.y[task.rows]))
-    return round(trials.sum()) - events, events

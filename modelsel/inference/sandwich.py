@@ -6,12 +6,7 @@ from modelsel.arrays import Floats, Ints
 from modelsel.solvers.basis import triangle_of
 from modelsel.solvers.observations import Observations
 from modelsel.solvers.regression import Solution
-
-
-def leverage(solution: Solution, data: Observations) -> Floats:
-    eta = solution.predictor(data.x, data.offset)
-    information = solution.family.working(data.y, eta, solution.family.mean(eta), data.weights)[1]
-    return information * np.square(solution.whiten(data.x)[0]).sum(axis=1)
+from modelsel.solvers.residuals import leverage
 
 
 def robust_root(

@@ -8,10 +8,10 @@ import pandas as pd
 
 from modelsel.arrays import Floats
 from modelsel.core.fit import Fit
-from modelsel.core.model import likeliest_class
 from modelsel.errors import ModelselError, listing
 from modelsel.formula import Columns, Factor
 from modelsel.options import checks_options
+from modelsel.outcomes.prediction import likeliest_class
 
 _CELLS = 250
 _MOST_CODES = 20
@@ -29,10 +29,7 @@ def plot_boundary(
     from modelsel.display.charts.boundary import boundary_chart
 
     task = fit.require_study("The boundary plot").task
-    if not fit.outcome.classes:
-        raise ModelselError(
-            f"The boundary plot needs an outcome of classes, which {fit.outcome.label!r} is not."
-        )
+    fit.kind.require("boundary")
     names = task.encoding.formula.predictors
     names = names if len(names) == 2 else fit.model.pipeline.inputs
     if len(names) != 2 or any(isinstance(task.columns[name], Factor) for name in names):
@@ -49,7 +46,7 @@ def plot_boundary(
         grid,
         predicted.reshape(_CELLS, _CELLS),
         points,
-        task.y[task.rows].astype(np.intp),
+        task.observed.y.astype(np.intp),
         classes=list(map(str, fit.outcome.classes)),
         labels=[fit.cohort.labels.get(name, name) for name in names],
         title=f"Observed and predicted {fit.outcome.label}",

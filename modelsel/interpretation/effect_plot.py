@@ -31,6 +31,7 @@ def plot_effect(
     from modelsel.display.charts.effect import MOST_CURVES, Curve, effect_chart
 
     task, level = fit.require_study("An effect plot").task, fraction("level", level)
+    fit.kind.require("effect_plot")
     observed = flag("observed", observed)
     wording, name = Wording.of(fit, labels), _predictor(fit, term)
     columns = {each: _column(fit, each) for each in fit.model.pipeline.inputs}
@@ -42,16 +43,16 @@ def plot_effect(
     else:
         along, ticks, position = np.linspace(np.nanmin(x), np.nanmax(x), _GRID), (), x
         grid = along.tolist()
-    y, weights = _comparable_outcome(fit, typical), task.weights[task.rows]
+    y, weights = _comparable_outcome(fit, typical), task.observed.weights
     curves = []
     for label, setting, rows in _groups(by, columns, ~np.isnan(position) & observed):
         new = pd.DataFrame(typical | setting | {name: grid})
         for code, (estimate, low, high) in enumerate(_bands(fit, new, level)):
-            seen = y == code if fit.outcome.family.is_multinomial else y
+            seen = y == code if fit.kind.compared else y
             points = position[rows], seen[rows]
             if fit.outcome.classes:
                 points = _shares(*points, weights[rows], is_factor=bool(ticks))
-            text = str(fit.outcome.classes[code]) if fit.outcome.family.is_multinomial else label
+            text = str(fit.outcome.classes[code]) if fit.kind.compared else label
             curves.append(Curve(text, along, estimate, low, high, *points))
     held = {wording.column(each): at for each, at in typical.items() if each not in (name, by)}
     outcome = outcome_name(fit, wording.labels)
@@ -59,7 +60,7 @@ def plot_effect(
         curves,
         ticks=ticks,
         x_label=wording.column(name),
-        y_label=_response_name(fit, outcome),
+        y_label=fit.kind.predicted(outcome),
         legend_title=outcome if by is None else wording.column(by),
         caption=_caption(fit, held, level, observed),
         is_share=bool(fit.outcome.classes),
@@ -101,9 +102,7 @@ def _typical(column: Column) -> Any:
 
 def _modifier(fit: Fit, name: str, columns: dict[str, Column], most: int) -> str | None:
     """The first factor that interacts with `name`, if its levels can each have a curve."""
-    for term in (
-        () if fit.outcome.family.is_multinomial else fit.model.pipeline.encoding.layout.terms
-    ):
+    for term in () if fit.kind.compared else fit.model.pipeline.encoding.layout.terms:
         sources = [source for part in term.parts for source in part.sources]
         for other in sources if name in sources else ():
             column = columns[other]
@@ -142,13 +141,12 @@ def _bands(fit: Fit, new: pd.DataFrame, level: float) -> Floats:
 def _comparable_outcome(fit: Fit, typical: dict[str, Any]) -> Floats:
     """The outcome, with each row's count or measurement moved to the typical offset."""
     task, pipeline = fit.require_study().task, fit.model.pipeline
-    y = task.y[task.rows]
-    if not pipeline.encoding.formula.offsets or fit.outcome.family.link not in ("log", "identity"):
+    y = task.observed.y
+    if not pipeline.encoding.formula.offsets:
         return y
     held = Columns.from_frame(pd.DataFrame([typical]), pipeline.inputs)
     own, usual = (pipeline.design(each)[1] for each in (task.columns.take(task.rows), held))
-    shift = np.asarray(usual) - own
-    return y * np.exp(shift) if fit.outcome.family.link == "log" else y + shift
+    return fit.outcome.family.moved(y, np.asarray(usual) - own)
 
 
 def _shares(x: Floats, y: Floats, weights: Floats, *, is_factor: bool) -> tuple[Floats, Floats]:
@@ -160,14 +158,6 @@ def _shares(x: Floats, y: Floats, weights: Floats, *, is_factor: bool) -> tuple[
     total, places, events = (np.bincount(bins, weights * each) for each in (1, x, y))
     filled = total > 0
     return places[filled] / total[filled], events[filled] / total[filled]
-
-
-def _response_name(fit: Fit, outcome: str) -> str:
-    if fit.event is not None:
-        return f"Probability that {outcome} is {fit.event}"
-    if fit.outcome.kind in ("binary", "multiclass"):
-        return "Probability of an event" if fit.outcome.family.is_binomial else "Probability"
-    return outcome
 
 
 def _caption(fit: Fit, held: dict[str, Any], level: float, observed: bool) -> str:

@@ -1,46 +1,15 @@
-"""What a fit models, on which rows, and what its coefficients measure."""
+"""What a fit models, and on which rows: its title, heading and terms' names."""
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from modelsel.core.fit import Fit
-from modelsel.display.numbers import capitalised, count, percent, plural
+from modelsel.display.numbers import capitalised, count, plural
 from modelsel.errors import listing
 from modelsel.formula.expressions import label
 
 SomeFit = TypeVar("SomeFit", bound=Fit)
-
-
-class EffectScale(NamedTuple):
-    """What a coefficient is shown as, and the quantity that it multiplies or adds to."""
-
-    name: str
-    quantity: str
-    is_ratio: bool = False
-
-    @property
-    def null(self) -> float:
-        """The value that means no association."""
-        return float(self.is_ratio)
-
-
-def effect_scale(fit: Fit) -> EffectScale:
-    family = fit.outcome.family
-    has_offset = bool(fit.procedure.formula.offsets)
-    is_chance = family.is_binomial or bool(fit.outcome.classes)
-    if family.link == "logit":
-        return EffectScale("Odds ratio", "odds", True)
-    if family.link == "log":
-        if family.is_count and (has_offset or not is_chance):
-            return EffectScale("Rate ratio", "rate", True)
-        if is_chance:
-            return EffectScale("Risk ratio", "risk", True)
-        return EffectScale("Mean ratio", "mean", True)
-    if family.link == "identity":
-        name = "Risk difference" if family.is_binomial else "Coefficient"
-        return EffectScale(name, "probability" if is_chance else "mean")
-    return EffectScale("Coefficient", f"{family.link} scale")
 
 
 def with_labels(fit: SomeFit, labels: dict[str, str]) -> SomeFit:
@@ -93,21 +62,7 @@ def facts(fit: Fit, *, family: bool = True) -> tuple[list[str], ...]:
     extras = [] if weights is None else [f"Weights: {weights or 'given for each row'}."]
     if offsets := fit.procedure.formula.offsets:
         extras.append(f"Offset: {' + '.join(map(label, offsets))}.")
-    return [*_events(fit), *model], extras, [rows_used(fit)]
-
-
-def _events(fit: Fit) -> list[str]:
-    """Which class is modelled and how common it is; nothing for a measurement or a count."""
-    outcome, sizes = fit.outcome, fit.cohort.class_sizes
-    if not sizes:
-        return []
-    if outcome.family.is_multinomial:
-        classes = [f"{name} ({count(n)})" for name, n in zip(outcome.classes, sizes, strict=True)]
-        return [f"Classes: {listing(classes, most=12)}."]
-    events, share = plural(sizes[1], "event"), percent(sizes[1] / sum(sizes))
-    if outcome.classes:
-        return [f"Event: {outcome.event} (versus {outcome.classes[0]}).", f"{events} ({share})."]
-    return [f"{events} in {plural(sum(sizes), 'trial')} ({share})."]
+    return [*fit.kind.headline(fit.cohort.class_sizes), *model], extras, [rows_used(fit)]
 
 
 def rows_used(fit: Fit) -> str:

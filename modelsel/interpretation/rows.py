@@ -16,7 +16,6 @@ from modelsel.errors import ModelselError, hint, listing
 from modelsel.formula.expressions import BASES, FACTOR_MAKERS, Call, Expression
 from modelsel.formula.layout import Part, TermLayout
 from modelsel.formula.transforms import Spline
-from modelsel.interpretation.heading import effect_scale
 
 Per = Mapping[str, float] | str | None
 
@@ -124,14 +123,14 @@ class Wording:
 
     def outline(self, *, intercept: bool = False) -> Iterator[Entry]:
         """The rows for the terms that the model uses, class by class."""
-        outcome, used = self.fit.outcome, set(self.fit.terms)
-        depth = int(outcome.family.is_multinomial)
+        compared, used = self.fit.kind.compared, set(self.fit.terms)
+        depth = int(bool(compared))
         blocks = [block for block in self.blocks if block.term.label in used]
         if intercept and self.fit.model.pipeline.layout.intercept:
             blocks.insert(0, INTERCEPT)
-        for equation in range(outcome.family.n_equations):
+        for equation in range(self.fit.model.slots.equations):
             if depth:
-                section = f"{outcome.classes[equation + 1]} versus {outcome.classes[0]}"
+                section = f"{compared[equation]} versus {self.fit.outcome.classes[0]}"
                 yield Entry(section, 0, equation)
             for block in blocks:
                 if block.is_one_row:
@@ -285,7 +284,7 @@ def _steps(fits: Sequence[Fit], per: Per) -> dict[str, float]:
 
 def _readable_steps(fit: Fit) -> dict[str, float]:
     """A power of ten for each predictor so small that its ratio for a whole unit is absurd."""
-    if not (fit.has_coefficients and effect_scale(fit).is_ratio):
+    if not (fit.has_coefficients and fit.effect_scale.is_ratio):
         return {}
     sizes = np.nan_to_num(np.abs(fit.model.coefficients().values), posinf=0)
     sizes = fit.model.slots.slopes(sizes).max(axis=0)

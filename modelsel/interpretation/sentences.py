@@ -144,7 +144,8 @@ class _Narrator:
         return ""
 
     def _claim(self, changes: list[str], effect: Effect, equation: int) -> str:
-        scale, target = self.effects.scale, self._target(equation)
+        scale, name = self.effects.scale, outcome_name(self.fit, self.wording.labels)
+        target = self.fit.kind.target(name, scale, equation)
         size, interval = effect.text(scale)
         if len(changes) == 1:
             amounts = f"{size} times" if scale.is_ratio else f"a difference of {size} in"
@@ -162,21 +163,6 @@ class _Narrator:
             kind = "association" if len(changes) == 1 else "interaction"
             claim += f"; the interval includes {scale.null:g}, so there may be no {kind}"
         return claim
-
-    def _target(self, equation: int) -> str:
-        """What an effect multiplies or adds to, such as "the odds that disease is yes"."""
-        outcome, quantity = self.fit.outcome, self.effects.scale.quantity
-        name = outcome_name(self.fit, self.wording.labels)
-        is_chance = bool(outcome.classes) or outcome.family.is_binomial
-        if (link := outcome.family.link) not in ("logit", "log", "identity"):
-            quantity = f"{link} transform of the {'probability' if is_chance else 'mean'}"
-        if outcome.family.is_multinomial:
-            classes = outcome.classes
-            return f"the odds that {name} is {classes[equation + 1]} rather than {classes[0]}"
-        if outcome.classes:
-            joint = "at which" if quantity == "rate" else "that"
-            return f"the {quantity} {joint} {name} is {outcome.event}"
-        return f"the {quantity} of {'an event' if is_chance else name}"
 
 
 def _levels(block: Block, line: Line) -> dict[Part, str]:

@@ -14,8 +14,9 @@ from modelsel.display.cells import Header, Row
 from modelsel.display.table import Table
 from modelsel.errors import ModelselError, listing, whole_number
 from modelsel.inference.coefficients import Coefficients
-from modelsel.interpretation.heading import EffectScale, effect_scale, heading, title
+from modelsel.interpretation.heading import heading, title
 from modelsel.interpretation.rows import Entry, Line, Wording
+from modelsel.outcomes.kind import EffectScale
 from modelsel.solvers.slots import Slots
 
 MOST_DIGITS = 15
@@ -69,7 +70,7 @@ class Effects:
 
     @cached_property
     def scale(self) -> EffectScale:
-        return effect_scale(self.fit)
+        return self.fit.effect_scale
 
     @cached_property
     def _slots(self) -> Slots:
@@ -92,7 +93,7 @@ class Effects:
     def entries(self, wording: Wording) -> Iterator[Entry]:
         """A table's rows. The intercept is no ratio, so a table of ratios leaves it out."""
         yield from wording.outline(intercept=not self.scale.is_ratio)
-        if self.fit.outcome.family.is_multinomial and self.term_p:
+        if self.fit.kind.compared and self.term_p:
             yield Entry("All classes together", 0, None)
             for block in wording.blocks:
                 if block.term.label in self.term_p:
@@ -103,7 +104,7 @@ class Effects:
         if entry.block is None:
             return "", "", ""
         if entry.line is None:
-            is_in_class = self.fit.outcome.family.is_multinomial and entry.equation is not None
+            is_in_class = self.fit.kind.compared and entry.equation is not None
             whole = np.nan if is_in_class else self.term_p.get(entry.block.term.label, np.nan)
             is_curve = entry.block.is_curve and entry.equation is not None
             return "Curve" * is_curve, "", _p_text(whole)
@@ -136,9 +137,7 @@ def tabulate(
 ) -> Table:
     fit, digits = wording.fit, check_digits(digits)
     entries = list(effects.entries(wording))
-    counted = (
-        count_names(fit) if any(each.block and each.block.is_factor for each in entries) else ()
-    )
+    counted = fit.kind.tallied * any(each.block and each.block.is_factor for each in entries)
     headers = [Header("Term", "left"), *map(Header, counted), Header(effects.scale.name)]
     if effects.level is not None:
         headers += [Header(effects.interval_name), Header("p")]
@@ -158,13 +157,6 @@ def tabulate(
     )
 
 
-def count_names(fit: Fit) -> tuple[str, ...]:
-    """What `count_cells` counts."""
-    outcome = fit.outcome
-    size = "Trials" if outcome.family.is_binomial and not outcome.classes else "Rows"
-    return (size, "Events") if outcome.classes or outcome.kind in ("binary", "count") else (size,)
-
-
 def count_cells(fit: Fit, entry: Entry) -> tuple[str, ...]:
     """The size and any events of a factor's level; nothing for any other row."""
     if entry.block is None or entry.line is None or not entry.block.is_factor:
@@ -178,10 +170,8 @@ def _intercept(effects: Effects) -> Iterator[str]:
     fit, scale = effects.fit, effects.scale
     if scale.is_ratio and fit.model.pipeline.layout.intercept:
         values = list(map(numbers.number, fit.model.slots.by_equation(effects.values)[:, 0, 0]))
-        if fit.outcome.family.is_multinomial:
-            values = [
-                f"{x} for {at}" for x, at in zip(values, fit.outcome.classes[1:], strict=True)
-            ]
+        if compared := fit.kind.compared:
+            values = [f"{x} for {name}" for x, name in zip(values, compared, strict=True)]
         yield f"Intercept (log {scale.quantity}): {listing(values, most=len(values))}."
 
 

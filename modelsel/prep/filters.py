@@ -162,6 +162,7 @@ class Screen:
         layout, data = sample.layout, sample.data
         if not layout.terms:
             return sample
+        sample.task.kind.require("screening", "ms.prep.screen")
         if self.by == "test":
             best = _rank_by_test(sample)[: self.k].tolist()
         else:
@@ -198,7 +199,7 @@ def _signal(sample: Sample) -> Floats:
 def _rank_by_test(sample: Sample) -> Ints:
     """Terms by p-value. With no other term in the model, the score statistic is n times R²."""
     data = sample.data
-    if sample.family.is_multinomial:
+    if sample.task.kind.compared:
         y = (data.y[:, None] == np.unique(data.y)[1:]).astype(float)
     else:
         y = _signal(sample)[:, None]

@@ -144,6 +144,7 @@ class SklearnTransformer:
     def transform_sample(self, sample: Sample, seed: int) -> Sample:
         from sklearn.utils import get_tags
 
+        sample.task.kind.require("screening", "A scikit-learn step")
         transformer, data, source = seeded(self.transformer, seed), sample.data, sample.layout
         with running(transformer):
             transformer.fit(np.array(data.x), data.y)

@@ -41,7 +41,7 @@ def loglik_of_deviance(family: Family, data: Observations) -> Callable[[Any], An
 
 
 def _saturated(family: Family, data: Observations) -> float:
-    y, weights, trials = data.y, data.weights, data.trials
+    y, weights, trials = data.y, data.weights, data.response.trials
     if family.is_count:
         return float(weights @ counts.saturated(y, family.theta))
     if trials is None:

@@ -11,6 +11,7 @@ from scipy import special
 from modelsel.arrays import Floats
 from modelsel.errors import ModelselError, choice, listing
 from modelsel.solvers.counts import half_deviances
+from modelsel.solvers.slots import Slots
 
 _LINK_CLASSES = {
     "identity": "Identity",
@@ -105,6 +106,10 @@ class Family:
         return self.model_name + ("" if is_told else f" with the {self.link} link")
 
     @property
+    def deviance_name(self) -> str:
+        return "RSS" if self.is_linear else "Deviance"
+
+    @property
     def is_linear(self) -> bool:
         return self.name == "gaussian" and self.link == "identity"
 
@@ -148,6 +153,15 @@ class Family:
         """How many linear predictors each row has."""
         return self.n_classes - 1 if self.is_multinomial else 1
 
+    def slots(self, intercept: bool, columns: int) -> Slots:
+        return Slots(self.n_equations, intercept, columns)
+
+    def predictor(self, by_equation: Floats, offset: Floats | None) -> Floats:
+        """From a column for each equation to the shape that `mean` takes."""
+        if self.is_multinomial:
+            return by_equation
+        return by_equation[:, 0] if offset is None else by_equation[:, 0] + offset
+
     def mean(self, eta: Floats) -> Floats:
         """The inverse link. For the multinomial, a column of probabilities for every class."""
         if self.is_multinomial:
@@ -165,6 +179,10 @@ class Family:
                 [limits[:1], np.maximum(limits[1:], 0)]
             )  # all that these links cover
         return self.mean(limits[[0, 2, 1]] if falling else limits)
+
+    def moved(self, y: Floats, shift: Floats) -> Floats:
+        """Outcomes as they would be with `shift` added to their offset, if the link can say."""
+        return y * np.exp(shift) if self.link == "log" else y + shift * (self.link == "identity")
 
     def deviance(self, y: Floats, mu: Floats, weights: Floats) -> float:
         if self.is_multinomial:

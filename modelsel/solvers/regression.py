@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from modelsel.arrays import Floats, Mask
+from modelsel.arrays import Floats, Ints, Mask
 from modelsel.errors import ModelselError
 from modelsel.memory import require_memory
 from modelsel.notes import Note
@@ -49,14 +49,16 @@ class Solution:
     def is_separated(self) -> bool:
         return bool((self.limits != 0).any())
 
+    @property
+    def is_quadratic(self) -> bool:
+        """Whether the deviance is exactly what the covariance says, in every coefficient."""
+        return self.family.is_linear and not self.aliased.any()
+
     def predictor(self, x: Floats, offset: Floats | None = None) -> Floats:
         """The linear predictor; for the multinomial, a column for each class but the first."""
         coef = self.coef.reshape(self.family.n_equations, -1).T
         first = len(coef) - x.shape[1]
-        eta = x @ coef[first:] + coef[:first].sum(axis=0)
-        if self.family.is_multinomial:
-            return eta
-        return eta[:, 0] if offset is None else eta[:, 0] + offset
+        return self.family.predictor(x @ coef[first:] + coef[:first].sum(axis=0), offset)
 
     def whiten(self, x: Floats) -> Floats:
         """Each row times `root`, by equation. Its length is the predictor's standard error."""
@@ -66,18 +68,18 @@ class Solution:
 
 def pose(family: Family, data: Observations, *, firth: bool = False) -> tuple[Likelihood, Basis]:
     """The objective for these data, in a well-conditioned basis."""
-    check_model_size(len(data), data.x.shape[1], family.n_equations)
+    check_model_size(len(data), family.slots(data.intercept, data.x.shape[1]))
     basis = conditioned_basis(data, LM_TOLERANCE if family.is_linear else GLM_TOLERANCE)
     return likelihood(family, basis.z, data.y, data.weights, data.offset, firth=firth), basis
 
 
-def check_model_size(rows: int, columns: int, equations: int) -> None:
-    size = min(rows, columns) * equations
+def check_model_size(rows: int, slots: Slots) -> None:
+    size = min(rows, slots.columns) * slots.equations
     if size > MOST_COEFFICIENTS:
         fact = f"The model has {size:,} coefficients, past the limit of {MOST_COEFFICIENTS:,}."
         raise ModelselError(Note(fact, "use fewer terms or classes, or ms.lasso."))
     # One copy of the design, and about six matrices with a row and column for each coefficient.
-    needed = rows * columns + 6 * size**2
+    needed = rows * slots.columns + 6 * size**2
     require_memory(needed, f"Fitting {size:,} coefficients to {rows:,} rows")
 
 
@@ -125,6 +127,14 @@ def _regress(family: Family, data: Observations, firth: bool) -> Solution:
         iterations=optimum.iterations,
         converged=bool(converged),
     )
+
+
+def diverging(family: Family, data: Observations, columns: Ints) -> Ints:
+    """Those of `columns` that have no finite coefficient, in a model of them alone."""
+    if not (family.can_diverge and len(columns)):
+        return columns[:0]
+    limits = regress(family, data.with_columns(columns)).limits
+    return columns[family.slots(data.intercept, len(columns)).slopes(limits).any(axis=0)]
 
 
 def _product(left: Floats, right: Floats) -> Floats:

@@ -65,7 +65,7 @@ def test_no_probabilities_are_invented(heart):
 def test_a_class_absent_from_training_gets_probability_zero(heart):
     fit = ms.learn("Ca ~ Age", heart, "lda")
     task = fit.study.task
-    model = train(fit.procedure, task, task.rows[task.y[task.rows] != 1], 0)
+    model = train(fit.procedure, task, task.rows[task.observed.y != 1], 0)
     assert (model.predict(task.columns).response.max(axis=0) > 0).tolist() == [1, 0, 1, 1]
 
 

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import modelsel as ms
-from modelsel.inference.influence import influence
 from modelsel.models.glm import r_printing
+from modelsel.solvers.residuals import influence
 from tests.support import dataset, r_answers
 
 CARS = "datasets/mtcars"

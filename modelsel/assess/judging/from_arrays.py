@@ -9,7 +9,7 @@ from modelsel.arrays import Floats, Ints
 from modelsel.assess.judging.judged_rows import JudgedRows, rows_of_result
 from modelsel.errors import ModelselError, listing
 from modelsel.metrics.scorecard import Scorecard
-from modelsel.outcomes.outcome import MOST_CLASSES, choose_event
+from modelsel.outcomes.deciding import MOST_CLASSES, choose_event
 
 
 def fit_or_outcomes(fit: Any, y: Any) -> Any:

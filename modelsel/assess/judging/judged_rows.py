@@ -6,9 +6,8 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from modelsel.arrays import Floats, Ints
+from modelsel.arrays import Ints
 from modelsel.core.fit import Fit
-from modelsel.core.model import Prediction, likeliest_class
 from modelsel.data.frames import as_frame
 from modelsel.display.numbers import count, plural
 from modelsel.display.result import Result
@@ -18,11 +17,10 @@ from modelsel.metrics.measures import chance_given
 from modelsel.metrics.recalibration import SUREST
 from modelsel.metrics.scorecard import Scorecard
 from modelsel.notes import Note
-from modelsel.outcomes.outcome import Outcome
+from modelsel.outcomes.trials import TRIAL_CLASSES
 
 Setting = Literal["apparent", "external", "given", "cv", "bootstrap", "loo"]
 
-_TRIALS = ("non-event", "event")
 _ADJECTIVES = {
     "apparent": "apparent",
     "external": "new data",
@@ -91,7 +89,7 @@ class JudgedRows:
             return f"{text}, weighted; the event is {event}"
         text += f"; {plural(round(float(card.weights @ card.y)), 'event')}"
         text += f" in {plural(round(card.weights.sum()), 'trial')}" if is_weighted else ""
-        return text if self.classes == _TRIALS else f"{text} ({event})"
+        return text if self.classes == TRIAL_CLASSES else f"{text} ({event})"
 
     def against_rest(self, position: int) -> "JudgedRows":
         """One of several classes as the event."""
@@ -146,45 +144,14 @@ class HeldOut(Result):
     held_out: JudgedRows
 
 
-def scorecard_of(
-    outcome: Outcome, y: Floats, weights: Floats, rows: Ints, said: Prediction, **labels: Any
-) -> Scorecard:
-    """A model's prediction in the metrics' form. `labels` are any folds and clusters."""
-    response, classes = said.response, said.classes
-    if outcome.kind not in ("binary", "multiclass"):
-        score = response if classes_of(outcome, y) else None
-        classes = None if score is None else likeliest_class(score)
-        return Scorecard(y, weights, weights, rows, None, score, classes, response, **labels)
-    score = said.link if response is None else response
-    if score is not None and len(outcome.classes) <= 2:
-        score = score.reshape(len(y), -1)[:, -1]
-    elif score is not None and score.shape[1:] != (len(outcome.classes),):
-        score = None
-    probability = None if response is None else score
-    if probability is not None:
-        classes = likeliest_class(probability) if classes is None else classes
-        probability = np.clip(probability, 0, 1)  # which the log and identity links can leave
-    is_counted = not outcome.family.is_quasi and bool((weights == weights.round()).all())
-    grain = np.ones(len(y)) if is_counted else weights
-    card = Scorecard(y, weights, grain, rows, probability, score, classes, **labels)
-    return card if outcome.classes else card.by_trial()
-
-
-def classes_of(outcome: Outcome, y: Floats) -> tuple[Any, ...]:
-    """The outcome's classes, also where it counts trials or is a line fitted to 0 and 1."""
-    if outcome.classes or outcome.kind == "binary":
-        return outcome.classes or _TRIALS
-    return (0, 1) if outcome.kind == "continuous" and ((y == 0) | (y == 1)).all() else ()
-
-
 def rows_of_fit(fit: Fit, data: Any) -> JudgedRows:
     """A fit on the usable rows of `data`, or on its own."""
     frame = None if data is None else as_frame(data)
-    seen = fit.evidence(frame)
+    seen, said, rows = fit.predicted_rows(frame)
     notes = []
     if frame is not None and fit.cohort.weights is not None and fit.cohort.weights not in frame:
         notes.append("The fit is weighted, but data has no column of weights: rows count alike.")
-    is_own, holds_own = (True, False) if frame is None else _overlap(fit, frame, seen.rows)
+    is_own, holds_own = (True, False) if frame is None else _overlap(fit, frame, rows)
     if holds_own and not is_own:
         notes.append(
             f"These rows include the {count(fit.nobs)} that the model was fitted to, which flatter "
@@ -192,13 +159,13 @@ def rows_of_fit(fit: Fit, data: Any) -> JudgedRows:
         )
     index = (fit.require_study().frame if frame is None else frame).index
     return JudgedRows(
-        scorecard_of(fit.outcome, seen.y, seen.weights, seen.rows, seen.prediction),
+        fit.kind.scorecard(seen, rows, said),
         fit.outcome.label,
-        classes_of(fit.outcome, seen.y),
+        fit.kind.judged_classes(seen.y),
         "apparent" if is_own else "external",
         index,
-        len(seen.rows),
-        seen.n_rows - len(seen.rows),
+        len(rows),
+        len(index) - len(rows),
         own_notes=tuple(notes),
     )
 

@@ -29,6 +29,7 @@ from modelsel.display.table import Table
 from modelsel.errors import ModelselError, choice, listing
 from modelsel.metrics.intervals import Interval, MetricEstimate
 from modelsel.models.glm.fit import LinearFit
+from modelsel.outcomes.table import are_comparable
 
 BASELINE = "baseline"
 _BESIDE = ("rmse", "r2", "auc", "brier", "accuracy")
@@ -257,7 +258,7 @@ def _checked(fits: Any, *, needs_rows: bool) -> dict[str, Fit]:
     for name, fit in rest:
         both = f"{first_name!r} and {name!r}"
         ours, theirs = first.outcome, fit.outcome
-        is_same_kind = bool(ours.classes) or (ours.kind == "binary") == (theirs.kind == "binary")
+        is_same_kind = bool(ours.classes) or first.kind.gives_risks == fit.kind.gives_risks
         if (ours.label, ours.classes) != (theirs.label, theirs.classes) or not is_same_kind:
             raise ModelselError(
                 f"{both} model different outcomes: give them the same left side, classes and event."
@@ -273,12 +274,13 @@ def _check_rows(first: Fit, second: Fit, both: str) -> None:
     one, two = (fit.require_study("Comparing without data=") for fit in (first, second))
     is_same = one.frame.index.equals(two.frame.index)
     rows = np.intersect1d(one.task.rows, two.task.rows)
-    if not (is_same and len(rows) and np.array_equal(one.task.y[rows], two.task.y[rows])):
+    ours, theirs = (each.task.response.take(rows) for each in (one, two))
+    if not (is_same and len(rows) and np.array_equal(ours.y, theirs.y)):
         raise ModelselError(
             f"{both} were fitted to different rows: fit both to one data frame, "
             "or judge them on new rows with data=."
         )
-    if not np.array_equal(one.task.weights[rows], two.task.weights[rows]):
+    if not ours.matches(theirs):
         raise ModelselError(f"{both} have different weights: fit both with the same.")
 
 
@@ -292,8 +294,8 @@ def _criteria(fits: dict[str, Fit], nobs: int) -> tuple[dict[str, Any], tuple[st
     likely = {
         name: f for name, f in fits.items() if isinstance(f, LinearFit) and np.isfinite(f.aic)
     }
-    kinds = {fit.outcome.kind for fit in likely.values()}
-    if all(_keeps_rows(fit, nobs) for fit in likely.values()) and len(kinds) <= 1:
+    is_alike = are_comparable(fit.outcome for fit in likely.values())
+    if all(_keeps_rows(fit, nobs) for fit in likely.values()) and is_alike:
         return {name: {"aic": f.aic, "bic": f.bic} for name, f in likely.items()}, tuple(notes)
     if len(likely) > 1:
         notes.append("AIC and BIC are left out: they need the same rows and kind of likelihood.")
@@ -304,5 +306,4 @@ def _keeps_rows(fit: Fit, nobs: int) -> bool:
     """Whether the likelihood is of the shared rows as they are, with no balancing."""
     if fit.nobs != nobs or not fit.procedure.steps.on_sample:
         return fit.nobs == nobs
-    task, seen = fit.sample.task, fit.sample.data
-    return np.array_equal(seen.weights, task.weights[task.rows])
+    return np.array_equal(fit.sample.data.weights, fit.sample.task.observed.weights)

@@ -8,15 +8,9 @@ import numpy as np
 import pandas as pd
 
 from modelsel.arrays import Ints
-from modelsel.assess.judging.judged_rows import (
-    JudgedRows,
-    certainty_notes,
-    rows_of_fit,
-    scorecard_of,
-)
+from modelsel.assess.judging.judged_rows import JudgedRows, certainty_notes, rows_of_fit
 from modelsel.assess.judging.metric_names import intervals
-from modelsel.assess.validation.baseline import baseline_prediction
-from modelsel.assess.validation.replicates import values_of
+from modelsel.assess.validation.replicates import baseline, values_of
 from modelsel.assess.validation.result import Validation, Validations
 from modelsel.core.fit import Fit
 from modelsel.core.study import per_row
@@ -45,12 +39,10 @@ def on_new_data(fits: Sequence[Fit], data: Any, groups: Any) -> Validations:
     def estimates_of(card: Scorecard) -> dict[str, MetricEstimate]:
         return {name: estimate(card, each) for name, each in measure(card).items()}
 
-    first, seen = fits[0], fits[0].evidence(frame)
-    y, weights = (each[np.isin(seen.rows, rows)] for each in (seen.y, seen.weights))
-    said = baseline_prediction(
-        fits, Columns.from_frame(frame, first.model.pipeline.inputs), rows, y, weights
-    )
-    null = estimates_of(shared(scorecard_of(first.outcome, y, weights, rows, said)))
+    first, (seen, _, own_rows) = fits[0], fits[0].predicted_rows(frame)
+    seen = seen.take(np.isin(own_rows, rows))
+    said = baseline(fits, Columns.from_frame(frame, first.model.pipeline.inputs), rows, seen)
+    null = estimates_of(shared(first.kind.scorecard(seen, rows, said)))
     validations, all_estimates = [], []
     for fit, judged in zip(fits, each_judged, strict=True):
         card = shared(judged.scorecard)

@@ -11,13 +11,13 @@ import numpy as np
 from modelsel.arrays import Ints, Mask
 from modelsel.assess import parallel
 from modelsel.assess.describe import repeated_identifiers
-from modelsel.assess.judging.judged_rows import JudgedRows, certainty_notes, classes_of
+from modelsel.assess.judging.judged_rows import JudgedRows, certainty_notes
 from modelsel.assess.judging.metric_names import METRICS, intervals
-from modelsel.assess.validation.baseline import baseline_prediction
 from modelsel.assess.validation.replicates import (
     Replicate,
     Resampler,
     Trainer,
+    baseline,
     cross_validated,
     failure_notes,
     optimism_corrected,
@@ -57,9 +57,7 @@ def by_resampling(
     everyone = np.arange(len(task.rows))
     trainers = [Trainer(each, fit.procedure) for each, fit in zip(tasks, fits, strict=True)]
     apparent = [_apparent(fit, each) for fit, each in zip(fits, trainers, strict=True)]
-    said = baseline_prediction(
-        fits, task.columns, task.rows, task.y[task.rows], task.weights[task.rows]
-    )
+    said = baseline(fits, task.columns, task.rows, task.observed)
     null = Trainer(task, None, said)
     census = null.scorecard(everyone, said)
     apparent.append(values_of(census))
@@ -73,7 +71,7 @@ def by_resampling(
     shared = JudgedRows(
         census,
         first.outcome.label,
-        classes_of(first.outcome, census.y),
+        first.kind.judged_classes(census.y),
         scheme.method,
         first.require_study().frame.index[task.rows],
         len(task.rows),
@@ -178,9 +176,9 @@ def _classes_by_fold(card: Scorecard) -> Mask:
 
 def _scheme_notes(task: Task, scheme: Scheme) -> tuple[str, ...]:
     notes = []
-    weights = task.weights[task.rows]
+    weights = task.observed.weights
     is_counted = task.outcome.classes and weights.max() > 1 and (weights == weights.round()).all()
-    if task.trials is not None or is_counted:
+    if task.response.trials is not None or is_counted:
         notes.append(
             "Each row is resampled whole, with all the patients that it counts. If rows merely "
             "tally independent patients, validate on a row for each patient."

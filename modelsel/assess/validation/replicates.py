@@ -8,19 +8,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from modelsel.arrays import Floats, Ints
-from modelsel.assess.judging.judged_rows import scorecard_of
 from modelsel.assess.validation.scheme import Scheme
 from modelsel.assess.validation.stability import Chosen
-from modelsel.core.model import Model, Prediction
+from modelsel.core.fit import Fit
+from modelsel.core.model import Model
 from modelsel.core.procedure import Procedure, train
 from modelsel.core.task import Task
 from modelsel.display.numbers import count
 from modelsel.errors import ModelselError
+from modelsel.formula import Columns
 from modelsel.metrics.intervals import MetricEstimate
 from modelsel.metrics.measures import cluster_deviations, measure
 from modelsel.metrics.scorecard import Scorecard
 from modelsel.notes import Note
+from modelsel.outcomes.prediction import Prediction
 from modelsel.resamples import Bootstrap, Folds
+from modelsel.solvers.observations import Response
 
 # The standard error of the bootstrap's correction, as a share of it. Samples of one study do not
 # show this error, so it comes from simulation: see "Bootstrap intervals" in docs/validation.md.
@@ -51,16 +54,13 @@ class Trainer:
 
     def predict(self, model: Model, positions: Ints) -> Prediction:
         said = model.predict(self.task.columns.take(self.task.rows[positions]))
-        main: Any = said.classes if said.response is None else said.response
-        if not np.isfinite(main).all():
+        if not np.isfinite(said.main).all():
             raise ModelselError("The model had no finite prediction for a held-out row.")
         return said
 
     def scorecard(self, positions: Ints, said: Prediction, **labels: Any) -> Scorecard:
-        task, rows = self.task, self.task.rows[positions]
-        return scorecard_of(
-            task.outcome, task.y[rows], task.weights[rows], positions, said, **labels
-        )
+        seen = self.task.response.take(self.task.rows[positions])
+        return self.task.kind.scorecard(seen, positions, said, **labels)
 
 
 class Replicate(NamedTuple):
@@ -113,6 +113,15 @@ class Resampler:
         drawn = replace(card, weights=card.weights * copies[card.rows])
         left_out = np.flatnonzero((copies == 0) & (index < _KEPT_OUT_OF_BAG))
         return Replicate(left_out, said.take(left_out), chosen, values_of(drawn), values_of(card))
+
+
+def baseline(fits: Sequence[Fit], columns: Columns, rows: Ints, seen: Response) -> Prediction:
+    """The prediction that ignores the predictors. It keeps an offset that all of the fits share."""
+    first, offset = fits[0], None
+    offsets = first.procedure.formula.offsets
+    if offsets and all(fit.procedure.formula.offsets == offsets for fit in fits):
+        offset = first.model.pipeline.design(columns.take(rows))[1]
+    return first.kind.baseline(seen, offset)
 
 
 def values_of(card: Scorecard) -> dict[str, float]:

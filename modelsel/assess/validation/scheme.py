@@ -6,7 +6,6 @@ from typing import Any, Literal
 import numpy as np
 
 from modelsel.arrays import Ints
-from modelsel.assess.judging.judged_rows import classes_of
 from modelsel.core.task import Task
 from modelsel.display.numbers import count, plural
 from modelsel.errors import ModelselError, choice, listing, whole_number
@@ -68,15 +67,16 @@ class Scheme:
 
     @classmethod
     def of(cls, task: Task, request: Request) -> "Scheme":
-        n, y = len(task.rows), task.y[task.rows]
+        n, seen = len(task.rows), task.observed
         groups = None
         if task.groups is not None:
             groups = np.unique(task.groups[task.rows], return_inverse=True)[1]
             if not groups.any():
                 raise ModelselError("Every row is in the same group: give groups that differ.")
         units = np.arange(n) if groups is None else groups
-        has_classes = classes_of(task.outcome, y) and task.trials is None
-        strata = y.astype(np.intp) if has_classes else None
+        strata = task.kind.strata(seen)
+        if strata is None and seen.trials is None and task.kind.judged_classes(seen.y):
+            strata = seen.y.astype(np.intp)
         for_splits, for_training = spawn_seeds(request.seed, 2)
         plan: Folds | Bootstrap
         method = "loo" if request.method == "cv" and request.folds == n else request.method
@@ -125,7 +125,7 @@ class Scheme:
 
 def _check_folds(task: Task, strata: Ints | None, folds: int) -> None:
     if strata is None:
-        if folds < (n := len(task.rows)) < 2 * folds and task.trials is not None:
+        if folds < (n := len(task.rows)) < 2 * folds and task.response.trials is not None:
             fact = (
                 f"{n} rows of counts are too few for {folds} folds, "
                 "since the AUC needs two in each."
@@ -135,7 +135,7 @@ def _check_folds(task: Task, strata: Ints | None, folds: int) -> None:
     sizes = np.bincount(strata)
     rarest = min(np.flatnonzero(sizes), key=lambda position: sizes[position])
     if sizes[rarest] < folds:
-        name = classes_of(task.outcome, task.y[task.rows])[rarest]
+        name = task.kind.judged_classes(task.observed.y)[rarest]
         cure = f"give folds={sizes[rarest]}" if sizes[rarest] > 1 else "merge or drop that class"
         raise ModelselError(
             f"The outcome {task.outcome.label!r} is {name!r} in only "

@@ -133,8 +133,7 @@ class Stability(Result):
         median, low, high = np.take_along_axis(ordered, ranks, axis=0)
         terms, names = (list(each) * equations for each in zip(*columns, strict=True))
         frame = pd.DataFrame({"term": terms, "coefficient": names})
-        if self.fit.outcome.kind == "multiclass":
-            classes = self.fit.outcome.classes[-equations:]
+        if classes := self.fit.kind.compared:
             frame.insert(0, "class", [each for each in classes for _ in columns])
         shares = (values[1:] != 0).mean(axis=0)
         return frame.assign(inclusion=shares, estimate=values[0], median=median, low=low, high=high)

@@ -98,11 +98,7 @@ def _nested(fits: list[LinearFit]) -> tuple[list[tuple], list[str]]:
     for small, large in pairwise(fits):
         _require_nested(small, large)
         df = large.statistics.solution.rank - small.statistics.solution.rank
-        # Deviances at different values of theta are on different scales.
-        by_likelihood = large.family.theta is not None
-        rise = (
-            2 * (large.loglik - small.loglik) if by_likelihood else small.deviance - large.deviance
-        )
+        rise = large.statistics.rise_to(small.statistics)
         test = deviance_test(max(rise, 0.0), df, largest.dispersion, largest.statistics.df)
         rows.append((large.formula, df, large.deviance, large.aic, *test))
     return rows, ["Each model is tested against the one above it."]
@@ -115,11 +111,7 @@ def _require_nested(small: LinearFit, large: LinearFit) -> None:
         raise ModelselError("The models differ in family or link: set them beside with ms.compare.")
     inner, outer = small.own_sample.data, large.own_sample.data
     same_rows = np.array_equal(small.sample.rows, large.sample.rows)
-    if not (
-        same_rows
-        and np.array_equal(inner.y, outer.y)
-        and np.array_equal(inner.weights, outer.weights)
-    ):
+    if not (same_rows and inner.response.matches(outer.response)):
         raise ModelselError(
             f"The models were fitted to different outcomes, weights or rows ({small.nobs:,} and "
             f"{large.nobs:,}): fit both to the same complete rows."

@@ -7,9 +7,9 @@ from scipy import special
 
 from modelsel.core.fit import Fit
 from modelsel.errors import ModelselError
-from modelsel.inference.influence import influence
 from modelsel.models.glm.statistics import Statistics
 from modelsel.options import checks_options
+from modelsel.solvers.residuals import influence
 
 
 @checks_options("The diagnostics plot")
@@ -20,8 +20,7 @@ def plot_diagnostics(fit: Fit, *, ax: Any = None) -> Any:
     fit.refuse_if_balanced("A plot of leverage")
     if not found.solution.rank:
         raise ModelselError("The model has no coefficients to diagnose: add a term.")
-    if found.family.is_multinomial:
-        raise ModelselError('A multinomial model has no residual plots: use kind="effect".')
+    fit.kind.require("diagnostics")
     rows, is_linear = (
         influence(found.solution, found.data, found.dispersion),
         found.family.is_linear,

@@ -12,7 +12,7 @@ from modelsel.core.fit import Fit, remembered
 from modelsel.core.method import Method
 from modelsel.display.result import Text
 from modelsel.display.table import Table
-from modelsel.errors import ModelselError, choice, flag, fraction
+from modelsel.errors import choice, flag, fraction
 from modelsel.inference.coefficients import Coefficients
 from modelsel.inference.wald import predict_at
 from modelsel.interpretation.boundary_plot import plot_boundary
@@ -30,6 +30,7 @@ from modelsel.models.glm.term_tests import WholeTerms, wald_tests, whole_terms
 from modelsel.models.glm.to_statsmodels import to_statsmodels
 from modelsel.options import checks_options
 from modelsel.solvers.families import Family
+from modelsel.solvers.residuals import residuals
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -69,7 +70,7 @@ class LinearFit(Fit):
             self.model.coefficients(),
             pd.Index(self.model.coefficient_names, name="term"),
         )
-        if "class" in alone.keys:
+        if self.kind.compared:
             return self._labelled(alone.slots.by_equation(alone.values).T, names)
         return pd.Series(alone.values, index=names, name="estimate")
 
@@ -112,24 +113,10 @@ class LinearFit(Fit):
 
         The default is "response" for linear and multinomial models, and otherwise "deviance".
         """
-        family, rows = self.family, self.evidence()
-        usual = "response" if family.is_linear or family.is_multinomial else "deviance"
-        kinds = (
-            ("response",)
-            if family.is_multinomial
-            else ("deviance", "pearson", "working", "response")
-        )
-        kind = choice("type", type or usual, kinds)
-        mu: Any = rows.prediction.response
-        values = (np.eye(family.n_classes)[rows.y.astype(int)] if mu.ndim > 1 else rows.y) - mu
-        with np.errstate(all="ignore"):
-            if kind == "deviance":
-                values = family.deviance_residuals(rows.y, mu, rows.weights)
-            elif kind == "pearson":
-                values *= np.sqrt(rows.weights / family.statsmodels.variance(mu))
-            elif kind == "working":
-                values *= family.statsmodels.link.deriv(mu)
-        return self._labelled(values, self.require_study().frame.index[rows.rows])
+        self.kind.require("glm_output", "residuals()")
+        seen, said, rows = self.predicted_rows(None)
+        values = residuals(self.family, seen, said.main, type)
+        return self._labelled(values, self.require_study().frame.index[rows])
 
     def predict(
         self,
@@ -149,12 +136,9 @@ class LinearFit(Fit):
             return super().predict(new, type)
         interval = choice("interval", interval, ("confidence", "prediction"))
         kind = choice("type", type, ("response", "link"))
-        if self.family.is_multinomial:
-            raise ModelselError("A multinomial model predicts without intervals: omit interval=.")
-        if interval == "prediction" and not self.family.is_linear:
-            raise ModelselError(
-                'Prediction intervals are for linear models: use interval="confidence".'
-            )
+        self.kind.require("intervals")
+        if interval == "prediction":
+            self.statistics.require_normal_errors()
         columns, index = self._inputs(new)
         x, offset = self.model.pipeline.design(columns)
         eta, is_new = self.statistics.solution.predictor(x, offset), interval == "prediction"
@@ -204,10 +188,12 @@ class LinearFit(Fit):
     def statsmodels(self) -> Any:
         """The statsmodels results object of this model, without its aliased columns."""
         self.refuse_if_balanced("A statsmodels object")
+        self.kind.require("glm_output", "A statsmodels object")
         return to_statsmodels(self.statistics)
 
     def summary(self) -> Text:
         """The model as R's `summary` prints it, followed by any notes."""
+        self.kind.require("glm_output", "summary()")
         return summary(self.statistics)
 
     def explain(self, *, labels: Mapping[str, str] | None = None, per: Per = None) -> Text:

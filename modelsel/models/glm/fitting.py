@@ -3,7 +3,7 @@
 from typing import Any
 
 from modelsel.core.study import Study
-from modelsel.errors import ModelselError, flag
+from modelsel.errors import flag
 from modelsel.models.glm.fit import LinearFit
 from modelsel.models.glm.learner import GlmLearner
 from modelsel.options import checks_options
@@ -84,13 +84,11 @@ def glm(
     """
     options = {"family": family, "link": link, "event": event, "weights": weights}
     study = Study.of(formula, data, steps=as_steps(prepare), **options)
-    chosen = study.task.outcome.family
-    if flag("firth", firth) and (chosen.name, chosen.link) != ("binomial", "logit"):
-        raise ModelselError(
-            f"firth=True is for logistic regression, not the {chosen.name} family with the "
-            f"{chosen.link} link: leave it out, or model a two-class outcome."
-        )
+    task, learner = study.task, GlmLearner(firth=flag("firth", firth))
+    learner.check(task.outcome.family)
     if not study.steps.on_sample:  # or else a step may yet drop terms or rows
-        task = study.task
-        check_model_size(len(task.rows), len(task.encoding.layout.names), chosen.n_equations)
-    return LinearFit.trained(study, GlmLearner(firth=bool(firth)), seed)
+        layout = task.encoding.layout
+        check_model_size(
+            len(task.rows), task.outcome.family.slots(layout.intercept, len(layout.names))
+        )
+    return LinearFit.trained(study, learner, seed)

@@ -44,7 +44,7 @@ def _robust_root(statistics: Statistics, robust: str | None, cluster: Any) -> Fl
     fit.refuse_if_balanced("A robust error")
     if statistics.is_firth:
         raise ModelselError("Firth's fit has no robust errors: use its profile intervals.")
-    if kind in ("hc2", "hc3") and (cluster is not None or family.is_multinomial):
+    if kind in ("hc2", "hc3") and (cluster is not None or "diagnostics" not in fit.kind.supports):
         raise ModelselError(
             f'robust="{kind.upper()}" needs the leverage of single rows, which clusters and '
             'multinomial models lack: use "HC0" or "HC1".'

@@ -6,9 +6,11 @@ from typing import Self
 import numpy as np
 
 from modelsel.arrays import Floats
-from modelsel.core.model import LinearPredictor, Model, Prediction
+from modelsel.core.model import LinearPredictor, Model
 from modelsel.core.sample import Sample
 from modelsel.errors import ModelselError
+from modelsel.outcomes.prediction import Prediction
+from modelsel.solvers.families import Family
 from modelsel.solvers.regression import Solution, regress
 
 
@@ -39,6 +41,13 @@ class LinearEstimate(LinearPredictor):
 @dataclass(frozen=True)
 class GlmLearner:
     firth: bool = False
+
+    def check(self, family: Family) -> None:
+        if self.firth and (family.name, family.link) != ("binomial", "logit"):
+            raise ModelselError(
+                f"firth=True is for logistic regression, not the {family.name} family with the "
+                f"{family.link} link: leave it out, or model a two-class outcome."
+            )
 
     def learn(self, sample: Sample, seed: int) -> Model:
         if self.firth and sample.balancing:

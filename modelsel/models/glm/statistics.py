@@ -11,6 +11,7 @@ from modelsel.core.fit import Fit, remembered
 from modelsel.core.method import Method
 from modelsel.display.numbers import capitalised, count, fixed, number
 from modelsel.display.progress import progress
+from modelsel.errors import ModelselError
 from modelsel.inference.coefficients import Coefficients
 from modelsel.inference.distributions import deviance_test
 from modelsel.inference.profile import Profile
@@ -92,7 +93,7 @@ class Statistics:
 
     @property
     def df_residual(self) -> int:
-        return self.fit.nobs * self.family.n_equations - self.solution.rank
+        return self.fit.nobs * self.fit.model.slots.equations - self.solution.rank
 
     @property
     def dispersion(self) -> float:
@@ -105,17 +106,16 @@ class Statistics:
 
     @remembered
     def pearson_dispersion(self) -> float:
-        if self.family.is_multinomial:
+        if self.fit.kind.compared:
             return np.nan
-        data = self.data
-        return criteria.pearson_dispersion(self.family, data, self.means(), self.solution.rank)
+        return criteria.pearson_dispersion(self.family, self.data, self.means(), self.solution.rank)
 
     @remembered
     def goodness(self) -> Goodness:
         family, data = self.family, self.data
         deviance, whole = self.deviance, data.weights.round()
         # R's binomial likelihood takes the weight of a 0/1 outcome as a whole number of trials.
-        rounds = family.name == "binomial" and data.trials is None
+        rounds = family.name == "binomial" and data.response.trials is None
         rounds = rounds and not np.allclose(whole, data.weights)
         if rounds:
             deviance = family.deviance(data.y, self.means(), whole)
@@ -183,6 +183,18 @@ class Statistics:
         curve = Profile(self.solution, self.data, firth=self.is_firth)
         with progress(self.solution.rank, "Profiling") as advance:
             return curve.inference(coefficients, level, advance)
+
+    def require_normal_errors(self) -> None:
+        if not self.family.is_linear:
+            raise ModelselError(
+                'Prediction intervals are for linear models: use interval="confidence".'
+            )
+
+    def rise_to(self, smaller: "Statistics") -> float:
+        """How much worse a nested model fits. Each theta puts the deviance on its own scale."""
+        if self.family.theta is None:
+            return smaller.deviance - self.deviance
+        return 2 * (self.goodness.loglik - smaller.goodness.loglik)
 
     def method(self) -> Method:
         family = self.family

@@ -14,7 +14,7 @@ from modelsel.inference.distributions import deviance_test
 from modelsel.inference.profile import Profile
 from modelsel.inference.wald import wald_statistic, wald_test
 from modelsel.models.glm.statistics import Statistics
-from modelsel.solvers.regression import Solution, regress
+from modelsel.solvers.regression import regress
 
 # Refitting without each term may cost about this many multiplications a pass: a second or two.
 _REFITTING_BUDGET = 2e9
@@ -59,7 +59,7 @@ def term_tests(statistics: Statistics, terms: Sequence[TermLayout]) -> dict[str,
 def whole_terms(statistics: Statistics) -> WholeTerms:
     """Tests by leaving each term out, or Wald's where that is unsound or would hold up printing."""
     fit, solution = statistics.fit, statistics.solution
-    terms, is_exact = _wide_terms(fit.model), _is_quadratic(solution)
+    terms, is_exact = _wide_terms(fit.model), solution.is_quadratic
     cost = len(terms) * fit.nobs * (solution.rank**2 + _COST_OF_A_ROW)
     if not terms or is_exact or cost > _REFITTING_BUDGET or fit.model.correction:
         tests = wald_tests(fit.model, statistics.coefficients())
@@ -86,15 +86,10 @@ def _places(model: Model, term: TermLayout) -> Ints:
     return model.slots.of_columns(np.arange(term.start, term.stop))
 
 
-def _is_quadratic(solution: Solution) -> bool:
-    """Whether Wald's test is exact, and saves a refit."""
-    return solution.family.is_linear and not solution.aliased.any()
-
-
 def _cost_of_dropping(statistics: Statistics, term: TermLayout) -> tuple[int, float]:
     fit, solution = statistics.fit, statistics.solution
     layout, positions = fit.model.pipeline.layout, _places(fit.model, term)
-    if layout.sliceable and _is_quadratic(solution):
+    if layout.sliceable and solution.is_quadratic:
         rise = wald_statistic(solution.coef[positions], solution.root[positions])
         if not np.isnan(rise):
             return len(positions), rise

@@ -49,9 +49,11 @@ def _generalised(found: Statistics, endog: Any, exog: pd.DataFrame, coef: Floats
     family, solution, data = found.family, found.solution, found.data
     weights, offset = data.weights, data.offset if data.offset.any() else None
     # A binomial likelihood needs the counts, but statsmodels' dispersion is right for shares alone.
-    if data.trials is not None and not family.has_dispersion:
-        endog = pd.DataFrame({"events": endog * data.trials, "others": (1 - endog) * data.trials})
-        weights = weights / data.trials
+    if data.response.trials is not None and not family.has_dispersion:
+        endog = pd.DataFrame(
+            {"events": endog * data.response.trials, "others": (1 - endog) * data.response.trials}
+        )
+        weights = weights / data.response.trials
     model = GLM(endog, exog, copy.deepcopy(family.statsmodels), offset, var_weights=weights)
     evaluated = model.fit(coef, maxiter=0, scale="X2" if family.has_dispersion else None)
     root = solution.root[~solution.aliased]

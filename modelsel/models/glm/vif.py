@@ -58,7 +58,7 @@ def vif(fit: LinearFit) -> Inflation:
     solution, layout, notes = fit.statistics.solution, fit.model.pipeline.layout, []
     if not layout.terms:
         raise ModelselError("The model has no terms whose variance could be inflated.")
-    if "class" in fit.coefficients().keys or solution.is_separated:
+    if fit.kind.compared or solution.is_separated:
         solution = regress(Family.named("gaussian"), fit.own_sample.data)
         notes.append("These factors come from the predictors alone, as for a linear model.")
     if solution.aliased.any():

@@ -11,7 +11,7 @@ import pandas as pd
 from modelsel.arrays import Floats, Ints, Mask
 from modelsel.core.fit import Fit
 from modelsel.core.method import Method
-from modelsel.core.model import Model, Prediction
+from modelsel.core.model import Model
 from modelsel.core.predictor_summaries import reader
 from modelsel.core.sample import Sample
 from modelsel.core.study import Study
@@ -26,6 +26,7 @@ from modelsel.interpretation.heading import heading, outcome_name, term_names, t
 from modelsel.interpretation.rows import Wording
 from modelsel.models.learners.requirements import checks_table_options, study_for
 from modelsel.options import checks_options
+from modelsel.outcomes.prediction import Prediction
 from modelsel.prep.steps import as_steps
 from modelsel.solvers.chow_liu import Tree, grow_tree, log_probability
 
@@ -225,7 +226,7 @@ class ChowLiuLearner:
                 counts += z @ z.T
         totals = np.bincount(data.y.astype(np.intp), weights, len(pairs))
         trees = tuple(grow_tree(counts, nodes.sizes, self.pseudocount) for counts in pairs)
-        is_binary = sample.family.is_binomial
+        is_binary = not sample.task.kind.compared
         return sample.model(ChowLiuEstimate(nodes, totals / totals.sum(), trees, is_binary))
 
     def describe(self) -> str:

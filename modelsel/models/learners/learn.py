@@ -116,8 +116,7 @@ def learn(
         family = family or (None if only_classes else "gaussian")
     shared = {"family": family, "event": event, "weights": weights, "steps": as_steps(prepare)}
     study = study_for("ms.learn", formula, data, classes=only_classes, **shared)
-    chosen = study.task.outcome.family
-    classifies = chosen.is_binomial or chosen.is_multinomial
+    chosen, classifies = study.task.outcome.family, study.task.kind.gives_risks
     if classifies != only_classes and not (preset and preset.regresses):
         raise ModelselError(
             f"{preset.title if preset else name_of(learner)} cannot model the {chosen.name} "

@@ -10,7 +10,6 @@ import pandas as pd
 from modelsel.arrays import Floats
 from modelsel.core.fit import Fit, remembered
 from modelsel.core.method import Method
-from modelsel.core.model import Prediction
 from modelsel.display.cells import Header, Row
 from modelsel.display.numbers import count, decimals_for, fixed, number, percent
 from modelsel.display.progress import progress
@@ -23,6 +22,7 @@ from modelsel.interpretation.rows import Wording
 from modelsel.models.learners.requirements import checks_table_options
 from modelsel.models.learners.sklearn_learner import SklearnEstimate, SklearnLearner
 from modelsel.notes import Note
+from modelsel.outcomes.prediction import Prediction
 from modelsel.solvers.observations import Observations
 
 _MOST_SHUFFLED = 200
@@ -175,7 +175,7 @@ def _rises(
 
 def _losses(prediction: Prediction, held: Observations) -> Floats:
     """The total error in each of the copies of `held` that were predicted."""
-    said: Any = prediction.classes if prediction.response is None else prediction.response
+    said = prediction.main
     copies = said.reshape(-1, len(held), *said.shape[1:])
     if prediction.response is None:
         errors = copies != held.y

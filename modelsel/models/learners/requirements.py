@@ -20,12 +20,7 @@ def study_for(method: str, formula: str, data: Any, *, classes: bool, **options:
             study = Study.of(formula, data, **options)
     else:
         study = Study.of(formula, data, **options)
-    outcome = study.task.outcome
-    if study.task.trials is not None:
-        raise ModelselError(
-            f"{method} needs one outcome in each row, but {outcome.label} holds counts or shares "
-            "of events: give a row for each person, or use ms.glm."
-        )
+    study.task.kind.require("learners", method)
     if study.formula.offsets:
         raise ModelselError(f"{method} cannot use offset(): enter its variable as a predictor.")
     if not study.task.encoding.layout.terms:

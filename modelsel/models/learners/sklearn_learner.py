@@ -8,10 +8,11 @@ import numpy as np
 
 from modelsel.arrays import Floats
 from modelsel.core.balancing import Correction, tilted
-from modelsel.core.model import Model, Prediction
+from modelsel.core.model import Model
 from modelsel.core.sample import Sample
 from modelsel.errors import ModelselError
 from modelsel.formula import Layout
+from modelsel.outcomes.prediction import Prediction
 from modelsel.prep.sklearn_steps import running, seeded
 from modelsel.solvers.observations import Observations
 
@@ -119,20 +120,19 @@ class SklearnLearner:
         return f"{text} on standardised columns" if self.scales else text
 
     def estimate(self, sample: Sample, seed: int) -> SklearnEstimate:
-        data, family = sample.data, sample.family
-        classifies = family.is_binomial or family.is_multinomial
+        data, kind = sample.data, sample.task.kind
         recoding = Recoding.learn(
             data.x, sample.layout, scales=self.scales, every_level=self.every_level
         )
         estimator = seeded(self.estimator, seed)
-        y = data.y.astype(np.intp) if classifies else data.y
+        y = data.y.astype(np.intp) if kind.gives_risks else data.y
         with running(estimator, len(y)) as caught:
             estimator.fit(recoding.apply(data.x), y, **self._weighting(sample.case_weights))
         said = (w for w in caught if not issubclass(w.category, DeprecationWarning | FutureWarning))
         notes = {f"scikit-learn warned: {' '.join(str(w.message).split())}": None for w in said}
-        n_classes = len(sample.task.outcome.classes) * classifies
+        n_classes = len(sample.task.outcome.classes) * kind.gives_risks
         return SklearnEstimate(
-            estimator, recoding, n_classes, family.is_binomial, self.has_own_rule, tuple(notes)
+            estimator, recoding, n_classes, not kind.compared, self.has_own_rule, tuple(notes)
         )
 
     def _weighting(self, weights: Floats) -> dict[str, Floats]:

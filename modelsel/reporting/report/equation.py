@@ -22,17 +22,6 @@ from modelsel.prep.rescaling import Projection, Rescaling
 from modelsel.reporting.report import powers
 
 _DIGITS = 12
-_INVERSE_LINKS = {
-    "identity": "LP",
-    "log": "exp(LP)",
-    "inverse": "1 / LP",
-    "1/mu^2": "1 / sqrt(LP)",
-    "sqrt": "LP^2",
-    "logit": "1 / (1 + exp(-LP))",
-    "probit": "pnorm(LP)",
-    "cloglog": "1 - exp(-exp(LP))",
-    "cauchit": "0.5 + atan(LP) / pi",
-}
 
 
 class Equation(NamedTuple):
@@ -45,7 +34,7 @@ class Equation(NamedTuple):
 
 def equation(fit: Fit) -> Equation:
     """The model in the data's own columns, with curves, scaling and components multiplied out."""
-    pipeline, family = fit.model.pipeline, fit.outcome.family
+    pipeline = fit.model.pipeline
     encoding = pipeline.encoding
     curves = {
         text: expansion
@@ -57,7 +46,7 @@ def equation(fit: Fit) -> Equation:
     sums = _collected([((), intercepts), *_products(encoding, slopes, curves)])
     intercepts = sums.pop("")
     offsets = [f"    + {_operand(offset)}" for offset in encoding.formula.offsets]
-    names = [f"LP{at + 1}" for at in range(len(intercepts))] if family.is_multinomial else ["LP"]
+    names = [f"LP{at + 1}" for at in range(len(fit.kind.compared))] or ["LP"]
     lines = []
     for at, name in enumerate(names):
         lines.append(f"{name} = {intercepts[at]:z.{digits}g}")
@@ -65,7 +54,7 @@ def equation(fit: Fit) -> Equation:
             if slope := own[at]:
                 lines.append(f"    {'-' if slope < 0 else '+'} {abs(slope):.{digits}g} * {column}")
         lines += [*offsets, ""]
-    lines += _response(fit, names)
+    lines += fit.kind.inverse_link(names)
     rest = {text: learned for text, learned in encoding.learned.items() if text not in curves}
     definitions = Pipeline(pipeline.column_maps, replace(encoding, learned=rest)).definitions()
     return Equation(tuple(lines), definitions, _key(fit, "\n".join(lines), bool(curves)))
@@ -145,17 +134,6 @@ def _operand(expression: Expression) -> str:
         return _operand(expression.args[0])
     is_operation = isinstance(expression, Call) and not expression.function[0].isalpha()
     return f"({label(expression)})" if is_operation else label(expression)
-
-
-def _response(fit: Fit, names: list[str]) -> list[str]:
-    outcome = fit.outcome
-    chances = [f"P({outcome.label} = {each})" for each in outcome.classes]
-    if outcome.family.is_multinomial:
-        odds = ["1", *(f"exp({name})" for name in names)]
-        shares = (f"{chance} = {each} / D" for chance, each in zip(chances, odds, strict=True))
-        return [f"D = {' + '.join(odds)}", *shares]
-    usual = "P(event in one trial)" if outcome.family.is_binomial else f"Mean of {outcome.label}"
-    return [f"{chances[-1] if chances else usual} = {_INVERSE_LINKS[outcome.family.link]}"]
 
 
 def _key(fit: Fit, text: str, has_curves: bool) -> str:

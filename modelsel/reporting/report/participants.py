@@ -89,14 +89,14 @@ def baseline(fit: Fit) -> list[Block]:
     if is_grouped and min(sizes) < _SMALLEST_GROUP:
         is_grouped = False
         remarks.append("The table is not divided by outcome, since one class has so few rows.")
-    if fit.cohort.weights is not None or study.task.trials is not None:
+    if fit.cohort.weights is not None or study.task.response.trials is not None:
         remarks.append("The table counts each row once, whatever its weight or number of trials.")
     wanted = dict.fromkeys(names if is_grouped else (*formula.response_variables, *names))
     headers = {str(name): name for name in study.frame.columns}
     frame = study.frame[[headers[name] for name in wanted]].iloc[study.task.rows]
     by = fit.outcome.label if is_grouped else None
     if by is not None:
-        frame[by] = pd.Categorical.from_codes(study.task.strata(study.task.rows), classes)
+        frame[by] = pd.Categorical.from_codes(fit.kind.strata(study.task.observed), classes)
     own = {name: text for name, text in fit.cohort.labels.items() if name in (*wanted, by)}
     counted = {name: "count" for name in _categories(study) if name in names}
     return [table_one(frame, by, labels=own, summary=counted, seed=fit.seed).table(), *remarks]
@@ -120,17 +120,12 @@ class SampleSize(NamedTuple):
 
     @classmethod
     def of(cls, fit: Fit) -> "SampleSize":
-        task, sizes = fit.require_study("It").task, fit.cohort.class_sizes
+        task = fit.require_study("It").task
         layout = task.encoding.layout
         if on_columns := fit.procedure.steps.on_columns:  # Cutting into groups adds parameters.
             layout = prepare(Steps(on_columns), task, None, fit.seed).layout
-        parameters = len(layout.names) * fit.outcome.family.n_equations
-        if not sizes:
-            return cls(fit.nobs, "rows", parameters)
-        if fit.outcome.family.is_multinomial:
-            return cls(min(sizes), "rows in the smallest class", parameters)
-        unit = "events" if sizes[1] <= sizes[0] else "non-events (the rarer outcome)"
-        return cls(min(sizes), unit, parameters)
+        parameters = len(layout.names) * fit.model.slots.equations
+        return cls(*fit.kind.scarcest(fit.cohort.class_sizes, fit.nobs), parameters)
 
     @property
     def _ratio(self) -> str:

@@ -16,7 +16,7 @@ from modelsel.display.charts.canvas import image_bytes
 from modelsel.display.numbers import count, number, percent, plural
 from modelsel.display.table import Table
 from modelsel.errors import ModelselError, listing
-from modelsel.interpretation.heading import effect_scale, heading, term_names, title
+from modelsel.interpretation.heading import heading, term_names, title
 from modelsel.interpretation.rows import Per
 from modelsel.models.glm.fit import LinearFit
 from modelsel.notes import Note
@@ -200,7 +200,7 @@ class Contents:
         fit = self.fit
         if not isinstance(fit, LinearFit):
             raise ModelselError("Penalised estimates have no confidence intervals to draw.")
-        shown = "adjusted " * self._is_adjusted + f"{effect_scale(fit).name.lower()}s"
+        shown = "adjusted " * self._is_adjusted + f"{fit.effect_scale.name.lower()}s"
         return self._figure(
             fit.plot("forest", per=self.per),
             f"{shown.capitalize()} with 95% confidence intervals. The vertical line marks no "
@@ -209,11 +209,10 @@ class Contents:
         )
 
     def _performance(self) -> list[Block]:
-        checked, outcome = self.validation, self.fit.outcome
+        checked, has_classes = self.validation, self.fit.kind.gives_risks
         if checked is None:
             return [Omission(self.unvalidated.after("There are no estimates of performance. "))]
         blocks: list[Block] = [replace(checked.table(), footer=()), checked.reading]
-        has_classes = outcome.kind in ("binary", "multiclass")
         if has_classes:
             blocks += attempt("ROC curve", lambda: self._roc(checked))
         blocks += attempt("calibration curve", lambda: self._calibration(checked))
@@ -240,8 +239,7 @@ class Contents:
         )
 
     def _net_benefit(self, checked: Validation) -> list[Block]:
-        if self.fit.outcome.kind == "multiclass":
-            raise ModelselError("Net benefit is for one event, and this outcome has several.")
+        self.fit.kind.require("net_benefit")
         curve = decision_curve(checked)
         caption = f"Net benefit {_where(checked)}, against treating all and treating none."
         alt = f"Decision curve of net benefit by risk threshold. {curve.reading}"
@@ -288,5 +286,5 @@ class Contents:
 
 
 def _where(checked: Validation) -> str:
-    each = ", for each class against the rest" * (checked.fit.outcome.kind == "multiclass")
+    each = ", for each class against the rest" * bool(checked.fit.kind.compared)
     return ("in held-out rows" if checked.scheme else "in new data") + each

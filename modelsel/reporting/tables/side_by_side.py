@@ -19,14 +19,7 @@ from modelsel.errors import ModelselError, flag, listing
 from modelsel.files import PathLike
 from modelsel.interpretation.heading import facts, heading, title
 from modelsel.interpretation.rows import Entry, Per, Wording, wordings
-from modelsel.interpretation.table import (
-    Effect,
-    Effects,
-    check_digits,
-    count_cells,
-    count_names,
-    guidance,
-)
+from modelsel.interpretation.table import Effect, Effects, check_digits, count_cells, guidance
 from modelsel.models.glm.crude import crude_fits, predictor_groups
 from modelsel.models.glm.fit import LinearFit
 from modelsel.notes import Note
@@ -223,7 +216,7 @@ def _set_out(models: Sequence[_Model], n_fits: int, digits: int | None, p_values
     has_counts = is_one_cohort and any(counts)
     headers = [Header("Term", "left")]
     if has_counts:
-        headers.append(Header(" / ".join(count_names(fits[0])[::-1]).capitalize()))
+        headers.append(Header(" / ".join(fits[0].kind.tallied[::-1]).capitalize()))
     widths = {}
     for name, (_, _, effects) in columns.items():
         interval = f" ({effects.interval_name})" * (effects.level is not None)
@@ -284,11 +277,8 @@ def _same_rows(one: Fit, other: Fit) -> bool:
     if one.study is None or other.study is None or one.outcome.label != other.outcome.label:
         return False
     a, b = one.study.task, other.study.task
-    return (
-        one.study.frame.index[a.rows].equals(other.study.frame.index[b.rows])
-        and np.array_equal(a.y[a.rows], b.y[b.rows])
-        and np.array_equal(a.weights[a.rows], b.weights[b.rows])
-    )
+    is_same = one.study.frame.index[a.rows].equals(other.study.frame.index[b.rows])
+    return is_same and a.observed.matches(b.observed)
 
 
 def _footer(

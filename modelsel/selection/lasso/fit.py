@@ -82,7 +82,7 @@ class LassoFit(Fit):
         """
         columns = self._record.candidates.layout.columns_of(self.model.terms)
         names, values = self._with_zeros(self._estimate.coef, columns)
-        if self.outcome.family.is_multinomial:
+        if self.kind.compared:
             return self._labelled(values, names)
         return pd.Series(values[:, 0], index=names, name="estimate")
 
@@ -91,7 +91,7 @@ class LassoFit(Fit):
         """A row for each penalty, and a column for each coefficient or each class and term."""
         path = self._record.path
         names, values = self._with_zeros(path.blend(self.gamma), path.columns)
-        if self.outcome.family.is_multinomial:
+        if self.kind.compared:
             names = pd.MultiIndex.from_product(
                 [self.outcome.classes, names], names=["class", "term"]
             )
@@ -260,7 +260,7 @@ class LassoFit(Fit):
         layout = record.candidates.layout
         owners = [layout.labels[term] for term in layout.owners]
         names = column_names(self, ((owners[at], layout.names[at]) for at in path.columns))
-        if self.outcome.family.is_multinomial:
+        if self.kind.compared:
             names = [f"{name} ({each})" for name in names for each in self.outcome.classes]
         sizes = (path.blend(self.gamma)[:, 1:] * path.spread[:, None]).reshape(len(path.coef), -1)
         return charts.path_chart(path.penalties, sizes, names, path.nonzero, marks, ax)

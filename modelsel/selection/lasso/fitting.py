@@ -10,13 +10,13 @@ import pandas as pd
 from modelsel.core.study import Study, per_row
 from modelsel.errors import ModelselError, choice, flag, fraction, whole_number
 from modelsel.options import checks_options
+from modelsel.outcomes.kind import Kind
 from modelsel.prep.steps import as_steps
 from modelsel.selection.kept_terms import checked_limits
 from modelsel.selection.lasso.cross_validation import MEASURES
 from modelsel.selection.lasso.fit import RULES, LassoFit
 from modelsel.selection.lasso.learner import LassoLearner
-from modelsel.solvers.families import Family
-from modelsel.solvers.lasso.design import FAMILIES
+from modelsel.solvers.lasso.design import lasso_family
 
 _GAMMAS = (0.0, 0.25, 0.5, 0.75, 1.0)
 
@@ -98,7 +98,7 @@ def lasso(
         l1_ratio=l1_ratio,
         folds=n_folds,
         rule=choice("rule", rule, RULES),
-        measure=_measure(measure, _supported(study.task.outcome.family)),
+        measure=_measure(measure, study.task.kind),
         lambdas=penalties,
         keep=checked_limits(study, keep, None)[0],
         whole_terms=flag("whole_terms", whole_terms),
@@ -122,19 +122,10 @@ def _penalties(lambdas: Any) -> tuple[float, ...] | None:
     return tuple(values.tolist())
 
 
-def _supported(family: Family) -> Family:
-    if family.name.removeprefix("quasi") not in FAMILIES or not family.is_canonical:
-        raise ModelselError(
-            f"The lasso cannot fit the {family.name} family with the {family.link} link: use "
-            "gaussian, binomial, poisson or multinomial with the usual link, or ms.step."
-        )
-    return family
-
-
-def _measure(measure: Any, family: Family) -> str:
+def _measure(measure: Any, kind: Kind) -> str:
+    lasso_family(family := kind.outcome.family)
     name = choice("measure", measure, MEASURES)
-    unsuited = () if family.is_binomial else ("auc",) if family.is_multinomial else ("auc", "class")
-    if name in unsuited:
+    if (name in ("auc", "class") and not kind.gives_risks) or (name == "auc" and kind.compared):
         needs = "two classes" if name == "auc" else "classes"
         raise ModelselError(
             f"measure={name!r} needs {needs}, which the {family.name} family does not have: "

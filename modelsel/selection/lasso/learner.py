@@ -7,20 +7,22 @@ from functools import partial
 import numpy as np
 
 from modelsel.arrays import Floats, Ints, Mask
-from modelsel.core.model import LinearPredictor, Model, Pipeline, Prediction
+from modelsel.core.model import LinearPredictor, Model, Pipeline
 from modelsel.core.sample import Sample
 from modelsel.display.numbers import number
 from modelsel.display.progress import progress
 from modelsel.errors import ModelselError, listing
 from modelsel.notes import Note
+from modelsel.outcomes.prediction import Prediction
 from modelsel.resamples import spawn_seeds
-from modelsel.selection.lasso.cross_validation import MEASURES, CrossValidation, held_out_loss
+from modelsel.selection.lasso.cross_validation import MEASURES, CrossValidation
 from modelsel.solvers.blocks import cores
 from modelsel.solvers.families import Family
-from modelsel.solvers.lasso.design import Problem
+from modelsel.solvers.lasso.design import Problem, lasso_family
+from modelsel.solvers.lasso.held_out import held_out_loss
 from modelsel.solvers.lasso.path import Path, paths
 from modelsel.solvers.observations import Observations
-from modelsel.solvers.regression import regress
+from modelsel.solvers.regression import diverging
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +73,7 @@ class LassoEstimate(LinearPredictor):
 
     def contrasts(self) -> Floats:
         """The coefficients as `glm` has them, where each class is compared with the first."""
-        return self.coef[:, 1:] - self.coef[:, :1] if self.family.is_multinomial else self.coef
+        return self.coef[:, 1:] - self.coef[:, :1] if self.coef.shape[1] > 1 else self.coef
 
     def coefficients(self) -> Floats:
         return self.contrasts()[int(not self.record.candidates.layout.intercept) :].T.ravel()
@@ -80,14 +82,12 @@ class LassoEstimate(LinearPredictor):
 
     def predict(self, x: Floats, offset: Floats | None) -> Prediction:
         coef = self.contrasts()
-        eta = x @ coef[1:] + coef[0]
-        if not self.family.is_multinomial:
-            eta = eta[:, 0] if offset is None else eta[:, 0] + offset
+        eta = self.family.predictor(x @ coef[1:] + coef[0], offset)
         return Prediction(self.family.mean(eta), eta)
 
     def shifted(self, shift: Floats) -> "LassoEstimate":
         """With `shift` added to the intercepts, all along the path."""
-        by_class = np.append(0, shift) if self.family.is_multinomial else shift
+        by_class = np.append(0, shift)[-self.coef.shape[1] :]
 
         def moved(coef: Floats) -> Floats:
             return np.concatenate([coef[..., :1, :] + by_class, coef[..., 1:, :]], axis=-2)
@@ -163,8 +163,8 @@ class LassoLearner:
             y=data.y,
             weights=data.weights,
             offset=data.offset,
-            family=family.name.removeprefix("quasi"),
-            classes=family.n_classes or 1,
+            family=lasso_family(family),
+            classes=len(sample.task.kind.compared) + 1,
             intercept=data.intercept,
             penalised=penalised,
             groups=layout.owners if self.whole_terms else None,
@@ -181,7 +181,7 @@ class LassoLearner:
             return full, None, ()
         fold = self._folds(sample, seed)
         held = np.split(np.argsort(fold, kind="stable"), np.cumsum(np.bincount(fold))[:-1])
-        measure, notes = _usable_measure(self.measure, sample.task.y[sample.rows], held)
+        measure, notes = _usable_measure(self.measure, sample.task.response.y[sample.rows], held)
         by_row = len(fold) < 3 * len(held)
         shared = trace(problem, given, None if sample.steps else fold)
         full = next(shared)
@@ -229,12 +229,8 @@ def _usable_measure(measure: str, y: Floats, held: Sequence[Ints]) -> tuple[str,
 
 def separating(sample: Sample, columns: Mask) -> list[str]:
     """The names of those of these columns whose unpenalised coefficients are infinite."""
-    if not (sample.family.can_diverge and columns.any()):
-        return []
-    picked = np.flatnonzero(columns)
-    limits = regress(sample.family, sample.data.with_columns(picked)).limits
-    infinite = limits.reshape(sample.family.n_equations, -1)[:, -len(picked) :].any(axis=0)
-    return [sample.layout.names[at] for at in picked[infinite]]
+    infinite = diverging(sample.family, sample.data, np.flatnonzero(columns))
+    return [sample.layout.names[at] for at in infinite]
 
 
 def _threads(n_jobs: int | None) -> int:

@@ -1,15 +1,13 @@
 """The checks that `step` and `subsets` share."""
 
-from collections.abc import Iterable
 from typing import Any
 
 from modelsel.core.fit import Fit
 from modelsel.core.study import Study
-from modelsel.errors import ModelselError, choice, listing
+from modelsel.errors import ModelselError, listing
 from modelsel.models.glm.fit import LinearFit
 from modelsel.models.glm.learner import GlmLearner
 from modelsel.prep.steps import as_steps
-from modelsel.solvers.families import Family
 
 
 def study_to_search(formula: Any, data: Any, **options: Any) -> Study:
@@ -44,18 +42,3 @@ def study_to_search(formula: Any, data: Any, **options: Any) -> Study:
             "give the formula and the data."
         )
     return formula.study
-
-
-def checked_criterion(criterion: Any, known: Iterable[str], family: Family) -> str:
-    name = choice("criterion", criterion, tuple(known))
-    if family.is_quasi and name in ("aic", "bic", "adjr2"):
-        raise ModelselError(
-            f"The {family.name} family has no likelihood, so criterion={name!r} is not defined: "
-            'use criterion="cp".'
-        )
-    if name == "adjr2" and not family.is_linear:
-        raise ModelselError(
-            f"Adjusted R² is for linear models, not the {family.name} family with the "
-            f'{family.link} link: use criterion="aic" or "bic".'
-        )
-    return name

@@ -12,23 +12,22 @@ from modelsel.core.sample import Sample
 from modelsel.display.progress import progress
 from modelsel.errors import ModelselError, choice, whole_number
 from modelsel.models.glm.fit import LinearFit
-from modelsel.notes import Note
 from modelsel.options import checks_options
 from modelsel.selection.kept_terms import checked_limits
-from modelsel.selection.search.arguments import checked_criterion, study_to_search
+from modelsel.selection.search.arguments import study_to_search
 from modelsel.selection.search.fit import Search, SearchFit
-from modelsel.selection.search.problem import CRITERIA, SearchProblem
-from modelsel.solvers import criteria
-from modelsel.solvers.observations import Observations
-from modelsel.solvers.regression import Solution
+from modelsel.selection.search.problem import (
+    CRITERIA,
+    SearchProblem,
+    check_term_count,
+    checked_criterion,
+    is_nested,
+)
 from modelsel.solvers.search.branching import Branching
 from modelsel.solvers.search.leaders import Leaders
 from modelsel.solvers.search.space import Submodel
 from modelsel.solvers.search.stepping import TIE
 
-MOST_LINEAR_TERMS = 60
-MOST_GLM_TERMS = 30
-MOST_UNNESTED_TERMS = 14
 MOST_BEST = 1000
 _FOLDS = 10
 _NAMES = {
@@ -47,7 +46,7 @@ class BestSubsets(Search):
 
     def learn(self, sample: Sample, seed: int) -> Model:
         if self.method == "exhaustive":
-            _check_term_count(sample, len(self.keep))
+            check_term_count(sample, len(self.keep))
         problem = SearchProblem(sample, self.keep, self.max_terms)
         with progress(None, "Searching subsets") as tick:
             path, notes = self._search(problem, self.n_best, tick)
@@ -67,15 +66,14 @@ class BestSubsets(Search):
     ) -> tuple[Sequence[Submodel], list[str]]:
         """The leading models in rising order of rank, and what was left out."""
         scorer, scope = problem.scorer, problem.scope
-        usual = "cp" if problem.family.is_quasi else "aic"
-        score = problem.score(usual if self.criterion == "cv" else self.criterion)
+        score = problem.score(self.criterion)
         # A resample needs only the winner, unless cross-validation is to choose among the sizes.
         only_winner = problem.sample.is_resample and self.criterion != "cv"
         n_best = 1 if only_winner else n_best
         leaders = Leaders(scorer, scope, n_best, score if only_winner else None)
         notes: list[str] = []
         if self.method == "exhaustive":
-            Branching(scorer, scope, leaders, _is_nested(problem.sample), tick).search()
+            Branching(scorer, scope, leaders, is_nested(problem.sample), tick).search()
         else:
             path, notes = problem.walk(self.method, score, tick, to_the_end=True)
             for model in path:
@@ -106,45 +104,12 @@ class BestSubsets(Search):
             own = np.empty(len(path))
             for at, model in enumerate(path):
                 pipeline, solution = problem.solve(model)
-                own[at] = _loss(problem, solution, held, *pipeline.design(columns))
+                own[at] = problem.held_out_loss(solution, held, *pipeline.design(columns))
                 tick()
             nearest = np.searchsorted([model.rank for model in path], ranks, side="right") - 1
             losses += own[np.maximum(nearest, 0)]
             total += held.weights.sum()
         return np.where(np.diff(ranks, prepend=-1) > 0, losses / total, np.nan)
-
-
-def _loss(
-    problem: SearchProblem, solution: Solution, held: Observations, x: Floats, offset: Floats | None
-) -> float:
-    family, eta = solution.family, solution.predictor(x, offset)
-    mu = family.mean(eta)
-    with np.errstate(all="ignore"):
-        loss = family.deviance(held.y, mu, held.weights) if family.admits(eta, mu) else np.inf
-        if problem.family.estimates_theta:  # deviances under different thetas are not comparable
-            loss = -2 * criteria.loglik_of_deviance(family, held)(loss)
-    return float(np.fmin(loss, np.inf))
-
-
-def _is_nested(sample: Sample) -> bool:
-    """Whether each model spans its submodels. Without margins, R's coding can break this."""
-    layout = sample.layout
-    return sample.is_sliceable or all(
-        len(inside) == 2 ** len(term.parts) - 2
-        for term, inside in zip(layout.terms, layout.margins, strict=True)
-    )
-
-
-def _check_term_count(sample: Sample, n_kept: int) -> None:
-    if not _is_nested(sample):
-        most, kind = MOST_UNNESTED_TERMS, "when interactions lack their margins"
-    elif sample.family.is_linear:
-        most, kind = MOST_LINEAR_TERMS, "for a linear model"
-    else:
-        most, kind = MOST_GLM_TERMS, f"for a {sample.family.name} model"
-    if (count := len(sample.layout.terms) - n_kept) > most:
-        fact = f"An exhaustive search of {count:,} terms is past the limit of {most} {kind}."
-        raise ModelselError(Note(fact, 'use method="forward", or ms.lasso.'))
 
 
 @checks_options("ms.subsets")

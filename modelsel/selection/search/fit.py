@@ -175,7 +175,7 @@ class SearchFit(LinearFit):
             Row((names[at], count(record.df[at]), deviances[at], scores[at], differences[at]))
             for at in order
         )
-        fit = "RSS" if self.family.is_linear else "Deviance"
+        fit = self.family.deviance_name
         headers = map(Header, ("df", fit, capitalised(scale), headings[1]))
         return Table(
             self._title(),

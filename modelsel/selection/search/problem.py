@@ -1,7 +1,7 @@
 """A sample set up for a search: its scorer, its rules and its criteria."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -12,11 +12,12 @@ from modelsel.arrays import Floats, Ints
 from modelsel.core.model import Model, Pipeline
 from modelsel.core.sample import Sample
 from modelsel.display.numbers import plural
-from modelsel.errors import ModelselError, listing
+from modelsel.errors import ModelselError, choice, listing
 from modelsel.models.glm.learner import LinearEstimate, solve_sample
 from modelsel.notes import Note
 from modelsel.solvers import criteria
 from modelsel.solvers.basis import GLM_TOLERANCE, LM_TOLERANCE
+from modelsel.solvers.families import Family
 from modelsel.solvers.observations import Observations
 from modelsel.solvers.regression import Solution, regress
 from modelsel.solvers.search.convex import Convex
@@ -28,6 +29,9 @@ from modelsel.solvers.search.space import Scope, Scorer, Submodel, Terms
 from modelsel.solvers.search.stepping import Score, walk
 
 CRITERIA = {"aic": "AIC", "bic": "BIC", "cp": "Cp", "adjr2": "adjusted R²"}
+MOST_LINEAR_TERMS = 60
+MOST_GLM_TERMS = 30
+MOST_UNNESTED_TERMS = 14
 _SEPARATED = 1e-4  # a deviance, in units of the lightest row, that only a separated fit reaches
 
 
@@ -63,7 +67,7 @@ class SearchProblem:
 
     def __init__(self, sample: Sample, keep: Sequence[str], max_terms: int | None) -> None:
         self.sample, self.family, self.data = sample, sample.family, sample.data
-        layout, trials = sample.layout, self.data.trials
+        layout, trials = sample.layout, self.data.response.trials
         widths = layout.widths
         tolerance = LM_TOLERANCE if self.family.is_linear else GLM_TOLERANCE
         self.geometry = Geometry.of(self.data, widths, layout.margins, tolerance)
@@ -100,8 +104,8 @@ class SearchProblem:
         return np.array([math.prod(len(p.levels or p.suffixes) for p in each) for each in parts])
 
     def _has_classes(self) -> bool:
-        y = self.data.y
-        return self.family.is_multinomial or (self.family.is_binomial and not (y * (1 - y)).any())
+        kind, y = self.sample.task.kind, self.data.y
+        return kind.gives_risks and (bool(kind.compared) or not (y * (1 - y)).any())
 
     def _kept(self, keep: Sequence[str]) -> Terms:
         layout = self.sample.layout
@@ -161,8 +165,9 @@ class SearchProblem:
         return criteria.adjusted_r2(misfit, rank, n, null, self.data.intercept)
 
     def score(self, criterion: str) -> Score:
-        """The criterion as something to minimise."""
-        n = self.nobs
+        """The criterion as something to minimise. Under "cv" it ranks models of one size."""
+        n, usual = self.nobs, "cp" if self.family.is_quasi else "aic"
+        criterion = usual if criterion == "cv" else criterion
         if criterion == "cp" and np.isnan(self._cp_scale[1]):
             cure = "fewer candidates" if self.family.is_quasi else 'criterion="aic" or "bic"'
             raise ModelselError(
@@ -172,6 +177,17 @@ class SearchProblem:
         if criterion == "adjr2":
             return lambda misfit, rank: np.fmin(-n * self.figure(criterion, misfit, rank), np.inf)
         return lambda misfit, rank: self.figure(criterion, misfit, rank)
+
+    def held_out_loss(
+        self, solution: Solution, held: Observations, x: Floats, offset: Floats | None
+    ) -> float:
+        family, eta = solution.family, solution.predictor(x, offset)
+        mu = family.mean(eta)
+        with np.errstate(all="ignore"):
+            loss = family.deviance(held.y, mu, held.weights) if family.admits(eta, mu) else np.inf
+            if self.family.estimates_theta:  # deviances under different thetas are not comparable
+                loss = -2 * criteria.loglik_of_deviance(family, held)(loss)
+        return float(np.fmin(loss, np.inf))
 
     def walk(
         self, direction: str, score: Score, tick: Callable[[], None], *, to_the_end: bool = False
@@ -239,3 +255,39 @@ class SearchProblem:
             tuple(notes),
         )
         return sample.model(SearchEstimate(solution, record))
+
+
+def checked_criterion(criterion: Any, known: Iterable[str], family: Family) -> str:
+    name = choice("criterion", criterion, tuple(known))
+    if family.is_quasi and name in ("aic", "bic", "adjr2"):
+        raise ModelselError(
+            f"The {family.name} family has no likelihood, so criterion={name!r} is not defined: "
+            'use criterion="cp".'
+        )
+    if name == "adjr2" and not family.is_linear:
+        raise ModelselError(
+            f"Adjusted R² is for linear models, not the {family.name} family with the "
+            f'{family.link} link: use criterion="aic" or "bic".'
+        )
+    return name
+
+
+def is_nested(sample: Sample) -> bool:
+    """Whether each model spans its submodels. Without margins, R's coding can break this."""
+    layout = sample.layout
+    return sample.is_sliceable or all(
+        len(inside) == 2 ** len(term.parts) - 2
+        for term, inside in zip(layout.terms, layout.margins, strict=True)
+    )
+
+
+def check_term_count(sample: Sample, n_kept: int) -> None:
+    if not is_nested(sample):
+        most, kind = MOST_UNNESTED_TERMS, "when interactions lack their margins"
+    elif sample.family.is_linear:
+        most, kind = MOST_LINEAR_TERMS, "for a linear model"
+    else:
+        most, kind = MOST_GLM_TERMS, f"for a {sample.family.name} model"
+    if (count := len(sample.layout.terms) - n_kept) > most:
+        fact = f"An exhaustive search of {count:,} terms is past the limit of {most} {kind}."
+        raise ModelselError(Note(fact, 'use method="forward", or ms.lasso.'))

@@ -11,9 +11,9 @@ from modelsel.errors import choice
 from modelsel.models.glm.fit import LinearFit
 from modelsel.options import checks_options
 from modelsel.selection.kept_terms import checked_limits
-from modelsel.selection.search.arguments import checked_criterion, study_to_search
+from modelsel.selection.search.arguments import study_to_search
 from modelsel.selection.search.fit import Search, SearchFit
-from modelsel.selection.search.problem import CRITERIA, SearchProblem
+from modelsel.selection.search.problem import CRITERIA, SearchProblem, checked_criterion
 
 _NAMES = {
     "forward": "forward selection",

@@ -6,12 +6,25 @@ from functools import cached_property, partial
 import numpy as np
 
 from modelsel.arrays import Floats, Ints, Mask
+from modelsel.errors import ModelselError
+from modelsel.solvers.families import Family
 
 FAMILIES = ("gaussian", "binomial", "poisson", "multinomial")
 
 _CHUNK_ROWS = 512
 _GRAM_CELLS = 2**20  # of the design, read at a time
 _CONSTANT = 1e-12  # A variance below this share of the mean square is rounding error.
+
+
+def lasso_family(family: Family) -> str:
+    """The one of `FAMILIES` whose loss it has."""
+    name = family.name.removeprefix("quasi")
+    if name not in FAMILIES or not family.is_canonical:
+        raise ModelselError(
+            f"The lasso cannot fit the {family.name} family with the {family.link} link: use "
+            "gaussian, binomial, poisson or multinomial with the usual link, or ms.step."
+        )
+    return name
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,7 @@ from modelsel.solvers.search.geometry import (
 )
 from modelsel.solvers.search.refitting import Refitter
 from modelsel.solvers.search.space import Prices, Submodel, Terms
+from modelsel.solvers.slots import Slots
 
 _MOST_ITERATIONS = 60
 _SLACK = 1e3  # precisions taken off each bound, for rounding and for rows too light to check
@@ -71,7 +72,7 @@ class Convex:
     def fit(self, terms: Terms, near: Submodel | None = None) -> Submodel:
         geometry, own = self.geometry, self.geometry.columns(terms)
         columns = np.concatenate([np.arange(self.first), own + self.first])
-        check_model_size(self.z.shape[1], len(own), self.equations)
+        check_model_size(self.z.shape[1], Slots(self.equations, bool(self.first), len(own)))
         if len(columns) and geometry.is_regular_in(terms):
             with np.errstate(all="ignore"):
                 state = None

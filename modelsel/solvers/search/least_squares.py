@@ -8,7 +8,7 @@ from scipy.linalg import lapack
 from modelsel.arrays import Floats, Ints
 from modelsel.solvers.basis import independent_columns, unexplained
 from modelsel.solvers.families import Family
-from modelsel.solvers.observations import Observations
+from modelsel.solvers.observations import Observations, Response
 from modelsel.solvers.regression import Solution, regress
 from modelsel.solvers.search.geometry import Geometry, positions, solve_by_term, sum_by_term
 from modelsel.solvers.search.space import Prices, Submodel, Terms
@@ -115,11 +115,9 @@ class LeastSquares:
     def solution(self, family: Family, terms: Terms) -> Solution:
         """The full fit of a model without aliased columns, with no further pass over the rows."""
         geometry, columns = self.geometry, self.geometry.columns(np.sort(terms))
-        count = len(geometry.target)
-        slopes = Observations(
-            geometry.vectors[columns].T, geometry.target, np.ones(count), np.zeros(count), False
-        )
-        solution = regress(family, slopes)
+        target = Response(geometry.target, np.ones(len(geometry.target)))
+        x = geometry.vectors[columns].T
+        solution = regress(family, Observations(x, target, np.zeros(len(x)), intercept=False))
         if not self.intercept:
             return solution
         centre = geometry.centre[geometry.live[columns]]

@@ -1,0 +1,128 @@
+"""The questions that every kind of outcome answers, so that nothing else asks which it is."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from modelsel.arrays import Floats, Ints
+from modelsel.errors import ModelselError
+from modelsel.formula import Column
+from modelsel.metrics.scorecard import Scorecard
+from modelsel.outcomes.outcome import Outcome
+from modelsel.outcomes.prediction import Prediction
+from modelsel.solvers.observations import Response
+
+# What a kind may support, and the refusal of one that does not.
+_REFUSALS = {
+    "offset": "A model of {label} cannot use offset(): enter its variable as a predictor.",
+    "intervals": "A model of {label} predicts without intervals: omit interval=.",
+    "diagnostics": "A model of {label} has no leverages or residual plots.",
+    "glm_output": "{purpose} is for generalised linear models: use tidy() instead.",
+    "effect_plot": 'A model of {label} has no effect plot: use kind="forest".',
+    "boundary": "The boundary plot needs an outcome of classes, which {label!r} is not.",
+    "learners": "{purpose} needs one number or class in each row, which {label!r} is not.",
+    "balancing": "Balancing needs an outcome with a class in each row, which {label!r} lacks: "
+    "leave the step out.",
+    "net_benefit": "Net benefit is for the risk of one event, which {label!r} is not.",
+    "screening": "{purpose} cannot judge terms by {label!r}: leave the step out.",
+}
+
+
+class EffectScale(NamedTuple):
+    """What a coefficient is shown as, and the quantity that it multiplies or adds to."""
+
+    name: str
+    quantity: str
+    is_ratio: bool = False
+
+    @property
+    def null(self) -> float:
+        """The value that means no association."""
+        return float(self.is_ratio)
+
+
+ODDS_RATIO = EffectScale("Odds ratio", "odds", True)
+RATE_RATIO = EffectScale("Rate ratio", "rate", True)
+
+
+@dataclass(frozen=True)
+class Kind(ABC):
+    """An outcome's behaviour. It refuses whatever it does not list in `supports`."""
+
+    outcome: Outcome
+
+    supports: ClassVar[tuple[str, ...]] = ()
+    refusals: ClassVar[dict[str, str]] = {}  # better wording than the usual
+    scales: ClassVar[dict[str, EffectScale]]  # by link
+    tallied: ClassVar[tuple[str, ...]]  # what a table shows of `tally`
+
+    def require(self, feature: str, purpose: str = "") -> None:
+        refusal = self.refusals.get(feature, _REFUSALS[feature])
+        if feature not in self.supports:
+            raise ModelselError(refusal.format(label=self.outcome.label, purpose=purpose))
+
+    @abstractmethod
+    def encode(self, left: tuple[Column, ...], prior: Floats) -> Response:
+        """From the formula's left side and the prior weights, in rows with no gaps."""
+
+    def strata(self, seen: Response) -> Ints | None:
+        """What inner folds should share out evenly, if anything."""
+        return seen.y.astype(np.intp) if self.outcome.classes else None
+
+    def class_sizes(self, seen: Response) -> tuple[int, ...]:
+        """How many fall in each class, or are non-events and events; nothing for a number."""
+        if (strata := self.strata(seen)) is None:
+            return ()
+        return tuple(np.bincount(strata, minlength=len(self.outcome.classes)).tolist())
+
+    @abstractmethod
+    def tally(self, seen: Response) -> list[Floats]:
+        """What each row adds to its level's size, and then to any events of each equation."""
+
+    @property
+    def gives_risks(self) -> bool:
+        """Whether its predictions are judged as probabilities."""
+        return False
+
+    @property
+    def compared(self) -> tuple[Any, ...]:
+        """Where each equation sets a class against the first, those classes."""
+        return ()
+
+    @abstractmethod
+    def baseline(self, seen: Response, offset: Floats | None) -> Prediction:
+        """The best prediction for these rows that ignores the predictors."""
+
+    @abstractmethod
+    def scorecard(self, seen: Response, rows: Ints, said: Prediction, **labels: Any) -> Scorecard:
+        """A prediction in the metrics' form. `labels` are any folds and clusters."""
+
+    def judged_classes(self, y: Floats) -> tuple[Any, ...]:
+        """The names of a scorecard's classes, if it has any."""
+        return self.outcome.classes
+
+    def scale(self, has_offset: bool) -> EffectScale:
+        link = self.outcome.family.link
+        return self.scales.get(link, EffectScale("Coefficient", f"{link} scale"))
+
+    def headline(self, sizes: tuple[int, ...]) -> list[str]:
+        """Sentences on the `class_sizes`, to stand under a table's title."""
+        return []
+
+    def scarcest(self, sizes: tuple[int, ...], nobs: int) -> tuple[int, str]:
+        """The count that limits how many parameters can be learned, and what it counts."""
+        return nobs, "rows"
+
+    @abstractmethod
+    def target(self, name: str, scale: EffectScale, equation: int) -> str:
+        """What an effect multiplies or adds to, such as "the odds that disease is yes"."""
+
+    def predicted(self, name: str) -> str:
+        """What a prediction is, as an axis would say it."""
+        return name
+
+    @abstractmethod
+    def inverse_link(self, predictors: list[str]) -> list[str]:
+        """The equations that turn the linear predictors of these names into a prediction."""
