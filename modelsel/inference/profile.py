@@ -27,8 +27,8 @@ class Profile:
     def __init__(self, solution: Solution, data: Observations, *, firth: bool = False) -> None:
         self.solution = solution
         self.objective, basis = pose(solution.family, data, firth=firth)
-        self.cold_starts = self.objective.starts(intercept=data.intercept)
-        self.to_design = basis.spread(solution.family.n_equations, data.intercept + data.x.shape[1])
+        self.cold_starts = self.objective.starts()
+        self.to_design = basis.spread(solution.family.slots(data.intercept, data.x.shape[1]))
         fitted = ~solution.aliased
         start = solve_triangular(self.to_design[fitted], solution.coef[fitted])
         self.best = minimise(self.objective, start)

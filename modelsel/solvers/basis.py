@@ -13,6 +13,7 @@ from scipy.linalg import lapack, solve_triangular
 from modelsel.arrays import Floats, Ints
 from modelsel.solvers.blocks import block_gram, over_blocks, row_blocks
 from modelsel.solvers.observations import Observations
+from modelsel.solvers.slots import Slots
 
 # R calls a column aliased when the earlier ones leave less than this share of its length.
 LM_TOLERANCE = 1e-7
@@ -33,12 +34,12 @@ class Basis:
     kept: Ints
     to_design: Floats
 
-    def spread(self, equations: int, width: int) -> Floats:
-        """`to_design` for several equations of `width` coefficients, with zero rows if aliased."""
+    def spread(self, slots: Slots) -> Floats:
+        """`to_design` for every equation, with a row for each slot: zeros, if that is aliased."""
         rank = len(self.kept)
-        spread = np.zeros((equations * width, equations * rank))
-        for k in range(equations):
-            spread[k * width + self.kept, k * rank : (k + 1) * rank] = self.to_design
+        spread = np.zeros((slots.size, slots.equations * rank))
+        for k in range(slots.equations):
+            spread[k * slots.width + self.kept, k * rank : (k + 1) * rank] = self.to_design
         return spread
 
 

@@ -16,7 +16,7 @@ from modelsel.solvers.families import Family
 from modelsel.solvers.observations import Observations
 
 
-def loglik_of_deviance(family: Family, data: Observations) -> Callable[[Any], Any]:
+def glm_loglik(family: Family, data: Observations) -> Callable[[Any], Any]:
     """The log-likelihood as a decreasing function of the deviance. NaN for quasi families.
 
     For the negative binomial it holds at `family.theta` alone.

@@ -39,6 +39,7 @@ _FAMILIES: dict[str, tuple[str, tuple[str, ...]]] = {
     "multinomial": ("", ("logit",)),
 }
 
+GLM_FAMILIES = [name for name, (in_statsmodels, _) in _FAMILIES.items() if in_statsmodels]
 _PROSE = {"gaussian": "Gaussian", "inverse_gaussian": "inverse Gaussian", "poisson": "Poisson"}
 # Models whose usual name tells their link.
 _NAMED_BY_LINK = {

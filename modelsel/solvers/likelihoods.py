@@ -1,61 +1,117 @@
-"""The objectives that Newton's method minimises.
+"""What Newton's method minimises, and all that searches and inference ask of a model."""
 
-`z` is an n by r design that includes any intercept column.
-"""
-
+from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 from operator import add
+from typing import Any
 
 import numpy as np
 
 from modelsel.arrays import Floats
+from modelsel.solvers import criteria
 from modelsel.solvers.blocks import block_gram, over_blocks, weighted_gram
 from modelsel.solvers.counts import Counts, half_deviances
-from modelsel.solvers.families import Family
+from modelsel.solvers.families import GLM_FAMILIES, Family
 from modelsel.solvers.newton import Point, inverse_root, solve
+from modelsel.solvers.observations import Observations
+from modelsel.solvers.slots import Slots
 
 
 @dataclass(frozen=True, eq=False)
-class Likelihood:
-    """The deviance of a generalised linear model, with Fisher's expected information."""
+class Likelihood(ABC):
+    """A `newton.Objective` for `data`, whose design and any intercept the columns of `z` span."""
 
     family: Family
+    data: Observations
     z: Floats
-    y: Floats
-    weights: Floats
-    offset: Floats
+
+    @abstractmethod
+    def __call__(self, coef: Floats) -> Point: ...
+
+    @abstractmethod
+    def row_scores(self, coef: Floats) -> Floats:
+        """Each row's share of the score, with a column for each coefficient."""
+
+    @abstractmethod
+    def loglik(self, deviance: Any) -> Any:
+        """The log-likelihood of any model of these rows, as a falling function of its deviance."""
+
+    @property
+    def slots(self) -> Slots:
+        return self.family.slots(self.data.intercept, self.z.shape[1] - self.data.intercept)
+
+    def starts(self) -> list[Floats]:
+        """Coefficients to begin from, the most promising first."""
+        return [np.zeros(self.slots.size)]
+
+    def predictor(self, coef: Floats) -> Floats:
+        return self.z @ coef + self.data.offset
+
+    def reach(self, step: Floats) -> float:
+        return max(over_blocks(lambda rows: np.abs(self.z[rows] @ step).max(), *self.z.shape))
+
+    @property
+    def drift_weight(self) -> float:
+        """That of a typical row, if a coefficient could drift to infinity, and otherwise 0."""
+        return 0.0
+
+    def is_on_edge(self, coef: Floats) -> bool:
+        """Whether the fit has reached a bound that voids inference."""
+        return False
+
+
+class GlmLikelihood(Likelihood):
+    """The deviance of a generalised linear model, with Fisher's expected information."""
 
     def __call__(self, coef: Floats) -> Point:
         return reduce(_added, over_blocks(partial(self._in_block, coef), len(self.z), len(coef)))
 
     def _in_block(self, coef: Floats, rows: slice) -> Point:
-        z, y, weights = self.z[rows], self.y[rows], self.weights[rows]
-        eta = z @ coef + self.offset[rows]
+        z, y, weights = self.z[rows], self.data.y[rows], self.data.weights[rows]
+        eta = z @ coef + self.data.offset[rows]
         mu = self.family.statsmodels.link.inverse(eta)
         if not self.family.admits(eta, mu):
             return Point(np.inf, np.zeros(len(coef)), np.zeros((len(coef), len(coef))))
         scores, information = self.family.working(y, eta, mu, weights)
         return Point(self.family.deviance(y, mu, weights), scores @ z, block_gram(z, information))
 
-    def predictor(self, coef: Floats) -> Floats:
-        return self.z @ coef + self.offset
+    def row_scores(self, coef: Floats) -> Floats:
+        eta = self.predictor(coef)
+        scores = self.family.working(self.data.y, eta, self.family.mean(eta), self.data.weights)[0]
+        return self.z * scores[:, None]
 
-    def reach(self, step: Floats) -> float:
-        return max(over_blocks(lambda rows: np.abs(self.z[rows] @ step).max(), *self.z.shape))
+    def loglik(self, deviance: Any) -> Any:
+        return self._loglik(deviance)
 
-    def starts(self, *, intercept: bool) -> list[Floats]:
+    @cached_property
+    def _loglik(self) -> Callable[[Any], Any]:
+        return criteria.glm_loglik(self.family, self.data)
+
+    @property
+    def drift_weight(self) -> float:
+        return float(self.data.weights.sum()) / len(self.z) * self.family.can_diverge
+
+    def is_on_edge(self, coef: Floats) -> bool:
+        family = self.family
+        return not family.is_canonical and family.touches_edge(family.mean(self.predictor(coef)))
+
+    def starts(self) -> list[Floats]:
         """A scoring step from means near the outcome, then the model with no slopes."""
-        family, y = self.family.statsmodels, self.y
+        family, y = self.family.statsmodels, self.data.y
         flat = np.zeros(self.z.shape[1])
         with np.errstate(all="ignore"):
             mu = family.starting_mu(y)
             eta = family.link(mu)
-            scores, information = self.family.working(y, eta, mu, self.weights)
-            target = (scores + information * (eta - self.offset)) @ self.z
+            scores, information = self.family.working(y, eta, mu, self.data.weights)
+            target = (scores + information * (eta - self.data.offset)) @ self.z
             scored = solve(weighted_gram(self.z, information), target)
-            if intercept:
-                flat[0] = family.link(self.weights @ y / self.weights.sum()) - self.offset.mean()
+            if self.data.intercept:
+                flat[0] = (
+                    family.link(self.data.weights @ y / self.data.weights.sum())
+                    - self.data.offset.mean()
+                )
         return [scored, flat]
 
 
@@ -63,11 +119,11 @@ def _added(one: Point, other: Point) -> Point:
     return Point(*map(add, one, other))
 
 
-class MultinomialLikelihood(Likelihood):
+class MultinomialLikelihood(GlmLikelihood):
     """Logits of each class against the first. Coefficients run class by class."""
 
     def _in_block(self, coef: Floats, rows: slice) -> Point:
-        z, y, weights = self.z[rows], self.y[rows], self.weights[rows]
+        z, y, weights = self.z[rows], self.data.y[rows], self.data.weights[rows]
         count, width = self.family.n_equations, z.shape[1]
         mu = self.family.mean((coef.reshape(count, width) @ z.T).T)
         means = mu.T[1:]
@@ -81,27 +137,37 @@ class MultinomialLikelihood(Likelihood):
             information[earlier, own] = information[own, earlier].T
         return Point(self.family.deviance(y, mu, weights), score.ravel(), information)
 
+    def row_scores(self, coef: Floats) -> Floats:
+        happened = self.data.y[:, None] == np.arange(self.family.n_classes)
+        residual = happened - self.family.mean(self.predictor(coef))
+        scores = residual[:, 1:, None] * (self.z * self.data.weights[:, None])[:, None]
+        return scores.reshape(len(scores), -1)
+
     def predictor(self, coef: Floats) -> Floats:
         return self.z @ coef.reshape(self.family.n_equations, -1).T
 
     def reach(self, step: Floats) -> float:
         return float(np.abs(self.predictor(step)).max())
 
-    def starts(self, *, intercept: bool) -> list[Floats]:
+    def starts(self) -> list[Floats]:
         coef = np.zeros((self.family.n_equations, self.z.shape[1]))
-        if intercept:
-            totals = np.bincount(self.y.astype(np.intp), self.weights, self.family.n_classes)
-            totals = np.maximum(totals, 1e-3 * self.weights.min())
+        if self.data.intercept:
+            totals = np.bincount(
+                self.data.y.astype(np.intp), self.data.weights, self.family.n_classes
+            )
+            totals = np.maximum(totals, 1e-3 * self.data.weights.min())
             coef[:, 0] = np.log(totals[1:] / totals[0])
         return [coef.ravel()]
 
 
-class FirthLikelihood(Likelihood):
+class FirthLikelihood(GlmLikelihood):
     """The logistic deviance less log det(information), after Firth (1993), Biometrika 80, 27.
 
     Its score is the ordinary one for data in which each row gains half its leverage as an
     event and half as a non-event. The information is that of those augmented data.
     """
+
+    drift_weight = 0.0
 
     def __call__(self, coef: Floats) -> Point:
         plain = super().__call__(coef)
@@ -109,9 +175,11 @@ class FirthLikelihood(Likelihood):
 
         def augmentation(rows: slice) -> Point:
             z = self.z[rows]
-            mu = self.family.mean(z @ coef + self.offset[rows])
+            mu = self.family.mean(z @ coef + self.data.offset[rows])
             variance, whitened = self.family.statsmodels.variance(mu), root.T @ z.T
-            leverage = self.weights[rows] * variance * np.einsum("ij,ij->j", whitened, whitened)
+            leverage = (
+                self.data.weights[rows] * variance * np.einsum("ij,ij->j", whitened, whitened)
+            )
             return Point(0.0, (leverage * (0.5 - mu)) @ z, block_gram(z, leverage * variance))
 
         penalised = plain._replace(deviance=plain.deviance + 2 * np.log(root.diagonal()).sum())
@@ -145,8 +213,18 @@ class ThetaLikelihood:
         return float(np.abs(self.z @ step[:-1]).max())
 
 
-def likelihood(
-    family: Family, z: Floats, y: Floats, weights: Floats, offset: Floats, *, firth: bool = False
-) -> Likelihood:
-    kind = MultinomialLikelihood if family.is_multinomial else Likelihood
-    return (FirthLikelihood if firth else kind)(family, z, y, weights, offset)
+LIKELIHOODS: dict[str, type[Likelihood]] = {
+    **dict.fromkeys(GLM_FAMILIES, GlmLikelihood),
+    "multinomial": MultinomialLikelihood,
+}
+
+
+def likelihood(family: Family, data: Observations, z: Floats | None = None) -> Likelihood:
+    """Without a basis `z`, its coefficients are those of the data's own columns."""
+    if z is None:
+        z = np.column_stack([np.ones(len(data)), data.x]) if data.intercept else data.x
+    return LIKELIHOODS[family.name](family, data, z)
+
+
+def loglik_of_deviance(family: Family, data: Observations) -> Callable[[Any], Any]:
+    return likelihood(family, data.with_columns(slice(0, 0))).loglik

@@ -70,7 +70,7 @@ def pose(family: Family, data: Observations, *, firth: bool = False) -> tuple[Li
     """The objective for these data, in a well-conditioned basis."""
     check_model_size(len(data), family.slots(data.intercept, data.x.shape[1]))
     basis = conditioned_basis(data, LM_TOLERANCE if family.is_linear else GLM_TOLERANCE)
-    return likelihood(family, basis.z, data.y, data.weights, data.offset, firth=firth), basis
+    return (FirthLikelihood if firth else likelihood)(family, data, basis.z), basis
 
 
 def check_model_size(rows: int, slots: Slots) -> None:
@@ -85,9 +85,7 @@ def check_model_size(rows: int, slots: Slots) -> None:
 
 def minimise(objective: Likelihood, *starts: Floats, tolerance: float = 1e-15) -> Optimum:
     """Newton's method, stopping early where a separated fit drifts."""
-    watch = objective.family.can_diverge and not isinstance(objective, FirthLikelihood)
-    weight = float(objective.weights.sum()) / len(objective.weights) if watch else 0.0
-    return newton(objective, *starts, tolerance=tolerance, drift_weight=weight)
+    return newton(objective, *starts, tolerance=tolerance, drift_weight=objective.drift_weight)
 
 
 def regress(family: Family, data: Observations, *, firth: bool = False) -> Solution:
@@ -99,22 +97,20 @@ def regress(family: Family, data: Observations, *, firth: bool = False) -> Solut
 def _regress(family: Family, data: Observations, firth: bool) -> Solution:
     objective, basis = pose(family, data, firth=firth)
     if family.estimates_theta:
-        objective, optimum = _with_best_theta(objective, data.intercept)
+        objective, optimum = _with_best_theta(objective)
     else:
-        optimum = minimise(objective, *_starts(objective, data.intercept))
+        optimum = minimise(objective, *_starts(objective))
     limits = np.zeros(len(optimum.coef))
-    if optimum.status != "converged" and family.can_diverge and np.isfinite(optimum.deviance):
-        limits = limits if firth else separation.limits(objective, optimum.coef, basis.to_design)
+    if optimum.status != "converged" and objective.drift_weight and np.isfinite(optimum.deviance):
+        limits = separation.limits(objective, optimum.coef, basis.to_design)
         if optimum.status == "drifting" and not (limits != 0).any():
             optimum = newton(objective, optimum.coef)
     deviance, converged = optimum.deviance, optimum.status == "converged" or (limits != 0).any()
-    if converged and (firth or not family.is_canonical):
+    converged = converged and not objective.is_on_edge(optimum.coef)
+    if converged and firth:  # its optimum holds the penalised deviance
         mu = family.mean(objective.predictor(optimum.coef))
-        converged = not family.touches_edge(mu)
-        if firth:  # its optimum holds the penalised deviance
-            deviance = family.deviance(data.y, mu, data.weights)
-
-    to_design = basis.spread(family.n_equations, data.intercept + data.x.shape[1])
+        deviance = family.deviance(data.y, mu, data.weights)
+    to_design = basis.spread(family.slots(data.intercept, data.x.shape[1]))
     aliased, all_limits = np.count_nonzero(to_design, axis=1) == 0, np.zeros(len(to_design))
     all_limits[~aliased] = limits
     return Solution(
@@ -144,7 +140,7 @@ def _product(left: Floats, right: Floats) -> Floats:
     return product
 
 
-def _starts(objective: Likelihood, intercept: bool) -> list[Floats]:
+def _starts(objective: Likelihood) -> list[Floats]:
     """On tall data, the fit to a sixteenth of the rows saves most passes over all of them."""
     n, width = objective.z.shape
     if objective.family.is_linear:
@@ -155,25 +151,21 @@ def _starts(objective: Likelihood, intercept: bool) -> list[Floats]:
     ):
         rows = slice(None, None, _PILOT_STRIDE)
         pilot = replace(
-            objective,
-            z=np.asfortranarray(objective.z[rows]),
-            y=objective.y[rows],
-            weights=objective.weights[rows],
-            offset=objective.offset[rows],
+            objective, data=objective.data.take(rows), z=np.asfortranarray(objective.z[rows])
         )
-        starts = _starts(pilot, intercept)
+        starts = _starts(pilot)
         optimum = minimise(pilot, *starts, tolerance=1e-8)
         if optimum.status == "converged" and objective.family.link in ("logit", "log"):
             return [optimum.coef, *starts]
-    return objective.starts(intercept=intercept)
+    return objective.starts()
 
 
-def _with_best_theta(objective: Likelihood, intercept: bool) -> tuple[Likelihood, Optimum]:
+def _with_best_theta(objective: Likelihood) -> tuple[Likelihood, Optimum]:
     """Alternate between coefficients and theta, which are orthogonal and so settle quickly."""
-    family, counts = objective.family, Counts(objective.y, objective.weights)
-    theta, mean = counts.largest_theta, np.average(objective.y, weights=objective.weights)
+    family, counts = objective.family, Counts(objective.data.y, objective.data.weights)
+    theta, mean = counts.largest_theta, np.average(objective.data.y, weights=objective.data.weights)
     objective = replace(objective, family=replace(family, theta=theta))
-    optimum = minimise(objective, *objective.starts(intercept=intercept))
+    optimum = minimise(objective, *objective.starts())
     for _ in range(100):
         if not np.isfinite(optimum.deviance):
             break

@@ -52,9 +52,9 @@ def limits(objective: Likelihood, coef: Floats, to_design: Floats) -> Floats:
 
 
 def _constraints(objective: Likelihood, z: Floats, coef: Floats) -> tuple[Floats, Mask]:
-    family, y = objective.family, objective.y
+    family, y = objective.family, objective.data.y
     mu = family.mean(objective.predictor(coef))
-    weights = objective.weights / objective.weights.mean()
+    weights = objective.data.weights / objective.data.weights.mean()
     if family.is_multinomial:
         rows, rivals = np.nonzero(y[:, None] != np.arange(family.n_classes))
         codes = np.eye(family.n_classes)[:, 1:]

@@ -18,13 +18,17 @@ class Slots(NamedTuple):
     def width(self) -> int:
         return self.intercept + self.columns
 
+    @property
+    def size(self) -> int:
+        return self.equations * self.width
+
     def at(self, column: int, equation: int = 0) -> int:
         """The position of a column's slope. The intercept counts as column -1."""
         return equation * self.width + self.intercept + column
 
     def of_columns(self, columns: Ints) -> Ints:
         """The positions of these columns' slopes, in every equation."""
-        return self.slopes(np.arange(self.equations * self.width))[:, columns].ravel()
+        return self.slopes(np.arange(self.size))[:, columns].ravel()
 
     def by_equation(self, values: Any) -> Any:
         """Values, or rows of them, along a new first axis for the equations."""

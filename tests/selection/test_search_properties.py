@@ -13,6 +13,7 @@ import modelsel as ms
 from modelsel.core.procedure import train
 from modelsel.selection.search.problem import SearchProblem
 from modelsel.solvers import criteria
+from modelsel.solvers.likelihoods import loglik_of_deviance
 from modelsel.solvers.regression import regress
 from modelsel.solvers.search import branching, dropping_tree
 from modelsel.solvers.search.space import without
@@ -69,7 +70,7 @@ class BruteForce:
         """Rank and AIC."""
         family, data = self.sample.family, self.sample.restrict(terms).data
         solution = regress(family, data)
-        loglik = criteria.loglik_of_deviance(solution.family, data)(solution.deviance)
+        loglik = loglik_of_deviance(solution.family, data)(solution.deviance)
         return solution.rank, criteria.aic(family, loglik, solution.rank)
 
     def is_same(self, first, second):

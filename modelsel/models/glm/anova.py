@@ -15,7 +15,7 @@ from modelsel.errors import ModelselError, listing
 from modelsel.inference.distributions import deviance_test
 from modelsel.models.glm.fit import LinearFit
 from modelsel.models.glm.term_tests import droppable_terms, term_tests
-from modelsel.solvers import criteria
+from modelsel.solvers.likelihoods import loglik_of_deviance
 from modelsel.solvers.regression import pose
 
 
@@ -77,7 +77,7 @@ def anova(fit: LinearFit, *larger: LinearFit) -> Anova:
 
 def _each_term(fit: LinearFit) -> tuple[list[tuple], list[str]]:
     terms, found = droppable_terms(fit.model.pipeline.layout), fit.statistics
-    loglik = criteria.loglik_of_deviance(fit.family, fit.own_sample.data)
+    loglik = loglik_of_deviance(fit.family, fit.own_sample.data)
     rows, tests = [], term_tests(found, terms)
     for label, (df, deviance, statistic, p_value) in tests.items():
         aic = fit.aic + 2 * (loglik(fit.deviance) - loglik(deviance) - df)

@@ -19,6 +19,7 @@ from modelsel.inference.wald import Inference, wald
 from modelsel.models.glm.learner import GlmLearner, LinearEstimate
 from modelsel.solvers import criteria
 from modelsel.solvers.families import Family
+from modelsel.solvers.likelihoods import loglik_of_deviance
 from modelsel.solvers.observations import Observations
 from modelsel.solvers.regression import Solution, regress, theta_std_error
 
@@ -106,7 +107,7 @@ class Statistics:
 
     @remembered
     def pearson_dispersion(self) -> float:
-        if self.fit.kind.compared:
+        if "diagnostics" not in self.fit.kind.supports:
             return np.nan
         return criteria.pearson_dispersion(self.family, self.data, self.means(), self.solution.rank)
 
@@ -120,7 +121,7 @@ class Statistics:
         if rounds:
             deviance = family.deviance(data.y, self.means(), whole)
         null = regress(family, data.with_columns(slice(0, 0)))
-        loglik = float(criteria.loglik_of_deviance(family, data)(deviance))
+        loglik = float(loglik_of_deviance(family, data)(deviance))
         return Goodness(loglik, null.deviance if null.converged else np.nan, rounds)
 
     @property

@@ -18,6 +18,7 @@ from modelsel.notes import Note
 from modelsel.solvers import criteria
 from modelsel.solvers.basis import GLM_TOLERANCE, LM_TOLERANCE
 from modelsel.solvers.families import Family
+from modelsel.solvers.likelihoods import loglik_of_deviance
 from modelsel.solvers.observations import Observations
 from modelsel.solvers.regression import Solution, regress
 from modelsel.solvers.search.convex import Convex
@@ -149,7 +150,7 @@ class SearchProblem:
     def _loglik(self) -> Callable[[Any], Any]:
         if self.family.estimates_theta:
             return lambda misfit: -misfit / 2
-        return criteria.loglik_of_deviance(self.family, self.data)
+        return loglik_of_deviance(self.family, self.data)
 
     def figure(self, name: str, misfit: Any, rank: Any) -> Any:
         """A criterion, for one model or for arrays of them."""
@@ -186,7 +187,7 @@ class SearchProblem:
         with np.errstate(all="ignore"):
             loss = family.deviance(held.y, mu, held.weights) if family.admits(eta, mu) else np.inf
             if self.family.estimates_theta:  # deviances under different thetas are not comparable
-                loss = -2 * criteria.loglik_of_deviance(family, held)(loss)
+                loss = -2 * loglik_of_deviance(family, held)(loss)
         return float(np.fmin(loss, np.inf))
 
     def walk(

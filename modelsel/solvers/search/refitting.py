@@ -71,19 +71,16 @@ class Refitter:
         return Submodel(terms, misfit, deviance, rank, rank < width, state)
 
     def _refit(self, terms: Terms, data: Observations, predictor: Floats | None) -> Submodel:
-        family = self.family
-        objective, basis = pose(family, data)
+        objective, basis = pose(self.family, data)
         optimum = None
         if predictor is not None:
-            shift = predictor - objective.predictor(np.zeros(len(basis.kept) * family.n_equations))
+            shift = predictor - objective.predictor(np.zeros(objective.slots.size))
             start = _closest(basis.z, data.weights, shift)
             optimum = minimise(objective, start.T.ravel(), tolerance=_TOLERANCE)
         if optimum is None or optimum.status == "failed":
-            optimum = minimise(objective, *objective.starts(intercept=data.intercept))
+            optimum = minimise(objective, *objective.starts())
         eta = objective.predictor(optimum.coef)
-        failed = optimum.status == "failed" or (
-            not family.is_canonical and family.touches_edge(family.mean(eta))
-        )
+        failed = optimum.status == "failed" or objective.is_on_edge(optimum.coef)
         deviance = np.inf if failed else max(optimum.deviance, 0.0)
         aliases = len(basis.kept) < data.intercept + data.x.shape[1]
         state = None if failed else eta
