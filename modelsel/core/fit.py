@@ -102,13 +102,6 @@ class Fit(Result):
     def notes(self) -> tuple[str, ...]:
         return (*self.cohort.notes, *self.model.notes)
 
-    def refuse_if_balanced(self, purpose: str) -> None:
-        if self.model.correction:
-            raise ModelselError(
-                f"{purpose} needs the maximum of the real rows' likelihood, which a fit to "
-                "balanced classes is not: fit without balancing, or use its Wald intervals."
-            )
-
     def require_study(self, purpose: str = "This") -> Study:
         if self.study is None:
             raise ModelselError(

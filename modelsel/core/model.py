@@ -9,7 +9,7 @@ from typing import Any, Protocol, Self
 import numpy as np
 
 from modelsel.arrays import Floats, Mask
-from modelsel.core.balancing import Correction, tilted
+from modelsel.core.balancing import Correction
 from modelsel.formula import Columns, Encoding, Layout, Part
 from modelsel.inference.coefficients import Coefficients
 from modelsel.outcomes.kind import Kind
@@ -198,17 +198,8 @@ class Model:
     def predict(self, columns: Columns) -> Prediction:
         prediction = self.estimate.predict(*self.pipeline.design(columns))
         if self.correction:
-            return self._corrected(prediction, self.correction.shift)
+            is_shifted = isinstance(self.estimate, LinearPredictor)
+            return self.correction.apply(prediction, is_shifted=is_shifted)
         if self.outcome.classes and prediction.classes is None and prediction.response is not None:
             return replace(prediction, classes=likeliest_class(prediction.response))
         return prediction
-
-    def _corrected(self, prediction: Prediction, shift: Floats) -> Prediction:
-        """Probabilities for the real prevalence, and classes by the balanced threshold."""
-        response, link, classes = prediction.response, prediction.link, prediction.classes
-        if response is None:
-            return prediction
-        if isinstance(self.estimate, LinearPredictor):
-            return Prediction(response, link, likeliest_class(tilted(response, -shift)))
-        classes = likeliest_class(response) if classes is None else classes
-        return Prediction(tilted(response, shift), None, classes)

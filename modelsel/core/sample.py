@@ -1,13 +1,13 @@
 """Some rows of a task, and the steps that prepare them for a learner."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol, runtime_checkable
 
 import numpy as np
 
 from modelsel.arrays import Floats, Ints, Mask
-from modelsel.core.balancing import Balancing, Correction, discount
+from modelsel.core.balancing import Balancing
 from modelsel.core.model import ColumnMap, Estimate, LinearPredictor, MatrixMap, Model, Pipeline
 from modelsel.core.task import Task
 from modelsel.errors import ModelselError
@@ -102,6 +102,28 @@ class Sample:
             estimate = estimate.shifted(correction.shift[1:])
         return Model(self.task.outcome, self.pipeline, estimate, correction)
 
+    def recalibrated(
+        self, model: Model, folds: "Iterable[tuple[Sample, Estimate, Observations]]"
+    ) -> Model:
+        """With any correction scaled to suit inner `folds`, tried only if there is one."""
+        if not (model.correction and model.correction.shift.any()):
+            return model
+        said = (
+            (fold.balancing.undone(held.response), estimate.predict(held.x, None).main)
+            for fold, estimate, held in folds
+            if fold.balancing
+        )
+        return replace(model, correction=model.correction.scaled_to(said))
+
+    def require_real_rows(self, purpose: str) -> None:
+        if self.balancing:
+            raise ModelselError(f"{purpose} needs the real rows: leave out the balancing.")
+
+    @property
+    def may_be_made_up(self) -> bool:
+        """Whether a step may have put in values that no row had."""
+        return bool(self.balancing) or self.steps.fills_gaps
+
     def restrict(self, labels: Sequence[str]) -> "Sample":
         """The sample for a formula with these terms alone, coded as R would code it."""
         if self.layout.sliceable or self.columns is None:
@@ -116,52 +138,6 @@ class Sample:
         pipeline = replace(self.pipeline, matrix_maps=(*self.pipeline.matrix_maps, matrix_map))
         data = replace(self.data, x=matrix_map.apply(self.data.x))
         return replace(self, pipeline=pipeline, data=data, columns=None)
-
-    def classes_to_balance(self) -> Ints:
-        """The class of each row of `data`, provided that balancing could be undone."""
-        self.task.kind.require("balancing")
-        if self.family.link != "logit" or not self.data.intercept:
-            raise ModelselError(
-                "Balancing can be corrected only through the intercept of a model with the logit "
-                "link: use one, or leave the step out."
-            )
-        return self.data.y.astype(np.intp)
-
-    def balanced(
-        self,
-        how: str,
-        origins: Ints,
-        *,
-        x: Floats | None = None,
-        factors: Floats | float = 1.0,
-        correct: bool = True,
-    ) -> "Sample":
-        """The rows `origins` of `data`, with any new `x`, and with weights times `factors`."""
-        data = self.data.take(origins)
-        weights = self.case_weights[origins] * factors
-        if self.balancing:
-            origins = self.balancing.origins[origins]
-        classes, real = (
-            self.task.response.y[self.rows].astype(np.intp),
-            self.task.response.weights[self.rows],
-        )
-        if len(np.unique(data.y)) < len(np.unique(classes)):
-            raise ModelselError(f"No row of one class was left after {how}: use a gentler step.")
-        made = np.bincount(origins, weights, len(real)).astype(np.float64)
-        size = len(self.task.outcome.classes)
-        before, after = np.bincount(classes, real, size), np.bincount(classes, made, size)
-        tilt = np.divide(after, before, out=np.ones(size), where=after > 0)
-        squares = np.bincount(classes, made**2 / real, size) / np.where(before > 0, before, 1)
-        factor = discount(classes, real, made)
-        state = "corrected to the real prevalence" if correct else "not corrected, so they mislead"
-        note = (
-            f"After {how}, predicted classes use the balanced threshold; probabilities and any "
-            f"intercept are {state}. Counts and any standard errors reflect only the real rows."
-        )
-        correction = Correction(np.log(tilt[0] / tilt) * correct, (note,))
-        data = replace(data, x=data.x if x is None else x).with_weights(weights * factor)
-        balancing = Balancing(origins, tilt, squares, factor, correction)
-        return replace(self, data=data, columns=None, balancing=balancing)
 
     def unbalanced(self) -> "Sample":
         """The real rows, prepared in the same way."""
@@ -198,10 +174,7 @@ class Sample:
             return training, self.data.take(np.flatnonzero(held_out))
         training = prepare(self.steps, self.task, self.rows[~held_out], seed)
         held = training._replayed(self.rows[held_out])
-        if training.balancing:
-            factors = training.balancing.tilt * training.balancing.discount
-            held = held.with_weights(held.weights * factors[held.y.astype(np.intp)])
-        return training, held
+        return training, training.balancing.reweighted(held) if training.balancing else held
 
 
 def prepare(steps: Steps, task: Task, rows: Ints | None, seed: int) -> Sample:

@@ -1,14 +1,17 @@
 """Making the classes equally common in the training rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from modelsel.arrays import Floats, Ints
+from modelsel.core.balancing import Balancing
 from modelsel.core.sample import Sample
 from modelsel.errors import ModelselError, choice, flag, import_extra
+from modelsel.outcomes.kind import ODDS_RATIO
 from modelsel.prep.rescaling import is_indicator
-from modelsel.prep.sklearn_steps import resample
+from modelsel.prep.sklearn_steps import name_of, running, seeded
 
 _METHODS = {
     "weights": "weighting",
@@ -49,7 +52,7 @@ class Balance:
     correct: bool
 
     def transform_sample(self, sample: Sample, seed: int) -> Sample:
-        classes, random = sample.classes_to_balance(), np.random.default_rng(seed)
+        classes, random = _classes(sample), np.random.default_rng(seed)
         members = [np.flatnonzero(classes == code) for code in np.unique(classes)]
         sizes = list(map(len, members))
         origins: Ints = np.arange(len(classes))
@@ -66,7 +69,7 @@ class Balance:
         # Classes of equal size can still differ in the user's weights.
         totals = np.bincount(classes[origins], sample.data.weights[origins])
         factors = totals.sum() / len(members) / totals[classes[origins]]
-        return sample.balanced(self.describe(), origins, x=x, factors=factors, correct=self.correct)
+        return _balanced(sample, self.describe(), origins, x, factors, self.correct)
 
     def describe(self) -> str:
         return f"class balancing by {_METHODS[self.method]}"
@@ -82,7 +85,60 @@ def _smote(sample: Sample, classes: Ints, rarest: int, seed: int) -> tuple[Float
         )
     spread = np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), 1.0)
     sampler = library.SMOTE(k_neighbors=min(5, rarest - 1), random_state=seed)
-    made, origins = resample(sampler, x / spread, classes)
+    made, origins = _resample(sampler, x / spread, classes)
     made = np.where(is_indicator(x), x[origins], made * spread)
     made[: len(x)] = x
+    return made, origins
+
+
+@dataclass(frozen=True, eq=False)
+class SklearnSampler:
+    sampler: Any
+
+    def transform_sample(self, sample: Sample, seed: int) -> Sample:
+        x, origins = _resample(seeded(self.sampler, seed), sample.data.x, _classes(sample))
+        return _balanced(sample, self.describe(), origins, x, 1.0, correct=True)
+
+    def describe(self) -> str:
+        return f"class balancing by {name_of(self.sampler)}"
+
+
+def _classes(sample: Sample) -> Ints:
+    """The class of each row, provided that balancing could be undone."""
+    sample.task.kind.require("balancing")
+    if sample.task.kind.scale(False) != ODDS_RATIO or not sample.data.intercept:
+        raise ModelselError(
+            "Balancing can be corrected only through the intercept of a model with the logit "
+            "link: use one, or leave the step out."
+        )
+    return sample.data.y.astype(np.intp)
+
+
+def _balanced(
+    sample: Sample, how: str, origins: Ints, x: Floats | None, factors: Any, correct: bool
+) -> Sample:
+    """The rows `origins` of the sample, with any new `x`, and with weights times `factors`."""
+    data, weights = sample.data.take(origins), sample.case_weights[origins] * factors
+    origins = sample.balancing.origins[origins] if sample.balancing else origins
+    real, size = sample.task.response.take(sample.rows), len(sample.task.outcome.classes)
+    balancing = Balancing.of(how, real, size, origins, weights, correct)
+    data = replace(data, x=data.x if x is None else x).with_weights(weights * balancing.discount)
+    return replace(sample, data=data, columns=None, balancing=balancing)
+
+
+def _resample(sampler: Any, x: Floats, classes: Ints) -> tuple[Floats, Ints]:
+    """The sampler's rows, and for each the row it copies or else the nearest of its class."""
+    from sklearn.metrics import pairwise_distances_argmin
+
+    with running(sampler, len(x)):
+        made, made_classes = sampler.fit_resample(np.array(x), classes)
+    if hasattr(sampler, "sample_indices_"):
+        return made, sampler.sample_indices_
+    origins = np.full(len(made), -1)
+    if np.array_equal(made[: len(x)], x) and np.array_equal(made_classes[: len(x)], classes):
+        origins[: len(x)] = np.arange(len(x))
+    for code in np.unique(made_classes[origins < 0]):
+        real, new = np.flatnonzero(classes == code), (made_classes == code) & (origins < 0)
+        with running(sampler, len(x)):
+            origins[new] = real[pairwise_distances_argmin(made[new], x[real])]
     return made, origins

@@ -1,4 +1,4 @@
-"""scikit-learn's transformers and imbalanced-learn's samplers as preparation steps."""
+"""scikit-learn's imputers and transformers as preparation steps."""
 
 import warnings
 from collections.abc import Iterator, Sequence
@@ -17,20 +17,6 @@ from modelsel.prep.filling import Filling
 
 # On a busy machine, OpenMP's waiting threads make small jobs tens of times slower.
 _WORTH_THREADS = 20_000
-
-
-def sklearn_steps(given: Any) -> list[Any]:
-    """A scikit-learn object as steps, one for each stage of a pipeline; anything else as it is."""
-    if isinstance(given, type) or not hasattr(given, "__sklearn_tags__"):
-        return [given]
-    if hasattr(given, "steps"):
-        stages = [stage for _, stage in given.steps if stage != "passthrough"]
-        return [step for stage in stages for step in sklearn_steps(stage)]
-    if hasattr(given, "fit_resample"):
-        return [SklearnSampler(seeded(given))]
-    if "Imputer" in type(given).__name__:
-        return [SklearnImputer(seeded(given), name_of(given))]
-    return [SklearnTransformer(seeded(given)) if hasattr(given, "transform") else given]
 
 
 def seeded(estimator: Any, seed: int | None = None) -> Any:
@@ -207,35 +193,3 @@ class SklearnMap:
 
     def definitions(self) -> tuple[str, ...]:
         return (f"The columns first pass through the fitted {name_of(self.transformer)}.",)
-
-
-@dataclass(frozen=True, eq=False)
-class SklearnSampler:
-    sampler: Any
-
-    def transform_sample(self, sample: Sample, seed: int) -> Sample:
-        x, origins = resample(
-            seeded(self.sampler, seed), sample.data.x, sample.classes_to_balance()
-        )
-        return sample.balanced(self.describe(), origins, x=x)
-
-    def describe(self) -> str:
-        return f"class balancing by {name_of(self.sampler)}"
-
-
-def resample(sampler: Any, x: Floats, classes: Ints) -> tuple[Floats, Ints]:
-    """The sampler's rows, and for each the row it copies or else the nearest of its class."""
-    from sklearn.metrics import pairwise_distances_argmin
-
-    with running(sampler, len(x)):
-        made, made_classes = sampler.fit_resample(np.array(x), classes)
-    if hasattr(sampler, "sample_indices_"):
-        return made, sampler.sample_indices_
-    origins = np.full(len(made), -1)
-    if np.array_equal(made[: len(x)], x) and np.array_equal(made_classes[: len(x)], classes):
-        origins[: len(x)] = np.arange(len(x))
-    for code in np.unique(made_classes[origins < 0]):
-        real, new = np.flatnonzero(classes == code), (made_classes == code) & (origins < 0)
-        with running(sampler, len(x)):
-            origins[new] = real[pairwise_distances_argmin(made[new], x[real])]
-    return made, origins

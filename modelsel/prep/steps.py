@@ -5,12 +5,13 @@ from typing import Any
 
 from modelsel.core.sample import ColumnStep, SampleStep, Steps
 from modelsel.errors import ModelselError
-from modelsel.prep.sklearn_steps import sklearn_steps
+from modelsel.prep.balancing import SklearnSampler
+from modelsel.prep.sklearn_steps import SklearnImputer, SklearnTransformer, name_of, seeded
 
 
 def as_steps(prepare: Any) -> Steps:
     given = prepare if isinstance(prepare, list | tuple) else [prepare]
-    steps = [step for each in given for step in sklearn_steps(each) if step is not None]
+    steps = [step for each in given for step in _stages(each) if step is not None]
     for step in steps:
         if inspect.isroutine(step) or isinstance(step, type):
             raise ModelselError(f"The step {step.__name__} must be called: add () after it.")
@@ -21,3 +22,17 @@ def as_steps(prepare: Any) -> Steps:
             )
     on_columns = tuple(step for step in steps if isinstance(step, ColumnStep))
     return Steps(on_columns, tuple(step for step in steps if isinstance(step, SampleStep)))
+
+
+def _stages(given: Any) -> list[Any]:
+    """A scikit-learn object as steps, one for each stage of a pipeline; anything else as it is."""
+    if isinstance(given, type) or not hasattr(given, "__sklearn_tags__"):
+        return [given]
+    if hasattr(given, "steps"):
+        stages = [stage for _, stage in given.steps if stage != "passthrough"]
+        return [step for stage in stages for step in _stages(stage)]
+    if hasattr(given, "fit_resample"):
+        return [SklearnSampler(seeded(given))]
+    if "Imputer" in type(given).__name__:
+        return [SklearnImputer(seeded(given), name_of(given))]
+    return [SklearnTransformer(seeded(given)) if hasattr(given, "transform") else given]

@@ -64,7 +64,8 @@ def anova(fit: LinearFit, *larger: LinearFit) -> Anova:
     """
     fits = [fit, *larger]
     for each in fits:
-        require_fit(each, "ms.anova", LinearFit).refuse_if_balanced("ms.anova")
+        require_fit(each, "ms.anova", LinearFit)
+        each.statistics.require_maximum("ms.anova")
     rows, notes = _nested(fits) if larger else _each_term(fit)
     if any(each.sample.layout.labels != each.model.terms for each in fits):
         notes.append("These tests ignore the search that chose the terms, so they overstate.")

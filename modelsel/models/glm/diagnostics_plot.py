@@ -17,7 +17,7 @@ def plot_diagnostics(fit: Fit, *, ax: Any = None) -> Any:
     from modelsel.display.charts.diagnostics import Panel, diagnostics_chart
 
     study, found = fit.require_study("A plot of residuals"), Statistics(fit)
-    fit.refuse_if_balanced("A plot of leverage")
+    found.require_maximum("A plot of leverage")
     if not found.solution.rank:
         raise ModelselError("The model has no coefficients to diagnose: add a term.")
     fit.kind.require("diagnostics")

@@ -187,7 +187,7 @@ class LinearFit(Fit):
     @cached_property
     def statsmodels(self) -> Any:
         """The statsmodels results object of this model, without its aliased columns."""
-        self.refuse_if_balanced("A statsmodels object")
+        self.statistics.require_maximum("A statsmodels object")
         self.kind.require("glm_output", "A statsmodels object")
         return to_statsmodels(self.statistics)
 

@@ -41,7 +41,7 @@ def _robust_root(statistics: Statistics, robust: str | None, cluster: Any) -> Fl
         robust = None
     usual = "hc1" if family.is_linear else "hc0"  # as in sandwich::vcovCL
     kind = choice("robust", usual if robust is None else robust, ("hc0", "hc1", "hc2", "hc3"))
-    fit.refuse_if_balanced("A robust error")
+    statistics.require_maximum("A robust error")
     if statistics.is_firth:
         raise ModelselError("Firth's fit has no robust errors: use its profile intervals.")
     if kind in ("hc2", "hc3") and (cluster is not None or "diagnostics" not in fit.kind.supports):

@@ -50,8 +50,8 @@ class GlmLearner:
             )
 
     def learn(self, sample: Sample, seed: int) -> Model:
-        if self.firth and sample.balancing:
-            raise ModelselError("Firth's penalty needs the real rows: leave out the balancing.")
+        if self.firth:
+            sample.require_real_rows("Firth's penalty")
         return sample.model(LinearEstimate(solve_sample(sample, firth=self.firth)))
 
     def describe(self) -> str:

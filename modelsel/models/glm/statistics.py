@@ -6,7 +6,6 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from modelsel.arrays import Floats
-from modelsel.core.balancing import sandwich_root
 from modelsel.core.fit import Fit, remembered
 from modelsel.core.method import Method
 from modelsel.display.numbers import capitalised, count, fixed, number
@@ -49,6 +48,18 @@ class Statistics:
         return self.fit.procedure.learner == GlmLearner(firth=True)
 
     @property
+    def is_maximum(self) -> bool:
+        """Whether the estimates maximise the likelihood of the real rows."""
+        return not self.fit.model.correction
+
+    def require_maximum(self, purpose: str) -> None:
+        if not self.is_maximum:
+            raise ModelselError(
+                f"{purpose} needs the maximum of the real rows' likelihood, which a fit to "
+                "balanced classes is not: fit without balancing, or use its Wald intervals."
+            )
+
+    @property
     def _as_trained(self) -> Solution:
         return cast(LinearEstimate, self.fit.model.estimate).solution
 
@@ -65,13 +76,13 @@ class Statistics:
     @property
     def solution(self) -> Solution:
         solution = self._as_trained
-        return replace(solution, root=self.real_root) if self.fit.model.correction else solution
+        return solution if self.is_maximum else replace(solution, root=self.real_root)
 
     @remembered
     def real_root(self) -> Any:
         """After balancing, the root of a covariance that the real rows can support."""
         balancing = self.fit.sample.balancing
-        return balancing and sandwich_root(self._as_trained, self.data, balancing)
+        return balancing and balancing.sandwich_root(self._as_trained, self.data)
 
     @property
     def family(self) -> Family:
@@ -84,7 +95,7 @@ class Statistics:
 
     @property
     def deviance(self) -> float:
-        return self.real_deviance if self.fit.model.correction else self.solution.deviance
+        return self.solution.deviance if self.is_maximum else self.real_deviance
 
     @remembered
     def real_deviance(self) -> float:
@@ -177,7 +188,7 @@ class Statistics:
     def inference(self, method: str, level: float) -> Inference:
         coefficients = self.coefficients()
         if method == "profile":
-            self.fit.refuse_if_balanced("A profile interval")
+            self.require_maximum("A profile interval")
         # For least squares, the t interval is the exact profile.
         if method == "wald" or self.family.is_linear or np.isnan(self.dispersion):
             return wald(coefficients, level)
@@ -202,7 +213,7 @@ class Statistics:
         estimator = "quasi-likelihood" if family.is_quasi else "maximum likelihood"
         estimator = "least squares" if family.is_linear else estimator
         intervals = "the t distribution" if family.has_dispersion else "Wald's method"
-        intervals += " with sandwich errors over the real rows" * bool(self.fit.model.correction)
+        intervals += " with sandwich errors over the real rows" * (not self.is_maximum)
         if self.is_firth:
             estimator = self.fit.procedure.learner.describe()
             intervals = "the profile penalised likelihood"

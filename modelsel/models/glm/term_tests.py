@@ -61,7 +61,7 @@ def whole_terms(statistics: Statistics) -> WholeTerms:
     fit, solution = statistics.fit, statistics.solution
     terms, is_exact = _wide_terms(fit.model), solution.is_quadratic
     cost = len(terms) * fit.nobs * (solution.rank**2 + _COST_OF_A_ROW)
-    if not terms or is_exact or cost > _REFITTING_BUDGET or fit.model.correction:
+    if not terms or is_exact or cost > _REFITTING_BUDGET or not statistics.is_maximum:
         tests = wald_tests(fit.model, statistics.coefficients())
         return tests._replace(test="F") if is_exact else tests
     p_values = {label: test.p_value for label, test in term_tests(statistics, terms).items()}

@@ -213,8 +213,7 @@ class ChowLiuLearner:
                 "transformations out of prepare=."
             )
         data, weights = sample.data, sample.case_weights
-        rounds = bool(sample.balancing) or sample.steps.fills_gaps
-        nodes = Nodes.of(sample.layout, self.levels, rounds=rounds)
+        nodes = Nodes.of(sample.layout, self.levels, rounds=sample.may_be_made_up)
         pairs = np.zeros((len(sample.task.outcome.classes), len(nodes.low), len(nodes.low)))
         # Single precision holds a block's whole counts exactly.
         roots = np.ones(len(data), np.float32) if (weights == 1).all() else np.sqrt(weights)

@@ -1,13 +1,12 @@
 """A scikit-learn estimator as a learner."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from modelsel.arrays import Floats
-from modelsel.core.balancing import Correction, tilted
 from modelsel.core.model import Model
 from modelsel.core.sample import Sample
 from modelsel.errors import ModelselError
@@ -109,10 +108,9 @@ class SklearnLearner:
 
     def learn(self, sample: Sample, seed: int) -> Model:
         model = sample.model(self.estimate(sample, seed))
-        correction = model.correction
-        if correction and correction.shift.any() and hasattr(self.estimator, "predict_proba"):
-            return replace(model, correction=self._needed(sample, correction, seed))
-        return model
+        if not hasattr(self.estimator, "predict_proba"):
+            return model
+        return sample.recalibrated(model, self.held_out(sample, 3, seed))
 
     def describe(self) -> str:
         settings = ", ".join(f"{name}={value!r}" for name, value in self.settings.items())
@@ -167,28 +165,3 @@ class SklearnLearner:
             yield training, estimate, held.take(chosen)
             if (seen := seen + len(held)) >= _ENOUGH_HELD_OUT:
                 return
-
-    def _needed(self, sample: Sample, correction: Correction, seed: int) -> Correction:
-        """The multiple of `correction` at which held-out probabilities average to the prevalence.
-
-        A flexible learner follows balancing only in part: copying a row changes a forest little.
-        The whole shift would then push the rare class's probabilities far too low.
-        """
-        shift, notes, multiples = correction.shift, correction.notes, np.linspace(0, 3, 121)
-        expected, observed = np.zeros((len(multiples), len(shift))), np.zeros(len(shift))
-        for training, estimate, held in self.held_out(sample, 3, seed):
-            assert training.balancing is not None
-            classes = held.y.astype(np.intp)
-            real = held.weights / training.balancing.tilt[classes]
-            said: Any = estimate.predict(held.x, None).response
-            said = np.column_stack([1 - said, said]) if said.ndim == 1 else said
-            expected += [real @ tilted(said, multiple * shift) for multiple in multiples]
-            observed += np.bincount(classes, real, len(shift))
-        errors = np.square(expected - observed).sum(axis=1).round(9)
-        best = np.lexsort((np.abs(multiples - 1), errors))[0]
-        if (np.abs(expected[best] - observed) > observed / 4 + 2 * np.sqrt(observed)).any():
-            notes += (
-                "The correction falls short, since it cannot move probabilities of 0 or 1: for "
-                "risks, use a smoother learner or leave out the balancing.",
-            )
-        return Correction(shift * multiples[best], notes)

@@ -69,8 +69,7 @@ def _rows(fit: Fit) -> Iterator[str]:
         done += [step.describe() for step in steps.on_sample]
         yield f"The data were prepared by {'; then '.join(done)}."
     if correction := fit.model.correction:
-        state = "corrected" if correction.shift.any() else "not corrected"
-        yield f"Predicted probabilities were {state} for the balancing."
+        yield correction.describe()
 
 
 def _fitting(method: Method) -> Iterator[str]:
