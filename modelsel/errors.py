@@ -2,10 +2,12 @@
 
 import difflib
 import importlib
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
+from functools import wraps
+from inspect import signature
 from numbers import Integral, Real
 from types import ModuleType
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
 from modelsel.notes import Note
 
@@ -75,3 +77,28 @@ def import_extra(module: str, *, extra: str, purpose: str) -> ModuleType:
             f"{purpose} needs the '{extra}' extra. In a clone of modelsel, "
             f'run: pip install ".[{extra}]"'
         ) from error
+
+
+Arguments = ParamSpec("Arguments")
+Answer = TypeVar("Answer")
+
+
+def checks_options(
+    subject: str, *inapplicable: str, cure: str = ""
+) -> Callable[[Callable[Arguments, Answer]], Callable[Arguments, Answer]]:
+    """Refuse an unknown keyword, with the `cure` if it is `inapplicable`, or the nearest name."""
+
+    def decorate(function: Callable[Arguments, Answer]) -> Callable[Arguments, Answer]:
+        known = [name for name in signature(function).parameters if name not in ("self", "fit")]
+
+        @wraps(function)
+        def checked(*arguments: Arguments.args, **options: Arguments.kwargs) -> Answer:
+            for name in options:
+                if name not in known:
+                    advice = cure if name in inapplicable else hint(name, known)
+                    raise ModelselError(f"{subject} has no option {name}=. {advice}")
+            return function(*arguments, **options)
+
+        return checked
+
+    return decorate

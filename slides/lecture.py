@@ -16,7 +16,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 import modelsel as ms
-from modelsel.display.cells import Header, Row
+from modelsel.display import Header, Row
 from modelsel.display.charts.canvas import BLUE, GREY, INK, PALETTE, RED
 
 __all__ = ["BLUE", "GREY", "INK", "RED", "begin", "chart", "scatter", "table", "wide"]

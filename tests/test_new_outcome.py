@@ -40,8 +40,9 @@ class PartialLikelihood(Likelihood):
         means = chances @ z
         return z - means - z * chances.sum(axis=0)[:, None] + chances.T @ means
 
-    def loglik(self, deviance):
-        return -deviance / 2
+    @property
+    def loglik(self):
+        return lambda deviance: -deviance / 2
 
 
 class Time(Kind):

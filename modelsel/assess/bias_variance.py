@@ -16,10 +16,8 @@ from modelsel.core.sample import Steps
 from modelsel.core.study import Study
 from modelsel.core.task import Task
 from modelsel.data.frames import as_frame
-from modelsel.display.cells import Header, Row
+from modelsel.display import Header, Result, Row, Table
 from modelsel.display.numbers import count, number, plural
-from modelsel.display.result import Result
-from modelsel.display.table import Table
 from modelsel.errors import ModelselError, choice, whole_number
 from modelsel.formula import Columns
 from modelsel.models.glm.learner import GlmLearner

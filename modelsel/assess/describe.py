@@ -11,10 +11,8 @@ import pandas as pd
 from modelsel.arrays import Floats, Ints
 from modelsel.data.column_statistics import Correlations, count_duplicates, numeric_summary
 from modelsel.data.frames import as_frame, column_of, labels_of
-from modelsel.display.cells import Header, Row
+from modelsel.display import Header, Result, Row, Table
 from modelsel.display.numbers import count, fixed, number, percent, plural
-from modelsel.display.result import Result
-from modelsel.display.table import Table
 from modelsel.errors import ModelselError, choice, listing
 
 _NEAR_CONSTANT = 0.95

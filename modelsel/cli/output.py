@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import modelsel as ms
 from modelsel.cli.options import Delivery, Modelling
-from modelsel.display.cells import printable
-from modelsel.display.result import Result
+from modelsel.display import Result, printable
 from modelsel.errors import ModelselError, listing
 from modelsel.files import expanded, quoted
 

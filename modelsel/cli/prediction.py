@@ -13,10 +13,8 @@ import pandas as pd
 
 from modelsel.cli.output import complain, say
 from modelsel.core.fit import Fit
-from modelsel.display import numbers
-from modelsel.display.cells import Header, Row, printable
+from modelsel.display import Header, Row, Table, numbers, printable
 from modelsel.display.formats.markdown_csv import inert
-from modelsel.display.table import Table
 from modelsel.errors import ModelselError, hint, listing
 from modelsel.files import write_whole
 from modelsel.models.glm.fit import LinearFit

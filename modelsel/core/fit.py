@@ -3,20 +3,19 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar, cast
 
 import numpy as np
 import pandas as pd
 
 from modelsel.arrays import Floats, Ints
 from modelsel.core import predictor_summaries
-from modelsel.core.method import Method
-from modelsel.core.model import LinearPredictor, Model
-from modelsel.core.procedure import Learner, Procedure, train
+from modelsel.core.model import Estimate, LinearPredictor, Model
+from modelsel.core.procedure import Learner, Method, Procedure, train
 from modelsel.core.sample import Sample, prepare
 from modelsel.core.study import Cohort, Study, observe, read_weights, response_gaps
 from modelsel.data.frames import as_frame
-from modelsel.display.result import Result
+from modelsel.display import Result
 from modelsel.errors import ModelselError, choice, whole_number
 from modelsel.formula import Columns, left_side
 from modelsel.inference.coefficients import Coefficients
@@ -27,6 +26,8 @@ from modelsel.outcomes.prediction import Prediction
 from modelsel.solvers.observations import Response
 
 Value = TypeVar("Value")
+OwnLearner = TypeVar("OwnLearner", bound=Learner)
+OwnEstimate = TypeVar("OwnEstimate", bound=Estimate)
 
 
 class remembered(Generic[Value]):
@@ -49,7 +50,7 @@ class remembered(Generic[Value]):
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Fit(Result):
+class Fit(Result, Generic[OwnLearner, OwnEstimate]):
     """A procedure carried out on a study. A fit loaded from a file has no `study`."""
 
     procedure: Procedure
@@ -69,6 +70,14 @@ class Fit(Result):
         except MemoryError:
             raise ModelselError(f"The fit ran out of memory; {SMALLER_JOB}.") from None
         return cls(procedure, model, study.cohort, seed, study)
+
+    @property
+    def _learner(self) -> OwnLearner:
+        return cast(OwnLearner, self.procedure.learner)
+
+    @property
+    def _estimate(self) -> OwnEstimate:
+        return cast(OwnEstimate, self.model.estimate)
 
     @property
     def outcome(self) -> Outcome:

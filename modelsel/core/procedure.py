@@ -1,6 +1,6 @@
-"""The recipe for a model, and the one way to carry it out."""
+"""The recipe for a model, the words for it, and the one way to carry it out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from modelsel.arrays import Ints
@@ -34,3 +34,21 @@ def train(procedure: Procedure, task: Task, rows: Ints | None, seed: int) -> Mod
     sample = prepare(procedure.steps, task, rows, seed)
     with blas_suited_to(sample.data.x):
         return procedure.learner.learn(sample, seed)
+
+
+@dataclass(frozen=True)
+class Method:
+    """Phrases for others to build their sentences from. One that does not apply is empty."""
+
+    name: str  # in a title: "Logistic regression"
+    model: str  # in prose: "Poisson regression with the log link"
+    estimator: str = ""  # of the coefficients: "maximum likelihood"
+    intervals: str = ""  # their source: "Wald's method"
+    search: str = ""  # "forward selection by AIC"
+    penalty: float | None = None
+    charts: dict[str, str] = field(default_factory=dict)  # captions, by kind of plot
+    memorises: bool = False  # whether it can learn its training rows by heart
+
+    @property
+    def selects(self) -> bool:
+        return bool(self.search) or self.penalty is not None

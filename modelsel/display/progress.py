@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from time import monotonic
 
 from modelsel.display.cells import printable
-from modelsel.display.host import in_quarto, is_watched
+from modelsel.display.host import is_watched
 
 _PATIENCE = 1.0
 _REDRAW = 0.1
@@ -33,15 +33,6 @@ def progress(total: int | None, label: str) -> Iterator[Callable[..., None]]:
             yield bar.advance
         finally:
             _open.pop().erase()
-
-
-def announce(message: str) -> None:
-    """Write one line of status, unless from a worker or into a Quarto document."""
-    if _in_charge() and not in_quarto() and sys.stderr is not None:
-        for bar in _open:
-            bar.erase()
-        sys.stderr.write(f"{printable(message)}\n")
-        sys.stderr.flush()
 
 
 def _in_charge() -> bool:

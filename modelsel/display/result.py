@@ -1,6 +1,7 @@
 """What every result has in common: it shows itself as its table."""
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from modelsel.display.table import Table
@@ -44,3 +45,21 @@ class Text(str):
 
     def __repr__(self) -> str:
         return str(self)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Tabulated(Result):
+    """A result that is no more than its numbers and their table."""
+
+    numbers: "pd.DataFrame"
+    shown: Table
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.shown.notes
+
+    def tidy(self) -> "pd.DataFrame":
+        return self.numbers.copy()
+
+    def table(self) -> Table:
+        return self.shown

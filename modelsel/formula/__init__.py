@@ -6,18 +6,3 @@ from modelsel.formula.factors import Column, Factor
 from modelsel.formula.layout import Layout, Part, TermLayout
 from modelsel.formula.learning import incomplete_rows, learn_encoding, left_side
 from modelsel.formula.terms import Formula, parse
-
-__all__ = [
-    "Column",
-    "Columns",
-    "Encoding",
-    "Factor",
-    "Formula",
-    "Layout",
-    "Part",
-    "TermLayout",
-    "incomplete_rows",
-    "learn_encoding",
-    "left_side",
-    "parse",
-]

@@ -8,9 +8,8 @@ import pandas as pd
 
 from modelsel.arrays import Floats
 from modelsel.core.fit import Fit
-from modelsel.errors import ModelselError, listing
+from modelsel.errors import ModelselError, checks_options, listing
 from modelsel.formula import Columns, Factor
-from modelsel.options import checks_options
 from modelsel.outcomes.prediction import likeliest_class
 
 _CELLS = 250

@@ -7,13 +7,12 @@ import pandas as pd
 
 from modelsel.arrays import Floats, Mask
 from modelsel.core.fit import Fit
-from modelsel.errors import ModelselError, flag, fraction, hint, listing
+from modelsel.errors import ModelselError, checks_options, flag, fraction, hint, listing
 from modelsel.formula import Column, Columns, Factor
 from modelsel.formula.factors import as_factor, gaps
 from modelsel.inference.wald import predict_at, risks_at
 from modelsel.interpretation.heading import outcome_name
 from modelsel.interpretation.rows import Wording, amount
-from modelsel.options import checks_options
 
 _GRID, _BINS, _MOST_NAMED = 200, 10, 5
 

@@ -9,9 +9,7 @@ import numpy as np
 
 from modelsel.arrays import Floats
 from modelsel.core.fit import Fit
-from modelsel.display import numbers
-from modelsel.display.cells import printable
-from modelsel.display.result import Text
+from modelsel.display import Text, numbers, printable
 from modelsel.errors import listing
 from modelsel.formula.expressions import Call, Literal
 from modelsel.formula.layout import Part

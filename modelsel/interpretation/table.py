@@ -9,9 +9,7 @@ import numpy as np
 
 from modelsel.arrays import Floats
 from modelsel.core.fit import Fit
-from modelsel.display import numbers
-from modelsel.display.cells import Header, Row
-from modelsel.display.table import Table
+from modelsel.display import Header, Row, Table, numbers
 from modelsel.errors import ModelselError, listing, whole_number
 from modelsel.inference.coefficients import Coefficients
 from modelsel.interpretation.heading import heading, title
@@ -20,6 +18,7 @@ from modelsel.outcomes.kind import EffectScale
 from modelsel.solvers.slots import Slots
 
 MOST_DIGITS = 15
+INTERVAL_OPTIONS = ("ci", "level", "robust", "cluster")
 
 
 class Effect(NamedTuple):

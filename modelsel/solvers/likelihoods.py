@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial, reduce
+from functools import partial, reduce
 from operator import add
 from typing import Any
 
@@ -34,8 +34,9 @@ class Likelihood(ABC):
     def row_scores(self, coef: Floats) -> Floats:
         """Each row's share of the score, with a column for each coefficient."""
 
+    @property
     @abstractmethod
-    def loglik(self, deviance: Any) -> Any:
+    def loglik(self) -> Callable[[Any], Any]:
         """The log-likelihood of any model of these rows, as a falling function of its deviance."""
 
     @property
@@ -82,11 +83,8 @@ class GlmLikelihood(Likelihood):
         scores = self.family.working(self.data.y, eta, self.family.mean(eta), self.data.weights)[0]
         return self.z * scores[:, None]
 
-    def loglik(self, deviance: Any) -> Any:
-        return self._loglik(deviance)
-
-    @cached_property
-    def _loglik(self) -> Callable[[Any], Any]:
+    @property
+    def loglik(self) -> Callable[[Any], Any]:
         return criteria.glm_loglik(self.family, self.data)
 
     @property

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from modelsel.display import progress as module
-from modelsel.display.progress import announce, progress
+from modelsel.display.progress import progress
 
 
 class Terminal(io.StringIO):
@@ -52,7 +52,3 @@ def test_an_interrupted_bar_makes_way_for_the_next(monkeypatch):
         work()
 
     assert "Outer" in written(monkeypatch, interrupted)
-
-
-def test_announcements_are_one_plain_line(monkeypatch):
-    assert written(monkeypatch, lambda: announce("a\n\x1b[2J")) == "a \\x1b[2J\n"

@@ -16,9 +16,7 @@ from modelsel.assess.judging.metric_names import (
     intervals,
     limits,
 )
-from modelsel.display.cells import Header, Row
-from modelsel.display.result import Result
-from modelsel.display.table import Table
+from modelsel.display import Header, Result, Row, Table
 from modelsel.errors import ModelselError, choice
 from modelsel.metrics.intervals import Interval
 from modelsel.metrics.measures import estimate, measure

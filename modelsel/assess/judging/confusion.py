@@ -12,10 +12,8 @@ from modelsel.arrays import Floats, Ints
 from modelsel.assess.judging import from_arrays
 from modelsel.assess.judging.judged_rows import JudgedRows, rows_of_result
 from modelsel.assess.judging.metric_names import with_limits
-from modelsel.display.cells import Header, Row
+from modelsel.display import Header, Result, Row, Table
 from modelsel.display.numbers import fixed, number, percent
-from modelsel.display.result import Result
-from modelsel.display.table import Table
 from modelsel.errors import ModelselError, choice, listing
 from modelsel.metrics.intervals import Interval, wilson
 

@@ -10,10 +10,8 @@ import pandas as pd
 from modelsel.arrays import Floats, Mask
 from modelsel.assess.judging.from_arrays import rows_to_judge
 from modelsel.assess.judging.judged_rows import JudgedRows
-from modelsel.display.cells import Header, Row
+from modelsel.display import Header, Result, Row, Table
 from modelsel.display.numbers import fixed
-from modelsel.display.result import Result
-from modelsel.display.table import Table
 from modelsel.errors import ModelselError, choice, fraction
 from modelsel.metrics.intervals import Z
 from modelsel.notes import Note

@@ -7,10 +7,8 @@ import pandas as pd
 
 from modelsel.assess.judging.judged_rows import JudgedRows
 from modelsel.assess.judging.metric_names import figure, limits
-from modelsel.display.cells import Header, Row
+from modelsel.display import Header, Result, Row, Table
 from modelsel.display.numbers import p_value, plural
-from modelsel.display.result import Result
-from modelsel.display.table import Table
 from modelsel.errors import ModelselError
 from modelsel.metrics.intervals import Interval, MetricEstimate
 from modelsel.metrics.measures import area, estimate

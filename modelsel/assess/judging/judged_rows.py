@@ -9,8 +9,8 @@ import pandas as pd
 from modelsel.arrays import Ints
 from modelsel.core.fit import Fit
 from modelsel.data.frames import as_frame
+from modelsel.display import Result
 from modelsel.display.numbers import count, plural
-from modelsel.display.result import Result
 from modelsel.errors import ModelselError
 from modelsel.metrics.intervals import Interval
 from modelsel.metrics.measures import chance_given

@@ -14,9 +14,7 @@ from modelsel.assess.judging.delong import RocTest, delong_test
 from modelsel.assess.judging.from_arrays import fit_or_outcomes, rows_to_judge
 from modelsel.assess.judging.judged_rows import JudgedRows
 from modelsel.assess.judging.metric_names import figure, limits, with_limits
-from modelsel.display.cells import Header, Row
-from modelsel.display.result import Result
-from modelsel.display.table import Table
+from modelsel.display import Header, Result, Row, Table
 from modelsel.errors import ModelselError, choice, flag, fraction
 from modelsel.metrics.intervals import Interval, MetricEstimate
 from modelsel.metrics.measures import area, estimate, measure

@@ -22,10 +22,8 @@ from modelsel.assess.validation.result import Validation
 from modelsel.assess.validation.scheme import Request
 from modelsel.assess.validation.validate import validate_together
 from modelsel.core.fit import Fit, require_fit
-from modelsel.display.cells import Header, Row
+from modelsel.display import Header, Result, Row, Table
 from modelsel.display.numbers import fixed
-from modelsel.display.result import Result
-from modelsel.display.table import Table
 from modelsel.errors import ModelselError, choice, listing
 from modelsel.metrics.intervals import Interval, MetricEstimate
 from modelsel.models.glm.fit import LinearFit

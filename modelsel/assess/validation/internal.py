@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from modelsel.arrays import Ints, Mask
+from modelsel.arrays import Ints
 from modelsel.assess import parallel
 from modelsel.assess.describe import repeated_identifiers
 from modelsel.assess.judging.judged_rows import JudgedRows, certainty_notes
@@ -155,23 +155,17 @@ def _undefined_notes(replicates: Sequence[Replicate]) -> tuple[str, ...]:
 def _one_class_notes(cards: Sequence[Scorecard]) -> tuple[str, ...]:
     lacking = total = 0
     for card in cards:
-        present = _classes_by_fold(card)
-        lacking, total = lacking + int((~present.all(axis=1)).sum()), total + len(present)
+        assert card.folds is not None
+        folds = np.unique(card.folds)
+        having = (card.folds[card.y == code] for code in np.unique(card.y))
+        lacking += len(folds) - len(reduce(np.intersect1d, having, folds))
+        total += len(folds)
     if not lacking:
         return ()
     return (
         f"{count(lacking)} of {count(total)} held-out folds lack a class, and so add nothing to "
         "the AUC for it.",
     )
-
-
-def _classes_by_fold(card: Scorecard) -> Mask:
-    """Whether each fold has each class, for the folds and classes that occur."""
-    assert card.folds is not None
-    y = card.y.astype(np.intp)
-    present = np.zeros((card.folds.max() + 1, y.max() + 1), dtype=bool)
-    present[card.folds, y] = True
-    return present[present.any(axis=1)][:, present.any(axis=0)]
 
 
 def _scheme_notes(task: Task, scheme: Scheme) -> tuple[str, ...]:

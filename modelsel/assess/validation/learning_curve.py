@@ -19,10 +19,8 @@ from modelsel.assess.validation.replicates import (
 )
 from modelsel.assess.validation.scheme import Request, Scheme
 from modelsel.core.fit import Fit, require_fit
-from modelsel.display.cells import Header, Row
+from modelsel.display import Header, Result, Row, Table
 from modelsel.display.numbers import count, percent
-from modelsel.display.result import Result
-from modelsel.display.table import Table
 from modelsel.errors import ModelselError, choice, fraction
 from modelsel.metrics.intervals import Interval, MetricEstimate
 from modelsel.resamples import Folds, arrival_times, spawn_seeds

@@ -21,9 +21,8 @@ from modelsel.assess.validation.replicates import CORRECTION_ERROR
 from modelsel.assess.validation.scheme import Scheme
 from modelsel.assess.validation.stability import Stability
 from modelsel.core.fit import Fit
-from modelsel.display.cells import Header, Row
+from modelsel.display import Header, Row, Table
 from modelsel.display.numbers import percent, plural
-from modelsel.display.table import Table
 from modelsel.errors import ModelselError, choice, listing
 from modelsel.metrics.intervals import Interval, MetricEstimate
 from modelsel.notes import Note

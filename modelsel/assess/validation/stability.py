@@ -14,10 +14,8 @@ import pandas as pd
 from modelsel.arrays import Floats
 from modelsel.core.fit import Fit
 from modelsel.core.model import LinearPredictor, Model
-from modelsel.display.cells import Header, Row
+from modelsel.display import Header, Result, Row, Table
 from modelsel.display.numbers import count, number, percent, plural
-from modelsel.display.result import Result
-from modelsel.display.table import Table
 from modelsel.errors import choice
 from modelsel.interpretation.heading import column_names, outcome_name
 from modelsel.notes import Note

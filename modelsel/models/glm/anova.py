@@ -1,16 +1,13 @@
 """Tests of whole terms, and of nested models."""
 
-from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, starmap
 
 import numpy as np
 import pandas as pd
 
 from modelsel.core.fit import require_fit
-from modelsel.display import numbers
-from modelsel.display.cells import Header, Row
-from modelsel.display.result import Result
-from modelsel.display.table import Table
+from modelsel.display import Header, Row, Table, numbers
+from modelsel.display.result import Tabulated
 from modelsel.errors import ModelselError, listing
 from modelsel.inference.distributions import deviance_test
 from modelsel.models.glm.fit import LinearFit
@@ -19,35 +16,11 @@ from modelsel.solvers.likelihoods import loglik_of_deviance
 from modelsel.solvers.regression import pose
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class Anova(Result):
-    title: str
-    test: str
-    rows: pd.DataFrame
-    notes: tuple[str, ...]
-
-    def tidy(self) -> pd.DataFrame:
-        """`term` (or `model`), `df`, `deviance`, `aic`, `statistic` and `p_value`."""
-        return self.rows.copy()
-
-    def table(self) -> Table:
-        first = Header(self.rows.columns[0].capitalize(), "left")
-        headers = (first, *map(Header, ("df", "Deviance", "AIC", self.test, "p-value")))
-        rows = []
-        for name, df, deviance, aic, statistic, p_value in self.rows.itertuples(index=False):
-            fit = (numbers.number(deviance, 5), numbers.fixed(aic, 2))
-            if np.isnan(df):
-                rows.append(Row((name, "", *fit, "", "")))
-            else:
-                test = (numbers.fixed(statistic, 2), numbers.p_value(p_value))
-                rows.append(Row((name, numbers.count(df), *fit, *test)))
-        return Table(self.title, headers, tuple(rows), notes=self.notes)
-
-
-def anova(fit: LinearFit, *larger: LinearFit) -> Anova:
+def anova(fit: LinearFit, *larger: LinearFit) -> Tabulated:
     """Test each term by leaving it out (R's `drop1`), or test nested models (R's `anova`).
 
-    The test is F where the dispersion is estimated, and otherwise the likelihood ratio.
+    The test is F where the dispersion is estimated, and otherwise the likelihood ratio. `tidy()`
+    has `term` (or `model`), `df`, `deviance`, `aic`, `statistic` and `p_value`.
 
     Parameters
     ----------
@@ -72,8 +45,18 @@ def anova(fit: LinearFit, *larger: LinearFit) -> Anova:
     what = "Nested models" if larger else "Leaving out each term"
     test = "LR chi-sq" if np.isinf(fit.statistics.df) else "F"
     columns = ["model" if larger else "term", "df", "deviance", "aic", "statistic", "p_value"]
-    title = f"{what} for {fit.outcome.label}"
-    return Anova(title, test, pd.DataFrame(rows, columns=columns), tuple(notes))
+    first = Header(columns[0].capitalize(), "left")
+    headers = (first, *map(Header, ("df", "Deviance", "AIC", test, "p-value")))
+    title, lines = f"{what} for {fit.outcome.label}", tuple(starmap(_row, rows))
+    table = Table(title, headers, lines, notes=tuple(notes))
+    return Tabulated(pd.DataFrame(rows, columns=columns), table)
+
+
+def _row(name: str, df: float, deviance: float, aic: float, statistic: float, p: float) -> Row:
+    fit = (numbers.number(deviance, 5), numbers.fixed(aic, 2))
+    if np.isnan(df):
+        return Row((name, "", *fit, "", ""))
+    return Row((name, numbers.count(df), *fit, numbers.fixed(statistic, 2), numbers.p_value(p)))
 
 
 def _each_term(fit: LinearFit) -> tuple[list[tuple], list[str]]:

@@ -6,9 +6,8 @@ import numpy as np
 from scipy import special
 
 from modelsel.core.fit import Fit
-from modelsel.errors import ModelselError
+from modelsel.errors import ModelselError, checks_options
 from modelsel.models.glm.statistics import Statistics
-from modelsel.options import checks_options
 from modelsel.solvers.residuals import influence
 
 

@@ -1,7 +1,6 @@
 """The result of `lm`, `glm` and the searches among them."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -9,10 +8,9 @@ import numpy as np
 import pandas as pd
 
 from modelsel.core.fit import Fit, remembered
-from modelsel.core.method import Method
-from modelsel.display.result import Text
-from modelsel.display.table import Table
-from modelsel.errors import choice, flag, fraction
+from modelsel.core.procedure import Method
+from modelsel.display import Table, Text
+from modelsel.errors import checks_options, choice, flag, fraction
 from modelsel.inference.coefficients import Coefficients
 from modelsel.inference.wald import predict_at
 from modelsel.interpretation.boundary_plot import plot_boundary
@@ -28,12 +26,10 @@ from modelsel.models.glm.statistics import Statistics
 from modelsel.models.glm.summary import summary
 from modelsel.models.glm.term_tests import WholeTerms, wald_tests, whole_terms
 from modelsel.models.glm.to_statsmodels import to_statsmodels
-from modelsel.options import checks_options
 from modelsel.solvers.families import Family
 from modelsel.solvers.residuals import residuals
 
 
-@dataclass(frozen=True, repr=False, eq=False)
 class LinearFit(Fit):
     """A linear or generalised linear model, with R's numbers."""
 

@@ -3,10 +3,9 @@
 from typing import Any
 
 from modelsel.core.study import Study
-from modelsel.errors import flag
+from modelsel.errors import checks_options, flag
 from modelsel.models.glm.fit import LinearFit
 from modelsel.models.glm.learner import GlmLearner
-from modelsel.options import checks_options
 from modelsel.prep.steps import as_steps
 from modelsel.solvers.regression import check_model_size
 

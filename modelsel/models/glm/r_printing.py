@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from modelsel.arrays import Floats
-from modelsel.display.cells import printable
+from modelsel.display import printable
 from modelsel.display.formats.widths import length
 
 _WIDTH = 80

@@ -7,7 +7,7 @@ import numpy as np
 
 from modelsel.arrays import Floats
 from modelsel.core.fit import Fit, remembered
-from modelsel.core.method import Method
+from modelsel.core.procedure import Method
 from modelsel.display.numbers import capitalised, count, fixed, number
 from modelsel.display.progress import progress
 from modelsel.errors import ModelselError

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from modelsel.display.cells import printable
+from modelsel.display import Text, printable
 from modelsel.display.formats.text import wrap
-from modelsel.display.result import Text
 from modelsel.models.glm import r_printing as r
 from modelsel.models.glm.statistics import Statistics
 

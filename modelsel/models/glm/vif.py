@@ -1,15 +1,12 @@
 """Variance inflation factors."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 
 from modelsel.core.fit import require_fit
-from modelsel.display import numbers
-from modelsel.display.cells import Header, Row
-from modelsel.display.result import Result
-from modelsel.display.table import Table
+from modelsel.display import Header, Row, Table
+from modelsel.display.numbers import number
+from modelsel.display.result import Tabulated
 from modelsel.errors import ModelselError, listing
 from modelsel.models.glm.fit import LinearFit
 from modelsel.solvers.basis import triangle_of
@@ -19,29 +16,11 @@ from modelsel.solvers.regression import regress
 _HIGH = 5
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class Inflation(Result):
-    rows: pd.DataFrame
-    notes: tuple[str, ...]
-
-    def tidy(self) -> pd.DataFrame:
-        """`term`, `vif` (generalised, for several columns), `df`, and `adjusted`: vif^(1/2df)."""
-        return self.rows.copy()
-
-    def table(self) -> Table:
-        rows = tuple(
-            Row((term, numbers.number(vif), str(df), numbers.number(adjusted)))
-            for term, vif, df, adjusted in self.rows.itertuples(index=False)
-        )
-        headers = (Header("Term", "left"), Header("VIF"), Header("df"), Header("VIF^(1/2df)"))
-        footer = ("The last column is how many times wider collinearity makes a term's intervals.",)
-        return Table("Variance inflation", headers, rows, footer=footer, notes=self.notes)
-
-
-def vif(fit: LinearFit) -> Inflation:
+def vif(fit: LinearFit) -> Tabulated:
     """How much the other terms inflate the variance of each term, as `car::vif`.
 
-    A term with several columns gets Fox and Monette's generalised factor.
+    A term with several columns gets Fox and Monette's generalised factor. `tidy()` has `term`,
+    `vif`, `df` and `adjusted`, which is vif^(1/2df).
 
     Parameters
     ----------
@@ -82,4 +61,8 @@ def vif(fit: LinearFit) -> Inflation:
         notes.append(f"Strongly collinear, so hard to tell from the other terms: {listing(high)}.")
     if any(layout.margins):
         notes.append("An interaction inflates its own main effects, which does no harm.")
-    return Inflation(pd.DataFrame(rows, columns=["term", "vif", "df", "adjusted"]), tuple(notes))
+    lines = (Row((term, number(vif), str(df), number(root))) for term, vif, df, root in rows)
+    headers = (Header("Term", "left"), *map(Header, ("VIF", "df", "VIF^(1/2df)")))
+    footer = ("The last column is how many times wider collinearity makes a term's intervals.",)
+    table = Table("Variance inflation", headers, tuple(lines), footer=footer, notes=tuple(notes))
+    return Tabulated(pd.DataFrame(rows, columns=["term", "vif", "df", "adjusted"]), table)

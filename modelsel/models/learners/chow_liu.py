@@ -3,29 +3,27 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from modelsel.arrays import Floats, Ints, Mask
 from modelsel.core.fit import Fit
-from modelsel.core.method import Method
 from modelsel.core.model import Model
 from modelsel.core.predictor_summaries import reader
+from modelsel.core.procedure import Method
 from modelsel.core.sample import Sample
 from modelsel.core.study import Study
-from modelsel.display.cells import Header, Row
+from modelsel.display import Header, Row, Table
 from modelsel.display.numbers import fixed
-from modelsel.display.table import Table
-from modelsel.errors import ModelselError, choice, listing
+from modelsel.errors import ModelselError, checks_options, choice, listing
 from modelsel.formula import Layout
 from modelsel.formula.layout import Part, TermLayout
 from modelsel.interpretation.boundary_plot import plot_boundary
 from modelsel.interpretation.heading import heading, outcome_name, term_names, title, with_labels
 from modelsel.interpretation.rows import Wording
 from modelsel.models.learners.requirements import checks_table_options, study_for
-from modelsel.options import checks_options
 from modelsel.outcomes.prediction import Prediction
 from modelsel.prep.steps import as_steps
 from modelsel.solvers.chow_liu import Tree, grow_tree, log_probability
@@ -232,14 +230,12 @@ class ChowLiuLearner:
         return f"a Chow-Liu tree for each class, with a pseudo-count of {self.pseudocount:g}"
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class ChowLiuFit(Fit):
+class ChowLiuFit(Fit[ChowLiuLearner, ChowLiuEstimate]):
     """The result of `chow_liu`."""
 
     @property
     def _trees(self) -> dict[Any, Tree]:
-        trees = cast(ChowLiuEstimate, self.model.estimate).trees
-        return dict(zip(self.outcome.classes, trees, strict=True))
+        return dict(zip(self.outcome.classes, self._estimate.trees, strict=True))
 
     @property
     def method(self) -> Method:
@@ -268,7 +264,6 @@ class ChowLiuFit(Fit):
             for node, row in enumerate(rows):
                 link = [names[tree.parents[node]], fixed(tree.information[node], 3)]
                 row += link if node else ["(root)", ""]
-        pseudocount = cast(ChowLiuLearner, self.procedure.learner).pseudocount
         return Table(
             title(named, method="Chow-Liu classifier"),
             tuple(headers),
@@ -276,7 +271,7 @@ class ChowLiuFit(Fit):
             subtitle=heading(self, family=False),
             footer=(
                 "MI is mutual information within the class, in nats. A link's direction is not "
-                f"causal. Pseudo-count: {pseudocount:g}.",
+                f"causal. Pseudo-count: {self._learner.pseudocount:g}.",
             ),
             notes=self.notes,
         )

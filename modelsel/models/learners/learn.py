@@ -5,11 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from modelsel.errors import ModelselError, choice, hint
+from modelsel.errors import ModelselError, checks_options, choice, hint
 from modelsel.models.learners.learned_fit import LearnedFit
 from modelsel.models.learners.requirements import study_for
 from modelsel.models.learners.sklearn_learner import SklearnLearner
-from modelsel.options import checks_options
 from modelsel.prep.sklearn_steps import name_of, seeded
 from modelsel.prep.steps import as_steps
 

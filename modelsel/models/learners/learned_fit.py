@@ -1,19 +1,18 @@
 """The result of `learn`: what there is to read in a model without coefficients."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
-from typing import Any, cast
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from modelsel.arrays import Floats
 from modelsel.core.fit import Fit, remembered
-from modelsel.core.method import Method
-from modelsel.display.cells import Header, Row
+from modelsel.core.procedure import Method
+from modelsel.display import Header, Row, Table
 from modelsel.display.numbers import count, decimals_for, fixed, number, percent
 from modelsel.display.progress import progress
-from modelsel.display.table import Table
 from modelsel.errors import ModelselError, choice, listing
 from modelsel.formula.layout import TermLayout
 from modelsel.interpretation.boundary_plot import plot_boundary
@@ -31,17 +30,8 @@ _MOST_SHOWN = 25
 _MOST_LEAVES, _TOP_LEVELS = 16, 3
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class LearnedFit(Fit):
+class LearnedFit(Fit[SklearnLearner, SklearnEstimate]):
     """A scikit-learn model, fitted from a formula."""
-
-    @property
-    def _estimate(self) -> SklearnEstimate:
-        return cast(SklearnEstimate, self.model.estimate)
-
-    @property
-    def _learner(self) -> SklearnLearner:
-        return cast(SklearnLearner, self.procedure.learner)
 
     @property
     def estimator(self) -> Any:

@@ -3,8 +3,8 @@
 from typing import Any
 
 from modelsel.core.study import Study
-from modelsel.errors import ModelselError
-from modelsel.options import INTERVAL_OPTIONS, checks_options
+from modelsel.errors import ModelselError, checks_options
+from modelsel.interpretation.table import INTERVAL_OPTIONS
 
 checks_table_options = checks_options(
     "This table", "per", *INTERVAL_OPTIONS, cure="The model has no coefficients: leave it out."

@@ -4,8 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from modelsel.display.cells import printable
-from modelsel.display.table import Table
+from modelsel.display import Table, printable
 from modelsel.notes import Note
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from modelsel.assess.validation.result import Validation
 from modelsel.core.fit import Fit
-from modelsel.core.method import Method
+from modelsel.core.procedure import Method
 from modelsel.display.numbers import count, plural
 from modelsel.errors import listing
 from modelsel.formula.expressions import label

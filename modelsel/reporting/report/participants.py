@@ -8,9 +8,8 @@ import pandas as pd
 from modelsel.core.fit import Fit
 from modelsel.core.sample import Steps, prepare
 from modelsel.core.study import Study
-from modelsel.display.cells import Header, Row
+from modelsel.display import Header, Row, Table
 from modelsel.display.numbers import count, fixed, number, percent, plural
-from modelsel.display.table import Table
 from modelsel.formula import Factor
 from modelsel.formula.factors import as_factor
 from modelsel.reporting.report.document import Block, Bullets

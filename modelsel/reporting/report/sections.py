@@ -12,9 +12,9 @@ from modelsel.assess.judging.metric_names import METRICS, figure, in_prose, with
 from modelsel.assess.judging.roc import roc
 from modelsel.assess.validation.result import Validation
 from modelsel.core.fit import Fit
+from modelsel.display import Table
 from modelsel.display.charts.canvas import image_bytes
 from modelsel.display.numbers import count, number, percent, plural
-from modelsel.display.table import Table
 from modelsel.errors import ModelselError, listing
 from modelsel.interpretation.heading import heading, term_names, title
 from modelsel.interpretation.rows import Per

@@ -4,8 +4,8 @@ import re
 from base64 import b64encode
 from html import escape
 
+from modelsel.display import Table
 from modelsel.display.formats import html_latex
-from modelsel.display.table import Table
 from modelsel.reporting.report.document import Block, Bullets, Document, Figure, Omission, Verbatim
 
 _PIXELS_PER_INCH = 96

@@ -10,8 +10,8 @@ from docx.oxml import OxmlElement
 from docx.oxml.ns import qn
 from docx.shared import Inches, Pt, RGBColor
 
+from modelsel.display import Table
 from modelsel.display.formats.word import add_table
-from modelsel.display.table import Table
 from modelsel.reporting.report.document import Block, Bullets, Document, Figure, Omission, Verbatim
 
 _WIDEST, _TALLEST = 6.5, 8.0  # inches of a page, with room left for a caption

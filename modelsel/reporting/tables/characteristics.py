@@ -8,10 +8,8 @@ import numpy as np
 import pandas as pd
 
 from modelsel.arrays import Floats
-from modelsel.display.cells import Header, Row
+from modelsel.display import Header, Result, Row, Table
 from modelsel.display.numbers import MISSING, count, decimals_for, fixed, p_value, percent
-from modelsel.display.result import Result
-from modelsel.display.table import Table
 from modelsel.errors import listing
 
 SUMMARIES = {"mean": "mean (SD)", "median": "median [IQR]", "count": "n (%)"}

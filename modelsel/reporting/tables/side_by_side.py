@@ -1,7 +1,6 @@
 """Several models in one table, with their rows aligned by term."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,11 +9,9 @@ import numpy as np
 import pandas as pd
 
 from modelsel.core.fit import Fit, require_fit
-from modelsel.display import numbers
-from modelsel.display.cells import Header, Row
+from modelsel.display import Header, Row, Table, numbers
 from modelsel.display.progress import progress
-from modelsel.display.result import Result
-from modelsel.display.table import Table
+from modelsel.display.result import Tabulated
 from modelsel.errors import ModelselError, flag, listing
 from modelsel.files import PathLike
 from modelsel.interpretation.heading import facts, heading, title
@@ -35,23 +32,11 @@ class _Model(NamedTuple):
     effects: Effects
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class SideBySide(Result):
-    """The result of `table`. It converts and saves as its `Table` does."""
+class SideBySide(Tabulated):
+    """The result of `table`. It converts and saves as its `Table` does.
 
-    effects: pd.DataFrame
-    shown: Table
-
-    @property
-    def notes(self) -> tuple[str, ...]:
-        return self.shown.notes
-
-    def tidy(self) -> pd.DataFrame:
-        """A row for each estimate, as shown: for `per` units, and a ratio where it is one."""
-        return self.effects.copy()
-
-    def table(self) -> Table:
-        return self.shown
+    `tidy()` has each estimate as it is shown: for `per` units, and a ratio where it is one.
+    """
 
     def to_text(self, *, width: int = 80) -> str:
         return self.shown.to_text(width=width)

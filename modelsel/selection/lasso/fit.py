@@ -1,7 +1,7 @@
 """The result of `lasso`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from math import inf
 from numbers import Real
 from typing import Any, cast
@@ -11,39 +11,28 @@ import pandas as pd
 
 from modelsel.arrays import Floats, Ints
 from modelsel.core.fit import Fit, remembered
-from modelsel.core.method import Method
+from modelsel.core.procedure import Method
+from modelsel.display import Table, Text
 from modelsel.display.numbers import count, number, plural
-from modelsel.display.result import Text
-from modelsel.display.table import Table
-from modelsel.errors import ModelselError, choice, flag, listing
+from modelsel.errors import ModelselError, checks_options, choice, flag, listing
 from modelsel.interpretation.boundary_plot import plot_boundary
 from modelsel.interpretation.heading import column_names
 from modelsel.interpretation.rows import Per, Wording
 from modelsel.interpretation.sentences import explain
-from modelsel.interpretation.table import Effects, tabulate
+from modelsel.interpretation.table import INTERVAL_OPTIONS, Effects, tabulate
 from modelsel.notes import Note
-from modelsel.options import INTERVAL_OPTIONS, checks_options
 from modelsel.selection.lasso.cross_validation import MEASURES
 from modelsel.selection.lasso.learner import LassoEstimate, LassoLearner, TunedPath, separating
 
 RULES = ("1se", "min")
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class LassoFit(Fit):
+class LassoFit(Fit[LassoLearner, LassoEstimate]):
     """A penalised model at one penalty, with the path and the cross-validation behind it."""
-
-    @property
-    def _estimate(self) -> LassoEstimate:
-        return cast(LassoEstimate, self.model.estimate)
 
     @property
     def _record(self) -> TunedPath:
         return self._estimate.record
-
-    @property
-    def _learner(self) -> LassoLearner:
-        return cast(LassoLearner, self.procedure.learner)
 
     @property
     def penalty(self) -> float:

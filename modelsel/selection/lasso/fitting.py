@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from modelsel.core.study import Study, per_row
-from modelsel.errors import ModelselError, choice, flag, fraction, whole_number
-from modelsel.options import checks_options
+from modelsel.errors import ModelselError, checks_options, choice, flag, fraction, whole_number
 from modelsel.outcomes.kind import Kind
 from modelsel.prep.steps import as_steps
 from modelsel.selection.kept_terms import checked_limits

@@ -10,9 +10,8 @@ from modelsel.arrays import Floats
 from modelsel.core.model import Model
 from modelsel.core.sample import Sample
 from modelsel.display.progress import progress
-from modelsel.errors import ModelselError, choice, whole_number
+from modelsel.errors import ModelselError, checks_options, choice, whole_number
 from modelsel.models.glm.fit import LinearFit
-from modelsel.options import checks_options
 from modelsel.selection.kept_terms import checked_limits
 from modelsel.selection.search.arguments import study_to_search
 from modelsel.selection.search.fit import Search, SearchFit

@@ -10,10 +10,9 @@ import numpy as np
 import pandas as pd
 
 from modelsel.arrays import Floats, Ints
-from modelsel.core.method import Method
-from modelsel.display.cells import Header, Row
+from modelsel.core.procedure import Method
+from modelsel.display import Header, Row, Table
 from modelsel.display.numbers import capitalised, count, decimals_for, fixed, number, plural
-from modelsel.display.table import Table
 from modelsel.errors import ModelselError, choice, listing
 from modelsel.interpretation.heading import outcome_name, term_names, with_labels
 from modelsel.interpretation.rows import Wording
@@ -50,7 +49,6 @@ class Search(ABC):
         return ", ".join(parts)
 
 
-@dataclass(frozen=True, repr=False, eq=False)
 class SearchFit(LinearFit):
     """A linear or generalised linear model whose terms a search chose."""
 

@@ -7,9 +7,8 @@ from typing import Any
 from modelsel.core.model import Model
 from modelsel.core.sample import Sample
 from modelsel.display.progress import progress
-from modelsel.errors import choice
+from modelsel.errors import checks_options, choice
 from modelsel.models.glm.fit import LinearFit
-from modelsel.options import checks_options
 from modelsel.selection.kept_terms import checked_limits
 from modelsel.selection.search.arguments import study_to_search
 from modelsel.selection.search.fit import Search, SearchFit
