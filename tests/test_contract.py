@@ -1,14 +1,20 @@
-"""What every kind of fit promises."""
+"""What every kind of fit promises: each verb gives its answer, or a refusal that is listed."""
 
+import html
+import io
 import pickle
+import re
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
 import modelsel as ms
-from tests.kinds import KINDS, data_of, fit_of
+from modelsel.cli import main
+from modelsel.reporting.report import sections
+from tests.kinds import KINDS, SAVABLE, data_of, fit_of
 
 pytestmark = pytest.mark.parametrize("kind", KINDS)
 
@@ -61,3 +67,115 @@ def test_compare_gives_the_figures_of_validate(kind):
     shared = alone.index.intersection(together.index)
     assert len(shared) >= 2 and alone.notna().all()
     assert_allclose(together[shared], alone[shared])
+
+
+def refused(verb, *arguments, **options):
+    try:
+        verb(*arguments, **options)
+    except ms.ModelselError as error:
+        return str(error).endswith((".", "?"))
+    return False
+
+
+def is_by_likelihood(kind):
+    return KINDS[kind][0] in (ms.lm, ms.glm, ms.step, ms.subsets)
+
+
+def is_balanced(kind):
+    return kind in ("step", "step_classes", "lasso_balanced", "tree_balanced")
+
+
+def test_tables_and_sentences_of_effects(kind):
+    fit = fit_of(kind)
+    if KINDS[kind][0] in (ms.learn, ms.chow_liu):
+        assert refused(ms.table, fit)
+        return
+    both = ms.table({"one": fit, "other": fit}, crude=True)
+    shown = both.tidy().query("model == 'one'")
+    assert len(shown) and set(shown["term"]) <= set(fit.tidy()["term"])
+    assert "Crude" in both.to_text() and "<table" in both.to_html()
+    assert fit.explain().endswith(".")
+
+
+def test_intervals_and_tests(kind):
+    fit = fit_of(kind)
+    if not is_by_likelihood(kind):
+        assert refused(ms.anova, fit) and refused(ms.vif, fit) and refused(fit.table, ci="wald")
+        return
+    found = fit.tidy().dropna()
+    assert (found["conf_low"] < found["estimate"]).all()
+    assert (found["estimate"] < found["conf_high"]).all()
+    assert "Coefficients" in fit.summary() and len(fit.residuals()) == fit.nobs
+    if is_balanced(kind):
+        assert refused(ms.anova, fit) and refused(fit.tidy, ci="profile")
+    else:
+        assert set(ms.anova(fit).tidy()["term"]) <= set(fit.terms)
+        assert len(fit.tidy(ci="profile")) == len(fit.tidy())
+    assert refused(ms.vif, fit) if kind == "separated" else len(ms.vif(fit).tidy())
+
+
+def test_plots(kind):
+    fit, function = fit_of(kind), KINDS[kind][0]
+    kinds = {ms.step: ["grid"], ms.subsets: ["path"]}.get(function, [])
+    if is_by_likelihood(kind):
+        kinds += ["forest", "effect"]
+        if is_balanced(kind) or fit.kind.compared:
+            assert refused(fit.plot, "diagnostics")
+        else:
+            kinds.append("diagnostics")
+    if function is ms.lasso and len(fit.cv) == 1:
+        assert refused(fit.plot)
+        return
+    kinds += ["path"] * (function is ms.lasso)
+    for drawing in (fit.plot(), *map(fit.plot, kinds)):
+        assert any(axes.has_data() for axes in drawing.get_figure(root=True).axes)
+    assert refused(fit.plot, "pie")
+
+
+def test_judging_on_new_rows(kind):
+    fit, data = fit_of(kind), data_of(kind)
+    has_classes = fit.kind.gives_risks or fit.event is not None
+    has_risks = fit.kind.gives_risks and kind != "perceptron"
+    works = {
+        ms.roc: has_classes,
+        ms.confusion: has_classes,
+        ms.calibration: kind != "perceptron",
+        ms.decision_curve: has_risks and not fit.kind.compared,
+    }
+    for verb, is_possible in works.items():
+        assert len(verb(fit, data).tidy()) if is_possible else refused(verb, fit, data)
+    assert np.isfinite(ms.validate(fit, data=data).tidy()["estimate"]).any()
+
+
+def test_reports(kind, tmp_path, monkeypatch):
+    def close(drawing, *_, **__):
+        plt.close(drawing.get_figure(root=True))
+        return b""
+
+    monkeypatch.setattr(sections, "image_bytes", close)  # rendering would take most of the time
+    fit = fit_of(kind)
+    path = ms.report(fit, tmp_path / "r.html", validation=ms.validate(fit, folds=3, repeats=1))
+    text = html.unescape(re.sub("<[^>]*>", "", path.read_text(encoding="utf-8")))
+    assert f"We modelled {fit.outcome.label}" in text and "Validation of the model" in text
+    assert not re.search(r"\bms\.[a-z]|\bnan\b", text.partition("Summary")[2])
+    has_equation = kind != "transformer" and KINDS[kind][0] not in (ms.learn, ms.chow_liu)
+    expected = {
+        "section on the prediction equation": not has_equation,
+        "forest plot": KINDS[kind][0] is ms.lasso,
+        "chart of the penalty": KINDS[kind][0] is ms.lasso and len(fit.cv) == 1,
+        "decision curve": bool(fit.kind.compared) or kind == "perceptron",
+        "calibration curve": kind == "perceptron",
+    }
+    assert set(re.findall(r"There is no (.*?)\.", text)) == {x for x in expected if expected[x]}
+
+
+def test_the_command_line_predicts_as_the_fit_does(kind, tmp_path, capsys):
+    fit, data = fit_of(kind), data_of(kind)
+    if kind not in SAVABLE:
+        assert refused(ms.save, fit, tmp_path / "model.json")
+        return
+    data.to_parquet(tmp_path / "new.parquet")
+    with pytest.raises(SystemExit, match="0"):
+        main(["predict", str(ms.save(fit, tmp_path / "model.json")), str(tmp_path / "new.parquet")])
+    printed = pd.read_csv(io.StringIO(capsys.readouterr().out))
+    assert_allclose(printed.filter(regex="probability|estimate").squeeze(), fit.predict(data))
