@@ -29,7 +29,8 @@ class Solution:
 
     `coef` is finite: 0 where `aliased`, and the last iterate where `limits` is not 0 (see
     `separation.limits`). `root @ root.T` is the covariance for a dispersion of 1. `family`
-    carries any estimated theta.
+    carries any estimated theta. The columns of `null_space` span the changes to one equation's
+    coefficients that leave every training row's predictor as it is.
     """
 
     family: Family
@@ -40,6 +41,7 @@ class Solution:
     deviance: float
     iterations: int
     converged: bool
+    null_space: Floats | None = None
 
     @property
     def rank(self) -> int:

@@ -112,7 +112,7 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
         (lambda text: "", "not a modelsel model"),
         (lambda text: "[" * 100_000, "not a modelsel model"),
         (lambda text: '{"name": "package"}', "not a modelsel model"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "upgrade modelsel"),
+        (lambda text: text.replace('"version": 1', '"version": 99'), "upgrade modelsel"),
         (lambda text: text.replace('"Age"', '"Aged"'), "damaged or was edited"),
     ],
 )

@@ -67,14 +67,14 @@ def saved_with(learner, path):
 
 
 def test_a_class_can_move_and_gain_a_field(later_release, monkeypatch, tmp_path):
-    added = (Added("power=strength", 2, 0.5),)
+    added = (Added("power=strength", 99, 0.5),)
     later_release(Record("GlmLearner", "errors.Jeffreys", "firth=is_penalised", added))
     assert ms.load(VERSION_1 / "logistic.json").procedure.learner == Jeffreys(False, 0.5)
 
     usual = saved_with(Jeffreys(False), tmp_path / "usual.json")
     assert usual["version"] == 1
     assert usual["fit"]["procedure"]["learner"] == {"type": "GlmLearner", "firth": False}
-    assert saved_with(Jeffreys(False, 1.0), tmp_path / "new.json")["version"] == 2
+    assert saved_with(Jeffreys(False, 1.0), tmp_path / "new.json")["version"] == 99
     assert ms.load(tmp_path / "new.json").procedure.learner == Jeffreys(False, 1.0)
 
     monkeypatch.undo()
@@ -84,6 +84,6 @@ def test_a_class_can_move_and_gain_a_field(later_release, monkeypatch, tmp_path)
 
 
 def test_only_a_file_with_a_later_tag_says_a_later_version(later_release, tmp_path):
-    later_release(Record("Jeffreys", "errors.Jeffreys", "is_penalised strength", version=2))
-    assert saved_with(Jeffreys(False), tmp_path / "new.json")["version"] == 2
+    later_release(Record("Jeffreys", "errors.Jeffreys", "is_penalised strength", version=99))
+    assert saved_with(Jeffreys(False), tmp_path / "new.json")["version"] == 99
     assert json.loads(ms.save(fit_of("logistic"), tmp_path / "m").read_text())["version"] == 1
