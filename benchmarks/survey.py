@@ -84,7 +84,7 @@ INPUTS: Cases = {
     "csv": lambda d, n: written(d, f"patients{n}.csv"),
     "genes_csv": lambda genes, n: written(genes, f"genes{n}.csv"),
     "fit": lambda d: ms.glm(f"ill ~ {MESSY}", d),
-    "linear": lambda d: ms.lm(f"score ~ {MESSY}", d, weights="w"),
+    "linear": lambda d: ms.lm(f"score ~ {MESSY}", d, weights="w", weight_type="precision"),
     "classes": lambda d: ms.glm(f"grade ~ {PLAIN}", d),
     "forward": lambda d: ms.step(f"ill ~ {MESSY}", d),
     "best": lambda d: ms.subsets(f"ill ~ {PLAIN}", d),
@@ -139,7 +139,9 @@ SURVEY: dict[int, Cases] = {
         "describe": lambda d: str(ms.describe(d, "died")),
         "table_one": lambda d: str(ms.table_one(d, by="ill")),
         "split": lambda d: ms.split(d, stratify="died"),
-        "formula and lm": lambda d: ms.lm(f"score ~ {MESSY}", d, weights="w"),
+        "formula and lm": lambda d: ms.lm(
+            f"score ~ {MESSY}", d, weights="w", weight_type="precision"
+        ),
         "predict": lambda fixed, d: fixed.predict(d),
         "predict with intervals": lambda fixed, d: fixed.predict(d, interval="confidence"),
         "roc and plot": lambda d: png(ms.roc(d.ill, d.x1).plot()),
@@ -176,8 +178,12 @@ SURVEY: dict[int, Cases] = {
         "plot correlations": lambda d: png(ms.describe(d).plot()),
         "save and load": lambda fit: ms.load(saved(fit)),
         "step, forward": lambda d: str(ms.step(f"ill ~ {MESSY}", d)),
-        "subsets, linear": lambda d: str(ms.subsets(f"score ~ {MESSY}", d, weights="w")),
-        "lasso, linear": lambda d: str(ms.lasso(f"score ~ {MESSY}", d, weights="w")),
+        "subsets, linear": lambda d: str(
+            ms.subsets(f"score ~ {MESSY}", d, weights="w", weight_type="precision")
+        ),
+        "lasso, linear": lambda d: str(
+            ms.lasso(f"score ~ {MESSY}", d, weights="w", weight_type="precision")
+        ),
         "chow_liu and plot": lambda d: png(INPUTS["trees"](d).plot()),
         "prep.impute": prepared(ms.prep.impute()),
         "prep.discretize": prepared(ms.prep.discretize()),

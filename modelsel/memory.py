@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from modelsel.arrays import Floats, Ints
 from modelsel.errors import ModelselError
 
 SMALLER_JOB = "use fewer terms, levels or rows"
@@ -36,3 +37,10 @@ def _memory() -> float:
     installed = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
     limit = _CONTAINER_LIMIT.read_bytes().strip() if _CONTAINER_LIMIT.is_file() else b""
     return min(installed, int(limit)) if limit.isdigit() else installed
+
+
+def repeated(counts: Floats, width: int) -> Ints:
+    """Each position as often as it counts, for what can only be learned from single rows."""
+    total = int(counts.sum())
+    require_memory(total * (width + 1), f"Learning from {total:,} counted rows one by one")
+    return np.repeat(np.arange(len(counts)), counts.astype(np.intp))

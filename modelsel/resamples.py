@@ -101,3 +101,23 @@ def spawn_seeds(seed: int, count: int) -> list[int]:
             f"{count:,} resamples are past the limit of {MOST_RESAMPLES:,}: ask for fewer."
         )
     return [int(word) for word in np.random.SeedSequence(seed).generate_state(count)]
+
+
+def deal_counts(counts: Floats, folds: int, seed: int, strata: Ints | None = None) -> Ints:
+    """How many of each row's `counts` go to each fold, as if they were dealt one at a time.
+
+    Each stratum is spread evenly over the folds.
+    """
+    rng, left = np.random.default_rng(seed), counts.astype(np.int64)
+    if left.sum() < folds:
+        raise ModelselError(f"Cannot make {folds} folds from {left.sum()} rows: give fewer.")
+    dealt, before = np.zeros((len(left), folds), np.int64), 0
+    strata = np.zeros(len(left), np.intp) if strata is None else strata
+    for rows in (np.flatnonzero(strata == each) for each in np.unique(strata)):
+        total = int(left[rows].sum())
+        for fold in range(folds):
+            size = len(range((fold - before) % folds, total, folds))
+            dealt[rows, fold] = rng.multivariate_hypergeometric(left[rows], size)
+            left[rows] -= dealt[rows, fold]
+        before += total
+    return dealt

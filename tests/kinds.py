@@ -19,7 +19,7 @@ TRANSFORMS = (
 
 # Each is (function, formula, options), on the heart data unless the options name other data.
 SAVABLE = {
-    "lm": (ms.lm, TRANSFORMS, {"weights": "Age"}),
+    "lm": (ms.lm, TRANSFORMS, {"weights": "Age", "weight_type": "precision"}),
     "logistic": (ms.glm, BINARY, {}),
     "firth": (ms.glm, "AHD ~ Age + RestECG", {"firth": True}),
     "separated": (ms.glm, "AHD ~ Age + I(Oldpeak > 4.3) + I(2 * Age)", {}),

@@ -12,8 +12,10 @@ from modelsel.arrays import Floats, Ints
 from modelsel.core import predictor_summaries
 from modelsel.core.model import Estimate, LinearPredictor, Model
 from modelsel.core.procedure import Learner, Method, Procedure, train
+from modelsel.core.row_options import read_weights, rows_inside, subset_columns
 from modelsel.core.sample import Sample, prepare
-from modelsel.core.study import Cohort, Study, observe, read_weights, response_gaps
+from modelsel.core.study import Cohort, Study, observe, response_gaps
+from modelsel.core.updating import updated
 from modelsel.data.frames import as_frame
 from modelsel.display import Result
 from modelsel.errors import ModelselError, choice, whole_number
@@ -185,6 +187,31 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
             return classes.reindex(codes).set_axis(index).rename(self.outcome.label)
         return self._labelled(values, index)
 
+    def update(self, formula: str = ". ~ .", data: Any = None, **options: Any) -> Self:
+        """Fit again with some changes, as R's `update` does. A search is repeated.
+
+        Parameters
+        ----------
+        formula : str
+            A dot stands for that side of the present formula; after a search, for its candidates.
+        data : data frame, optional
+        **options
+            Any of the function that made the fit. The others stay as they were.
+
+        Examples
+        --------
+        >>> import modelsel as ms
+        >>> fit = ms.glm("AHD ~ Age + Sex", ms.datasets.heart())
+        >>> fit.update(". ~ . - Sex + Chol", subset="Age > 50").terms
+        ['Age', 'Chol']
+        """
+        study = self.require_study("update")
+        if study.call is None:
+            raise ModelselError("This model was derived from another: update that one.")
+        function, given = study.call
+        changes = {"formula": updated(study.formula, formula), **options}
+        return function(**given | changes | ({} if data is None else {"data": data}))
+
     def _inputs(self, new: Any) -> tuple[Columns, pd.Index]:
         if new is None:
             study = self.require_study("Predicting without new data")
@@ -220,6 +247,9 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
         columns = self._columns(frame, (*formula.response_variables, *pipeline.inputs))
         left = left_side(formula, columns, pipeline.encoding)
         prior = read_weights(named if named and named in frame else None, frame)
+        subset = self.cohort.subset
+        if subset and set(subset_columns(subset, frame).response_variables) <= set(frame):
+            prior = prior * np.isin(np.arange(len(frame)), rows_inside(subset, frame))
         said = self.model.predict(columns)
         gaps = response_gaps(left) | np.isnan(said.main.reshape(len(frame), -1)[:, 0])
         if not len(usable := np.flatnonzero(~gaps & (prior > 0))):
@@ -227,7 +257,7 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
                 f"No row of data has both the outcome {self.outcome.label!r} and every "
                 "predictor: fill in or leave out the columns with gaps."
             )
-        seen, rows = observe(self.kind, left, prior, usable)
+        seen, rows = observe(self.kind, left, prior, usable, self.cohort.weight_type)
         return seen, said.take(rows), rows
 
 

@@ -1,6 +1,7 @@
 """What tables say of the predictors in the training rows, before any resampling step."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -32,7 +33,8 @@ def quartile_ranges(pipeline: Pipeline, task: Task) -> dict[str, float]:
     """The interquartile range of each numeric variable, as R's `IQR`."""
     read = reader(pipeline.encoding, pipeline.prepared(task.usable_columns()))
     numeric = [part for part in pipeline.parts if part.kind == "numeric"]
-    return {part.label: float(np.ptp(np.quantile(read(part), [0.25, 0.75]))) for part in numeric}
+    quartiles = partial(task.observed.quantiles, shares=[0.25, 0.75])
+    return {part.label: float(np.ptp(quartiles(read(part)))) for part in numeric}
 
 
 def reader(encoding: Encoding, columns: Columns) -> Callable[[Part], Any]:

@@ -12,7 +12,8 @@ from modelsel.core.model import ColumnMap, Estimate, LinearPredictor, MatrixMap,
 from modelsel.core.task import Task
 from modelsel.errors import ModelselError
 from modelsel.formula import Columns, Formula, Layout
-from modelsel.resamples import fold_labels, spawn_seeds
+from modelsel.memory import repeated
+from modelsel.resamples import deal_counts, fold_labels, spawn_seeds
 from modelsel.solvers.families import Family
 from modelsel.solvers.observations import Observations
 
@@ -88,7 +89,26 @@ class Sample:
     @property
     def nobs(self) -> int:
         """How many real rows lie behind `data`."""
-        return len(np.unique(self.balancing.origins) if self.balancing else self.rows)
+        rows = self.rows[np.unique(self.balancing.origins)] if self.balancing else self.rows
+        return self.task.response.take(rows).size if self.task.response.is_counted else len(rows)
+
+    @property
+    def single_rows(self) -> Observations:
+        """`data`, for a step that cannot weight its rows by their frequencies."""
+        if self.balancing or not self.data.response.is_counted:
+            return self.data
+        return self.data.take(repeated(self.data.response.counts, self.data.x.shape[1]))
+
+    @property
+    def clusters(self) -> Ints | None:
+        """Those of `rows`, from 0. A cluster that a bootstrap sample drew twice is two."""
+        if self.task.clusters is None:
+            return None
+        order = np.argsort(self.rows, kind="stable")
+        copy = np.empty(len(order), dtype=np.intp)
+        copy[order] = np.arange(len(order)) - self.rows[order].searchsorted(self.rows[order])
+        codes = self.task.clusters[self.rows] * (copy.max() + 1) + copy
+        return np.unique(codes, return_inverse=True)[1]
 
     @property
     def case_weights(self) -> Floats:
@@ -148,16 +168,28 @@ class Sample:
     def _replayed(self, rows: Ints) -> Observations:
         return _observations(self.task, rows, *self.pipeline.design(self.task.columns.take(rows)))
 
-    def inner_folds(self, folds: int, seed: int) -> Ints:
-        """A fold for each of `rows`. Copies of a row, and the rows of a group, share one."""
-        groups: Ints | None
+    def inner_folds(self, folds: int, seed: int) -> "tuple[Sample, Ints]":
+        """The sample, with at most so many folds, and the fold of each of its `rows`.
+
+        Copies of a row, and the rows of a group, share one. A counted row is split into a piece
+        for each fold.
+        """
+        seen, groups = self.task.response.take(self.rows), None
+        strata = self.task.kind.strata(seen)
+        if seen.is_counted and self.task.groups is None:
+            dealt = deal_counts(seen.counts, min(folds, seen.size), seed, strata)
+            at, labels = dealt.nonzero()
+            task = self.task.pieces(self.rows[at], dealt[at, labels])
+            data = self.data if self.steps else replace(self.data.take(at), response=task.response)
+            columns = self.columns and self.columns.take(at)
+            return replace(self, task=task, rows=task.rows, data=data, columns=columns), labels
+        folds = min(folds, int(np.count_nonzero(np.bincount(self.rows))))
         if self.task.groups is not None:
             groups = self.task.groups[self.rows]
             folds = min(folds, max(len(np.unique(groups)), 2))
-        else:
-            groups = self.rows if np.bincount(self.rows).max() > 1 else None
-        strata = self.task.kind.strata(self.task.response.take(self.rows))
-        return fold_labels(len(self.rows), folds, seed, strata=strata, groups=groups)
+        elif np.bincount(self.rows).max() > 1:
+            groups = self.rows
+        return self, fold_labels(len(self.rows), folds, seed, strata=strata, groups=groups)
 
     def split(self, held_out: Mask, seed: int) -> "tuple[Sample, Observations]":
         """An inner fold: its training sample, prepared afresh, and the rows that it holds out.
@@ -186,11 +218,17 @@ def prepare(steps: Steps, task: Task, rows: Ints | None, seed: int) -> Sample:
     rows = task.rows if rows is None else rows
     columns = task.columns if everything else task.columns.take(rows)
     seeds = iter(spawn_seeds(seed, len(steps.on_columns + steps.on_sample)) if steps else ())
-    column_maps = []
-    for column_step in steps.on_columns:
-        column_maps.append(column_step.learn_columns(columns, task.encoding.formula, next(seeds)))
+    column_maps, singles = [], None
+    if task.response.is_counted and (steps.on_columns or (relearn and not task.encoding.is_static)):
+        singles = repeated(task.response.take(rows).counts, len(task.encoding.formula.predictors))
+
+    def to_learn_from() -> Columns:
+        return columns if singles is None else columns.take(singles)
+
+    for step in steps.on_columns:
+        column_maps.append(step.learn_columns(to_learn_from(), task.encoding.formula, next(seeds)))
         columns = column_maps[-1].apply(columns)
-    encoding = task.encoding.relearn(columns) if relearn else task.encoding
+    encoding = task.encoding.relearn(to_learn_from()) if relearn else task.encoding
     picked = slice(None) if everything else rows
     data = _observations(task, picked, encoding.matrix(columns), encoding.offset(columns))
     if data.y.min() == data.y.max():

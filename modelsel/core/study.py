@@ -1,5 +1,6 @@
 """From a user's formula and frame to arrays: the usable rows, the outcome and the levels."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -7,10 +8,19 @@ import numpy as np
 import pandas as pd
 
 from modelsel.arrays import Floats, Ints, Mask
+from modelsel.core.grouping import Grouping, codes_of, copies, given_clusters, repeated_people
+from modelsel.core.row_options import (
+    RowOptions,
+    checked_weight_type,
+    per_row,
+    read_weights,
+    require_weight_type,
+    rows_inside,
+)
 from modelsel.core.sample import Steps
 from modelsel.core.task import Task
 from modelsel.data.frames import as_frame, labels_of
-from modelsel.errors import ModelselError, listing
+from modelsel.errors import ModelselError, choice, listing
 from modelsel.formula import (
     Column,
     Columns,
@@ -22,6 +32,7 @@ from modelsel.formula import (
     parse,
 )
 from modelsel.formula.factors import gaps
+from modelsel.memory import repeated
 from modelsel.outcomes.deciding import decide_outcome
 from modelsel.outcomes.kind import Kind
 from modelsel.outcomes.table import kind_of
@@ -34,6 +45,7 @@ class Cohort:
 
     `missing` counts gaps by column, `class_sizes` follows the outcome's classes (non-events and
     events, for counted trials), and `weights` is the weight column's name: "" for an array.
+    So is `cluster`. Under frequency weights every count is of the rows that they stand for.
     """
 
     n_rows: int
@@ -44,6 +56,12 @@ class Cohort:
     weights: str | None
     labels: dict[str, str]
     notes: tuple[str, ...]
+    weight_type: str = "precision"
+    cluster: str | None = None
+    n_clusters: int = 0
+    robust: str | None = None
+    subset: str | None = None
+    n_outside: int = 0
 
     @property
     def n_weightless(self) -> int:
@@ -52,115 +70,146 @@ class Cohort:
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    """A formula applied to a frame. Later edits to the user's frame do not reach it."""
+    """A formula applied to a frame. Later edits to the user's frame do not reach it.
+
+    `frame` has the rows `inside` the subset of the `source`. `call` is the function that made the
+    fit, with its arguments.
+    """
 
     formula: Formula
     steps: Steps
     task: Task
     cohort: Cohort
     frame: pd.DataFrame
+    source: pd.DataFrame
+    inside: Ints | slice
+    call: tuple[Callable[..., Any], dict[str, Any]] | None = None
 
     @classmethod
     def of(
         cls,
         formula: str,
         data: Any,
+        options: RowOptions = RowOptions(),  # noqa: B008 (it is immutable)
         *,
         family: Any = None,
         link: Any = None,
         event: Any = None,
-        weights: Any = None,
         steps: Steps | None = None,
     ) -> "Study":
         if not isinstance(formula, str):
             raise ModelselError(
                 f'The formula comes first, as text such as "y ~ x", not {type(formula).__name__}.'
             )
-        frame, steps = as_frame(data).copy(deep=False), steps or Steps()
-        named = weights if isinstance(weights, str) else None
-        parsed = parse(formula, frame.columns, exclude=(named,) if named else ())
+        source, steps = as_frame(data).copy(deep=False), steps or Steps()
+        parsed = parse(formula, source.columns, exclude=options.columns)
         used = tuple(dict.fromkeys((*parsed.response_variables, *parsed.predictors)))
+        inside = slice(None) if options.subset is None else rows_inside(options.subset, source)
+        frame = source if options.subset is None else source.iloc[inside]
         columns = Columns.from_frame(frame, used)
-        prior = read_weights(weights, frame)
+        prior = read_weights(options.weights, source)[inside]
+        weight_type = checked_weight_type(options, prior)
+        counts = np.nan_to_num(prior, nan=1) if weight_type == "frequency" else None
         values = left_side(parsed, columns)
-
         incomplete = response_gaps(values) | np.isnan(prior)
         if steps.fills_gaps:
             # Filling cannot mend a gap that the formula makes, such as cut() outside its breaks.
             incomplete |= incomplete_rows(parsed, columns) & ~columns.missing(parsed.predictors)
         else:
             incomplete |= incomplete_rows(parsed, columns)
-        missing = _count_gaps(columns, used) if incomplete.any() or steps else {}
+        missing = _count_gaps(columns, used, counts) if incomplete.any() or steps else {}
         rows: Ints = np.flatnonzero(~incomplete & (prior > 0))
         if not len(rows):
-            raise _no_rows(missing, len(frame))
+            raise _no_rows(missing, _tally(np.ones(len(frame), bool), counts))
         if missing and len(values) == 1:
             _check_still_varies(parsed, values[0], rows, missing)
         outcome = decide_outcome(parsed, _take(values, rows), family=family, link=link, event=event)
         kind = kind_of(outcome)
-        seen, rows = observe(kind, values, prior, rows)
+        seen, rows = observe(kind, values, prior, rows, weight_type)
+        if options.weights is not None and options.weight_type is None:
+            require_weight_type(seen, prior[rows])
         usable = np.zeros(len(frame), dtype=bool)
         usable[rows] = True
         encoding = learn_encoding(parsed, columns, None if usable.all() else usable)
+        if counts is not None and not encoding.is_static:
+            encoding = encoding.relearn(columns.take(repeated(counts, len(used))))
         if parsed.offsets:
             kind.require("offset")
         task = Task(outcome, encoding, columns, seen.spread(rows, len(frame)), rows)
         reader_notes = frame.attrs.get("column_notes", {})
         cohort = Cohort(
-            n_rows=len(frame),
-            nobs=len(rows),
-            n_incomplete=int(incomplete.sum()),
+            n_rows=len(frame) if counts is None else int(counts.sum()),
+            nobs=seen.size,
+            n_incomplete=_tally(incomplete, counts),
             missing=missing,
             class_sizes=kind.class_sizes(seen),
-            weights=None if weights is None else named or "",
+            weights=_name_of(options.weights),
             labels={name: text for name, text in labels_of(frame).items() if name in columns},
             notes=(
                 *(text for name, text in reader_notes.items() if name in columns),
                 *encoding.notes,
             ),
+            weight_type=weight_type,
+            subset=options.subset,
+            n_outside=len(source) - len(frame),
         )
-        return cls(parsed, steps, task, cohort, frame)
+        study = cls(parsed, steps, task, cohort, frame, source, inside)
+        if options.cluster is None:
+            study = study._with(repeated_people(frame, rows, used))
+        return study.with_errors(options.robust, options.cluster)
 
-    def grouped(self, groups: Any) -> Task:
-        """The task, with rows tied together by a column name or by a label for each row."""
-        codes = pd.factorize(per_row("groups", groups, self.frame))[0]
-        if (codes[self.task.rows] < 0).any():
-            raise ModelselError("groups is missing for some rows: give every row a group.")
-        return replace(self.task, groups=codes)
+    def with_errors(self, robust: Any, cluster: Any) -> "Study":
+        """With other errors. None leaves an option as it is, and False takes it away."""
+        study = self
+        if cluster is False:
+            study = self._with(Grouping())
+        elif cluster is not None:
+            labels = self.per_row("cluster", cluster)
+            study = self._with(given_clusters(cluster, labels, self.task.rows))
+        if robust is None:
+            return study
+        name = robust and choice("robust", robust, ("hc0", "hc1", "hc2", "hc3", "cluster"))
+        if name == "cluster" and study.task.clusters is None:
+            raise ModelselError('Name the clusters with cluster=, such as cluster="hospital".')
+        name = name.upper() if name and name != "cluster" else None
+        task, cohort = replace(study.task, robust=name), replace(study.cohort, robust=name)
+        return replace(study, task=task, cohort=cohort)
 
+    def _with(self, found: Grouping) -> "Study":
+        if found.groups is None and self.task.groups is None:
+            return self
+        count = 0 if found.clusters is None else int(found.clusters.max()) + 1
+        task = replace(self.task, clusters=found.clusters, groups=found.groups)
+        cohort = replace(self.cohort, cluster=found.name, n_clusters=count)
+        return replace(self, task=task, cohort=cohort)
 
-def per_row(argument: str, given: Any, frame: pd.DataFrame) -> pd.Series:
-    """An argument that is a column's name or has a value for each row, in the frame's order."""
-    if isinstance(given, str):
-        names = {str(name): name for name in frame.columns}
-        if given not in names:
-            Columns.from_frame(frame, (given,))  # raises, with the nearest name
-        return frame[[names[given]]].iloc[:, 0]
-    if isinstance(given, pd.Series) and not given.index.equals(frame.index):
-        if not (given.index.is_unique and frame.index.isin(given.index).all()):
-            raise ModelselError(
-                f"The index of {argument} does not match the data's: align them, "
-                "or pass .to_numpy() to match by position."
+    def per_row(self, argument: str, given: Any) -> pd.Series:
+        """For the rows of `frame`, from a column's name, or from values for all rows or those."""
+        if np.ndim(given) == 1 and len(given) == len(self.frame):
+            return per_row(argument, given, self.frame)
+        return per_row(argument, given, self.source).iloc[self.inside]
+
+    def grouped(self, groups: Any = None) -> Task:
+        """The task, ready for folds. By default its groups are clusters, people or copied rows."""
+        task = self.task
+        if groups is not None:
+            return replace(
+                task, groups=codes_of("groups", self.per_row("groups", groups), task.rows)
             )
-        return given.reindex(frame.index)
-    if np.ndim(given) != 1 or len(given) != len(frame):
-        raise ModelselError(
-            f"{argument} must name a column, or have one value for each of the {len(frame):,} rows."
-        )
-    return pd.Series(given)
+        if task.groups is not None or task.response.is_counted:
+            return task
+        return replace(task, groups=copies(self.frame, task.rows))
 
-
-def read_weights(weights: Any, frame: pd.DataFrame) -> Floats:
-    if weights is None:
-        return np.ones(len(frame))
-    given = per_row("weights", weights, frame)
-    numbers = pd.to_numeric(given, errors="coerce").to_numpy(float, na_value=np.nan, copy=True)
-    wrong = (numbers < 0) | np.isinf(numbers) | (np.isnan(numbers) & given.notna().to_numpy())
-    if wrong.any():
-        raise ModelselError(
-            f"weights holds {given[wrong].tolist()[0]!r}: give finite numbers of at least 0."
-        )
-    return numbers
+    def for_search(self) -> "Study":
+        """The study, provided that its candidates' gaps have not cost it most of its rows."""
+        cohort, candidates = self.cohort, self.formula.predictors
+        gappy = {name: n for name, n in cohort.missing.items() if name in candidates}
+        unknown = (n for name, n in cohort.missing.items() if name not in candidates)
+        lost = cohort.n_incomplete - max(unknown, default=0)
+        if gappy and lost > cohort.nobs:
+            problem = f"The search would lose {lost:,} of {lost + cohort.nobs:,} rows"
+            raise _too_gappy(problem, gappy, " To search the complete rows, drop the others first.")
+        return self
 
 
 def response_gaps(values: tuple[Column, ...]) -> Mask:
@@ -168,21 +217,35 @@ def response_gaps(values: tuple[Column, ...]) -> Mask:
 
 
 def observe(
-    kind: Kind, left: tuple[Column, ...], prior: Floats, rows: Ints
+    kind: Kind, left: tuple[Column, ...], prior: Floats, rows: Ints, weight_type: str
 ) -> tuple[Response, Ints]:
     """The response of those of `rows` that have any trials, and their positions."""
-    seen = kind.encode(_take(left, rows), prior[rows])
-    counts = seen.weights > 0
-    return (seen, rows) if counts.all() else (seen.take(counts), rows[counts])
+    own, left = prior[rows], _take(left, rows)
+    if weight_type == "precision":
+        seen = kind.encode(left, own)
+    else:  # Such weights are no one's trials, and the scale of sampling weights means nothing.
+        seen = kind.encode(left, np.ones(len(rows)))
+        own = own / own.mean() if weight_type == "sampling" else own
+        seen = Response(seen.y, seen.weights * own, seen.trials, weight_type)
+    has_trials = seen.weights > 0
+    return (seen, rows) if has_trials.all() else (seen.take(has_trials), rows[has_trials])
+
+
+def _name_of(given: Any) -> str | None:
+    return given if given is None or isinstance(given, str) else ""
+
+
+def _tally(marks: Mask, counts: Floats | None) -> int:
+    return int(marks.sum() if counts is None else counts @ marks)
 
 
 def _take(values: tuple[Column, ...], rows: Ints) -> tuple[Column, ...]:
     return tuple(part.take(rows) for part in values)
 
 
-def _count_gaps(columns: Columns, names: tuple[str, ...]) -> dict[str, int]:
-    counts = {name: int(gaps(columns[name]).sum()) for name in names}
-    return {name: count for name, count in counts.items() if count}
+def _count_gaps(columns: Columns, names: tuple[str, ...], counts: Floats | None) -> dict[str, int]:
+    found = {name: _tally(gaps(columns[name]), counts) for name in names}
+    return {name: n for name, n in found.items() if n}
 
 
 def _no_rows(missing: dict[str, int], n_rows: int) -> ModelselError:
@@ -209,9 +272,9 @@ def _check_still_varies(
         raise _too_gappy(problem, gappy)
 
 
-def _too_gappy(problem: str, missing: dict[str, int]) -> ModelselError:
+def _too_gappy(problem: str, missing: dict[str, int], more: str = "") -> ModelselError:
     worst = sorted(missing, key=lambda name: -missing[name])[:3]
     return ModelselError(
         f"{problem}, and most gaps are in {listing(map(repr, worst))}: "
-        "leave such columns out of the formula, or give prepare=[ms.prep.impute()]."
+        f"leave such columns out of the formula, or give prepare=[ms.prep.impute()].{more}"
     )

@@ -1,9 +1,12 @@
 """The arrays that training needs, fixed once from all usable rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
-from modelsel.arrays import Ints
+import numpy as np
+
+from modelsel.arrays import Floats, Ints
 from modelsel.formula import Columns, Encoding
 from modelsel.outcomes.kind import Kind
 from modelsel.outcomes.outcome import Outcome
@@ -15,7 +18,8 @@ from modelsel.solvers.observations import Response
 class Task:
     """The plain arrays that training needs. Each has an entry for every row of the frame.
 
-    `rows` lists the usable ones. Rows that share a code in `groups` are never split between folds.
+    `rows` lists the usable ones. Rows that share a code in `groups` are never split between
+    folds, and those that share one in `clusters` are not independent.
     """
 
     outcome: Outcome
@@ -25,6 +29,8 @@ class Task:
     rows: Ints
     groups: Ints | None = None
     folds: Ints | None = None  # the user's own, for a learner that tunes itself
+    clusters: Ints | None = None
+    robust: str | None = None
 
     def usable_columns(self) -> Columns:
         """The usable rows of `columns`, which are copied only if some rows are not usable."""
@@ -39,3 +45,20 @@ class Task:
     def observed(self) -> Response:
         """The response in the usable rows."""
         return self.response.take(self.rows)
+
+    @property
+    def has_design_effects(self) -> bool:
+        """Whether the likelihood misjudges how much the rows know."""
+        return self.clusters is not None or self.response.weight_type == "sampling"
+
+    def pieces(self, rows: Ints, counts: Floats | Ints) -> "Task":
+        """A task of just these `rows`, which may repeat, each with a new frequency above 0."""
+        seen = self.response.take(rows)
+        labels: Any = {name: vars(self)[name] for name in ("groups", "folds", "clusters")}
+        return replace(
+            self,
+            columns=self.columns.take(rows),
+            response=replace(seen, weights=seen.unit_weights * counts),
+            rows=np.arange(len(rows)),
+            **{name: codes[rows] for name, codes in labels.items() if codes is not None},
+        )

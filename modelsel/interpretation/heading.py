@@ -59,7 +59,14 @@ def facts(fit: Fit, *, family: bool = True) -> tuple[list[str], ...]:
     """The heading's sentences, line by line."""
     chosen, weights = fit.outcome.family, fit.cohort.weights
     model = [f"Family: {chosen.name.replace('_', ' ')}, {chosen.link} link."] if family else []
-    extras = [] if weights is None else [f"Weights: {weights or 'given for each row'}."]
+    meaning = {"frequency": "Frequency weights", "sampling": "Sampling weights"}
+    name, cohort = meaning.get(fit.cohort.weight_type, "Weights"), fit.cohort
+    extras = [] if weights is None else [f"{name}: {weights or 'given for each row'}."]
+    if cohort.cluster is not None:
+        by = f" by {cohort.labels.get(cohort.cluster, cohort.cluster)}" * bool(cohort.cluster)
+        extras.append(f"Clustered{by}: {plural(cohort.n_clusters, 'cluster')}.")
+    if cohort.subset:
+        extras.append(f"Subset: {cohort.subset} ({plural(cohort.n_outside, 'row')} outside it).")
     if offsets := fit.procedure.formula.offsets:
         extras.append(f"Offset: {' + '.join(map(label, offsets))}.")
     return [*fit.kind.headline(fit.cohort.class_sizes), *model], extras, [rows_used(fit)]

@@ -32,7 +32,7 @@ class Classes(Kind):
 
     def tally(self, seen: Response) -> list[Floats]:
         codes = range(1, len(self.outcome.classes))
-        return [np.ones(len(seen.y)), *(seen.y == code for code in codes)]
+        return [seen.counts, *((seen.y == code) * seen.counts for code in codes)]
 
     @property
     def compared(self) -> tuple[Any, ...]:

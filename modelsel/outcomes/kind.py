@@ -75,7 +75,7 @@ class Kind(ABC):
         """How many fall in each class, or are non-events and events; nothing for a number."""
         if (strata := self.strata(seen)) is None:
             return ()
-        return tuple(np.bincount(strata, minlength=len(self.outcome.classes)).tolist())
+        return tuple(map(int, np.bincount(strata, seen.counts, len(self.outcome.classes))))
 
     @abstractmethod
     def tally(self, seen: Response) -> list[Floats]:

@@ -64,7 +64,7 @@ class Measurement(Kind):
             )
 
     def tally(self, seen: Response) -> list[Floats]:
-        size = np.ones(len(seen.y)) if seen.trials is None else seen.trials
+        size = seen.counts if seen.trials is None else seen.counts * seen.trials
         return [size, seen.y * size][: len(self.tallied)]
 
     def baseline(self, seen: Response, offset: Floats | None) -> Prediction:
@@ -74,10 +74,10 @@ class Measurement(Kind):
         return Prediction(null.family.mean(null.coef[0] + offset))
 
     def scorecard(self, seen: Response, rows: Ints, said: Prediction, **labels: Any) -> Scorecard:
-        y, weights = seen.y, seen.weights
+        y, weights, grain = seen.y, seen.weights, seen.unit_weights
         score = said.response if self.judged_classes(y) else None
         classes = None if score is None else likeliest_class(score)
-        return Scorecard(y, weights, weights, rows, None, score, classes, said.response, **labels)
+        return Scorecard(y, weights, grain, rows, None, score, classes, said.response, **labels)
 
     def judged_classes(self, y: Floats) -> tuple[Any, ...]:
         """A line fitted to 0 and 1 ranks and classes its rows too."""

@@ -54,6 +54,6 @@ def risk_scorecard(
     if probability is not None:
         classes = likeliest_class(probability) if classes is None else classes
         probability = np.clip(probability, 0, 1)  # which the log and identity links can leave
-    is_counted = not outcome.family.is_quasi and bool((weights == weights.round()).all())
-    grain = np.ones(len(y)) if is_counted else weights
+    is_whole = seen.weight_type != "sampling" and bool((weights == weights.round()).all())
+    grain = np.ones(len(y)) if is_whole and not outcome.family.is_quasi else seen.unit_weights
     return Scorecard(y, weights, grain, rows, probability, score, classes, **labels)

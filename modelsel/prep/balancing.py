@@ -52,7 +52,10 @@ class Balance:
     correct: bool
 
     def transform_sample(self, sample: Sample, seed: int) -> Sample:
-        classes, random = _classes(sample), np.random.default_rng(seed)
+        classes, random = (
+            _classes(sample, draws=self.method != "weights"),
+            np.random.default_rng(seed),
+        )
         members = [np.flatnonzero(classes == code) for code in np.unique(classes)]
         sizes = list(map(len, members))
         origins: Ints = np.arange(len(classes))
@@ -103,9 +106,11 @@ class SklearnSampler:
         return f"class balancing by {name_of(self.sampler)}"
 
 
-def _classes(sample: Sample) -> Ints:
+def _classes(sample: Sample, *, draws: bool = True) -> Ints:
     """The class of each row, provided that balancing could be undone."""
     sample.task.kind.require("balancing")
+    if draws and sample.task.response.is_counted:
+        raise ModelselError('Rows with frequencies cannot be resampled: use balance("weights").')
     if sample.task.kind.scale(False) != ODDS_RATIO or not sample.data.intercept:
         raise ModelselError(
             "Balancing can be corrected only through the intercept of a model with the logit "

@@ -37,7 +37,7 @@ class Scale:
     method: str
 
     def transform_sample(self, sample: Sample, seed: int) -> Sample:
-        x, intercept = sample.data.x, sample.data.intercept
+        x, intercept = sample.single_rows.x, sample.data.intercept
         if self.method == "standard":
             centre, spread, unit = x.mean(axis=0), x.std(axis=0, ddof=1), "standard deviation"
         else:
@@ -110,7 +110,7 @@ class Pca:
     standardize: bool
 
     def transform_sample(self, sample: Sample, seed: int) -> Sample:
-        x, intercept = sample.data.x, sample.data.intercept
+        x, intercept = sample.single_rows.x, sample.data.intercept
         if self.k > min(x.shape):
             raise ModelselError(
                 f"pca({self.k}) asks for more components than {plural(len(x), 'row')} of "

@@ -131,7 +131,11 @@ class SklearnTransformer:
         from sklearn.utils import get_tags
 
         sample.task.kind.require("screening", "A scikit-learn step")
-        transformer, data, source = seeded(self.transformer, seed), sample.data, sample.layout
+        transformer, data, source = (
+            seeded(self.transformer, seed),
+            sample.single_rows,
+            sample.layout,
+        )
         with running(transformer):
             transformer.fit(np.array(data.x), data.y)
             width = dense(transformer.transform(np.array(data.x[:1]))).shape[1]

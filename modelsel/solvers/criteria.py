@@ -21,12 +21,16 @@ def glm_loglik(family: Family, data: Observations) -> Callable[[Any], Any]:
 
     For the negative binomial it holds at `family.theta` alone.
     """
-    y, weights, n = data.y, data.weights, len(data)
+    y, weights, n = data.y, data.weights, data.response.size
     if family.name not in ("gaussian", "gamma", "inverse_gaussian"):
         saturated = np.nan if family.is_quasi else _saturated(family, data)
         return lambda deviance: saturated - deviance / 2
     total = weights.sum()
-    logs = np.log(weights).sum() if family.name == "gaussian" else weights @ np.log(y)
+    logs = (
+        np.log(data.response.unit_weights).sum()
+        if family.name == "gaussian"
+        else weights @ np.log(y)
+    )
 
     def loglik(deviance: Any) -> Any:
         deviance = np.maximum(deviance, 1e-300)
@@ -80,7 +84,7 @@ def adjusted_r2(deviance: Any, rank: Any, n: int, null_deviance: float, intercep
 
 def pearson_dispersion(family: Family, data: Observations, mu: Floats, rank: int) -> float:
     """R's estimate of the dispersion; NaN when no degree of freedom is left for it."""
-    if len(data) <= rank:
+    if (n := data.response.size) <= rank:
         return np.nan
     variance = np.maximum(family.statsmodels.variance(mu), 1e-300)
-    return float(data.weights @ ((data.y - mu) ** 2 / variance)) / (len(data) - rank)
+    return float(data.weights @ ((data.y - mu) ** 2 / variance)) / (n - rank)

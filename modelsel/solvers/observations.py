@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -13,15 +14,50 @@ class Response:
     """What was observed in each row.
 
     `y` holds numbers, shares of events, or class codes. `weights` are R's prior weights, times
-    any `trials`.
+    any `trials`. `weight_type` is "precision", as in R; "frequency", where a row stands for so
+    many like it; or "sampling".
     """
 
     y: Floats
     weights: Floats
     trials: Floats | None = None
+    weight_type: str = "precision"
 
     def map(self, change: Callable[[Floats], Floats]) -> "Response":
-        return Response(**{name: change(x) for name, x in vars(self).items() if x is not None})
+        trials = None if self.trials is None else change(self.trials)
+        return Response(change(self.y), change(self.weights), trials, self.weight_type)
+
+    @property
+    def is_counted(self) -> bool:
+        return self.weight_type == "frequency"
+
+    @property
+    def counts(self) -> Floats:
+        """How many rows each stands for."""
+        if not self.is_counted:
+            return np.ones(len(self.y))
+        return self.weights if self.trials is None else (self.weights / self.trials).round()
+
+    @property
+    def size(self) -> int:
+        """How many rows they stand for in all."""
+        return int(self.counts.sum()) if self.is_counted else len(self.y)
+
+    @property
+    def unit_weights(self) -> Floats:
+        """The weight of one of the rows that each stands for."""
+        return self.weights / self.counts if self.is_counted else self.weights
+
+    def quantiles(self, values: Floats, shares: Any) -> Floats:
+        """R's `quantile` of a value for each row, repeated as often as that row counts."""
+        if not self.is_counted:
+            return np.quantile(values, shares)
+        order, places = values.argsort(), (self.size - 1) * np.asarray(shares)
+        ends = self.counts[order].cumsum()
+        low, high = (
+            values[order[ends.searchsorted(side(places), "right")]] for side in (np.floor, np.ceil)
+        )
+        return low + places % 1 * (high - low)
 
     def take(self, rows: Ints | Mask | slice) -> "Response":
         return self.map(lambda part: part[rows])

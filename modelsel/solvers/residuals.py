@@ -31,15 +31,16 @@ def residuals(family: Family, seen: Response, mu: Floats, kind: str | None) -> F
     kind = choice("type", kind or usual, ("deviance", "pearson", "working", "response"))
     with np.errstate(all="ignore"):
         if kind == "deviance":
-            return family.deviance_residuals(seen.y, mu, seen.weights)
+            return family.deviance_residuals(seen.y, mu, seen.unit_weights)
         if kind == "pearson":
-            return (seen.y - mu) * np.sqrt(seen.weights / family.statsmodels.variance(mu))
+            return (seen.y - mu) * np.sqrt(seen.unit_weights / family.statsmodels.variance(mu))
         return (seen.y - mu) * (family.statsmodels.link.deriv(mu) if kind == "working" else 1)
 
 
 def leverage(solution: Solution, data: Observations) -> Floats:
     eta = solution.predictor(data.x, data.offset)
-    information = solution.family.working(data.y, eta, solution.family.mean(eta), data.weights)[1]
+    mu, weights = solution.family.mean(eta), data.response.unit_weights
+    information = solution.family.working(data.y, eta, mu, weights)[1]
     return information * np.square(solution.whiten(data.x)[0]).sum(axis=1)
 
 

@@ -54,7 +54,10 @@ RECORDS = (
     Record("Outcome", "outcomes.outcome.Outcome", "label family classes pools_rest"),
     Record("Family", "solvers.families.Family", "name link theta n_classes"),
     Record("Cohort", "core.study.Cohort",
-           "n_rows nobs n_incomplete missing class_sizes weights labels notes"),
+           "n_rows nobs n_incomplete missing class_sizes weights labels notes",
+           (Added("weight_type", 2, "precision"), Added("cluster", 2, None),
+            Added("n_clusters", 2, 0), Added("robust", 2, None), Added("subset", 2, None),
+            Added("n_outside", 2, 0))),
     # The formula, and what it learned.
     Record("Formula", "formula.terms.Formula",
            "text response terms variables offsets intercept typed notes"),

@@ -91,7 +91,7 @@ def test_counts_are_judged_as_the_patients_they_stand_for(judge):
     patients = tallied.loc[tallied.index.repeat(tallied["w"])]
     expected = judge(ms.glm("y ~ dose", patients)).tidy().select_dtypes(float).to_numpy()
     for fit in (
-        ms.glm("y ~ dose", tallied, weights="w"),
+        ms.glm("y ~ dose", tallied, weights="w", weight_type="precision"),
         ms.glm("cbind(dead, n - dead) ~ dose", DOSES),
         ms.glm("I(dead / n) ~ dose", DOSES, weights="n", family="binomial"),
     ):
@@ -101,7 +101,9 @@ def test_counts_are_judged_as_the_patients_they_stand_for(judge):
 
 def test_the_scale_of_fractional_weights_does_not_matter(heart):
     weights = np.random.default_rng(0).uniform(0.5, 2, len(heart))
-    small, large = (ms.glm("AHD ~ Age", heart, weights=k * weights) for k in (1, 100))
+    small, large = (
+        ms.glm("AHD ~ Age", heart, weights=k * weights, weight_type="precision") for k in (1, 100)
+    )
     expected = metrics.roc_auc_score(heart["AHD"] == "Yes", heart["Age"], sample_weight=weights)
     assert ms.roc(small).auc == pytest.approx(expected)
     assert ms.roc(small).ci == pytest.approx(ms.roc(large).ci)

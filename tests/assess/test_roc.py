@@ -117,7 +117,10 @@ def test_curves_with_most_rows_in_common_are_paired_on_those(liver):
 
 
 def test_the_same_rows_under_other_weights_are_not_taken_for_another_study(liver):
-    plain, weighted = (ms.roc(ms.glm("disease ~ Age", liver, weights=w)) for w in (None, "Albumin"))
+    plain, weighted = (
+        ms.roc(ms.glm("disease ~ Age", liver, **options))
+        for options in ({}, {"weights": "Albumin", "weight_type": "precision"})
+    )
     with pytest.raises(ms.ModelselError, match="same rows but different weights"):
         plain.test(weighted)
 
@@ -171,7 +174,9 @@ def test_curves_share_a_plot():
         (lambda: ms.confusion(Y, Y, data={"x": X}), "leave out data="),
         (lambda: ms.roc(ms.glm("y ~ x", {"x": X, "y": Y}), X, data={}), "its own predictions"),
         (
-            lambda: ms.bias_variance({1: ms.lm("y ~ x", {"x": X, "y": X**2}, weights=X)}, abs),
+            lambda: ms.bias_variance(
+                {1: ms.lm("y ~ x", {"x": X, "y": X**2}, weights=X, weight_type="precision")}, abs
+            ),
             "alike",
         ),
         (lambda: ms.calibration(Y, X), "between 0 and 1"),

@@ -135,7 +135,7 @@ def test_no_predictors_score_one_half(heart):
 
 def test_weighted_leave_one_out_is_press(heart):
     weights = heart["Age"].to_numpy() / 50
-    fit = ms.lm("MaxHR ~ Chol + Oldpeak", heart[:40], weights=weights[:40])
+    fit = ms.lm("MaxHR ~ Chol + Oldpeak", heart[:40], weights=weights[:40], weight_type="precision")
     x = np.column_stack([np.ones(40), heart[["Chol", "Oldpeak"]][:40]]) * weights[:40, None] ** 0.5
     errors = fit.residuals() / (1 - np.diag(x @ np.linalg.pinv(x)))
     found = estimates(ms.validate(fit, method="loo"))

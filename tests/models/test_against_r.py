@@ -23,6 +23,7 @@ def floats(values):
 def fit_case(number):
     r = R["models"][number]
     options = {name: r[name] for name in ("family", "link", "weights")}
+    options["weight_type"] = r["weights"] and "precision"
     return ms.glm(r["formula"], dataset(r["data"]), **options)
 
 
@@ -132,7 +133,12 @@ def test_statsmodels_holds_the_same_model(case):
 
 @pytest.mark.parametrize("r", R["multinomial"], ids=lambda r: r["data"])
 def test_multinomial_equals_nnet(r):
-    fit = ms.glm(r["formula"], dataset(r["data"]), weights=r["weights"])
+    fit = ms.glm(
+        r["formula"],
+        dataset(r["data"]),
+        weights=r["weights"],
+        weight_type=r["weights"] and "precision",
+    )
     assert fit.coef.columns.tolist() == r["classes"]
     assert_allclose(fit.coef.T, r["coef"], atol=1e-6)
     assert_allclose(fit.tidy()["std_error"], np.ravel(r["std_error"]), 1e-6)

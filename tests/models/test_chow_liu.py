@@ -93,7 +93,7 @@ def test_factors_codes_and_weights_agree():
     data = random_codes(2)
     expected = ms.chow_liu("y ~ .", pd.concat([data, data[:20]])).predict(data)
     words = data.assign(b=data["b"].map({0: "low", 1: "mid", 2: "top"}))
-    fit = ms.chow_liu("y ~ .", words, weights=1 + (data.index < 20))
+    fit = ms.chow_liu("y ~ .", words, weights=1 + (data.index < 20), weight_type="precision")
     assert_allclose(fit.predict(), expected)
 
 

@@ -42,7 +42,11 @@ def test_heading_says_what_is_modelled(liver):
 def test_heading_names_weights_offset_and_weightless_rows():
     data = dataset("MASS/Insurance").assign(w=[0, 1] * 32)
     table = ms.glm(
-        "Claims ~ Age + offset(log(Holders))", data, family="poisson", weights="w"
+        "Claims ~ Age + offset(log(Holders))",
+        data,
+        family="poisson",
+        weights="w",
+        weight_type="precision",
     ).table()
     assert table.subtitle[1:] == (
         "Weights: w. Offset: log(Holders).",

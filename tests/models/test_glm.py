@@ -158,13 +158,13 @@ def test_aliased_coefficients_are_missing_and_named(d):
 
 def test_zero_weights_drop_their_rows_and_a_series_is_matched_by_index(d):
     weights = pd.Series([0, 0] + [2] * 10)
-    fit = ms.lm("z ~ x", d, weights=weights[::-1])
+    fit = ms.lm("z ~ x", d, weights=weights[::-1], weight_type="precision")
     assert fit.nobs == 10
     pd.testing.assert_frame_equal(fit.tidy(), ms.lm("z ~ x", d[2:]).tidy())
 
 
 def test_the_weight_column_is_not_a_predictor(d):
-    assert ms.lm("z ~ .", d, weights="x").terms == ["y", "g"]
+    assert ms.lm("z ~ .", d, weights="x", weight_type="precision").terms == ["y", "g"]
 
 
 def test_rows_without_trials_are_ignored():
@@ -232,7 +232,13 @@ def test_threads_do_not_change_a_tall_fit(monkeypatch):
 @pytest.mark.parametrize("family", ["binomial", "quasibinomial"])
 def test_statsmodels_fits_counted_trials_as_we_do(family):
     data = {"ill": [1, 3, 5, 7, 4], "well": [9, 6, 5, 2, 1], "x": [1, 2, 3, 4, 7]}
-    fit = ms.glm("cbind(ill, well) ~ x", data, family=family, weights=[1, 2, 1, 3, 1])
+    fit = ms.glm(
+        "cbind(ill, well) ~ x",
+        data,
+        family=family,
+        weights=[1, 2, 1, 3, 1],
+        weight_type="precision",
+    )
     model = fit.statsmodels.model
     for theirs in (fit.statsmodels, model.fit(scale=model.scaletype, tol=1e-12)):
         assert_allclose(theirs.params, fit.coef, 1e-6)

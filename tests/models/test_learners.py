@@ -30,8 +30,10 @@ def test_presets_predict_pickle_and_print(heart, name):
 
 
 def test_estimators_agree_with_our_own_models(heart):
-    ours = ms.lm("MaxHR ~ Age + Sex", heart, weights="Chol")
-    theirs = ms.learn("MaxHR ~ Age + Sex", heart, LinearRegression(), weights="Chol")
+    ours = ms.lm("MaxHR ~ Age + Sex", heart, weights="Chol", weight_type="precision")
+    theirs = ms.learn(
+        "MaxHR ~ Age + Sex", heart, LinearRegression(), weights="Chol", weight_type="precision"
+    )
     assert_allclose(theirs.predict(), ours.predict())
 
 

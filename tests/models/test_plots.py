@@ -52,7 +52,9 @@ def test_counts_are_drawn_at_the_typical_exposure():
 
 
 def test_diagnostics_draw_r_numbers_on_given_axes():
-    fit = ms.lm("mpg ~ wt + hp", dataset("datasets/mtcars"), weights="carb")
+    fit = ms.lm(
+        "mpg ~ wt + hp", dataset("datasets/mtcars"), weights="carb", weight_type="precision"
+    )
     figure, axes = plt.subplots(2, 2)
     assert fit.plot("diagnostics", ax=axes) is figure
     expected = r_answers("summary")["influence"]["weighted"]

@@ -14,7 +14,7 @@ from tests.support import dataset, r_answers
 CARS = "datasets/mtcars"
 MODELS = {
     "linear": ("MaxHR ~ Age * Sex + ChestPain + Ca", "heart", {}),
-    "weighted": ("mpg ~ wt + hp", CARS, {"weights": "carb"}),
+    "weighted": ("mpg ~ wt + hp", CARS, {"weights": "carb", "weight_type": "precision"}),
     "aliased": ("mpg ~ wt + I(2 * wt) + hp", CARS, {}),
     "mean": ("mpg ~ 1", CARS, {}),
     "no_intercept": ("mpg ~ 0 + factor(cyl)", CARS, {}),

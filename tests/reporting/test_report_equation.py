@@ -127,7 +127,11 @@ IMPUTE = [prep.impute()]
         ("glm", "ill ~ x", {"link": "cloglog"}),
         ("glm", "ill ~ x", {"link": "cauchit"}),
         ("glm", "cbind(k, `dose mg`) ~ x + arm", {}),
-        ("glm", "k ~ x + offset(log(time))", {"family": "poisson", "weights": "time"}),
+        (
+            "glm",
+            "k ~ x + offset(log(time))",
+            {"family": "poisson", "weights": "time", "weight_type": "precision"},
+        ),
         ("glm", "y ~ x", {"family": "gamma"}),
         ("glm", "y ~ x", {"family": "inverse_gaussian"}),
         ("glm", "k ~ smoke", {"family": "poisson", "link": "sqrt"}),

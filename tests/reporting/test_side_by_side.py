@@ -24,7 +24,9 @@ def test_crude_estimates_use_the_rows_of_the_full_model(heart):
 def test_crude_estimates_keep_weights_and_offset():
     data = dataset("MASS/Insurance").assign(w=[1, 2, 3, 4] * 16)
     formula = "Claims ~ District + Age + offset(log(Holders))"
-    found = crude(ms.glm(formula, data, family="poisson", weights="w"), "District")
+    found = crude(
+        ms.glm(formula, data, family="poisson", weights="w", weight_type="precision"), "District"
+    )
     np.testing.assert_allclose(found[LIMITS].astype(float), R["crude_rate"], 1e-7)
     assert found["measure"] == "Rate ratio"
 

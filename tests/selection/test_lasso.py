@@ -33,7 +33,9 @@ def test_row_order_and_units_do_not_matter(seed, outcome, unit):
 
 def test_whole_weights_equal_repeated_rows(heart):
     heart = heart.assign(w=np.arange(303) % 3, fold=np.arange(303) % 5)
-    weighted = ms.lasso("AHD ~ Age + Thal", heart, weights="w", folds="fold")
+    weighted = ms.lasso(
+        "AHD ~ Age + Thal", heart, weights="w", weight_type="precision", folds="fold"
+    )
     repeated = ms.lasso("AHD ~ Age + Thal", heart.loc[heart.index.repeat(heart.w)], folds="fold")
     assert_allclose(weighted.cv, repeated.cv, rtol=1e-4)
 

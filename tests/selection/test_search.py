@@ -44,8 +44,13 @@ def test_subsets_moves_factors_whole():
 @pytest.mark.parametrize("search", [ms.step, ms.subsets])
 def test_the_chosen_model_is_an_ordinary_fit_that_needs_only_its_own_columns(search):
     cars = dataset("datasets/mtcars")
-    fit = search("mpg ~ wt + qsec + factor(cyl) + drat + offset(am)", cars, weights="gear")
-    plain = ms.lm(fit.formula, cars, weights="gear")
+    fit = search(
+        "mpg ~ wt + qsec + factor(cyl) + drat + offset(am)",
+        cars,
+        weights="gear",
+        weight_type="precision",
+    )
+    plain = ms.lm(fit.formula, cars, weights="gear", weight_type="precision")
     pd.testing.assert_frame_equal(fit.tidy(), plain.tidy())
     assert "drat" not in fit.terms
     new, restored = cars.drop(columns="drat"), pickle.loads(pickle.dumps(fit))

@@ -129,7 +129,13 @@ def assert_exhaustive(formula, data, *, n_best, keep, max_terms, **options):
 @given(seed=SEEDS, direction=st.sampled_from(["forward", "backward", "both"]))
 def test_pruned_stepwise_equals_refitting_every_candidate(family, link, seed, direction):
     formula, data = FORMULAS[seed % len(FORMULAS)], simulate(seed, family)
-    options = {"family": family, "link": link, "weights": "w", "max_terms": 9}
+    options = {
+        "family": family,
+        "link": link,
+        "weights": "w",
+        "weight_type": "precision",
+        "max_terms": 9,
+    }
     fit = ms.step(formula, data, direction=direction, **options)
     np.testing.assert_allclose(fit.path["aic"], list(BruteForce(fit).step(direction)), atol=1e-5)
 
@@ -163,7 +169,9 @@ def test_the_compiled_tree_equals_brute_force_however_often_it_pauses(
         patch.setattr(branching, "_COMPILED_TERMS", range(63))
         patch.setattr(dropping_tree, "_WORK_PER_CALL", 1 + seed % 500)
         limits = {"n_best": n_best, "keep": keep, "max_terms": max_terms}
-        assert_exhaustive(formula, simulate(seed, "gaussian"), weights="w", **limits)
+        assert_exhaustive(
+            formula, simulate(seed, "gaussian"), weights="w", weight_type="precision", **limits
+        )
 
 
 @pytest.mark.parametrize("family", ["gaussian", "binomial", "poisson"])
@@ -224,7 +232,14 @@ def test_prices_and_warm_fits_hold_in_every_family(family, link, seed):
     if family == "gamma":
         data["y"] **= 0.1 ** (seed % 4)  # down to a dispersion of about 1e-6
         data["y"] *= 1e4 ** (seed % 3 - 1)
-    fit = ms.glm("y ~ g + h + a * b + c", data, family=family, link=link, weights="w")
+    fit = ms.glm(
+        "y ~ g + h + a * b + c",
+        data,
+        family=family,
+        link=link,
+        weights="w",
+        weight_type="precision",
+    )
     problem, order = SearchProblem(fit.sample, (), None), np.random.default_rng(seed).permutation(6)
     inside, outside = np.split(order, [1 + seed % 5])
     scorer, terms = problem.scorer, tuple(inside.tolist())

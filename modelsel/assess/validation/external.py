@@ -13,7 +13,7 @@ from modelsel.assess.judging.metric_names import intervals
 from modelsel.assess.validation.replicates import baseline, values_of
 from modelsel.assess.validation.result import Validation, Validations
 from modelsel.core.fit import Fit
-from modelsel.core.study import per_row
+from modelsel.core.row_options import per_row
 from modelsel.data.frames import as_frame
 from modelsel.errors import ModelselError, listing
 from modelsel.formula import Columns

@@ -2,7 +2,9 @@
 
 from typing import Any
 
+from modelsel.core.row_options import RowOptions
 from modelsel.core.study import Study
+from modelsel.core.updating import remembers_call
 from modelsel.errors import checks_options, flag
 from modelsel.models.glm.fit import LinearFit
 from modelsel.models.glm.learner import GlmLearner
@@ -10,6 +12,7 @@ from modelsel.prep.steps import as_steps
 from modelsel.solvers.regression import check_model_size
 
 
+@remembers_call
 @checks_options("ms.lm", "family", "link", "firth", cure="It fits by least squares: use ms.glm.")
 def lm(
     formula: str,
@@ -17,6 +20,10 @@ def lm(
     *,
     event: Any = None,
     weights: Any = None,
+    weight_type: str | None = None,
+    cluster: Any = None,
+    robust: str | None = None,
+    subset: str | None = None,
     prepare: Any = (),
     seed: int = 0,
 ) -> LinearFit:
@@ -30,11 +37,11 @@ def lm(
     >>> ms.lm("MaxHR ~ Age", ms.datasets.heart()).coef.round(3).to_dict()
     {'(Intercept)': 203.863, 'Age': -0.997}
     """
-    return glm(
-        formula, data, family="gaussian", event=event, weights=weights, prepare=prepare, seed=seed
-    )
+    rows = RowOptions(weights, weight_type, cluster, robust, subset)._asdict()
+    return glm(formula, data, family="gaussian", event=event, prepare=prepare, seed=seed, **rows)
 
 
+@remembers_call
 @checks_options("ms.glm")
 def glm(
     formula: str,
@@ -44,6 +51,10 @@ def glm(
     link: str | None = None,
     event: Any = None,
     weights: Any = None,
+    weight_type: str | None = None,
+    cluster: Any = None,
+    robust: str | None = None,
+    subset: str | None = None,
     firth: bool = False,
     prepare: Any = (),
     seed: int = 0,
@@ -63,10 +74,19 @@ def glm(
     link : str, optional
         R's name for the link, such as "probit" or "log".
     event : optional
-        The class to model. By default True, 1, "yes", "case", "dead" or "positive", or else
-        the second level.
+        The class to model. It is needed unless the values tell it, as 0/1 and died/survived do.
     weights : str or array, optional
-        R's prior weights, or the name of the column that holds them.
+        A weight for each row, or the name of their column.
+    weight_type : {"frequency", "sampling", "precision"}, optional
+        What unequal weights mean: a count of identical rows, an inverse probability as in
+        `survey::svyglm`, or R's prior weight. The trials of shares need none.
+    cluster : str, array or False, optional
+        What ties rows together, such as a patient or a hospital. Every interval, test and fold
+        then allows for it. By default, a column named for people whose values often repeat.
+    robust : {"HC0", "HC1", "HC2", "HC3"}, optional
+        Errors that allow for any variance, as `sandwich::vcovHC`; with clusters, `vcovCL`.
+    subset : str, optional
+        The rows to use, as a condition such as ``"age >= 18 & sex == 'f'"``.
     firth : bool
         Use Firth's penalised likelihood, which keeps a logistic model finite under separation.
     prepare : list of steps
@@ -81,8 +101,8 @@ def glm(
     >>> fit.event, fit.nobs, round(fit.aic, 2)
     ('yes', 579, 589.94)
     """
-    options = {"family": family, "link": link, "event": event, "weights": weights}
-    study = Study.of(formula, data, steps=as_steps(prepare), **options)
+    rows, steps = RowOptions(weights, weight_type, cluster, robust, subset), as_steps(prepare)
+    study = Study.of(formula, data, rows, family=family, link=link, event=event, steps=steps)
     task, learner = study.task, GlmLearner(firth=flag("firth", firth))
     learner.check(task.outcome.family)
     if not study.steps.on_sample:  # or else a step may yet drop terms or rows

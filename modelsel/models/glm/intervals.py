@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from modelsel.arrays import Floats
-from modelsel.core.study import per_row
+from modelsel.core.row_options import per_row
 from modelsel.errors import ModelselError, choice, fraction
 from modelsel.inference.coefficients import Coefficients
 from modelsel.inference.sandwich import robust_root

@@ -13,8 +13,10 @@ from modelsel.core.fit import Fit
 from modelsel.core.model import Model
 from modelsel.core.predictor_summaries import reader
 from modelsel.core.procedure import Method
+from modelsel.core.row_options import RowOptions
 from modelsel.core.sample import Sample
 from modelsel.core.study import Study
+from modelsel.core.updating import remembers_call
 from modelsel.display import Header, Row, Table
 from modelsel.display.numbers import fixed
 from modelsel.errors import ModelselError, checks_options, choice, listing
@@ -35,6 +37,7 @@ _BLOCK_CELLS = 2**17  # few enough to stay in the processor's cache
 _FEWEST_BLOCK_ROWS = 512
 
 
+@remembers_call
 @checks_options("ms.chow_liu", "family", "link", cure="It always models classes: leave it out.")
 def chow_liu(
     formula: str,
@@ -43,6 +46,9 @@ def chow_liu(
     pseudocount: float = 0.5,
     event: Any = None,
     weights: Any = None,
+    weight_type: str | None = None,
+    cluster: Any = None,
+    subset: str | None = None,
     prepare: Any = (),
     seed: int = 0,
 ) -> "ChowLiuFit":
@@ -56,7 +62,7 @@ def chow_liu(
     ----------
     pseudocount : float
         Added to every count, so that no combination of levels is impossible.
-    formula, data, event, weights, prepare, seed
+    formula, data, event, weights, weight_type, cluster, subset, prepare, seed
         As for `glm`, except that a numeric outcome always stands for classes.
 
     Examples
@@ -68,7 +74,8 @@ def chow_liu(
     """
     if not (isinstance(pseudocount, Real) and 1e-100 <= float(pseudocount) < 1e100):
         raise ModelselError(f"pseudocount must be above 0, such as 0.5, not {pseudocount!r}.")
-    options = {"event": event, "weights": weights, "steps": as_steps(prepare)}
+    rows = RowOptions(weights, weight_type, cluster, None, subset)
+    options = {"event": event, "options": rows, "steps": as_steps(prepare)}
     study = study_for("ms.chow_liu", formula, data, classes=True, **options)
     learner = ChowLiuLearner(float(pseudocount), _numeric_levels(study))
     return ChowLiuFit.trained(study, learner, seed)

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from modelsel.core.row_options import RowOptions
+from modelsel.core.updating import remembers_call
 from modelsel.errors import ModelselError, checks_options, choice, hint
 from modelsel.models.learners.learned_fit import LearnedFit
 from modelsel.models.learners.requirements import study_for
@@ -66,6 +68,7 @@ PRESETS = {
 }
 
 
+@remembers_call
 @checks_options("ms.learn", "link", cure="Its models have no link: leave it out.")
 def learn(
     formula: str,
@@ -76,6 +79,9 @@ def learn(
     family: Any = None,
     event: Any = None,
     weights: Any = None,
+    weight_type: str | None = None,
+    cluster: Any = None,
+    subset: str | None = None,
     prepare: Any = (),
     seed: int = 0,
 ) -> LearnedFit:
@@ -94,7 +100,7 @@ def learn(
     family : str, optional
         Needed only to say whether a few whole numbers are classes ("multinomial") or amounts
         ("gaussian").
-    formula, data, event, weights, prepare, seed
+    formula, data, event, weights, weight_type, cluster, subset, prepare, seed
         As for `glm`.
 
     Examples
@@ -113,7 +119,8 @@ def learn(
         _check_estimator(learner)
         only_classes = is_classifier(learner)
         family = family or (None if only_classes else "gaussian")
-    shared = {"family": family, "event": event, "weights": weights, "steps": as_steps(prepare)}
+    rows = RowOptions(weights, weight_type, cluster, None, subset)
+    shared = {"family": family, "event": event, "options": rows, "steps": as_steps(prepare)}
     study = study_for("ms.learn", formula, data, classes=only_classes, **shared)
     chosen, classifies = study.task.outcome.family, study.task.kind.gives_risks
     if classifies != only_classes and not (preset and preset.regresses):

@@ -153,7 +153,7 @@ class SklearnLearner:
         self, sample: Sample, folds: int, seed: int
     ) -> Iterator[tuple[Sample, SklearnEstimate, Observations]]:
         """Inner folds until they hold enough rows. One that is too small to fit is passed over."""
-        labels, seen = sample.inner_folds(min(folds, len(sample.rows)), seed), 0
+        (sample, labels), seen = sample.inner_folds(folds, seed), 0
         for fold in np.unique(labels):
             try:
                 training, held = sample.split(labels == fold, seed)

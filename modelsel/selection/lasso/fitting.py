@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from modelsel.core.study import Study, per_row
+from modelsel.core.row_options import RowOptions
+from modelsel.core.study import Study
+from modelsel.core.updating import remembers_call
 from modelsel.errors import ModelselError, checks_options, choice, flag, fraction, whole_number
 from modelsel.outcomes.kind import Kind
 from modelsel.prep.steps import as_steps
@@ -20,6 +22,7 @@ from modelsel.solvers.lasso.design import lasso_family
 _GAMMAS = (0.0, 0.25, 0.5, 0.75, 1.0)
 
 
+@remembers_call
 @checks_options("ms.lasso")
 def lasso(
     formula: str,
@@ -29,6 +32,10 @@ def lasso(
     link: str | None = None,
     event: Any = None,
     weights: Any = None,
+    weight_type: str | None = None,
+    cluster: Any = None,
+    robust: str | None = None,
+    subset: str | None = None,
     l1_ratio: float = 1,
     folds: Any = 10,
     rule: str = "1se",
@@ -46,7 +53,7 @@ def lasso(
 
     Parameters
     ----------
-    formula, data, family, link, event, weights, prepare
+    formula, data, family, link, event, weights, weight_type, cluster, robust, subset, prepare
         As in `glm`. The family is gaussian, binomial, Poisson or multinomial, with its usual link.
     l1_ratio : float
         1 for the lasso, 0 for ridge, and between them the elastic net. glmnet calls it `alpha`.
@@ -89,10 +96,10 @@ def lasso(
         raise ModelselError("Ridge drops no term, so it has none to refit: leave out relax=True.")
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise ModelselError(f"n_jobs must be a number of threads, or -1 for all, not {n_jobs!r}.")
-    options = {"family": family, "link": link, "event": event, "weights": weights}
-    study = Study.of(formula, data, steps=as_steps(prepare), **options)
+    rows, steps = RowOptions(weights, weight_type, cluster, robust, subset), as_steps(prepare)
+    study = Study.of(formula, data, rows, family=family, link=link, event=event, steps=steps)
     is_tuned = penalties is None or len(penalties) > 1
-    study, n_folds = _with_folds(study, folds, is_tuned)
+    study, n_folds = _with_folds(study.for_search(), folds, is_tuned)
     learner = LassoLearner(
         l1_ratio=l1_ratio,
         folds=n_folds,
@@ -137,17 +144,17 @@ def _with_folds(study: Study, folds: Any, is_tuned: bool) -> tuple[Study, int]:
     """The study with any fold labels tied to its rows, and the number of folds."""
     rows = study.task.rows
     if not isinstance(folds, str) and np.ndim(folds) == 0:
-        if whole_number("folds", folds, least=2) > len(rows) and is_tuned:
+        if whole_number("folds", folds, least=2) > study.cohort.nobs and is_tuned:
             raise ModelselError(
-                f"Cannot make {folds} folds from {len(rows)} rows: give a smaller folds=."
+                f"Cannot make {folds} folds from {study.cohort.nobs} rows: give a smaller folds=."
             )
-        return study, int(folds)
+        return replace(study, task=study.grouped()) if is_tuned else study, int(folds)
     if isinstance(folds, str) and folds in study.formula.predictors:
         raise ModelselError(
             f"{folds!r} is both the folds and a predictor: subtract it in the formula, "
             f"as in y ~ . - {folds}."
         )
-    codes = pd.factorize(per_row("folds", folds, study.frame))[0]
+    codes = pd.factorize(study.per_row("folds", folds))[0]
     if (codes[rows] < 0).any():
         raise ModelselError("folds is missing for some rows: give every row a fold.")
     return replace(study, task=replace(study.task, folds=codes)), len(np.unique(codes[rows]))

@@ -179,10 +179,13 @@ class LassoLearner:
         if not self.is_tuned:
             (full,) = trace(problem, given, None)
             return full, None, ()
-        fold = self._folds(sample, seed)
+        dealt, fold = self._folds(sample, seed)
+        if dealt is not sample and not sample.steps:
+            problem = self._problem(dealt)
+        sample = dealt
         held = np.split(np.argsort(fold, kind="stable"), np.cumsum(np.bincount(fold))[:-1])
         measure, notes = _usable_measure(self.measure, sample.task.response.y[sample.rows], held)
-        by_row = len(fold) < 3 * len(held)
+        by_row = sample.task.response.take(sample.rows).size < 3 * len(held)
         shared = trace(problem, given, None if sample.steps else fold)
         full = next(shared)
 
@@ -206,14 +209,13 @@ class LassoLearner:
             notes += ("Some fits did not converge, so part of the path and curve is approximate.",)
         return full, CrossValidation.pooled(measure, len(held), parts), notes
 
-    def _folds(self, sample: Sample, seed: int) -> Ints:
+    def _folds(self, sample: Sample, seed: int) -> tuple[Sample, Ints]:
         if sample.task.folds is None:
-            distinct = np.count_nonzero(np.bincount(sample.rows))
-            return sample.inner_folds(min(self.folds, int(distinct)), seed)
+            return sample.inner_folds(self.folds, seed)
         labels, fold = np.unique(sample.task.folds[sample.rows], return_inverse=True)
         if len(labels) < 2:
             raise ModelselError("folds puts all training rows in one fold: give more labels.")
-        return fold
+        return sample, fold
 
 
 def _usable_measure(measure: str, y: Floats, held: Sequence[Ints]) -> tuple[str, tuple[str, ...]]:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from modelsel.core.fit import Fit
+from modelsel.core.row_options import RowOptions
 from modelsel.core.study import Study
 from modelsel.errors import ModelselError, listing
 from modelsel.models.glm.fit import LinearFit
@@ -10,12 +11,14 @@ from modelsel.models.glm.learner import GlmLearner
 from modelsel.prep.steps import as_steps
 
 
-def study_to_search(formula: Any, data: Any, **options: Any) -> Study:
+def study_to_search(
+    formula: Any, data: Any, rows: RowOptions, prepare: Any, **options: Any
+) -> Study:
     """The study of a formula and data, or of the fitted model that stands in for both."""
     if not isinstance(formula, Fit):
         if data is None and isinstance(formula, str):
             raise ModelselError("The formula needs its data: give a data frame after it.")
-        return Study.of(formula, data, steps=as_steps(options.pop("prepare")), **options)
+        return Study.of(formula, data, rows, steps=as_steps(prepare), **options).for_search()
     if not isinstance(formula, LinearFit) or not isinstance(formula.procedure.learner, GlmLearner):
         raise ModelselError(
             "Only a result of ms.lm or ms.glm can stand in for the formula and data: "
@@ -28,7 +31,7 @@ def study_to_search(formula: Any, data: Any, **options: Any) -> Study:
         )
     given = [
         f"{name}="
-        for name, value in {"data": data, **options}.items()
+        for name, value in {"data": data, **options, **rows._asdict(), "prepare": prepare}.items()
         if value is not None and not (isinstance(value, tuple) and not value)
     ]
     if given:
@@ -41,4 +44,4 @@ def study_to_search(formula: Any, data: Any, **options: Any) -> Study:
             "A search needs the training rows, which a saved model does not hold: "
             "give the formula and the data."
         )
-    return formula.study
+    return formula.study.for_search()

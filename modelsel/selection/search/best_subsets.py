@@ -1,14 +1,16 @@
 """`subsets`: the best models of each size, and the best among them."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from modelsel.arrays import Floats
 from modelsel.core.model import Model
+from modelsel.core.row_options import RowOptions
 from modelsel.core.sample import Sample
+from modelsel.core.updating import remembers_call
 from modelsel.display.progress import progress
 from modelsel.errors import ModelselError, checks_options, choice, whole_number
 from modelsel.models.glm.fit import LinearFit
@@ -89,7 +91,7 @@ class BestSubsets(Search):
 
         A fold that has no model of some rank offers its next smaller one. Runners-up get NaN.
         """
-        folds = sample.inner_folds(min(_FOLDS, len(np.unique(sample.rows))), seed)
+        sample, folds = sample.inner_folds(_FOLDS, seed)
         losses, total = np.zeros(len(ranks)), 0.0
         for fold in np.unique(folds):
             training, held = sample.split(folds == fold, seed)
@@ -111,6 +113,7 @@ class BestSubsets(Search):
         return np.where(np.diff(ranks, prepend=-1) > 0, losses / total, np.nan)
 
 
+@remembers_call
 @checks_options("ms.subsets")
 def subsets(
     formula: str | LinearFit,
@@ -125,6 +128,10 @@ def subsets(
     link: str | None = None,
     event: Any = None,
     weights: Any = None,
+    weight_type: str | None = None,
+    cluster: Any = None,
+    robust: str | None = None,
+    subset: str | None = None,
     prepare: Any = (),
     seed: int = 0,
 ) -> SearchFit:
@@ -146,7 +153,7 @@ def subsets(
         As for `step`.
     n_best : int
         How many models to retain for each number of coefficients.
-    family, link, event, weights, prepare, seed
+    family, link, event, weights, weight_type, cluster, robust, subset, prepare, seed
         As for `glm`. `seed` also draws the folds.
 
     Examples
@@ -159,9 +166,9 @@ def subsets(
     method = choice("method", method, _NAMES)
     if whole_number("n_best", n_best, least=1) > MOST_BEST:
         raise ModelselError(f"n_best={n_best} is past the limit of {MOST_BEST:,}: ask for fewer.")
-    study = study_to_search(
-        formula, data, family=family, link=link, event=event, weights=weights, prepare=prepare
-    )
+    rows = RowOptions(weights, weight_type, cluster, robust, subset)
+    study = study_to_search(formula, data, rows, prepare, family=family, link=link, event=event)
     criterion = checked_criterion(criterion, [*CRITERIA, "cv"], study.task.outcome.family)
+    study = replace(study, task=study.grouped()) if criterion == "cv" else study
     learner = BestSubsets(criterion, *checked_limits(study, keep, max_terms), method, int(n_best))
     return SearchFit.trained(study, learner, seed)

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from modelsel.core.model import Model
+from modelsel.core.row_options import RowOptions
 from modelsel.core.sample import Sample
+from modelsel.core.updating import remembers_call
 from modelsel.display.progress import progress
 from modelsel.errors import checks_options, choice
 from modelsel.models.glm.fit import LinearFit
@@ -38,6 +40,7 @@ class Stepwise(Search):
         return _NAMES[self.direction]
 
 
+@remembers_call
 @checks_options("ms.step")
 def step(
     formula: str | LinearFit,
@@ -51,6 +54,10 @@ def step(
     link: str | None = None,
     event: Any = None,
     weights: Any = None,
+    weight_type: str | None = None,
+    cluster: Any = None,
+    robust: str | None = None,
+    subset: str | None = None,
     prepare: Any = (),
     seed: int = 0,
 ) -> SearchFit:
@@ -73,7 +80,7 @@ def step(
     max_terms : int, optional
         The most terms in the chosen model, kept ones included. Without it, terms stop entering
         before the model has more coefficients than half the rows or separates the classes.
-    family, link, event, weights, prepare, seed
+    family, link, event, weights, weight_type, cluster, robust, subset, prepare, seed
         As for `glm`.
 
     Examples
@@ -83,9 +90,8 @@ def step(
     ['Age', 'Direct_Bilirubin', 'Alamine_Aminotransferase']
     """
     direction = choice("direction", direction, _NAMES)
-    study = study_to_search(
-        formula, data, family=family, link=link, event=event, weights=weights, prepare=prepare
-    )
+    rows = RowOptions(weights, weight_type, cluster, robust, subset)
+    study = study_to_search(formula, data, rows, prepare, family=family, link=link, event=event)
     criterion = checked_criterion(criterion, CRITERIA, study.task.outcome.family)
     learner = Stepwise(criterion, *checked_limits(study, keep, max_terms), direction)
     return SearchFit.trained(study, learner, seed)
