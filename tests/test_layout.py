@@ -7,7 +7,7 @@ import modelsel as ms
 
 PACKAGE = Path(ms.__file__).parent
 ABOUT_THE_FAMILY = re.compile(
-    r"\.(is_(multinomial|binomial|count|linear|quasi|canonical)|has_dispersion|estimates_theta"
+    r"\.(is_(multinomial|binomial|count|linear|quasi|canonical)\b|has_dispersion|estimates_theta"
     r"|can_diverge|n_classes\b(?<=family\.n_classes))|family\.(name|link|theta) (==|!=|in|is) "
 )
 

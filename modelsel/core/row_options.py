@@ -67,7 +67,7 @@ def checked_weight_type(options: RowOptions, prior: Floats) -> str:
     if options.weight_type is None:
         return "precision"
     name = choice("weight_type", options.weight_type, WEIGHT_TYPES)
-    if options.weights is None:
+    if options.weights is None and name != "precision":
         raise ModelselError("weight_type= describes weights=: give those, or leave it out.")
     if name == "frequency" and len(wrong := prior[prior % 1 > 0]):
         raise ModelselError(

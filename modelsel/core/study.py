@@ -64,6 +64,11 @@ class Cohort:
     n_outside: int = 0
 
     @property
+    def has_design_effects(self) -> bool:
+        """Whether the likelihood misjudges how much the rows know."""
+        return self.cluster is not None or self.weight_type == "sampling"
+
+    @property
     def n_weightless(self) -> int:
         return self.n_rows - self.nobs - self.n_incomplete
 
@@ -172,8 +177,7 @@ class Study:
         if name == "cluster" and study.task.clusters is None:
             raise ModelselError('Name the clusters with cluster=, such as cluster="hospital".')
         name = name.upper() if name and name != "cluster" else None
-        task, cohort = replace(study.task, robust=name), replace(study.cohort, robust=name)
-        return replace(study, task=task, cohort=cohort)
+        return replace(study, cohort=replace(study.cohort, robust=name))
 
     def _with(self, found: Grouping) -> "Study":
         if found.groups is None and self.task.groups is None:

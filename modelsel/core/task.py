@@ -30,7 +30,6 @@ class Task:
     groups: Ints | None = None
     folds: Ints | None = None  # the user's own, for a learner that tunes itself
     clusters: Ints | None = None
-    robust: str | None = None
 
     def usable_columns(self) -> Columns:
         """The usable rows of `columns`, which are copied only if some rows are not usable."""
@@ -48,7 +47,6 @@ class Task:
 
     @property
     def has_design_effects(self) -> bool:
-        """Whether the likelihood misjudges how much the rows know."""
         return self.clusters is not None or self.response.weight_type == "sampling"
 
     def pieces(self, rows: Ints, counts: Floats | Ints) -> "Task":

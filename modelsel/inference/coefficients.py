@@ -16,7 +16,8 @@ class Coefficients:
 
     `keys` are the columns that name them in a tidy frame. Their covariance is `dispersion` times
     ``unit_root @ unit_root.T``; penalised estimates have none. Tests are t and F on `df` degrees
-    of freedom, which are infinite where the dispersion is known.
+    of freedom, which are infinite where the dispersion is known. Where each coefficient has its
+    own, in `dfs`, a combination of them gets the least.
     """
 
     keys: dict[str, list[Any]]
@@ -26,6 +27,7 @@ class Coefficients:
     unit_root: Floats | None = None
     dispersion: float = 1.0
     df: float = np.inf
+    dfs: Floats | None = None
 
     @cached_property
     def root(self) -> Floats:
@@ -33,9 +35,16 @@ class Coefficients:
         assert self.unit_root is not None
         return self.unit_root * np.sqrt(self.dispersion)
 
-    def with_root(self, root: Floats) -> "Coefficients":
+    def with_root(self, root: Floats, dfs: Floats) -> "Coefficients":
         """The same estimates under another covariance, such as a robust one."""
-        return replace(self, unit_root=root, dispersion=1.0)
+        scale = np.sqrt(self.dispersion) or np.nan
+        return replace(
+            self, unit_root=root / scale, df=np.fmin.reduce(dfs, initial=np.inf), dfs=dfs
+        )
+
+    def df_of(self, positions: Any) -> float:
+        """For a test or an interval that involves these coefficients."""
+        return self.df if self.dfs is None else float(np.min(self.dfs[positions], initial=np.inf))
 
     @property
     def diverge(self) -> bool:

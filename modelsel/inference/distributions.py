@@ -1,22 +1,22 @@
 """The reference distributions: t and F on `df`, or z and χ² where that is infinite."""
 
+from typing import Any
+
 import numpy as np
 from scipy import special
 
 from modelsel.arrays import Floats
 
 
-def critical_value(level: float, df: float) -> float:
+def critical_value(level: float, df: Any) -> Any:
     """How many standard errors an interval reaches each way."""
     tail = (1 + level) / 2
-    if np.isinf(df):
-        return float(special.ndtri(tail))
-    return float(special.stdtrit(df, tail)) if df > 0 else np.nan
+    return np.where(np.isinf(df), special.ndtri(tail), special.stdtrit(df, tail))[()]
 
 
-def two_sided(statistic: Floats, df: float) -> Floats:
+def two_sided(statistic: Floats, df: Any) -> Floats:
     size = -np.abs(statistic)
-    return 2 * (special.ndtr(size) if np.isinf(df) else special.stdtr(max(df, 1), size))
+    return 2 * np.where(np.isinf(df), special.ndtr(size), special.stdtr(df, size))
 
 
 def deviance_test(rise: float, rank: int, scale: float, df: float) -> tuple[float, float]:

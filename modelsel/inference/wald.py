@@ -26,7 +26,8 @@ class Inference(NamedTuple):
 
 
 def wald(coefficients: Coefficients, level: float = 0.95) -> Inference:
-    estimate, root, df = coefficients.values, coefficients.root, coefficients.df
+    estimate, root = coefficients.values, coefficients.root
+    df = coefficients.df if coefficients.dfs is None else coefficients.dfs
     std_error = np.where(np.isfinite(estimate), np.sqrt(np.einsum("ij,ij->i", root, root)), np.nan)
     with np.errstate(divide="ignore", invalid="ignore"):
         statistic = estimate / std_error
@@ -37,7 +38,7 @@ def wald(coefficients: Coefficients, level: float = 0.95) -> Inference:
 def wald_sum(coefficients: Coefficients, positions: list[int], level: float) -> Floats:
     """The sum of some coefficients, and its limits."""
     error = float(np.linalg.norm(coefficients.root[positions].sum(axis=0)))
-    reach = critical_value(level, coefficients.df) * error
+    reach = critical_value(level, coefficients.df_of(positions)) * error
     return coefficients.values[positions].sum() + _SIDES[:, 0] * reach
 
 
@@ -46,7 +47,7 @@ def wald_test(coefficients: Coefficients, positions: Ints) -> float:
     at = positions[~coefficients.aliased[positions]]
     values = coefficients.values[at]
     rise = wald_statistic(values, coefficients.root[at]) if np.isfinite(values).all() else np.nan
-    return deviance_test(rise, len(at), 1.0, coefficients.df)[1]
+    return deviance_test(rise, len(at), 1.0, coefficients.df_of(at))[1]
 
 
 def wald_statistic(coef: Floats, root: Floats) -> float:

@@ -13,6 +13,7 @@ from modelsel.formula.factors import as_factor, gaps
 from modelsel.inference.wald import predict_at, risks_at
 from modelsel.interpretation.heading import outcome_name
 from modelsel.interpretation.rows import Wording, amount
+from modelsel.solvers.observations import Response
 
 _GRID, _BINS, _MOST_NAMED = 200, 10, 5
 
@@ -35,14 +36,14 @@ def plot_effect(
     wording, name = Wording.of(fit, labels), _predictor(fit, term)
     columns = {each: _column(fit, each) for each in fit.model.pipeline.inputs}
     x, by = columns[name], _modifier(fit, name, columns, MOST_CURVES)
-    typical = {each: _typical(column) for each, column in columns.items()}
+    typical = {each: _typical(column, task.observed.counts) for each, column in columns.items()}
     if isinstance(x, Factor):
         grid, along, ticks = list(x.values), np.arange(len(x.levels), dtype=float), x.levels
         position = np.where(x.codes < 0, np.nan, x.codes)
     else:
         along, ticks, position = np.linspace(np.nanmin(x), np.nanmax(x), _GRID), (), x
         grid = along.tolist()
-    y, weights = _comparable_outcome(fit, typical), task.observed.weights
+    y = _comparable_outcome(fit, typical)
     curves = []
     for label, setting, rows in _groups(by, columns, ~np.isnan(position) & observed):
         new = pd.DataFrame(typical | setting | {name: grid})
@@ -50,7 +51,7 @@ def plot_effect(
             seen = y == code if fit.kind.compared else y
             points = position[rows], seen[rows]
             if fit.outcome.classes:
-                points = _shares(*points, weights[rows], is_factor=bool(ticks))
+                points = _shares(*points, task.observed.take(rows), is_factor=bool(ticks))
             text = str(fit.outcome.classes[code]) if fit.kind.compared else label
             curves.append(Curve(text, along, estimate, low, high, *points))
     held = {wording.column(each): at for each, at in typical.items() if each not in (name, by)}
@@ -93,10 +94,11 @@ def _column(fit: Fit, name: str) -> Column:
     return Factor.of(codes, [value for value, n in zip(factor.values, occurs, strict=True) if n])
 
 
-def _typical(column: Column) -> Any:
+def _typical(column: Column, counts: Floats) -> Any:
+    known = ~gaps(column)
     if isinstance(column, Factor):
-        return column.values[column.counts().argmax()]
-    return float(np.quantile(column[~gaps(column)], 0.5, method="lower"))
+        return column.values[np.bincount(column.codes[known], counts[known]).argmax()]
+    return float(np.quantile(column[known], 0.5, weights=counts[known], method="inverted_cdf"))
 
 
 def _modifier(fit: Fit, name: str, columns: dict[str, Column], most: int) -> str | None:
@@ -148,13 +150,13 @@ def _comparable_outcome(fit: Fit, typical: dict[str, Any]) -> Floats:
     return fit.outcome.family.moved(y, np.asarray(usual) - own)
 
 
-def _shares(x: Floats, y: Floats, weights: Floats, *, is_factor: bool) -> tuple[Floats, Floats]:
+def _shares(x: Floats, y: Floats, seen: Response, *, is_factor: bool) -> tuple[Floats, Floats]:
     """The observed share of events at each level, or in each tenth of a number's values."""
     if not len(x):
         return x, y
-    edges = np.unique(x) if is_factor else np.quantile(x, np.linspace(0, 1, _BINS + 1)[1:-1])
+    edges = np.unique(x) if is_factor else seen.quantiles(x, np.linspace(0, 1, _BINS + 1)[1:-1])
     bins = np.searchsorted(edges, x)
-    total, places, events = (np.bincount(bins, weights * each) for each in (1, x, y))
+    total, places, events = (np.bincount(bins, seen.weights * each) for each in (1, x, y))
     filled = total > 0
     return places[filled] / total[filled], events[filled] / total[filled]
 

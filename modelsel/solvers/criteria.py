@@ -88,3 +88,10 @@ def pearson_dispersion(family: Family, data: Observations, mu: Floats, rank: int
         return np.nan
     variance = np.maximum(family.statsmodels.variance(mu), 1e-300)
     return float(data.weights @ ((data.y - mu) ** 2 / variance)) / (n - rank)
+
+
+def dispersion(family: Family, data: Observations, eta: Floats, rank: int) -> float:
+    """1 where the family fixes it, and otherwise Pearson's estimate."""
+    return (
+        pearson_dispersion(family, data, family.mean(eta), rank) if family.has_dispersion else 1.0
+    )

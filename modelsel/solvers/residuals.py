@@ -20,6 +20,7 @@ class Influence(NamedTuple):
     std_pearson: Floats
     std_deviance: Floats
     cooks_distance: Floats
+    studentized: Floats
 
 
 def residuals(family: Family, seen: Response, mu: Floats, kind: str | None) -> Floats:
@@ -37,10 +38,13 @@ def residuals(family: Family, seen: Response, mu: Floats, kind: str | None) -> F
         return (seen.y - mu) * (family.statsmodels.link.deriv(mu) if kind == "working" else 1)
 
 
-def leverage(solution: Solution, data: Observations) -> Floats:
+def row_information(solution: Solution, data: Observations) -> Floats:
     eta = solution.predictor(data.x, data.offset)
-    mu, weights = solution.family.mean(eta), data.response.unit_weights
-    information = solution.family.working(data.y, eta, mu, weights)[1]
+    return solution.family.working(data.y, eta, solution.family.mean(eta), data.weights)[1]
+
+
+def leverage(solution: Solution, data: Observations) -> Floats:
+    information = row_information(solution, data) / data.response.counts
     return information * np.square(solution.whiten(data.x)[0]).sum(axis=1)
 
 
@@ -55,4 +59,9 @@ def influence(solution: Solution, data: Observations, dispersion: float) -> Infl
         standardised = pearson / spread
         cooks = standardised**2 * hat / (room * solution.rank)
         residual = data.y - mu if family.is_linear else pearson
-        return Influence(eta, residual, hat, standardised, deviance / spread, cooks)
+        # As in rstudent, the scale comes from the deviance without the row.
+        spare = data.response.size - solution.rank - 1
+        without = (solution.deviance - deviance**2 / room) / (spare if spare > 0 else np.nan)
+        scale = 1.0 if family.name in ("binomial", "poisson") else without
+        left_out = np.sign(deviance) * np.sqrt((deviance**2 + hat * pearson**2 / room) / scale)
+        return Influence(eta, residual, hat, standardised, deviance / spread, cooks, left_out)

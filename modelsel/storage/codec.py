@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from modelsel.notes import Note
-from modelsel.storage.schema import ADVICE, Record
+from modelsel.storage.schema import ADVICE, LATER_SUMMARIES, Record
 
 _DTYPES = {"f": "float64", "i": "int64", "u": "int64", "b": "bool"}
 
@@ -59,7 +59,8 @@ class Codec:
         fields = {key: getattr(value, name) for key, name in attributes(record.fields).items()}
         if record.summaries:
             keys = {name: key for key, name in _summary_names(record).items()}
-            fields["summaries"] = {keys[n]: x for n, x in value.summaries.items() if n in keys}
+            listed = ((keys[name], x) for name, x in value.summaries.items() if name in keys)
+            fields["summaries"] = {k: x for k, x in listed if k not in LATER_SUMMARIES or x}
         node = {"type": record.tag} | {key: self.encode(field) for key, field in fields.items()}
         for field, version, default in record.added:
             ((key, name),) = attributes(field).items()

@@ -34,7 +34,7 @@ _OF_GLM = """
     goodness=statistics.goodness level_counts pearson_dispersion=statistics.pearson_dispersion
     quartile_ranges real_deviance=statistics.real_deviance real_root=statistics.real_root
     theta_std_error=statistics.theta_std_error time_columns
-    usual_inference=statistics.usual_inference whole_terms
+    usual_inference=statistics.usual_inference whole_terms robust=statistics.robust
 """
 _OF_LASSO = "level_counts quartile_ranges separated time_columns"
 
@@ -43,6 +43,9 @@ ADVICE = (
     ". Give max_terms= to go further, or use ms.lasso.",
     ". Any p-values and intervals ignore this, so they are too optimistic; ms.validate does not.",
 )
+
+# These summaries are records of a later version, and are left out where a fit has none.
+LATER_SUMMARIES = ("robust",)
 
 RECORDS = (
     # What every fit holds.
@@ -97,6 +100,7 @@ RECORDS = (
     Record("Inference", "inference.wald.Inference",
            "estimate std_error statistic p_value conf_low conf_high"),
     Record("WholeTerms", "models.glm.term_tests.WholeTerms", "p_values test"),
+    Record("Robust", "inference.sandwich.Robust", "name root dfs effective_rank", version=2),
     # Searches.
     Record("SearchFit", "selection.search.fit.SearchFit", _FIT, summaries=_OF_GLM),
     Record("Stepwise", "selection.search.stepwise.Stepwise", "criterion keep max_terms direction"),
@@ -104,7 +108,8 @@ RECORDS = (
            "criterion keep max_terms method n_best"),
     Record("SearchEstimate", "selection.search.problem.SearchEstimate", "solution path"),
     Record("SearchPath", "selection.search.problem.SearchPath",
-           "candidates terms df figures chosen cautions=notes"),
+           "candidates terms df figures chosen cautions=notes",
+           (Added("design_effects", 2, None), Added("n_clusters", 2, 0))),
     # The lasso.
     Record("LassoFit", "selection.lasso.fit.LassoFit", _FIT, summaries=_OF_LASSO),
     Record("LassoLearner", "selection.lasso.learner.LassoLearner",

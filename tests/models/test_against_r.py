@@ -23,7 +23,7 @@ def floats(values):
 def fit_case(number):
     r = R["models"][number]
     options = {name: r[name] for name in ("family", "link", "weights")}
-    options["weight_type"] = r["weights"] and "precision"
+    options |= {"weight_type": "precision", "cluster": False}  # R ignores repeated subjects
     return ms.glm(r["formula"], dataset(r["data"]), **options)
 
 
@@ -73,7 +73,10 @@ def test_robust_errors_equal_sandwich(case):
         assert_allclose(fit.tidy(robust=kind)["std_error"], expected, 1e-6, err_msg=kind)
     clusters = pd.Series(np.arange(1, fit.nobs + 1) % 7, index=fit.fitted.index)
     clusters = clusters.reindex(dataset(r["data"]).index)
-    assert_allclose(fit.tidy(cluster=clusters)["std_error"], r["clustered"], 1e-6)
+    as_vcov_cl = "HC1" if fit.family.is_linear else "HC0"
+    assert_allclose(
+        fit.tidy(cluster=clusters, robust=as_vcov_cl)["std_error"], r["clustered"], 1e-6
+    )
 
 
 @cases()
@@ -137,7 +140,7 @@ def test_multinomial_equals_nnet(r):
         r["formula"],
         dataset(r["data"]),
         weights=r["weights"],
-        weight_type=r["weights"] and "precision",
+        weight_type="precision",
     )
     assert fit.coef.columns.tolist() == r["classes"]
     assert_allclose(fit.coef.T, r["coef"], atol=1e-6)

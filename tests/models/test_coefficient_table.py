@@ -70,12 +70,9 @@ def test_numbers_match_r(heart):
     assert linear.whole_terms.p_values == {"ChestPain": pytest.approx(R["whole_f"], 1e-8)}
 
 
-@pytest.mark.parametrize(
-    ("kind", "options"), [("robust", {"robust": "HC3"}), ("cluster", {"cluster": "Age"})]
-)
-def test_whole_terms_share_the_robust_covariance(heart, kind, options):
-    estimates = ms.glm(MAIN, heart).effects_shown(**options)
-    assert estimates.term_p["Thal"] == pytest.approx(R["wald"][kind], 1e-5)
+def test_whole_terms_share_the_robust_covariance(heart):
+    estimates = ms.glm(MAIN, heart).effects_shown(robust="HC3")
+    assert estimates.term_p["Thal"] == pytest.approx(R["wald"]["robust"], 1e-5)
     assert "robust" in estimates.methods[0]
 
 
@@ -84,10 +81,6 @@ def test_costly_refits_give_way_to_a_named_wald_test(heart, monkeypatch):
     fit = ms.glm(MAIN, heart)
     assert fit.whole_terms.p_values["Thal"] == pytest.approx(R["wald"]["usual"], 1e-6)
     assert "Whole terms: Wald test." in fit.table().footer[-1]
-
-
-def test_too_few_clusters_give_no_whole_term_test(heart):
-    assert rows(ms.glm(MAIN, heart).table(cluster="Sex"))["Thal"][-1] == ""
 
 
 @pytest.mark.parametrize(

@@ -73,7 +73,7 @@ def test_a_search_sees_no_more_evidence_in_copies():
 
 def test_held_out_rows_are_real_and_weighted_like_the_training_rows():
     sample = ms.glm("y ~ .", rare(1000), prepare=balance("smote")).sample
-    held_out = sample.inner_folds(4, 0) == 0
+    held_out = sample.inner_folds(4, 0)[1] == 0
     held = sample.split(held_out, 0)[1]
     assert_allclose(held.x, rare(1000)[["x", "noise"]][held_out])
     assert np.average(held.y, weights=held.weights) == pytest.approx(0.5, abs=0.02)

@@ -68,8 +68,7 @@ store(list(
   whole_terms = drop1(main, test = "LRT")[-(1:2), "Pr(>Chi)"],
   whole_f = drop1(fits$linear, test = "F")["ChestPain", "Pr(>F)"],
   wald = list(
-    usual = wald(vcov(main)), robust = wald(sandwich::vcovHC(main, "HC3")),
-    cluster = wald(sandwich::vcovCL(main, used$Age))
+    usual = wald(vcov(main)), robust = wald(sandwich::vcovHC(main, "HC3"))
   ),
   among_men = ratios(among_men, "Age", 10),
   doubling = ratios(among_men, "log2(Chol)"),

@@ -20,7 +20,8 @@ def flat(coef, size):
 def test_matches_converged_glmnet(name):
     r = CASES[name]
     data = dataset(r["data"]).iloc[: r["rows"]]
-    fit = ms.lasso(r["formula"], data, folds=np.arange(len(data)) % r["folds"], **r["options"])
+    options = {"weight_type": "precision", **dict(r["options"])}
+    fit = ms.lasso(r["formula"], data, folds=np.arange(len(data)) % r["folds"], **options)
     cv = fit.cv.query("gamma == 0.25") if "gamma" in fit.cv else fit.cv
     assert len(cv) == r["length"]
     assert cv.penalty.iloc[0] == pytest.approx(r["top"], rel=1e-6)

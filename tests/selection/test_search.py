@@ -134,7 +134,7 @@ def test_adjusted_r_squared_is_maximised():
 def test_cross_validation_searches_again_in_each_fold(method):
     data = noise(50, 4).eval("y = y + x1")
     fit = ms.subsets("y ~ .", data, method=method, criterion="cv", n_best=2, seed=3)
-    folds, errors = fit.sample.inner_folds(10, 3), np.zeros(5)
+    folds, errors = fit.sample.inner_folds(10, 3)[1], np.zeros(5)
     for fold in range(10):
         training, held = data[folds != fold], data[folds == fold]
         for size, terms in enumerate(ms.subsets("y ~ .", training, method=method).path["terms"]):

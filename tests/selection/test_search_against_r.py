@@ -20,7 +20,7 @@ def test_step_takes_the_steps_that_r_takes(name):
             case["formula"],
             data,
             **{key: case[key] for key in ("family", "weights", "keep")},
-            weight_type=case["weights"] and "precision",
+            weight_type="precision",
             **{key: expected[key] for key in ("direction", "criterion")},
         )
         assert unordered(fit.terms) == unordered(expected["terms"]), expected

@@ -22,7 +22,10 @@ def test_a_loaded_model_predicts_and_prints_the_same(kind, tmp_path):
     fit, data = fit_of(kind), data_of(kind)
     loaded = ms.load(ms.save(fit, tmp_path / "model.json"))
     assert_allclose(loaded.predict(data), fit.predict(data), 1e-13)
-    assert repr(loaded) == repr(fit) and loaded.summaries.keys() == fit.summaries.keys()
+    assert repr(loaded) == repr(fit) and loaded.summaries.keys() <= fit.summaries.keys()
+    assert all(
+        fit.summaries[name] is None for name in fit.summaries.keys() - loaded.summaries.keys()
+    )
     assert [Note.of(note).fact for note in loaded.notes] == [Note.of(n).fact for n in fit.notes]
     pd.testing.assert_frame_equal(loaded.tidy(), fit.tidy())
     theirs, ours = (ms.validate(each, data=data).tidy()["estimate"] for each in (loaded, fit))

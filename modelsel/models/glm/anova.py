@@ -4,7 +4,9 @@ from itertools import pairwise, starmap
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import null_space
 
+from modelsel.arrays import Floats
 from modelsel.core.fit import require_fit
 from modelsel.display import Header, Row, Table, numbers
 from modelsel.display.result import Tabulated
@@ -12,14 +14,15 @@ from modelsel.errors import ModelselError, listing
 from modelsel.inference.distributions import deviance_test
 from modelsel.models.glm.fit import LinearFit
 from modelsel.models.glm.term_tests import droppable_terms, term_tests
-from modelsel.solvers.likelihoods import loglik_of_deviance
+from modelsel.solvers.likelihoods import likelihood, loglik_of_deviance
 from modelsel.solvers.regression import pose
 
 
 def anova(fit: LinearFit, *larger: LinearFit) -> Tabulated:
     """Test each term by leaving it out (R's `drop1`), or test nested models (R's `anova`).
 
-    The test is F where the dispersion is estimated, and otherwise the likelihood ratio. `tidy()`
+    The test is F where the dispersion is estimated, and otherwise the likelihood ratio. With
+    clusters or sampling weights it is Rao and Scott's, and with `robust=` alone Wald's. `tidy()`
     has `term` (or `model`), `df`, `deviance`, `aic`, `statistic` and `p_value`.
 
     Parameters
@@ -43,7 +46,8 @@ def anova(fit: LinearFit, *larger: LinearFit) -> Tabulated:
     if any(each.sample.layout.labels != each.model.terms for each in fits):
         notes.append("These tests ignore the search that chose the terms, so they overstate.")
     what = "Nested models" if larger else "Leaving out each term"
-    test = "LR chi-sq" if np.isinf(fit.statistics.df) else "F"
+    name = fits[-1].statistics.test_name
+    test = "LR chi-sq" if name == "likelihood-ratio" else name
     columns = ["model" if larger else "term", "df", "deviance", "aic", "statistic", "p_value"]
     first = Header(columns[0].capitalize(), "left")
     headers = (first, *map(Header, ("df", "Deviance", "AIC", test, "p-value")))
@@ -65,7 +69,8 @@ def _each_term(fit: LinearFit) -> tuple[list[tuple], list[str]]:
     rows, tests = [], term_tests(found, terms)
     for label, (df, deviance, statistic, p_value) in tests.items():
         aic = fit.aic + 2 * (loglik(fit.deviance) - loglik(deviance) - df)
-        rows.append((label, df, deviance, np.nan if found.is_firth else aic, statistic, p_value))
+        has_aic = not (found.is_firth or fit.cohort.has_design_effects)
+        rows.append((label, df, deviance, aic if has_aic else np.nan, statistic, p_value))
     notes = [
         f"With every term, the deviance is {numbers.number(fit.deviance, 5)} "
         f"and the AIC {numbers.fixed(fit.aic, 2)}."
@@ -84,8 +89,20 @@ def _nested(fits: list[LinearFit]) -> tuple[list[tuple], list[str]]:
         df = large.statistics.solution.rank - small.statistics.solution.rank
         rise = large.statistics.rise_to(small.statistics)
         test = deviance_test(max(rise, 0.0), df, largest.dispersion, largest.statistics.df)
+        if large.statistics.robust:
+            test = large.statistics.robust_test(max(rise, 0.0), _restrictions(small, large))
         rows.append((large.formula, df, large.deviance, large.aic, *test))
     return rows, ["Each model is tested against the one above it."]
+
+
+def _restrictions(small: LinearFit, large: LinearFit) -> Floats:
+    """The combinations of the larger model's coefficients that the smaller one holds at 0."""
+    if not np.array_equal(small.statistics.data.offset, large.statistics.data.offset):
+        raise ModelselError("Robust tests need the same offset in both models: give both one.")
+    inner, outer = (likelihood(each.family, each.statistics.data).z for each in (small, large))
+    kept = ~large.statistics.solution.aliased[: outer.shape[1]]
+    free = null_space(np.linalg.lstsq(outer[:, kept], inner)[0].T, rcond=1e-10).T
+    return np.kron(np.eye(large.model.slots.equations), free @ np.eye(len(kept))[kept])
 
 
 def _require_nested(small: LinearFit, large: LinearFit) -> None:
@@ -93,6 +110,12 @@ def _require_nested(small: LinearFit, large: LinearFit) -> None:
         raise ModelselError("Firth's penalty differs between models: test terms with anova(fit).")
     if small.outcome.family != large.outcome.family:
         raise ModelselError("The models differ in family or link: set them beside with ms.compare.")
+    ours, theirs = small.cohort, large.cohort
+    same_errors = (ours.robust, ours.weight_type) == (theirs.robust, theirs.weight_type)
+    if not (same_errors and (ours.cluster, ours.n_clusters) == (theirs.cluster, theirs.n_clusters)):
+        raise ModelselError(
+            "The models differ in cluster=, robust= or weight_type=: give both the same."
+        )
     inner, outer = small.own_sample.data, large.own_sample.data
     same_rows = np.array_equal(small.sample.rows, large.sample.rows)
     if not (same_rows and inner.response.matches(outer.response)):

@@ -1,14 +1,16 @@
 """The result of `lm`, `glm` and the searches among them."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from modelsel.core.fit import Fit, remembered
-from modelsel.core.procedure import Method
+from modelsel.core.procedure import Learner, Method
+from modelsel.core.study import Study
 from modelsel.display import Table, Text
 from modelsel.errors import checks_options, choice, flag, fraction
 from modelsel.inference.coefficients import Coefficients
@@ -20,20 +22,36 @@ from modelsel.interpretation.rows import Per, Wording
 from modelsel.interpretation.sentences import explain
 from modelsel.interpretation.table import Effects, tabulate
 from modelsel.models.glm.diagnostics_plot import plot_diagnostics
-from modelsel.models.glm.intervals import infer
+from modelsel.models.glm.intervals import infer, interval_notes
 from modelsel.models.glm.notes import glm_notes
 from modelsel.models.glm.statistics import Statistics
 from modelsel.models.glm.summary import summary
-from modelsel.models.glm.term_tests import WholeTerms, wald_tests, whole_terms
+from modelsel.models.glm.term_tests import WholeTerms, whole_terms
 from modelsel.models.glm.to_statsmodels import to_statsmodels
 from modelsel.solvers.families import Family
-from modelsel.solvers.residuals import residuals
+from modelsel.solvers.residuals import influence, residuals
 
 
 class LinearFit(Fit):
     """A linear or generalised linear model, with R's numbers."""
 
     _wanted = "a result of ms.lm, ms.glm, ms.step or ms.subsets"
+
+    @classmethod
+    def trained(cls, study: Study, learner: Learner, seed: int) -> Self:
+        fit = super().trained(study, learner, seed)
+        fit.statistics.check_errors()
+        return fit
+
+    def _under(self, robust: Any, cluster: Any) -> Self:
+        """The same model with other errors, where a table or plot asks for them."""
+        if robust is None and cluster is None:
+            return self
+        study = self.require_study("Changing robust= or cluster=").with_errors(robust, cluster)
+        cohort = replace(study.cohort, labels=self.cohort.labels)
+        fit = replace(self, cohort=cohort, study=study, summaries={})
+        fit.statistics.check_errors()
+        return fit
 
     @property
     def statistics(self) -> Statistics:
@@ -62,13 +80,19 @@ class LinearFit(Fit):
 
         A multinomial model has a column for each class but the first.
         """
-        alone, names = (
-            self.model.coefficients(),
-            pd.Index(self.model.coefficient_names, name="term"),
-        )
+        alone = self.model.coefficients()
+        names = pd.Index(self.model.coefficient_names, name="term")
         if self.kind.compared:
             return self._labelled(alone.slots.by_equation(alone.values).T, names)
         return pd.Series(alone.values, index=names, name="estimate")
+
+    @property
+    def vcov(self) -> pd.DataFrame:
+        """The covariance behind `std_error`: robust or clustered, if the fit is."""
+        found = self.coefficients()
+        root = np.where(np.isfinite(found.values)[:, None], found.root, np.nan)
+        names = pd.DataFrame(found.keys).set_index(list(found.keys)).index
+        return pd.DataFrame(root @ root.T, names, names)
 
     @property
     def deviance(self) -> float:
@@ -98,7 +122,7 @@ class LinearFit(Fit):
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return (*super().notes, *glm_notes(self.statistics))
+        return (*super().notes, *glm_notes(self.statistics), *interval_notes(self.statistics))
 
     @property
     def fitted(self) -> pd.Series | pd.DataFrame:
@@ -113,6 +137,21 @@ class LinearFit(Fit):
         seen, said, rows = self.predicted_rows(None)
         values = residuals(self.family, seen, said.main, type)
         return self._labelled(values, self.require_study().frame.index[rows])
+
+    def influence(self) -> pd.DataFrame:
+        """For each row, R's `fitted`, `residuals`, `hatvalues`, `rstudent` and `cooks.distance`.
+
+        The columns are `fitted`, `residual`, `leverage`, `studentized` and `cooks_distance`.
+        """
+        found, index = self.statistics, self.require_study("influence()").frame.index
+        self.kind.require("diagnostics")
+        found.require_maximum("A row's influence")
+        rows = influence(found.solution, found.data, found.dispersion)
+        frame = pd.DataFrame({"fitted": found.means()}, index[self.own_sample.rows])
+        frame["residual"] = self.residuals().to_numpy()
+        return frame.assign(
+            leverage=rows.leverage, studentized=rows.studentized, cooks_distance=rows.cooks_distance
+        )
 
     def predict(
         self,
@@ -162,19 +201,16 @@ class LinearFit(Fit):
             The coverage of the intervals.
         exponentiate : bool
             Give estimates and limits as ratios. Standard errors stay on the link's scale.
-        robust : {"HC0", "HC1", "HC2", "HC3"}, optional
-            Robust errors, as `sandwich::vcovHC`.
-        cluster : str or array, optional
-            Cluster-robust errors, as `sandwich::vcovCL`: a column name, or a label for each row.
+        robust, cluster : optional
+            As in `glm`, in place of the fit's own. False takes either away.
         """
-        result, coefficients, _ = infer(self.statistics, ci, level, robust, cluster)
-        columns = result._asdict()
+        columns = infer(self._under(robust, cluster).statistics, ci, level)[0]._asdict()
         if flag("exponentiate", exponentiate):
             with np.errstate(over="ignore"):
                 columns |= {
                     name: np.exp(columns[name]) for name in ("estimate", "conf_low", "conf_high")
                 }
-        return pd.DataFrame(coefficients.keys | columns)
+        return pd.DataFrame(self.model.coefficients().keys | columns)
 
     def glance(self) -> pd.DataFrame:
         """One row of the statistics that describe the whole model."""
@@ -252,15 +288,14 @@ class LinearFit(Fit):
         cluster: Any = None,
     ) -> Effects:
         """`tidy`'s numbers, with tests of whole terms to match."""
-        found, coefficients, name = infer(self.statistics, ci, level, robust, cluster)
-        is_plain = robust is None and cluster is None
-        whole = self.whole_terms if is_plain else wald_tests(self.model, coefficients)
+        fit = self._under(robust, cluster)
+        (found, name), whole = infer(fit.statistics, ci, level), fit.whole_terms
         said = [f"Intervals and p-values: {name}."]
         said += [f"Whole terms: {whole.test} test."] * bool(whole.p_values)
         values = np.column_stack([found.estimate, found.conf_low, found.conf_high, found.p_value])
         # A sum of coefficients has only a Wald interval, which Firth's fit does not trust.
-        for_sums = None if self.statistics.is_firth else coefficients
-        return Effects(self, values, float(level), whole.p_values, tuple(said), for_sums)
+        for_sums = None if fit.statistics.is_firth else fit.coefficients()
+        return Effects(fit, values, float(level), whole.p_values, tuple(said), for_sums)
 
     @checks_options("The table")
     def table(
@@ -295,7 +330,7 @@ class LinearFit(Fit):
         >>> fit.table(per={"Age": 10}).rows[0].cells
         ('Age, per 10', '1.21', '1.08 to 1.36', '0.001')
         """
-        effects = self.effects_shown(ci, level, robust, cluster)
-        name = "Firth's logistic regression" if self.statistics.is_firth else None
-        footer = [self.statistics.describe()]
-        return tabulate(Wording.of(self, labels, per), effects, digits, name, footer)
+        fit = self._under(robust, cluster)
+        wording, effects = Wording.of(fit, labels, per), fit.effects_shown(ci, level)
+        name = "Firth's logistic regression" if fit.statistics.is_firth else None
+        return tabulate(wording, effects, digits, name, [fit.statistics.describe()])

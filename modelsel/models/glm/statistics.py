@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from modelsel.arrays import Floats
+from modelsel.arrays import Floats, Ints
 from modelsel.core.fit import Fit, remembered
 from modelsel.core.procedure import Method
 from modelsel.display.numbers import capitalised, count, fixed, number
@@ -14,7 +14,8 @@ from modelsel.errors import ModelselError
 from modelsel.inference.coefficients import Coefficients
 from modelsel.inference.distributions import deviance_test
 from modelsel.inference.profile import Profile
-from modelsel.inference.wald import Inference, wald
+from modelsel.inference.sandwich import Robust, design_effects, rao_scott, robust_covariance
+from modelsel.inference.wald import Inference, wald, wald_statistic
 from modelsel.models.glm.learner import GlmLearner, LinearEstimate
 from modelsel.solvers import criteria
 from modelsel.solvers.families import Family
@@ -66,7 +67,77 @@ class Statistics:
     def coefficients(self) -> Coefficients:
         solution, alone = self.solution, self.fit.model.coefficients()
         spread = solution.root, self.dispersion, self.df
-        return Coefficients(alone.keys, alone.slots, alone.values, solution.aliased, *spread)
+        usual = Coefficients(alone.keys, alone.slots, alone.values, solution.aliased, *spread)
+        return usual.with_root(self.robust.root, self.robust.dfs) if self.robust else usual
+
+    @property
+    def is_robust(self) -> bool:
+        return self.fit.cohort.has_design_effects or self.fit.cohort.robust is not None
+
+    def check_errors(self) -> None:
+        """Refuse robust or clustered errors where there are none to give."""
+        cohort = self.fit.cohort
+        if self.is_robust and (self.is_firth or not self.is_maximum):
+            method = "Firth's fit" if self.is_firth else "A fit to balanced classes"
+            other = "firth=True" if self.is_firth else "the balancing"
+            if cohort.cluster is None:
+                raise ModelselError(f"{method} has no robust errors: leave out {other}.")
+            by = f" by {cohort.cluster}" * bool(cohort.cluster)
+            raise ModelselError(
+                f"{method} has no robust errors, which rows clustered{by} need: leave out {other}, "
+                "or give cluster=False if the rows are independent."
+            )
+        has_leverage = cohort.cluster is None and "diagnostics" in self.fit.kind.supports
+        if cohort.robust in ("HC2", "HC3") and not has_leverage:
+            raise ModelselError(
+                f'robust="{cohort.robust}" needs the leverage of single rows, which clusters and '
+                'multinomial models lack: use "HC0" or "HC1", or leave it out.'
+            )
+
+    @remembered
+    def robust(self) -> Robust | None:
+        """The covariance that the fit's clusters, sampling weights or `robust=` call for."""
+        if not self.is_robust:
+            return None
+        return robust_covariance(
+            self.solution,
+            self.data,
+            np.nan if self.is_exact else self.dispersion,
+            name=self.fit.cohort.robust,
+            clusters=self.fit.own_sample.clusters,
+            has_leverage="diagnostics" in self.fit.kind.supports,
+            df=self.df,
+        )
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether nothing is left from which to estimate a variance."""
+        if self.df_residual <= 0:
+            return True
+        return self.family.has_dispersion and self.deviance <= 1e-20 * self.goodness.null_deviance
+
+    def robust_test(self, rise: float, tested: Floats) -> tuple[float, float]:
+        """The statistic and p-value, for combinations whose being 0 makes the deviance `rise`."""
+        if not self.robust or not len(tested):
+            return np.nan, np.nan
+        used = np.abs(tested).max(axis=0) > 1e-8
+        root, df = tested[:, used] @ self.robust.root[used], float(self.robust.dfs[used].min())
+        if self.fit.cohort.has_design_effects:
+            return rao_scott(rise, design_effects(tested @ self.solution.root, root), df)
+        is_finite = np.isfinite(root).all() and not self.solution.limits[used].any()
+        squares = wald_statistic(tested @ self.solution.coef, root) if is_finite else np.nan
+        return deviance_test(squares, len(tested), 1.0, df)
+
+    @property
+    def test_name(self) -> str:
+        if self.robust:
+            return "Rao-Scott F" if self.fit.cohort.has_design_effects else "Wald"
+        return "likelihood-ratio" if np.isinf(self.df) else "F"
+
+    def selector(self, positions: Ints) -> Floats:
+        """A row that picks each of these coefficients, unless it is aliased."""
+        aliased = self.solution.aliased
+        return (positions[~aliased[positions], None] == np.arange(len(aliased))).astype(float)
 
     @property
     def df(self) -> float:
@@ -128,6 +199,7 @@ class Statistics:
         deviance, whole = self.deviance, data.weights.round()
         # R's binomial likelihood takes the weight of a 0/1 outcome as a whole number of trials.
         rounds = family.name == "binomial" and data.response.trials is None
+        rounds = rounds and data.response.weight_type == "precision"
         rounds = rounds and not np.allclose(whole, data.weights)
         if rounds:
             deviance = family.deviance(data.y, self.means(), whole)
@@ -136,18 +208,21 @@ class Statistics:
         return Goodness(loglik, null.deviance if null.converged else np.nan, rounds)
 
     @property
+    def _charged_rank(self) -> float:
+        """Among clustered or sampled rows, a coefficient costs its design effect."""
+        is_designed = self.fit.cohort.has_design_effects
+        return self.robust.effective_rank if self.robust and is_designed else self.solution.rank
+
+    @property
     def aic(self) -> float:
         return float(
-            criteria.aic(self.fit.outcome.family, self.goodness.loglik, self.solution.rank)
+            criteria.aic(self.fit.outcome.family, self.goodness.loglik, self._charged_rank)
         )
 
     @property
     def bic(self) -> float:
-        return float(
-            criteria.bic(
-                self.fit.outcome.family, self.goodness.loglik, self.solution.rank, self.fit.nobs
-            )
-        )
+        family, n = self.fit.outcome.family, self.fit.cohort.n_clusters or self.fit.nobs
+        return float(criteria.bic(family, self.goodness.loglik, self._charged_rank, n))
 
     def glance(self) -> dict[str, Any]:
         null, rank = self.goodness.null_deviance, self.solution.rank
@@ -165,6 +240,9 @@ class Statistics:
         if self.family.is_linear:
             gain = max(null - self.deviance, 0.0)
             statistic, p_value = deviance_test(gain, rank - intercept, self.dispersion, self.df)
+            if self.robust:
+                slopes = np.arange(int(intercept), len(self.solution.coef))
+                statistic, p_value = self.robust_test(gain, self.selector(slopes))
             adjusted = criteria.adjusted_r2(self.deviance, rank, self.fit.nobs, null, intercept)
             row |= {"r_squared": gain / null if null else np.nan, "adj_r_squared": float(adjusted)}
             row |= {"sigma": self.dispersion**0.5, "statistic": statistic, "p_value": p_value}
@@ -214,10 +292,24 @@ class Statistics:
         estimator = "least squares" if family.is_linear else estimator
         intervals = "the t distribution" if family.has_dispersion else "Wald's method"
         intervals += " with sandwich errors over the real rows" * (not self.is_maximum)
+        if self.robust:
+            intervals = "Wald's method" + self.errors_phrase
         if self.is_firth:
             estimator = self.fit.procedure.learner.describe()
             intervals = "the profile penalised likelihood"
         return Method(capitalised(family.model_name), family.model_phrase, estimator, intervals)
+
+    @property
+    def errors_phrase(self) -> str:
+        """Such as ", with robust (HC3) errors"; nothing for the model's own."""
+        if not self.robust:
+            return ""
+        name, cohort = self.robust.name, self.fit.cohort
+        if cohort.cluster is None:
+            return f", with {f'robust ({name})' if cohort.robust else name} errors"
+        df = "Satterthwaite's" if name == "CR2" else count(cohort.n_clusters - 1)
+        by = f" by {cohort.cluster}" * bool(cohort.cluster)
+        return f", with cluster-robust errors{by} ({name}, on {df} degrees of freedom)"
 
     def describe(self) -> str:
         """The line under a table."""

@@ -17,6 +17,8 @@ def summary(found: Statistics) -> Text:
     family = found.family
     body = _multinomial if family.is_multinomial else _linear if family.is_linear else _generalised
     lines = ["Call:", printable(_call(found)), "", *body(found)]
+    if found.robust:
+        lines += ["", *wrap(printable(f"Tests are Wald's{found.errors_phrase}."), 80, "  ")]
     notes = [
         line for note in found.fit.notes for line in wrap(printable(f"Note: {note}"), 80, "  ")
     ]
@@ -31,6 +33,11 @@ def _call(found: Statistics) -> str:
         arguments.append(f'event = "{found.fit.event}"')
     if found.fit.cohort.weights is not None:
         arguments.append(f"weights = {found.fit.cohort.weights or 'weights'}")
+    cohort = found.fit.cohort
+    options = {"cluster": cohort.cluster, "robust": cohort.robust, "subset": cohort.subset}
+    if cohort.weight_type != "precision":
+        arguments.append(f'weight_type = "{cohort.weight_type}"')
+    arguments += [f'{name} = "{x or name}"' for name, x in options.items() if x is not None]
     if found.is_firth:
         arguments.append("firth = TRUE")
     return f"{'lm' if family.is_linear else 'glm'}({', '.join(arguments)})"
@@ -51,15 +58,16 @@ def _linear(found: Statistics) -> Iterator[str]:
         )
         (p,) = r.p_values(np.array([row["p_value"]]), 4)
         yield f"Multiple R-squared:  {r2},\tAdjusted R-squared:  {adjusted} "
-        yield f"F-statistic: {f} on {model_df} and {df} DF,  p-value: {p}"
+        dfs = f"({found.test_name})" if found.robust else f"on {model_df} and {df} DF"
+        yield f"F-statistic: {f} {dfs},  p-value: {p}"
 
 
 def _residuals(found: Statistics) -> Iterator[str]:
     data = found.data
-    values = (data.y - found.means()) * np.sqrt(data.weights)
-    yield "Weighted Residuals:" if np.ptp(data.weights) else "Residuals:"
-    if found.df_residual > 5:
-        quartiles = np.quantile(values, [0, 0.25, 0.5, 0.75, 1])
+    values = (data.y - found.means()) * np.sqrt(data.response.unit_weights)
+    yield "Weighted Residuals:" if np.ptp(data.response.unit_weights) else "Residuals:"
+    if found.df_residual > 5 or data.response.is_counted:
+        quartiles = data.response.quantiles(values, [0, 0.25, 0.5, 0.75, 1])
         largest = np.abs(quartiles).max()
         decimals = max(round(5 - math.log10(largest)), 0) if largest else 5
         yield from r.named_vector(
@@ -119,7 +127,7 @@ def _coefficients(found: Statistics) -> Iterator[str]:
     aliased = int(found.solution.aliased.sum())
     yield "Coefficients:" + f" ({aliased} not defined because of singularities)" * (aliased > 0)
     values = np.column_stack(found.usual_inference[:4])
-    letter = "t" if found.family.has_dispersion else "z"
+    letter = "z" if np.isinf(found.coefficients().df) else "t"
     yield from r.coefficients(found.fit.model.coefficient_names, values, letter)
 
 

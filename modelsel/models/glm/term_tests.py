@@ -51,6 +51,11 @@ def term_tests(statistics: Statistics, terms: Sequence[TermLayout]) -> dict[str,
         for term in terms:
             rank, rise = _cost_of_dropping(statistics, term)
             test = deviance_test(rise, rank, scale, statistics.df)
+            if statistics.robust:
+                tested = statistics.selector(_places(statistics.fit.model, term))
+                # With aliasing, other columns may stand in for some of the term's own.
+                is_own = rank == len(tested)
+                test = statistics.robust_test(rise, tested) if is_own else (np.nan, np.nan)
             tests[term.label] = TermTest(rank, deviance + rise, *test)
             advance()
     return tests
@@ -59,13 +64,15 @@ def term_tests(statistics: Statistics, terms: Sequence[TermLayout]) -> dict[str,
 def whole_terms(statistics: Statistics) -> WholeTerms:
     """Tests by leaving each term out, or Wald's where that is unsound or would hold up printing."""
     fit, solution = statistics.fit, statistics.solution
-    terms, is_exact = _wide_terms(fit.model), solution.is_quadratic
+    terms = _wide_terms(fit.model)
+    is_exact = solution.is_quadratic and not statistics.robust
     cost = len(terms) * fit.nobs * (solution.rank**2 + _COST_OF_A_ROW)
-    if not terms or is_exact or cost > _REFITTING_BUDGET or not statistics.is_maximum:
+    is_costly = cost > _REFITTING_BUDGET and not fit.cohort.has_design_effects
+    if not terms or is_exact or is_costly or not statistics.is_maximum:
         tests = wald_tests(fit.model, statistics.coefficients())
         return tests._replace(test="F") if is_exact else tests
     p_values = {label: test.p_value for label, test in term_tests(statistics, terms).items()}
-    return WholeTerms(p_values, "likelihood-ratio" if np.isinf(statistics.df) else "F")
+    return WholeTerms(p_values, statistics.test_name)
 
 
 def wald_tests(model: Model, coefficients: Coefficients) -> WholeTerms:

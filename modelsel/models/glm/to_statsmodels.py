@@ -13,7 +13,19 @@ from modelsel.models.glm.statistics import Statistics
 
 
 def to_statsmodels(found: Statistics) -> Any:
-    """statsmodels' model of the same design, with its results at our coefficients."""
+    """statsmodels' model of the same design, with our coefficients and our covariance."""
+    results = _results(found)
+    if found.robust:
+        root, own = found.robust.root[~found.solution.aliased], results._results
+        df = found.coefficients().df
+        own.cov_params_default, own.cov_type = root @ root.T, found.robust.name
+        own.cov_kwds = {"description": f"Standard errors are {found.robust.name}."}
+        own.use_t, own.df_resid_inference = np.isfinite(df), df
+        own._cache = {}  # it may have worked out the usual errors already
+    return results
+
+
+def _results(found: Statistics) -> Any:
     from statsmodels.discrete.discrete_model import MNLogit
     from statsmodels.regression.linear_model import OLS, WLS
 
@@ -32,7 +44,7 @@ def to_statsmodels(found: Statistics) -> Any:
     start = solution.coef[~solution.aliased]
     # Its warnings about separation and links repeat what our notes say.
     with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-        if family.is_linear:
+        if family.is_linear and not data.response.is_counted:
             endog = endog - data.offset
             model = WLS(endog, exog, weights=data.weights) if weighted else OLS(endog, exog)
             return model.fit(method="qr")
@@ -47,14 +59,16 @@ def _generalised(found: Statistics, endog: Any, exog: pd.DataFrame, coef: Floats
     from statsmodels.genmod.generalized_linear_model import GLM, GLMResults, GLMResultsWrapper
 
     family, solution, data = found.family, found.solution, found.data
-    weights, offset = data.weights, data.offset if data.offset.any() else None
+    weights, offset = data.response.unit_weights, data.offset if data.offset.any() else None
     # A binomial likelihood needs the counts, but statsmodels' dispersion is right for shares alone.
     if data.response.trials is not None and not family.has_dispersion:
         endog = pd.DataFrame(
             {"events": endog * data.response.trials, "others": (1 - endog) * data.response.trials}
         )
         weights = weights / data.response.trials
-    model = GLM(endog, exog, copy.deepcopy(family.statsmodels), offset, var_weights=weights)
+    counts = data.response.counts if data.response.is_counted else None
+    own = copy.deepcopy(family.statsmodels)
+    model = GLM(endog, exog, own, offset, freq_weights=counts, var_weights=weights)
     evaluated = model.fit(coef, maxiter=0, scale="X2" if family.has_dispersion else None)
     root = solution.root[~solution.aliased]
     results = GLMResults(model, coef, root @ root.T, evaluated.scale, use_t=family.has_dispersion)

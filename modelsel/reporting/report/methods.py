@@ -55,8 +55,14 @@ def _splines(fit: Fit) -> Iterator[str]:
 
 def _rows(fit: Fit) -> Iterator[str]:
     cohort, steps = fit.cohort, fit.procedure.steps
+    if cohort.subset:
+        yield f"The analysis was restricted to rows with {cohort.subset}."
     if cohort.weights is not None:
-        yield f"Rows were weighted by {cohort.weights or 'prior weights'}."
+        by = f"{cohort.weights}, as " * bool(cohort.weights)
+        yield f"Rows were weighted by {by}{cohort.weight_type} weights."
+    if cohort.cluster is not None:
+        by = f", by {cohort.cluster}" * bool(cohort.cluster)
+        yield f"The rows fell into {plural(cohort.n_clusters, 'cluster')}{by}."
     if cohort.n_incomplete:
         is_filled = steps.fills_gaps
         gaps = "that could not be imputed" if is_filled else "(complete-case analysis)"

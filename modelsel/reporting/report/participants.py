@@ -12,6 +12,7 @@ from modelsel.display import Header, Row, Table
 from modelsel.display.numbers import count, fixed, number, percent, plural
 from modelsel.formula import Factor
 from modelsel.formula.factors import as_factor
+from modelsel.memory import repeated
 from modelsel.reporting.report.document import Block, Bullets
 from modelsel.reporting.tables.table_one import table_one
 
@@ -34,7 +35,9 @@ def identifiers(fit: Fit) -> list[str]:
 
 def flow(fit: Fit) -> Bullets:
     cohort, classes = fit.cohort, fit.outcome.classes
-    lines = [f"Rows supplied: {count(cohort.n_rows)}."]
+    lines = [f"Rows supplied: {count(cohort.n_rows + cohort.n_outside)}."]
+    if cohort.subset:
+        lines.append(f"Outside the subset {cohort.subset}: {count(cohort.n_outside)}.")
     lines.append(f"Excluded for missing values: {count(cohort.n_incomplete)}.")
     if cohort.n_weightless:
         lines.append(f"Excluded for zero weight or no trials: {count(cohort.n_weightless)}.")
@@ -88,7 +91,8 @@ def baseline(fit: Fit) -> list[Block]:
     if is_grouped and min(sizes) < _SMALLEST_GROUP:
         is_grouped = False
         remarks.append("The table is not divided by outcome, since one class has so few rows.")
-    if fit.cohort.weights is not None or study.task.response.trials is not None:
+    seen = study.task.observed
+    if seen.trials is not None or (fit.cohort.weights is not None and not seen.is_counted):
         remarks.append("The table counts each row once, whatever its weight or number of trials.")
     wanted = dict.fromkeys(names if is_grouped else (*formula.response_variables, *names))
     headers = {str(name): name for name in study.frame.columns}
@@ -96,6 +100,8 @@ def baseline(fit: Fit) -> list[Block]:
     by = fit.outcome.label if is_grouped else None
     if by is not None:
         frame[by] = pd.Categorical.from_codes(fit.kind.strata(study.task.observed), classes)
+    if seen.is_counted:
+        frame = frame.iloc[repeated(seen.counts, frame.shape[1])]
     own = {name: text for name, text in fit.cohort.labels.items() if name in (*wanted, by)}
     counted = {name: "count" for name in _categories(study) if name in names}
     return [table_one(frame, by, labels=own, summary=counted, seed=fit.seed).table(), *remarks]

@@ -48,14 +48,13 @@ class BestSubsets(Search):
     def learn(self, sample: Sample, seed: int) -> Model:
         if self.method == "exhaustive":
             check_term_count(sample, len(self.keep))
-        problem = SearchProblem(sample, self.keep, self.max_terms)
+        problem = SearchProblem(sample, self.keep, self.max_terms, self.criterion)
         with progress(None, "Searching subsets") as tick:
             path, notes = self._search(problem, self.n_best, tick)
             if self.criterion == "cv":
                 losses = self._cross_validate(sample, [model.rank for model in path], seed, tick)
                 return problem.model(path, int(np.nanargmin(losses)), notes, cv=losses)
-        score = problem.score(self.criterion)
-        scores = np.array([score(model.misfit, model.rank) for model in path])
+        scores = np.array([problem.score(model.misfit, model.rank) for model in path])
         return problem.model(path, int(np.argmax(scores <= scores.min() + TIE)), notes)
 
     @property
@@ -66,8 +65,7 @@ class BestSubsets(Search):
         self, problem: SearchProblem, n_best: int, tick: Tick
     ) -> tuple[Sequence[Submodel], list[str]]:
         """The leading models in rising order of rank, and what was left out."""
-        scorer, scope = problem.scorer, problem.scope
-        score = problem.score(self.criterion)
+        scorer, scope, score = problem.scorer, problem.scope, problem.score
         # A resample needs only the winner, unless cross-validation is to choose among the sizes.
         only_winner = problem.sample.is_resample and self.criterion != "cv"
         n_best = 1 if only_winner else n_best
@@ -76,7 +74,7 @@ class BestSubsets(Search):
         if self.method == "exhaustive":
             Branching(scorer, scope, leaders, is_nested(problem.sample), tick).search()
         else:
-            path, notes = problem.walk(self.method, score, tick, to_the_end=True)
+            path, notes = problem.walk(self.method, tick, to_the_end=True)
             for model in path:
                 leaders.offer(scorer.fit(model.terms) if model.has_aliases else model)
             for model in path[:-1] if n_best > 1 else ():
@@ -100,7 +98,7 @@ class BestSubsets(Search):
                 raise ModelselError(
                     "The outcome varies in too few rows to cross-validate: use another criterion."
                 )
-            problem = SearchProblem(training, self.keep, self.max_terms)
+            problem = SearchProblem(training, self.keep, self.max_terms, self.criterion)
             path = self._search(problem, 1, tick)[0]
             own = np.empty(len(path))
             for at, model in enumerate(path):
@@ -168,7 +166,7 @@ def subsets(
         raise ModelselError(f"n_best={n_best} is past the limit of {MOST_BEST:,}: ask for fewer.")
     rows = RowOptions(weights, weight_type, cluster, robust, subset)
     study = study_to_search(formula, data, rows, prepare, family=family, link=link, event=event)
-    criterion = checked_criterion(criterion, [*CRITERIA, "cv"], study.task.outcome.family)
+    criterion = checked_criterion(criterion, [*CRITERIA, "cv"], study.task)
     study = replace(study, task=study.grouped()) if criterion == "cv" else study
     learner = BestSubsets(criterion, *checked_limits(study, keep, max_terms), method, int(n_best))
     return SearchFit.trained(study, learner, seed)

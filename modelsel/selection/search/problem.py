@@ -11,16 +11,18 @@ import numpy as np
 from modelsel.arrays import Floats, Ints
 from modelsel.core.model import Model, Pipeline
 from modelsel.core.sample import Sample
+from modelsel.core.task import Task
 from modelsel.display.numbers import plural
 from modelsel.errors import ModelselError, choice, listing
 from modelsel.models.glm.learner import LinearEstimate, solve_sample
 from modelsel.notes import Note
+from modelsel.selection.search.design_effects import candidates_design_effects
 from modelsel.solvers import criteria
 from modelsel.solvers.basis import GLM_TOLERANCE, LM_TOLERANCE
-from modelsel.solvers.families import Family
 from modelsel.solvers.likelihoods import loglik_of_deviance
 from modelsel.solvers.observations import Observations
 from modelsel.solvers.regression import Solution, regress
+from modelsel.solvers.search.charged import Charged
 from modelsel.solvers.search.convex import Convex
 from modelsel.solvers.search.deviances import convex_deviance
 from modelsel.solvers.search.geometry import Geometry
@@ -30,6 +32,7 @@ from modelsel.solvers.search.space import Scope, Scorer, Submodel, Terms
 from modelsel.solvers.search.stepping import Score, walk
 
 CRITERIA = {"aic": "AIC", "bic": "BIC", "cp": "Cp", "adjr2": "adjusted R²"}
+_CHARGED = ("aic", "bic", "cp")
 MOST_LINEAR_TERMS = 60
 MOST_GLM_TERMS = 30
 MOST_UNNESTED_TERMS = 14
@@ -41,7 +44,7 @@ class SearchPath:
     """The models that a search reports, and the position of the `chosen` one.
 
     `figures` holds the deviance and each criterion by name. `notes` are sentences on where
-    the search stopped.
+    the search stopped. Among clustered or sampled rows, each candidate has a design effect.
     """
 
     candidates: tuple[str, ...]
@@ -50,6 +53,8 @@ class SearchPath:
     figures: dict[str, Floats]
     chosen: int
     notes: tuple[str, ...]
+    design_effects: Floats | None = None
+    n_clusters: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,26 +71,35 @@ def _data_of(sample: Sample, geometry: Geometry, terms: Terms) -> Observations:
 class SearchProblem:
     """Terms are known here by their positions in the sample's layout."""
 
-    def __init__(self, sample: Sample, keep: Sequence[str], max_terms: int | None) -> None:
+    def __init__(
+        self, sample: Sample, keep: Sequence[str], max_terms: int | None, criterion: str = "aic"
+    ) -> None:
         self.sample, self.family, self.data = sample, sample.family, sample.data
         layout, trials = sample.layout, self.data.response.trials
-        widths = layout.widths
+        widths, counts = layout.widths, self.data.response.counts
         tolerance = LM_TOLERANCE if self.family.is_linear else GLM_TOLERANCE
         self.geometry = Geometry.of(self.data, widths, layout.margins, tolerance)
         # Not a method: that would be a cycle, and keep the design in memory after the search.
         self.careful = Refitter(self.family, partial(_data_of, sample, self.geometry))
-        self.scorer = self._scorer()
+        self.plain = self._scorer()
         self.nobs = sample.nobs
-        self.n_units = self.nobs if trials is None else max(int(trials.sum()), len(trials))
+        self.n_units = self.nobs if trials is None else max(int(counts @ trials), self.nobs)
         self.is_guarded = max_terms is None
         kept, equations = self._kept(keep), self.family.n_equations
         if max_terms is None:
-            floor = _SEPARATED * self.data.weights.min() * self._has_classes()
+            floor = _SEPARATED * self.data.response.unit_weights.min() * self._has_classes()
             limits = (len(widths), self.n_units // 2, floor)
         else:
             limits = (max_terms, self.n_units * equations - 1, 0.0)
         most, base = self._most_columns() * equations, layout.intercept * equations
         self.scope = Scope(layout.margins, most, base, kept, *limits)
+        self.n_clusters = 0 if (clusters := sample.clusters) is None else int(clusters.max()) + 1
+        self.scorer, self.score, self.effects = self.plain, self._score(criterion), None
+        if sample.task.has_design_effects:
+            self.effects = candidates_design_effects(sample)
+            penalty = self._penalty(criterion)
+            charged = Charged(self.plain, self.score, penalty, self.effects, self.scope.widths)
+            self.scorer, self.score = charged, charged.score
 
     def _scorer(self) -> Scorer:
         family, careful = self.family, self.careful
@@ -126,7 +140,7 @@ class SearchProblem:
         """The model with every candidate, if it can be fitted with rows to spare."""
         if len(self.geometry.live) >= 2 * len(self.data):
             return None
-        full = self.scorer.fit(self.scope.everything)
+        full = self.plain.fit(self.scope.everything)
         spare = full.rank < self.n_units * self.family.n_equations
         return full if spare and full.misfit < np.inf else None
 
@@ -141,7 +155,7 @@ class SearchProblem:
         if family.estimates_theta:
             return full.deviance - full.misfit, 1.0
         if family.is_linear:
-            return 0.0, full.deviance / (len(self.data) - full.rank) or np.nan
+            return 0.0, full.deviance / (self.data.response.size - full.rank) or np.nan
         data = self.careful.data_of(full.terms)
         mu = family.mean(regress(family, data).predictor(data.x, data.offset))
         return 0.0, criteria.pearson_dispersion(family, data, mu, full.rank) or np.nan
@@ -158,14 +172,18 @@ class SearchProblem:
         if name == "aic":
             return criteria.aic(family, self._loglik(misfit), rank)
         if name == "bic":
-            return criteria.bic(family, self._loglik(misfit), rank, n)
+            return criteria.bic(family, self._loglik(misfit), rank, self.n_clusters or n)
         if name == "cp":
             shift, dispersion = self._cp_scale
             return criteria.cp(misfit + shift, rank, n, dispersion)
         null = float(self.geometry.target @ self.geometry.target) if family.is_linear else np.nan
         return criteria.adjusted_r2(misfit, rank, n, null, self.data.intercept)
 
-    def score(self, criterion: str) -> Score:
+    def _penalty(self, criterion: str) -> float:
+        """What a coefficient adds to a criterion."""
+        return math.log(self.n_clusters or self.nobs) if criterion == "bic" else 2.0
+
+    def _score(self, criterion: str) -> Score:
         """The criterion as something to minimise. Under "cv" it ranks models of one size."""
         n, usual = self.nobs, "cp" if self.family.is_quasi else "aic"
         criterion = usual if criterion == "cv" else criterion
@@ -191,7 +209,7 @@ class SearchProblem:
         return float(np.fmin(loss, np.inf))
 
     def walk(
-        self, direction: str, score: Score, tick: Callable[[], None], *, to_the_end: bool = False
+        self, direction: str, tick: Callable[[], None], *, to_the_end: bool = False
     ) -> tuple[list[Submodel], list[str]]:
         """The models along a stepwise search, and any reason why it stopped early."""
         if direction == "backward" and not self.geometry.is_regular and self._full is None:
@@ -201,7 +219,8 @@ class SearchProblem:
             )
             raise ModelselError(Note(fact, "search forward, or use ms.lasso."))
         path: list[Submodel] = []
-        for model in walk(self.scorer, self.scope, score, direction, tick, to_the_end=to_the_end):
+        options: dict[str, Any] = {"to_the_end": to_the_end, "divisors": self.effects}
+        for model in walk(self.scorer, self.scope, self.score, direction, tick, **options):
             if path and model.rank > path[-1].rank and self.scope.overfits(model):
                 return path, [self.overfitting_note(model, stopped=True)]
             path.append(model.bare())
@@ -226,10 +245,10 @@ class SearchProblem:
     def solve(self, model: Submodel) -> tuple[Pipeline, Solution]:
         """A model fitted in full."""
         labels, geometry = self.labels(model.terms), self.geometry
-        if isinstance(self.scorer, LeastSquares) and geometry.is_regular:
+        if isinstance(self.plain, LeastSquares) and geometry.is_regular:
             pipeline = self.sample.pipeline.select(labels)
             if model.rank == len(pipeline.layout.names) + self.data.intercept:
-                return pipeline, self.scorer.solution(self.family, model.terms)
+                return pipeline, self.plain.solution(self.family, model.terms)
         sample = self.sample.restrict(labels)
         return sample.pipeline, solve_sample(sample)
 
@@ -241,9 +260,15 @@ class SearchProblem:
         sample = replace(self.sample, pipeline=pipeline)
         if sample.is_resample:
             return sample.model(LinearEstimate(solution))
+        if self.effects is not None:
+            path = [self.plain.fit(model.terms) for model in path]
         misfit, deviance, rank = np.array([(m.misfit, m.deviance, m.rank) for m in path]).T
         with np.errstate(all="ignore"):
             figures = {name: self.figure(name, misfit, rank) for name in CRITERIA}
+        if self.effects is not None:
+            surcharges = (self.effects - 1) * self.scope.widths
+            extra = np.array([surcharges[list(model.terms)].sum() for model in path])
+            figures |= {name: figures[name] + self._penalty(name) * extra for name in _CHARGED}
         if failed := len(self.careful.failures):
             passed_over = f"The search passed over {plural(failed, 'model')} that did not converge."
             notes = [*notes, passed_over]
@@ -254,12 +279,18 @@ class SearchProblem:
             {"deviance": deviance, **figures, **more},
             chosen,
             tuple(notes),
+            self.effects,
+            self.n_clusters,
         )
         return sample.model(SearchEstimate(solution, record))
 
 
-def checked_criterion(criterion: Any, known: Iterable[str], family: Family) -> str:
-    name = choice("criterion", criterion, tuple(known))
+def checked_criterion(criterion: Any, known: Iterable[str], task: Task) -> str:
+    name, family = choice("criterion", criterion, tuple(known)), task.outcome.family
+    if name == "adjr2" and task.has_design_effects:
+        raise ModelselError(
+            'Adjusted R² cannot allow for clusters or sampling weights: use criterion="aic".'
+        )
     if family.is_quasi and name in ("aic", "bic", "adjr2"):
         raise ModelselError(
             f"The {family.name} family has no likelihood, so criterion={name!r} is not defined: "
@@ -285,6 +316,8 @@ def is_nested(sample: Sample) -> bool:
 def check_term_count(sample: Sample, n_kept: int) -> None:
     if not is_nested(sample):
         most, kind = MOST_UNNESTED_TERMS, "when interactions lack their margins"
+    elif sample.task.has_design_effects:
+        most, kind = MOST_GLM_TERMS, "with clusters or sampling weights"
     elif sample.family.is_linear:
         most, kind = MOST_LINEAR_TERMS, "for a linear model"
     else:

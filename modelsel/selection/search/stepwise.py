@@ -30,9 +30,9 @@ class Stepwise(Search):
     is_stepwise = True
 
     def learn(self, sample: Sample, seed: int) -> Model:
-        problem = SearchProblem(sample, self.keep, self.max_terms)
+        problem = SearchProblem(sample, self.keep, self.max_terms, self.criterion)
         with progress(None, "Fitting candidate models") as tick:
-            path, notes = problem.walk(self.direction, problem.score(self.criterion), tick)
+            path, notes = problem.walk(self.direction, tick)
         return problem.model(path, len(path) - 1, notes)
 
     @property
@@ -92,6 +92,6 @@ def step(
     direction = choice("direction", direction, _NAMES)
     rows = RowOptions(weights, weight_type, cluster, robust, subset)
     study = study_to_search(formula, data, rows, prepare, family=family, link=link, event=event)
-    criterion = checked_criterion(criterion, CRITERIA, study.task.outcome.family)
+    criterion = checked_criterion(criterion, CRITERIA, study.task)
     learner = Stepwise(criterion, *checked_limits(study, keep, max_terms), direction)
     return SearchFit.trained(study, learner, seed)

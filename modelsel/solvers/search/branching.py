@@ -19,6 +19,7 @@ from modelsel.solvers.search.stepping import walk, without_idle_term
 
 # Fewer terms are searched before numba has loaded; more do not fit in the bits of an integer.
 _COMPILED_TERMS = range(13, 64)
+_NO_BOUND = -1e100  # below any misfit, yet above the bar of a rank that is closed
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +46,7 @@ class Branching:
         for way in ("backward", "forward"):
             for model in walk(scorer, scope, lambda fit, _: fit, way, self.tick, to_the_end=True):
                 self.leaders.offer(model)
-        self._explore(root, set(scope.keep), np.zeros(len(scope.widths)))
+        self._explore(root, set(scope.keep), np.full(len(scope.widths), _NO_BOUND))
 
     def _hand_over(self, model: Submodel, fixed: set[int]) -> bool:
         """Search below a well-conditioned linear model in compiled code, if this is one."""
@@ -98,7 +99,7 @@ class Branching:
         bounds, fits = inherited.copy(), {}
         if self.nested and model.misfit < np.inf:
             bounds[free] = np.maximum(bounds[free], self.scorer.price_drops(model, free).misfit)
-            for term in free[bounds[free] <= model.misfit * (1 + 1e-9)].tolist():
+            for term in free[bounds[free] <= model.misfit + 1e-9 * abs(model.misfit)].tolist():
                 fits[term] = fit = self.scorer.fit(without(model.terms, term), model)
                 bounds[term] = fit.misfit if fit.misfit < np.inf else model.misfit
                 self.tick()

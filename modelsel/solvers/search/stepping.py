@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from modelsel.arrays import Ints
+from modelsel.arrays import Floats, Ints
 from modelsel.solvers.search.space import Scope, Scorer, Submodel, without
 
 # From misfit and rank to a score on the scale of AIC. It rises with both, and lower is better.
@@ -22,21 +22,23 @@ def walk(
     tick: Callable[[], None],
     *,
     to_the_end: bool = False,
+    divisors: Floats | None = None,
 ) -> Iterator[Submodel]:
     """Yield the first model, then the model after each move.
 
-    The walk ends when no move lowers the score or, if `to_the_end`, when none is left.
+    The walk ends when no move lowers the score or, if `to_the_end`, when none is left. Moves are
+    ranked by their change in the score, over any of the terms' `divisors`.
     """
     model = scorer.fit(scope.everything if direction == "backward" else scope.keep)
+    divisors = np.ones(len(scope.margins)) if divisors is None else divisors
     while True:
         yield model
         adding = direction != "backward" and len(model.terms) < scope.max_terms
         additions = scope.addable(model.terms) if adding else _NONE
         drops = scope.droppable(model.terms) if direction != "forward" else _NONE
         forced = to_the_end or len(model.terms) > scope.max_terms
-        bar = np.inf if forced else score(model.misfit, model.rank)
         moved = without_idle_term(scorer, model, drops) or _best_move(
-            scorer, score, model, drops, additions, bar, tick
+            scorer, score, model, drops, additions, forced, divisors, tick
         )
         if moved is None:
             return
@@ -58,7 +60,8 @@ def _best_move(
     model: Submodel,
     drops: Ints,
     additions: Ints,
-    bar: float,
+    forced: bool,
+    divisors: Floats,
     tick: Callable[[], None],
 ) -> Submodel | None:
     """Fit the moves in order of their bounds, until no bound can reach the best score found.
@@ -69,7 +72,9 @@ def _best_move(
     priced = [score(*price(model, terms)) for price, terms in sides if len(terms)]
     if not priced:
         return None
-    bounds = np.concatenate(priced)
+    now, over = score(model.misfit, model.rank), divisors[np.concatenate([drops, additions])]
+    origin = now if np.isfinite(now) else 0.0
+    bounds, bar = (np.concatenate(priced) - origin) / over, np.inf if forced else now - origin
     best, best_move = None, -1
     for move in bounds.argsort().tolist():
         if bounds[move] > bar + TIE:
@@ -81,7 +86,7 @@ def _best_move(
         tick()
         if trial.matches(model) or trial.misfit == np.inf:
             continue
-        value = score(trial.misfit, trial.rank)
+        value = (score(trial.misfit, trial.rank) - origin) / over[move]
         if value < bar - TIE or (value <= bar + TIE and move < best_move):
             best, best_move, bar = trial, move, value
     return best
