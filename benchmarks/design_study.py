@@ -58,7 +58,7 @@ def lines() -> Iterator[tuple[str, str, Study]]:
         for name, spread in (("near 1,000", 0.1), ("varying tenfold", 0.6)):
             yield f"Sampling weights {name}", family, partial(sampled, family=family, spread=spread)
     settings = [
-        *((f"{n} clusters", f, n, 30, "site", False) for n in (6, 10, 20, 60) for f in FAMILIES),
+        *((f"{n} clusters", f, n, 30, "site", False) for n in (4, 6, 10, 20, 60) for f in FAMILIES),
         *(("10 clusters, sampling weights", f, 10, 30, "site", True) for f in FAMILIES[:2]),
         *(("60 patients, repeated visits", f, 60, 5, "patient_id", False) for f in FAMILIES[:2]),
     ]

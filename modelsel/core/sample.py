@@ -94,10 +94,11 @@ class Sample:
 
     @property
     def single_rows(self) -> Observations:
-        """`data`, for a step that cannot weight its rows by their frequencies."""
+        """`data`, for a step or learner that cannot weight its rows by their frequencies."""
         if self.balancing or not self.data.response.is_counted:
             return self.data
-        return self.data.take(repeated(self.data.response.counts, self.data.x.shape[1]))
+        once = self.data.with_weights(self.data.response.unit_weights)
+        return once.take(repeated(self.data.response.counts, once.x.shape[1]))
 
     @property
     def clusters(self) -> Ints | None:

@@ -97,8 +97,9 @@ def _jackknife(solution: Solution, data: Observations, dispersion: float, cluste
         shifts.append(
             np.where(is_lost | (not without.converged), np.nan, without.coef - solution.coef)
         )
-    root = np.array(shifts).T * np.sqrt((count - 1) / count)
-    is_known = np.isfinite(root).all(axis=1) & ~solution.aliased
+    is_known = np.isfinite(shifts).all(axis=0) & ~solution.aliased
+    # A triangle has the same products, and shows no single cluster in a saved model.
+    root = triangle_of(np.where(is_known, shifts, 0)).T * np.sqrt((count - 1) / count)
     root[~is_known & ~solution.aliased] = np.nan
     effects = design_effects(solution.root[is_known], root[is_known]) / dispersion
     effective = effects.sum() + solution.rank - is_known.sum()

@@ -107,3 +107,10 @@ def test_quantiles_are_those_of_the_repeated_values(rows, share):
     values, counts = np.array(rows, dtype=float).T
     found = Response(values, counts, None, "frequency").quantiles(values, [share])
     assert_allclose(found, np.quantile(values.repeat(counts.astype(int)), share), atol=1e-9)
+
+
+@pytest.mark.parametrize("learner", ["knn", "lda", "naive_bayes"])
+def test_other_learners_see_the_expanded_rows(tallied, learner):
+    ours = ms.learn("AHD ~ Age + Chol", tallied, learner, **COUNTED)
+    whole = ms.learn("AHD ~ Age + Chol", expanded(tallied), learner)
+    assert_allclose(ours.predict(tallied), whole.predict(tallied))

@@ -134,7 +134,7 @@ def test_repeated_patients_are_clusters_unasked(heart, name):
         ms.lm("MaxHR ~ Age", data, cluster=False).tidy().equals(ms.lm("MaxHR ~ Age", heart).tidy())
     )
     assert "Clustered" not in str(ms.lm(f"MaxHR ~ Age + factor({name})", data))
-    with pytest.raises(ms.ModelselError, match=f"clustered by {name}.*cluster=False"):
+    with pytest.raises(ms.ModelselError, match=f"clusters by {name}.*cluster=False"):
         ms.glm("AHD ~ Age", data, firth=True)
 
 

@@ -84,7 +84,7 @@ class Statistics:
                 raise ModelselError(f"{method} has no robust errors: leave out {other}.")
             by = f" by {cohort.cluster}" * bool(cohort.cluster)
             raise ModelselError(
-                f"{method} has no robust errors, which rows clustered{by} need: leave out {other}, "
+                f"{method} has no robust errors, which rows in clusters{by} need: leave out {other}, "
                 "or give cluster=False if the rows are independent."
             )
         has_leverage = cohort.cluster is None and "diagnostics" in self.fit.kind.supports
@@ -97,7 +97,7 @@ class Statistics:
     @remembered
     def robust(self) -> Robust | None:
         """The covariance that the fit's clusters, sampling weights or `robust=` call for."""
-        if not self.is_robust:
+        if not (self.is_robust and self.solution.rank):
             return None
         return robust_covariance(
             self.solution,

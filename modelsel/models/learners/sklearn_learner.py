@@ -1,7 +1,7 @@
 """A scikit-learn estimator as a learner."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -118,6 +118,7 @@ class SklearnLearner:
         return f"{text} on standardised columns" if self.scales else text
 
     def estimate(self, sample: Sample, seed: int) -> SklearnEstimate:
+        sample = replace(sample, data=sample.single_rows)
         data, kind = sample.data, sample.task.kind
         recoding = Recoding.learn(
             data.x, sample.layout, scales=self.scales, every_level=self.every_level
