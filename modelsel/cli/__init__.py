@@ -55,4 +55,10 @@ def _in_flags(message: str) -> str:
         "prepare=[ms.prep.discretize()]": "--prepare discretize",
     }.items():
         message = message.replace(python, flag)
+    message = re.sub(r"types=\{'(.*?)': '(\w+)'\}", r"--type '\1=\2'", message)
+    message = re.sub(r"(?<= )na=\[([-\d., ]+)\]", _na_flags, message)
     return re.sub(rf"(?<= )({_SHARED})=(?:\[([^],]*)\])?", r"--\1=\2", message)
+
+
+def _na_flags(codes: re.Match[str]) -> str:
+    return " ".join(f"--na={code}" for code in codes[1].split(", "))

@@ -28,10 +28,18 @@ def load_data(source: str, reading: Reading, *, quiet: bool = False) -> "pd.Data
     options = asdict(reading)
     if options.pop("no_header"):
         options["header"] = False
+    options["types"] = dict(map(_column_and_type, reading.types or ()))
     frame = ms.read(source, **options)
     for note in () if quiet else frame.attrs.get("notes", ()):
         complain(f"Note: {note}")
     return frame
+
+
+def _column_and_type(word: str) -> tuple[str, str]:
+    column, _, kind = word.rpartition("=")
+    if not column:
+        raise ModelselError(f"--type takes COLUMN=TYPE, such as age=number, not {word!r}.")
+    return column, kind
 
 
 def fit_named(

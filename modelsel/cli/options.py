@@ -36,6 +36,10 @@ class Reading:
         bool | None, _reading("How to read 03/04/2020.", "--dayfirst/--monthfirst")
     ] = None
     na: Annotated[list[str] | None, _reading("A value that means missing. Repeatable.")] = None
+    types: Annotated[
+        list[str] | None,
+        _reading("A column is a number or text. Repeatable.", "--type", metavar="COLUMN=TYPE"),
+    ] = None
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from modelsel.arrays import Ints
 from modelsel.data.file_notes import TypedColumn
 from modelsel.data.options import Options
 from modelsel.data.spelling import DASHES, GAPS, date, is_number, number
-from modelsel.errors import listing
+from modelsel.errors import ModelselError, listing
 
 _SAMPLE = 500
 _MOST_CODED_LEVELS = 10  # "5 mg" and "10 mg" are levels; dozens of such cells are measurements
@@ -53,9 +53,8 @@ class _Cells:
         """The column left as text. `message` has places for the culprit and its row."""
         row = np.argmax(self.codes == position) + 1
         said = message.format(cell=repr(self.texts[position][:60]), row=f"data row {row:,}")
-        return TypedColumn(
-            self.spread(self.texts, "str"), problem=f"Column {self.column.name!r} {said}"
-        )
+        problem = f"Column {self.column.name!r} {said}"
+        return TypedColumn(self.spread(self.texts, "str"), "", problem, self.texts[position])
 
 
 def typed(column: pd.Series, options: Options, usual: Mapping[str, str]) -> TypedColumn:
@@ -66,7 +65,16 @@ def typed(column: pd.Series, options: Options, usual: Mapping[str, str]) -> Type
     """
     if column.dtype.kind in "iuf":
         return TypedColumn(options.without_codes(column))
+    stated = options.types.get(str(column.name))
+    if stated == "text":
+        cells = _Cells.of(column, options.na | {""})
+        return TypedColumn(cells.spread(cells.texts, "str"))
     gaps = GAPS | options.na | DASHES | {"missing", "Missing", "MISSING"}
+    if stated == "number":
+        numbers = _numbers(_Cells.of(column, gaps), options, usual)
+        if numbers.problem:
+            raise ModelselError(numbers.problem)
+        return numbers
     sample = _sample(column, _SAMPLE, gaps)
     if not sample or _looks_numeric(sample):
         return _numbers(_Cells.of(column, gaps), options, usual)

@@ -78,9 +78,10 @@ def read_delimited(text: bytes, options: Options, file: Path | None = None) -> p
     usual = _usual_marks(sample, sep, options.decimal)
     offset = head[layout.start - 1][1] if layout.start else 0
     body = _Body(content, sep, offset, layout.start, file if content is text else None)
-    frame, notes = _without_totals(*_table(body, len(header), usual))
-
     names, renamings = column_names(header)
+    as_written = {at for at, name in enumerate(names) if options.types.get(name) == "text"}
+    frame, notes = _without_totals(*_table(body, len(header), usual, as_written))
+
     frame.columns = pd.Index(names)
     # Taking a column out costs more than parsing it, so those that are right stay where they are.
     settled = "b" if options.na else "biuf"
@@ -173,7 +174,9 @@ def _usual_marks(sample: Sequence[Row], sep: str, stated: str | None) -> dict[st
     return {".": "."} if sep == "," else {}
 
 
-def _table(body: _Body, width: int, usual: dict[str, str]) -> tuple[pd.DataFrame, list[str]]:
+def _table(
+    body: _Body, width: int, usual: dict[str, str], as_written: set[int]
+) -> tuple[pd.DataFrame, list[str]]:
     """The data rows, as numbers where pandas' reading is beyond doubt and otherwise as text."""
     decimal = "," if usual.get(",") == "," != body.sep else "."
     notes: list[str] = []
@@ -191,7 +194,9 @@ def _table(body: _Body, width: int, usual: dict[str, str]) -> tuple[pd.DataFrame
         )
     # 1.234 could be 1234, and an object column mixes the types of the chunks that pandas read.
     unsure = ("object",) if usual.get(decimal) == decimal else ("object", "float64")
-    doubtful = [at for at, dtype in frame.dtypes.items() if dtype.name in unsure]
+    doubtful = [
+        at for at, dtype in frame.dtypes.items() if dtype.name in unsure or at in as_written
+    ]
     if width >= _WIDE:
         frame = frame.copy()  # joins pandas' block for each column, which slows every later step
     if doubtful:

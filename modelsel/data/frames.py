@@ -6,16 +6,17 @@ from typing import Any
 
 import pandas as pd
 
+from modelsel.data.file_notes import as_it_is_now
 from modelsel.errors import ModelselError, hint
 
 
 def as_frame(data: Any) -> pd.DataFrame:
-    """A pandas frame as it is; a polars frame, Arrow table or dict of columns converted."""
+    """A pandas frame, with its reader's remarks brought up to date; any other table converted."""
     frame = data if isinstance(data, pd.DataFrame) else _converted(data)
     if 0 in frame.shape:
         lacking = "rows" if frame.shape[1] else "columns"
         raise ModelselError(f"The data has no {lacking}. Check the step that read or filtered it.")
-    return frame
+    return as_it_is_now(frame)
 
 
 def labels_of(frame: pd.DataFrame) -> dict[str, str]:

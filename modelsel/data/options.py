@@ -1,6 +1,6 @@
 """What the user states about a file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pandas as pd
 
@@ -18,6 +18,7 @@ class Options:
     decimal: str | None = None
     dayfirst: bool | None = None
     na: frozenset[str] = frozenset()
+    types: dict[str, str] = field(default_factory=dict)
 
     def without_codes(self, values: pd.Series) -> pd.Series:
         """Numbers, with those that `na` lists made missing."""

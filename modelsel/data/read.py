@@ -3,7 +3,7 @@
 import codecs
 import os
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +17,11 @@ from modelsel.data.code_pages import (
     undecodable,
 )
 from modelsel.data.delimited import read_delimited
+from modelsel.data.file_notes import with_codes_questioned
 from modelsel.data.options import Options
 from modelsel.data.typed_files import read_parquet, read_rds, read_sas, read_spss, read_stata
 from modelsel.data.workbooks import read_workbook
-from modelsel.errors import ModelselError, hint
+from modelsel.errors import ModelselError, choice, hint
 from modelsel.files import PathLike, expanded, quoted
 
 _READERS: dict[str, Callable[[Path, Options], pd.DataFrame]] = {
@@ -43,6 +44,7 @@ def read(
     decimal: str | None = None,
     dayfirst: bool | None = None,
     na: str | float | Iterable[str | float] | None = None,
+    types: Mapping[str, str] | None = None,
 ) -> pd.DataFrame:
     """Read a CSV, TSV, Excel, SPSS, Stata, SAS, RDS or Parquet file into a typed frame.
 
@@ -70,12 +72,15 @@ def read(
         Whether 03/04/2020 is the third of April.
     na
         More values that mean missing, in every column, such as ``[-99, "refused"]``.
+    types
+        What some columns hold, such as ``{"cost": "number", "icd": "text"}``. Numbers are then
+        taken as real, even 999, and text stays as it is written.
 
     Returns
     -------
     pandas.DataFrame
         Its `attrs` hold any variable `labels`, the reader's `notes` and `column_notes`, and
-        the `problems` of the columns that stayed text.
+        the `problems` of the columns that a model would ask about.
 
     Examples
     --------
@@ -97,10 +102,11 @@ def read(
         decimal=_one_of("decimal", decimal, ".", ","),
         dayfirst=_one_of("dayfirst", dayfirst, True, False),
         na=_checked_na(na),
+        types=_checked_types(types),
     )
     file = _existing(path)
     try:
-        return _table(file, options)
+        return with_codes_questioned(_with_types(_table(file, options), options.types))
     except UnicodeDecodeError as error:
         cause = undecodable(error, options.encoding)
         raise ModelselError(f"Cannot read {quoted(path)}: {cause}") from None
@@ -128,6 +134,17 @@ def _table(file: Path, options: Options) -> pd.DataFrame:
             f"it is damaged, or is not a {file.suffix.lower()} file "
             f"({' '.join(str(error).split())[:120]!r}). Export the data again."
         ) from error
+
+
+def _with_types(frame: pd.DataFrame, types: dict[str, str]) -> pd.DataFrame:
+    for name, kind in types.items():
+        if name not in frame:
+            raise ModelselError(f"it has no column {name!r} to type. {hint(name, frame.columns)}")
+        if kind == "number" and frame[name].dtype.kind == "b":
+            frame[name] = frame[name].astype("float64")
+    if types:
+        frame.attrs["types"] = types
+    return frame
 
 
 def _read_text(file: Path, options: Options) -> pd.DataFrame:
@@ -184,6 +201,17 @@ def _one_of(argument: str, value: Any, first: object, second: object) -> Any:
     if value in (None, first, second):
         return value
     raise ModelselError(f"{argument} must be {first!r} or {second!r}, not {value!r}.")
+
+
+def _checked_types(types: object) -> dict[str, str]:
+    if types is None:
+        return {}
+    if not isinstance(types, Mapping):
+        raise ModelselError("types must map columns to types, such as {'icd': 'text'}.")
+    return {
+        str(name): choice(f"The type of {name!r}", kind, ("number", "text"))
+        for name, kind in types.items()
+    }
 
 
 def _checked_na(na: object) -> frozenset[str]:

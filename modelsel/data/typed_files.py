@@ -3,6 +3,7 @@
 import warnings
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from modelsel.data.code_pages import encoding_of
-from modelsel.data.column_types import levels
+from modelsel.data.column_types import levels, typed
 from modelsel.data.file_notes import TypedColumn, annotated
 from modelsel.data.header_rows import column_names
 from modelsel.data.options import Options
@@ -130,7 +131,11 @@ def _plain(values: pd.Series) -> pd.Series:
 
 
 def _column(values: pd.Series, options: Options, value_labels: ValueLabels) -> TypedColumn:
-    gaps = options.na | {""}
+    gaps, stated = options.na | {""}, options.types.get(str(values.name))
+    if stated == "number" and values.dtype.kind in "if":
+        return TypedColumn(options.without_codes(values))
+    if stated:
+        return typed(_as_text(values, options, value_labels), options, {".": "."})
     if values.dtype.kind in "if":
         values = options.without_codes(values)
     elif values.dtype == "str":
@@ -140,8 +145,19 @@ def _column(values: pd.Series, options: Options, value_labels: ValueLabels) -> T
     column = _labelled(values, value_labels) if value_labels else TypedColumn(values)
     if isinstance(column.values.dtype, pd.CategoricalDtype):
         unwanted = [level for level in column.values.cat.categories if level in options.na]
-        return TypedColumn(column.values.cat.remove_categories(unwanted))
+        return replace(column, values=column.values.cat.remove_categories(unwanted))
     return column
+
+
+def _as_text(values: pd.Series, options: Options, labels: ValueLabels) -> pd.Series:
+    if values.dtype.kind not in "if":
+        return values.astype("str")
+    spelt = {code: labels.get(code) or _code_text(code) for code in values.dropna().unique()}
+    return options.without_codes(values).map(spelt).astype("str")
+
+
+def _code_text(code: object) -> str:
+    return str(code).removesuffix(".0")
 
 
 def _labelled(values: pd.Series, labels: ValueLabels) -> TypedColumn:
@@ -155,10 +171,16 @@ def _labelled(values: pd.Series, labels: ValueLabels) -> TypedColumn:
                 "Pass any code that means missing to na=."
             )
             return TypedColumn(values, note if marked else "")
-    texts = [labels.get(code) or str(code).removesuffix(".0") for code in codes]
+    texts = [labels.get(code) or _code_text(code) for code in codes]
     uses = Counter(texts)
     names = {
-        code: text if uses[text] == 1 else f"{text} ({str(code).removesuffix('.0')})"
+        code: text if uses[text] == 1 else f"{text} ({_code_text(code)})"
         for code, text in zip(codes, texts, strict=True)
     }
-    return TypedColumn(values.map(names).astype(pd.CategoricalDtype(list(names.values()))))
+    by_code = {_code_text(code): name for code, name in names.items()}
+    # Beside a 2 they are steps of a scale, whereas a 9 or a -1 only marks the unknown.
+    is_indicator = by_code.keys() & {"0", "1", "2"} == {"0", "1"}
+    return TypedColumn(
+        values.map(names).astype(pd.CategoricalDtype(list(names.values()))),
+        zero_and_one=(by_code["0"], by_code["1"]) if is_indicator else (),
+    )

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from modelsel.arrays import Floats, Ints, Mask
+from modelsel.data.file_notes import zero_and_one
 from modelsel.errors import ModelselError, hint
 from modelsel.formula.factors import Column, Factor, gaps, is_text, look_up, spelt_number
 
@@ -39,6 +40,8 @@ class Columns:
     gappy: frozenset[str]  # the columns that may have missing values
     text: dict[str, str]  # the columns given as text, with any problem met in reading them
     times: dict[str, str] = field(default_factory=dict)  # those given as "dates" or "durations"
+    doubts: dict[str, str] = field(default_factory=dict)  # on numbers that may be codes for gaps
+    declared: frozenset[str] = frozenset()  # the columns whose type the user stated on reading
     # While this frame lives, pandas copies the block before the user can write to it.
     owner: pd.DataFrame | None = field(default=None, repr=False)
 
@@ -65,6 +68,8 @@ class Columns:
                 times[name] = kind
             elif kind == "other" and is_text(column):
                 text[name] = problems.get(name, "")
+            if isinstance(column, Factor) and (labels := zero_and_one(frame, name)):
+                loose[name] = replace(column, zero_and_one=labels)
         with np.errstate(all="ignore"):
             # Not a product with ones, which would leave BLAS's threads spinning through the fit.
             doubtful = np.flatnonzero(~(np.abs(np.einsum("ij->j", block)) < _LARGEST))
@@ -76,7 +81,9 @@ class Columns:
                 if isinstance(column, Factor) or not abs(column.sum()) < _LARGEST
             }
         gappy = _with_gaps(suspects, frame.index)
-        return cls(names, block, positions, loose, gappy, text, times, owner)
+        doubts = {name: problems[name] for name in frame.attrs.get("codes", ()) if name in problems}
+        declared = frozenset(frame.attrs.get("types", ()))
+        return cls(names, block, positions, loose, gappy, text, times, doubts, declared, owner)
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Column], n_rows: int) -> "Columns":
@@ -104,7 +111,8 @@ class Columns:
         by_column = self.block.flags.f_contiguous
         block = self.block.T.take(rows, axis=1).T if by_column else self.block[rows]
         loose = {name: column.take(rows) for name, column in self.loose.items()}
-        return Columns(self.names, block, self.positions, loose, self.gappy, self.text, self.times)
+        known = self.gappy, self.text, self.times, self.doubts, self.declared
+        return Columns(self.names, block, self.positions, loose, *known)
 
     def replace(self, arrays: Mapping[str, Column]) -> "Columns":
         """With these columns added, or in place of their namesakes."""

@@ -14,6 +14,7 @@ from modelsel.formula.factors import Factor
 from modelsel.formula.layout import Layout, Part, TermLayout, check_design_size, lay_out
 from modelsel.formula.terms import Formula
 from modelsel.formula.transforms import FIXED, Transform
+from modelsel.formula.unusable_columns import check_codes
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Encoding:
 
     def matrix(self, columns: Columns) -> Floats:
         """The design without its intercept, missing where an input is. It may be read-only."""
+        check_codes(self.formula, columns)
         names, positions, others = self._plan
         if not others:
             return columns.stack(names)

@@ -25,6 +25,7 @@ from modelsel.formula.expressions import (
     sources,
 )
 from modelsel.formula.factors import (
+    LOGICAL,
     Column,
     Factor,
     as_factor,
@@ -320,7 +321,10 @@ class Evaluator:
                 raise ModelselError(
                     f"In {call.text}, labels must name each level: {listing(factor.levels)}."
                 )
+            is_binary = factor.levels in (("0", "1"), LOGICAL)
             factor = Factor.of(factor.codes, options["labels"])
+            if is_binary and len(factor.levels) == 2:
+                factor = replace(factor, zero_and_one=factor.levels)
         contrast = call.arguments.get("contr", "")
         if calls(contrast, "Treatment") and "contr" in options:
             options["ref"] = options.pop("contr")

@@ -19,11 +19,15 @@ _ACCENTS = dict.fromkeys(range(0x300, 0x370))
 
 @dataclass(frozen=True, eq=False)
 class Factor:
-    """Each row's position in `levels`, or -1 if missing. `values` are the levels as given."""
+    """Each row's position in `levels`, or -1 if missing. `values` are the levels as given.
+
+    `zero_and_one` are the levels that label those codes, where that is known.
+    """
 
     codes: Ints
     levels: tuple[str, ...]
     values: tuple[Any, ...] = ()
+    zero_and_one: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if not self.values:
@@ -46,7 +50,7 @@ class Factor:
         return cls(np.where(np.isnan(truth), -1, truth != 0), LOGICAL, (False, True))
 
     def take(self, rows: Ints | Mask) -> "Factor":
-        return Factor(self.codes[rows], self.levels, self.values)
+        return Factor(self.codes[rows], self.levels, self.values, self.zero_and_one)
 
     def counts(self) -> Ints:
         """The number of rows at each level."""

@@ -15,6 +15,19 @@ _FOR_PEOPLE = re.compile(
     f"|(?:id|identifier)(?:{_PEOPLE}|pat|subj)"
     "|person|respondent|individual|proband|id|pid|uid|eid|mrn|seqn|idno|idnum|idnumber|uniqueid"
 )
+_FOR_ROWS = re.compile(
+    r"(?i:(^|[\W_])(id|rownames?|mrn|unnamed: 0)$|^id[\W_]"
+    r"|^(index|#|n[°º]|(s|sl|sr|row|obs|serial|seq|lfd)?[\W_]*(no|nr)\.?|row|obs|serial|seq)$"
+    r"|^(row|serial)[\W_]*num(ber)?$)|[a-z]I[Dd]$"
+)
+_QUANTITY = re.compile(
+    "(?:age|dose|dosage|conc|concentration|time|timestamp|date|year|yr|quarter|month|week|wk|day"
+    "|hour|hr|minute|min|second|sec|period|duration|temp|temperature|weight|height|length|depth"
+    "|distance|size|score|mg|kg|cm|mm|ml|edad|alter|leeftijd|dosis|jahr|jaar|año|ano|anno|année"
+    "|tiempo|tempo|zeit|tijd)s?|t"
+)
+_PREDICTOR = re.compile(r"x\d*")  # whereas X is R's name for a column of row names
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*")
 _NOT_LETTERS = re.compile(r"[\W_]+")
 
 
@@ -24,5 +37,19 @@ def is_named_for_people(name: str) -> bool:
     >>> [is_named_for_people(name) for name in ("Patient ID", "USUBJID", "patient_age", "lipid")]
     [True, True, False, False]
     """
+    if name[-1:].isdigit():  # as most names of wide data do
+        return False
     letters = _NOT_LETTERS.sub("", name.replace("#", "no")).casefold()
     return _FOR_PEOPLE.fullmatch(letters) is not None
+
+
+def is_named_for_rows(name: str) -> bool:
+    """Whether the name suits a label or a counter, provided that the values hardly repeat."""
+    return _FOR_ROWS.search(name) is not None
+
+
+def is_named_for_quantity(name: str) -> bool:
+    """Whether the name has a word for something that a study may raise in even steps."""
+    return _PREDICTOR.fullmatch(name) is not None or any(
+        _QUANTITY.fullmatch(word.casefold()) for word in _WORD.findall(name)
+    )

@@ -25,6 +25,7 @@ def left_side(
 
     For new data, give the `encoding`, so that an outcome such as ``scale(y)`` keeps its constants.
     """
+    unusable_columns.check_codes(formula, columns)
     if isinstance(formula.response, str):
         unusable_columns.check_text(columns, formula.response, most_levels=5)
     earlier = None if encoding is None else encoding.outcome

@@ -1,30 +1,19 @@
 """Settling the family, the classes and the event, once, from all usable rows."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from modelsel.errors import ModelselError, hint, listing
 from modelsel.formula import Column, Factor, Formula
-from modelsel.formula.expressions import calls
+from modelsel.formula.expressions import FACTOR_MAKERS, Call, Expression, calls, sources
+from modelsel.outcomes.event_words import event_among
 from modelsel.outcomes.outcome import Outcome, class_key, distinct_values, loose_key
 from modelsel.solvers.families import Family
 
 MOST_CLASSES = 50
-_EVENT_OF_PAIR = {
-    frozenset(pair): pair[0]
-    for pair in [
-        ("true", "false"),
-        ("1", "0"),
-        ("yes", "no"),
-        ("y", "n"),
-        ("case", "control"),
-        ("dead", "alive"),
-        ("positive", "negative"),
-    ]
-}
 
 
 def decide_outcome(
@@ -56,6 +45,8 @@ def decide_outcome(
     if family and chosen.is_binomial and event is None and _are_shares(column, values):
         return Outcome(label, chosen)
     if chosen.is_binomial or event is not None or (is_text and len(values) == 2):
+        if event is None and len(values) == 2:
+            event = _unstated_event(formula.response, label, column, values)
         return _two_classes(label, chosen, values, event)
     return Outcome(label, chosen)
 
@@ -101,8 +92,33 @@ def _two_classes(label: str, family: Family, values: tuple[Any, ...], event: Any
     return Outcome(label, family, (f"not {event}", event), pools_rest=True)
 
 
-def choose_event(label: str, values: tuple[Any, ...], event: Any) -> Any:
-    """The one of `values` that `event` names or, when it is None, the natural one of two."""
+def _unstated_event(left: Expression, label: str, column: Column, values: tuple[Any, ...]) -> Any:
+    if _orders_levels(left):
+        return values[1]
+    zero_and_one = column.zero_and_one if isinstance(column, Factor) else ()
+    name = sources(left)[0] if calls(left, *FACTOR_MAKERS) else label
+    return choose_event(name, values, None, zero_and_one)
+
+
+def _orders_levels(left: Expression) -> bool:
+    """Whether the formula says which level comes first."""
+    if not (isinstance(left, Call) and calls(left, *FACTOR_MAKERS, "(", "I")):
+        return False
+    if left.function in ("(", "I"):
+        return _orders_levels(left.args[0])
+    given = left.arguments
+    contrast = given.get("contr", "")
+    names_reference = isinstance(contrast, Call) and bool(contrast.args)
+    return names_reference or "ref" in given or "levels" in given or _orders_levels(given["x"])
+
+
+def choose_event(
+    label: str, values: tuple[Any, ...], event: Any, zero_and_one: Sequence[str] = ()
+) -> Any:
+    """The one of `values` that `event` names or, when it is None, the evident one of two.
+
+    `zero_and_one` are the labels that a file gave to those codes.
+    """
     if event is not None:
         for spelling in (class_key, loose_key):
             for value in values:
@@ -110,16 +126,16 @@ def choose_event(label: str, values: tuple[Any, ...], event: Any) -> Any:
                     return value
         cure = hint(event, values) if values else "Leave out event= for a measurement."
         raise ModelselError(f"event={event!r} is not a class of the outcome {label!r}. {cure}")
-    spellings = [class_key(value).casefold() for value in values]
-    known = _EVENT_OF_PAIR.get(frozenset(spellings))
-    if known:
-        return values[spellings.index(known)]
-    if all(isinstance(value, Real) for value in values):
-        raise ModelselError(
-            f"The outcome {label!r} is coded {listing(values)}, and either could be the event: "
-            f"give event={values[0]} or event={values[1]}."
-        )
-    return values[1]
+    spellings = [class_key(value) for value in values]
+    if set(spellings) == set(zero_and_one):
+        return values[spellings.index(zero_and_one[1])]
+    if (at := event_among(label, spellings)) is not None:
+        return values[at]
+    first, second = map(repr, values)
+    raise ModelselError(
+        f"The outcome {label!r} is coded {first} and {second}, and either could be the event: "
+        f"give event={first} or event={second}."
+    )
 
 
 def _has_few_values(column: Any) -> bool:

@@ -50,7 +50,7 @@ def test_fits_that_cannot_be_compared(heart):
         (ms.glm("AHD ~ Age", heart[1:]), "different rows"),
         (ms.glm("AHD ~ Age", heart[::-1].reset_index()), "different rows"),
         (ms.glm("AHD ~ Age", heart, event="No"), "different outcomes"),
-        (ms.glm("Sex ~ Age", heart), "different outcomes"),
+        (ms.glm("Sex ~ Age", heart, event="Male"), "different outcomes"),
         (ms.glm("AHD ~ Age", heart, weights="Chol", weight_type="precision"), "different weights"),
         ("AHD ~ Age", "needs a fitted model"),
     ]:

@@ -231,7 +231,7 @@ def hostile():
     random = np.random.default_rng(0)
     data = pd.DataFrame(random.normal(size=(80, 5)), columns=HOSTILE)
     data = data.assign(level=random.choice(HOSTILE, 80), y=random.choice(HOSTILE[:2], 80))
-    return ms.glm("y ~ .", data)
+    return ms.glm("y ~ .", data, event="50% & $x_1$")
 
 
 def test_names_stay_text_on_the_page(hostile, tmp_path):
