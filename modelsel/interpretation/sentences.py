@@ -19,6 +19,7 @@ from modelsel.interpretation.rows import Block, Line, Wording, amount
 from modelsel.interpretation.table import Effect, Effects
 
 _BASES = {"log": math.e, "log1p": math.e, "log2": 2.0, "log10": 10.0}
+_Stratum = tuple[str, tuple[Line, ...], Floats]  # where it holds, what it sums, and its values
 
 
 def explain(fit: Fit, wording: Wording, effects: Effects) -> Text:
@@ -79,10 +80,10 @@ class _Narrator:
             else:
                 changes.append(f"{name} being {levels[part]} rather than {part.reference}")
                 names.append(name)
-        for condition, values in self._strata(block, line, equation):
+        for condition, lines, values in self._strata(block, line, equation):
             effect = Effect.of(values, step, self.effects.scale)
             where = listing(filter(None, [*within, condition]))
-            lack = self._lack(changes, effect)
+            lack = self._lack(changes, effect, lines)
             claim = lack or self._claim(changes, effect, equation)
             opens_with_name = not lack and len(changes) == len(names) == 1  # which keeps its case
             alone = claim if opens_with_name else numbers.capitalised(claim)
@@ -105,11 +106,11 @@ class _Narrator:
                     return f"a {amount(base**step)}-fold increase in {name}", step
         return f"an increase of {amount(step or 1)} in {self.wording.name(part)}", step or 1.0
 
-    def _strata(self, block: Block, line: Line, equation: int) -> Iterator[tuple[str, Floats]]:
+    def _strata(self, block: Block, line: Line, equation: int) -> Iterator[_Stratum]:
         """Where a coefficient holds; then, if one factor modifies it, its value at each level."""
         effects, wording = self.effects, self.wording
         own = effects.index(line, equation)
-        yield wording.condition(block.term), effects.values[own]
+        yield wording.condition(block.term), (line,), effects.values[own]
         modifiers = wording.modifiers(block.term)
         if len(modifiers) != 1 or modifiers[0].reference is None:
             return
@@ -121,18 +122,27 @@ class _Narrator:
         wanted = _levels(block, line).items()
         for other in outer.lines:
             levels, at = _levels(outer, other), [own, effects.index(other, equation)]
-            if wanted <= levels.items() and np.isfinite(effects.values[at, 0]).all():
-                values = np.append(wald_sum(effects.for_sums, at, 0.95), np.nan)
-                yield f"{wording.name(modifiers[0])} is {levels[modifiers[0]]}", values
+            if not wanted <= levels.items():
+                continue
+            where, lines = f"{wording.name(modifiers[0])} is {levels[modifiers[0]]}", (line, other)
+            if effects.aliasing:  # An estimable sum is the same whichever column was left out.
+                at = [each for each in at if not effects.for_sums.aliased[each]]
+            if not effects.is_estimable(*lines):
+                yield where, lines, np.full(4, np.nan)
+            elif at and np.isfinite(effects.values[at, 0]).all():
+                yield where, lines, np.append(wald_sum(effects.for_sums, at, 0.95), np.nan)
 
     @cached_property
     def _blocks(self) -> dict[str, Block]:
         return {block.term.label: block for block in self.wording.blocks}
 
-    def _lack(self, changes: list[str], effect: Effect) -> str:
+    def _lack(self, changes: list[str], effect: Effect, lines: tuple[Line, ...]) -> str:
         """Why there is nothing to claim, if there is not."""
         scale = self.effects.scale
         subject = changes[0] if len(changes) == 1 else f"the interaction of {listing(changes)}"
+        if (aliasing := self.effects.aliasing) and aliasing.spoils(*lines):
+            what = f"the effect of {subject}" if len(changes) == 1 else subject
+            return f"{what} is not estimable, because {aliasing.reason(self.wording, lines)}"
         if np.isnan(effect.estimate):
             return f"the rows used give no estimate for {subject}"
         if self.effects.level is None and effect.estimate == scale.null:

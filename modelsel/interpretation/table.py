@@ -12,8 +12,9 @@ from modelsel.core.fit import Fit
 from modelsel.display import Header, Row, Table, numbers
 from modelsel.errors import ModelselError, listing, whole_number
 from modelsel.inference.coefficients import Coefficients
+from modelsel.interpretation.estimable import Aliasing
 from modelsel.interpretation.heading import heading, title
-from modelsel.interpretation.rows import Entry, Line, Wording
+from modelsel.interpretation.rows import Block, Entry, Line, Wording
 from modelsel.outcomes.kind import EffectScale
 from modelsel.solvers.slots import Slots
 
@@ -75,6 +76,14 @@ class Effects:
     def _slots(self) -> Slots:
         return self.fit.model.slots
 
+    @cached_property
+    def aliasing(self) -> Aliasing | None:
+        return Aliasing.of(self.fit.model)
+
+    def is_estimable(self, *lines: Line) -> bool:
+        """Whether the rows used determine the sum of these lines' coefficients."""
+        return self.aliasing is None or not self.aliasing.spoils(*lines)
+
     @property
     def interval_name(self) -> str:
         return f"{100 * (self.level or 0):.10g}% CI"
@@ -86,6 +95,8 @@ class Effects:
     def effect(self, entry: Entry) -> Effect | None:
         if entry.line is None or entry.line.column is None:
             return None
+        if not self.is_estimable(entry.line):
+            return Effect(np.nan, np.nan, np.nan, np.nan)
         values = self.values[self.index(entry.line, entry.equation)]
         return Effect.of(values, entry.line.step, self.scale)
 
@@ -111,7 +122,7 @@ class Effects:
         if effect is None:
             return "Reference", "", ""
         if np.isnan(effect.estimate):
-            return "No estimate", "", ""
+            return "No estimate" if self.is_estimable(entry.line) else "Not estimable", "", ""
         if self.level is None and effect.estimate == self.scale.null:
             return "Left out", "", ""
         return *effect.text(self.scale, digits), _p_text(effect.p_value)
@@ -174,6 +185,10 @@ def _intercept(effects: Effects) -> Iterator[str]:
         yield f"Intercept (log {scale.quantity}): {listing(values, most=len(values))}."
 
 
+def _compared_lines(blocks: Sequence[Block]) -> Iterator[Line]:
+    return (line for block in blocks for line in block.lines if line.column is not None)
+
+
 def guidance(wording: Wording, effects: Effects) -> Iterator[str]:
     """How to read the rows that are not plain comparisons."""
     scale, used = effects.scale, set(wording.fit.terms)
@@ -190,6 +205,8 @@ def guidance(wording: Wording, effects: Effects) -> Iterator[str]:
             yield f"The rows of {levels} are compared with those that have no estimate."
         else:
             yield f"The rows of {levels} give each level's {scale.quantity}, not a comparison."
+    if effects.aliasing and not all(map(effects.is_estimable, _compared_lines(blocks))):
+        yield f"Not estimable: in the rows used, {effects.aliasing.reason(wording)}."
     if wording.entangled:
         names = listing(map(wording.column, wording.entangled))
         yield f"The terms that share {names} change together, so none can be read alone."

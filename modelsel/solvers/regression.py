@@ -15,6 +15,7 @@ from modelsel.solvers.counts import Counts
 from modelsel.solvers.families import Family
 from modelsel.solvers.likelihoods import FirthLikelihood, Likelihood, likelihood
 from modelsel.solvers.newton import Optimum, inverse_root, newton
+from modelsel.solvers.null_space import null_space, outside_span
 from modelsel.solvers.observations import Observations
 from modelsel.solvers.slots import Slots
 
@@ -29,8 +30,8 @@ class Solution:
 
     `coef` is finite: 0 where `aliased`, and the last iterate where `limits` is not 0 (see
     `separation.limits`). `root @ root.T` is the covariance for a dispersion of 1. `family`
-    carries any estimated theta. The columns of `null_space` span the changes to one equation's
-    coefficients that leave every training row's predictor as it is.
+    carries any estimated theta. The columns of `null_space` are changes to one equation's
+    coefficients that leave every training row's predictor as it is (see `null_space.py`).
     """
 
     family: Family
@@ -57,10 +58,20 @@ class Solution:
         return self.family.is_linear and not self.aliased.any()
 
     def predictor(self, x: Floats, offset: Floats | None = None) -> Floats:
-        """The linear predictor; for the multinomial, a column for each class but the first."""
+        """The linear predictor; for the multinomial, a column for each class but the first.
+
+        It is missing for a row whose predictor would move along the `null_space`.
+        """
         coef = self.coef.reshape(self.family.n_equations, -1).T
         first = len(coef) - x.shape[1]
-        return self.family.predictor(x @ coef[first:] + coef[:first].sum(axis=0), offset)
+        by_equation = x @ coef[first:] + coef[:first].sum(axis=0)
+        if self.null_space is not None:
+            by_equation[outside_span(x, self.null_space)] = np.nan
+        return self.family.predictor(by_equation, offset)
+
+    def with_null_space(self, data: Observations) -> "Solution":
+        """The same fit, knowing what these rows cannot estimate."""
+        return replace(self, null_space=null_space(data, _tolerance(self.family)))
 
     def whiten(self, x: Floats) -> Floats:
         """Each row times `root`, by equation. Its length is the predictor's standard error."""
@@ -71,8 +82,12 @@ class Solution:
 def pose(family: Family, data: Observations, *, firth: bool = False) -> tuple[Likelihood, Basis]:
     """The objective for these data, in a well-conditioned basis."""
     check_model_size(len(data), family.slots(data.intercept, data.x.shape[1]))
-    basis = conditioned_basis(data, LM_TOLERANCE if family.is_linear else GLM_TOLERANCE)
+    basis = conditioned_basis(data, _tolerance(family))
     return (FirthLikelihood if firth else likelihood)(family, data, basis.z), basis
+
+
+def _tolerance(family: Family) -> float:
+    return LM_TOLERANCE if family.is_linear else GLM_TOLERANCE
 
 
 def check_model_size(rows: int, slots: Slots) -> None:

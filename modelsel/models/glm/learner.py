@@ -20,6 +20,10 @@ class LinearEstimate(LinearPredictor):
 
     solution: Solution
 
+    @property
+    def null_space(self) -> Floats | None:
+        return self.solution.null_space
+
     def coefficients(self) -> Floats:
         solution = self.solution
         coef = np.where(solution.limits != 0, solution.limits, solution.coef)
@@ -69,4 +73,8 @@ def solve_sample(sample: Sample, *, firth: bool = False) -> Solution:
             f"The {family.name} model with the {family.link} link did not converge, most often "
             f"because its best fit lies on the edge of what that link allows: {cure}."
         )
+    # A resample or an inner fold must predict every row, so it takes an absent level for 0.
+    is_whole = not sample.is_resample and len(sample.rows) == len(sample.task.rows)
+    if is_whole and solution.aliased.any():
+        return solution.with_null_space(sample.unbalanced().data)
     return solution
