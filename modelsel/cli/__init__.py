@@ -10,6 +10,7 @@ from modelsel.errors import ModelselError
 
 _SHARED = (
     "header|sheet|encoding|sep|decimal|na|family|link|event|weights|groups|folds|criterion|keep"
+    "|cluster|robust|subset"
 )
 
 
@@ -48,6 +49,8 @@ def _in_flags(message: str) -> str:
     """The library's advice, such as "give event=1", as it is typed here: "give --event=1"."""
     for python, flag in {
         "header=False": "--no-header",
+        "cluster=False": "--no-cluster",
+        "weight_type=": "--weight-type=",
         "header=True": "--header=1",
         "dayfirst=True": "--dayfirst",
         "dayfirst=False": "--monthfirst",

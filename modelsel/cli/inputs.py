@@ -46,12 +46,9 @@ def fit_named(
     name: str, formula: str, frame: "pd.DataFrame", modelling: Modelling, **own: Any
 ) -> "Fit":
     """Fit one of `SEARCHES` or `LEARNERS`. Options that were not given keep their defaults."""
-    if modelling.groups:
+    if modelling.groups and modelling.groups != modelling.cluster:
         _refuse_groups_under_dot(modelling.groups, formula, frame)
-    shared = {
-        key: getattr(modelling, key) for key in ("family", "link", "event", "weights", "seed")
-    }
-    options = {key: value for key, value in (shared | own).items() if value is not None}
+    options = {key: value for key, value in (modelling.fitting | own).items() if value is not None}
     options["prepare"] = [_step(word) for word in (modelling.prepare or "").split(",") if word]
     match name:
         case "glm" | "firth":

@@ -9,6 +9,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from modelsel.errors import ModelselError
+
 Data = Annotated[str, Argument(metavar="DATA", help="A data file, or example:liver.")]
 FormulaText = Annotated[
     str, Argument(metavar="FORMULA", help='In R\'s dialect, such as "disease ~ .".')
@@ -20,8 +22,8 @@ def _reading(text: str, *names: str, **options: Any) -> Any:
     return Option(*names, help=text, rich_help_panel="Reading the file", **options)
 
 
-def _modelling(text: str, **options: Any) -> Any:
-    return Option(help=text, rich_help_panel="The model", **options)
+def _modelling(text: str, *names: str, **options: Any) -> Any:
+    return Option(*names, help=text, rich_help_panel="The model", **options)
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,17 @@ class Modelling:
     link: Annotated[str | None, _modelling("logit, probit, log...")] = None
     event: Annotated[str | None, _modelling("The class to model.")] = None
     weights: Annotated[str | None, _modelling("A column of weights.", metavar="COLUMN")] = None
+    weight_type: Annotated[str | None, _modelling("frequency, sampling or precision.")] = None
+    cluster: Annotated[
+        str | None, _modelling("What ties rows together, such as a patient.", metavar="COLUMN")
+    ] = None
+    no_cluster: Annotated[
+        bool, _modelling("Take repeated people as independent.", "--no-cluster")
+    ] = False
+    robust: Annotated[str | None, _modelling("Sandwich errors: HC0, HC1, HC2 or HC3.")] = None
+    subset: Annotated[
+        str | None, _modelling('The rows to use, such as "age >= 18".', metavar="CONDITION")
+    ] = None
     prepare: Annotated[
         str | None,
         _modelling(
@@ -60,6 +73,15 @@ class Modelling:
     ] = None
     folds: Annotated[int, _modelling("The number of folds in validation.")] = 10
     seed: Annotated[int, _modelling("Fixes all that is random.")] = 0
+
+    @property
+    def fitting(self) -> dict[str, Any]:
+        """The options that every fitting function takes."""
+        if self.cluster and self.no_cluster:
+            raise ModelselError("Give either --cluster or --no-cluster, not both.")
+        names = ("family", "link", "event", "weights", "weight_type", "robust", "subset", "seed")
+        cluster = False if self.no_cluster else self.cluster
+        return {name: getattr(self, name) for name in names} | {"cluster": cluster}
 
     @property
     def resampling(self) -> dict[str, Any]:

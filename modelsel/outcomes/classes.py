@@ -20,7 +20,7 @@ class Classes(Kind):
         "offset": "One offset cannot shift several classes' odds: remove offset() from the "
         "multinomial formula, or enter its variable as a predictor.",
         "intervals": "A multinomial model predicts without intervals: omit interval=.",
-        "diagnostics": 'A multinomial model has no leverages or residual plots: plot kind="effect".',
+        "diagnostics": 'A multinomial model has no leverages or residual plots: plot "effect".',
         "net_benefit": "Net benefit is for one event, and this outcome has several.",
     }
     scales: ClassVar = {"logit": ODDS_RATIO}

@@ -53,6 +53,21 @@ def test_json_holds_the_numbers_of_the_library(run, liver):
     assert printed["statistics"]["aic"] == fit.aic
 
 
+def test_options_about_the_rows_reach_the_fit(run, liver):
+    frame = liver.assign(patient=liver.index // 3, w=1 + liver.index % 4)
+    frame.to_csv("visits.csv", index=False)
+    common = ["fit", "visits.csv", SMALL, "--json", "--no-validate"]
+    for flags, options in {
+        ("--cluster", "patient", "--robust", "HC1"): {"cluster": "patient", "robust": "HC1"},
+        ("--no-cluster", "--subset", "Age > 30"): {"cluster": False, "subset": "Age > 30"},
+        ("--weights=w", "--weight-type=sampling"): {"weights": "w", "weight_type": "sampling"},
+    }.items():
+        printed = pd.DataFrame(json.loads(run(*common, *flags))["table"])
+        pd.testing.assert_frame_equal(printed, ms.glm(SMALL, frame, **options).tidy())
+    assert '--weight-type="frequency"' in run(*common, "--weights", "w", code=2)
+    assert "not both" in run(*common, "--cluster", "patient", "--no-cluster", code=2)
+
+
 def test_json_is_strict_under_separation(run):
     printed = run("fit", "example:heart", "AHD ~ I(Oldpeak > 4.3)", "--json", "--no-validate")
     row = json.loads(printed, parse_constant=pytest.fail)["table"][1]

@@ -111,6 +111,7 @@ def test_quantiles_are_those_of_the_repeated_values(rows, share):
 
 @pytest.mark.parametrize("learner", ["knn", "lda", "naive_bayes"])
 def test_other_learners_see_the_expanded_rows(tallied, learner):
-    ours = ms.learn("AHD ~ Age + Chol", tallied, learner, **COUNTED)
-    whole = ms.learn("AHD ~ Age + Chol", expanded(tallied), learner)
+    formula = "AHD ~ log(Age) + log(Chol)"  # Among whole numbers, rounding would settle ties.
+    ours = ms.learn(formula, tallied, learner, **COUNTED)
+    whole = ms.learn(formula, expanded(tallied), learner)
     assert_allclose(ours.predict(tallied), whole.predict(tallied))

@@ -32,12 +32,13 @@ def glm_notes(found: Statistics) -> Iterator[str]:
         yield _separation(found)
     if found.df_residual <= 0:
         yield "The model has as many coefficients as rows, so it fits them exactly."
-    elif family.has_dispersion and found.deviance <= 1e-20 * found.goodness.null_deviance:
+    elif found.is_exact:
         yield "The fit is exact: a predictor may be the outcome in another form."
     if family.theta != found.fit.outcome.family.theta and np.isnan(found.theta_std_error):
         yield 'The counts vary no more than Poisson counts do, so family="poisson" is enough.'
     yield from _matched_sets(found)
-    yield from _dispersion_notes(found)
+    if not found.is_robust:
+        yield from _dispersion_notes(found)
     if family.link in ("inverse", "1/mu^2") and found.fit.terms:
         yield (
             f"Under the {family.link} link a positive coefficient means a lower mean. "
@@ -46,7 +47,7 @@ def glm_notes(found: Statistics) -> Iterator[str]:
     if found.fit.cohort.weights is not None and found.goodness.rounds_weights:
         yield (
             "As in R, the log-likelihood, AIC and BIC round each weight to a whole number of "
-            'trials. For sampling weights, use family="quasibinomial" and robust errors.'
+            'trials. If they are sampling weights, give weight_type="sampling".'
         )
 
 

@@ -84,8 +84,8 @@ class Statistics:
                 raise ModelselError(f"{method} has no robust errors: leave out {other}.")
             by = f" by {cohort.cluster}" * bool(cohort.cluster)
             raise ModelselError(
-                f"{method} has no robust errors, which rows in clusters{by} need: leave out {other}, "
-                "or give cluster=False if the rows are independent."
+                f"{method} has no robust errors, which rows in clusters{by} need: leave out "
+                f"{other}, or give cluster=False if the rows are independent."
             )
         has_leverage = cohort.cluster is None and "diagnostics" in self.fit.kind.supports
         if cohort.robust in ("HC2", "HC3") and not has_leverage:
