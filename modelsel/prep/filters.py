@@ -7,11 +7,13 @@ import numpy as np
 from scipy import special
 
 from modelsel.arrays import Floats, Ints
+from modelsel.core.model import Estimate
 from modelsel.core.sample import Sample
 from modelsel.display.numbers import count, plural
 from modelsel.errors import choice, fraction, listing, whole_number
 from modelsel.formula import Layout
-from modelsel.notes import Note
+from modelsel.inference.after_selection.rules import Rule, Unreplayable
+from modelsel.inference.after_selection.screening import ScreeningRule
 from modelsel.solvers.entropy import rank_by_information
 from modelsel.solvers.regression import regress
 
@@ -41,7 +43,7 @@ class Filtered:
         return ()
 
 
-def _with_margins(layout: Layout, positions: Iterable[int]) -> list[str]:
+def with_margins(layout: Layout, positions: Iterable[int]) -> list[str]:
     """The labels of these terms and of those that they contain."""
     wanted = {each for at in positions for each in (at, *layout.margins[at])}
     return [layout.labels[at] for at in sorted(wanted)]
@@ -101,7 +103,7 @@ class Prune:
                 reasons[term.label] = f"correlated with {layout.labels[rivals[0][0]]}"
             else:
                 kept.add(at)
-        labels = _with_margins(layout, kept)
+        labels = with_margins(layout, kept)
         gone = [f"{label} ({why})" for label, why in reasons.items() if label not in labels]
         return _keeping(sample, labels, [f"Pruned {listing(gone)}."] if gone else [])
 
@@ -170,17 +172,23 @@ class Screen:
             codes = np.array([_binned(term) for term in terms]).T
             y = data.y.astype(np.intp) if sample.task.outcome.classes else _binned(_signal(sample))
             best = rank_by_information(codes, y, data.weights, self.k, self.by)
-        labels = _with_margins(layout, best)
+        labels = with_margins(layout, best)
         chosen = set(labels)
         gone = [label for label in layout.labels if label not in chosen]
-        note = Note(
+        note = (
             f"Screening by {_SCREENS[self.by]} kept {count(len(labels))} of "
-            f"{plural(len(layout.labels), 'term')}, leaving out {listing(gone, most=5)}.",
-            "Any p-values and intervals ignore this, so they are too optimistic; "
-            "ms.validate does not.",
-            joint=". ",
+            f"{plural(len(layout.labels), 'term')}, leaving out {listing(gone, most=5)}."
         )
         return _keeping(sample, labels, [note] if gone else [])
+
+    def selection_rule(
+        self, candidates: Sample, estimate: Estimate, n: float
+    ) -> Rule | Unreplayable | None:
+        if self.k >= len(candidates.layout.terms) and self.by != "cfs":
+            return None
+        if self.by != "test":
+            return Unreplayable("screen_by_information")
+        return ScreeningRule(self.k, n, candidates.layout.margins)
 
     def describe(self) -> str:
         return f"screening for the best {plural(self.k, 'term')} by {_SCREENS[self.by]}"

@@ -20,9 +20,11 @@ from modelsel.interpretation.heading import column_names
 from modelsel.interpretation.rows import Per, Wording
 from modelsel.interpretation.sentences import explain
 from modelsel.interpretation.table import INTERVAL_OPTIONS, Effects, tabulate
+from modelsel.models.glm.fit import LinearFit
 from modelsel.notes import Note
 from modelsel.selection.lasso.cross_validation import MEASURES
 from modelsel.selection.lasso.learner import LassoEstimate, LassoLearner, TunedPath, separating
+from modelsel.selection.lasso.refit import LassoRefit
 
 RULES = ("1se", "min")
 
@@ -153,6 +155,23 @@ class LassoFit(Fit[LassoLearner, LassoEstimate]):
             model=replace(self.model, pipeline=pipeline, estimate=estimate),
             summaries={},
         )
+
+    def refit(self) -> LinearFit:
+        """The unpenalised model of this fit's terms, with intervals that allow for the lasso.
+
+        A factor or spline comes back whole if the lasso used any of its columns, and an
+        interaction brings its margins. `validate` repeats the lasso and then the refit.
+
+        Examples
+        --------
+        >>> import modelsel as ms
+        >>> ms.lasso("disease ~ .", ms.datasets.liver(), lambdas=0.08).refit().terms
+        ['Direct_Bilirubin']
+        """
+        study, learner = self.require_study("refit()"), LassoRefit(self._learner)
+        model = learner.unpenalised(self.sample, self.model)
+        procedure = replace(self.procedure, learner=learner)
+        return LinearFit(procedure, model, self.cohort, self.seed, study)
 
     def tidy(self, *, exponentiate: bool = False) -> pd.DataFrame:
         """`coef` as the columns `term` and `estimate`, after `class` if there are several."""

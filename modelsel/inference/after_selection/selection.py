@@ -1,0 +1,288 @@
+"""From a chosen model, its candidates and the rules that chose it to selective inference."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from modelsel.arrays import Floats, Ints, Mask
+from modelsel.inference.after_selection import truncated
+from modelsel.inference.after_selection.errors import FEWEST_SPARE, Errors, Sampling, allowing_for
+from modelsel.inference.after_selection.regions import Lines, Replay
+from modelsel.inference.after_selection.result import (
+    AfterSelection,
+    FullModel,
+    Rival,
+    TermTruncation,
+    Truncation,
+    selective,
+)
+from modelsel.inference.after_selection.rules import Rule, Unreplayable
+from modelsel.inference.after_selection.submodels import Submodels, TooLongError
+from modelsel.inference.coefficients import Coefficients
+from modelsel.inference.distributions import critical_value, deviance_test, two_sided
+from modelsel.inference.wald import Inference, wald_statistic
+from modelsel.solvers.observations import Observations
+from modelsel.solvers.regression import Solution, regress
+from modelsel.solvers.search.expansion import expand
+from modelsel.solvers.search.space import Terms
+
+
+class Candidates(NamedTuple):
+    """All terms on offer: their data, columns and margins, and which are `chosen`, in order."""
+
+    data: Observations
+    columns: Sequence[Ints]
+    margins: tuple[Terms, ...]
+    chosen: Terms
+
+
+class _Whole(NamedTuple):
+    """A term's test, and the contrast that points from 0 to its estimates."""
+
+    test: TermTruncation
+    contrast: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """A chosen model with its rows at hand.
+
+    `coefficients` and their `dfs` are what the fit prints, and `terms` has each of its terms'
+    slots. `candidates` is None if the model's columns are not among theirs. `n_columns` counts
+    the candidate coefficients.
+    """
+
+    solution: Solution
+    coefficients: Coefficients
+    dfs: Floats
+    terms: dict[str, Ints]
+    candidates: Candidates | None
+    n_columns: int
+    rules: Sequence[Rule | Unreplayable]
+    sampling: Sampling
+    rivals: tuple[Rival, ...] = ()
+
+    @cached_property
+    def result(self) -> AfterSelection:
+        """All that a table needs, without the rows."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            contrasts = np.eye(len(self.dfs))
+            single = self._truncations(contrasts, self.dfs)
+            units = np.array([each.unit for each in single])
+            wholes = [self._whole(label, units) for label in self.terms]
+            wholes = [each for each in wholes if each.test.df > 1]
+            regions, reason = self._regions(
+                np.vstack([contrasts, *(each.contrast for each in wholes)]),
+                np.append(units, [each.test.length for each in wholes]),
+            )
+        method = "none" if self._has_no_bound else "outer_bound" if reason else "hybrid"
+        own, rest = regions[: len(single)], regions[len(single) :]
+        found = tuple(each._replace(region=at) for each, at in zip(single, own, strict=True))
+        tests = [each.test._replace(region=at) for each, at in zip(wholes, rest, strict=True)]
+        for label, slots in self.terms.items():
+            if len(live := self._live(slots)) == 1:
+                tests.append(_as_term(label, found[live[0]]))
+        return AfterSelection(method, reason, self._rarity, found, tuple(tests), self.rivals)
+
+    def contrast(self, weights: Floats, level: float, df: float | None = None) -> Inference:
+        """For one weighted sum of the coefficients. Its `df` default to the least of theirs."""
+        contrasts = np.asarray(weights, dtype=float)[None]
+        df = float(self.dfs[contrasts[0] != 0].min(initial=np.inf)) if df is None else df
+        with np.errstate(divide="ignore", invalid="ignore"):
+            (found,) = self._truncations(contrasts, np.array([df]))
+            if self.result.method == "hybrid":
+                found = found._replace(
+                    region=self._regions(contrasts, np.array([found.unit]))[0][0]
+                )
+            estimate, error = self._printed(contrasts)
+            statistic, reach = estimate / error, critical_value(level, df) * error
+        p_value = two_sided(statistic, df)
+        plain = Inference(estimate, error, statistic, p_value, estimate - reach, estimate + reach)
+        return selective([found], self._rarity, plain, level)
+
+    @cached_property
+    def _rarity(self) -> float:
+        return min(truncated.rarity(self.n_columns, rule.penalty) for rule in self.rules)
+
+    @property
+    def _has_no_bound(self) -> bool:
+        return self._obstacle == "no_dispersion" or any(
+            isinstance(rule, Unreplayable) and not rule.only_picks_terms for rule in self.rules
+        )
+
+    @cached_property
+    def _obstacle(self) -> str:
+        """Why there can be no replay, if that is so."""
+        if self._errors is None and np.isfinite(self.dfs).any():
+            if self.n_columns > self.sampling.n / 2:  # The model's own dispersion is then too low.
+                return "no_dispersion"
+        refusals = [rule for rule in self.rules if isinstance(rule, Unreplayable)]
+        if refusals:
+            return min(refusals, key=lambda rule: rule.only_picks_terms).reason
+        if self.solution.is_separated:
+            return "separation"
+        if self._errors is None:
+            return "recoded" if self.candidates is None else "ill_conditioned"
+        return ""
+
+    def _live(self, slots: Ints) -> Ints:
+        return slots[~self.solution.aliased[slots]]
+
+    def _slots(self, terms: Terms) -> Ints:
+        """Where the coefficients of a model of these terms stand among all the candidates'."""
+        assert self.candidates is not None
+        data, columns = self.candidates.data, self.candidates.columns
+        slots = self.solution.family.slots(data.intercept, data.x.shape[1])
+        own = [np.arange(-data.intercept, 0), *(columns[term] for term in terms)]
+        return slots.by_equation(np.arange(slots.size))[:, np.hstack(own) + data.intercept].ravel()
+
+    def _errors_at(self, solution: Solution, terms: Terms) -> Errors | None:
+        assert self.candidates is not None
+        data, slots = self.candidates.data, self._slots(terms)
+        layout = solution.family.slots(data.intercept, data.x.shape[1])
+        coef = np.zeros(layout.size)
+        coef[slots] = solution.coef
+        if solution.is_separated or (expansion := expand(solution.family, data, coef)) is None:
+            return None
+        places = list(map(layout.of_columns, self.candidates.columns))
+        models = Submodels(expansion.information, self._slots(()), places)
+        model = models.fit_columns(terms, slots[~solution.aliased])
+        return None if model.has_aliases else Errors(expansion, model, self.sampling)
+
+    @cached_property
+    def _errors(self) -> Errors | None:
+        return self.candidates and self._errors_at(self.solution, self.candidates.chosen)
+
+    @cached_property
+    def _kept(self) -> Terms:
+        return tuple(term for rule in self.rules for term in rule.keep)
+
+    @cached_property
+    def _full(self) -> Errors | None:
+        """The model of every candidate, but for interactions that would redefine a kept term."""
+        if not (self.candidates and self._errors and self._kept):
+            return None
+        data, columns, margins, chosen = self.candidates
+        terms = tuple(
+            term
+            for term, inside in enumerate(margins)
+            if term in chosen or set(inside).isdisjoint(self._kept)
+        )
+        own = np.hstack([columns[term] for term in terms])
+        if len(own) + FEWEST_SPARE >= self.sampling.n:
+            return None
+        solution = regress(self.solution.family, data.with_columns(own))
+        return self._errors_at(solution, terms) if solution.converged else None
+
+    def _spread(self, contrasts: Floats) -> Floats:
+        """Contrasts of the model's coefficients, as contrasts of all the candidates'."""
+        assert self.candidates and self._errors
+        spread = np.zeros((len(contrasts), self._errors.model.among.size))
+        spread[:, self._slots(self.candidates.chosen)] = contrasts
+        return spread
+
+    def _terms_in(self, contrasts: Floats) -> Mask:
+        assert self._errors
+        models = self._errors.model.among
+        terms = np.zeros((len(contrasts), len(models.places) + 1), dtype=bool)
+        rows, slots = self._spread(contrasts).nonzero()
+        terms[rows, models.owners[slots]] = True
+        return terms[:, :-1]
+
+    def _printed(self, contrasts: Floats) -> tuple[Floats, Floats]:
+        """Estimates and standard errors: NaN where a coefficient is aliased or infinite."""
+        values, root = self.coefficients.values, self.coefficients.root
+        finite = np.isfinite(values)
+        blank = np.where(contrasts[:, ~finite].any(axis=1), np.nan, 0)
+        errors = np.linalg.norm(contrasts[:, finite] @ root[finite], axis=1)
+        return contrasts[:, finite] @ values[finite] + blank, errors + blank
+
+    def _truncations(self, contrasts: Floats, dfs: Floats) -> list[Truncation]:
+        """As yet without their regions."""
+        estimates, printed = self._printed(contrasts)
+        if errors := self._errors:
+            units = errors.units(errors.expansion.restated(self._spread(contrasts)), printed, dfs)
+        else:
+            units = printed * [allowing_for(df) for df in dfs]
+        units[~((units > 0) & np.isfinite(units * estimates)) | self._has_no_bound] = np.nan
+        found = []
+        for contrast, estimate, unit, error, df in zip(
+            contrasts, estimates, units, printed, dfs, strict=True
+        ):
+            full = self._in_full(contrast[None], error[None], df) if unit > 0 else None
+            wider = full and FullModel(float(full[0][0]), float(np.sqrt(full[1][0, 0])), full[2])
+            found.append(Truncation(float(estimate), float(unit), None, wider))
+        return found
+
+    def _in_full(
+        self, contrasts: Floats, printed: Floats, df: float
+    ) -> tuple[Floats, Floats, float] | None:
+        """The full model's estimates, covariance and df, if these contrasts have a kept term."""
+        full, errors = self._full, self._errors
+        if not (full and errors and self._terms_in(contrasts)[:, self._kept].any()):
+            return None
+        spread = self._spread(contrasts)
+        if not np.isin(spread.nonzero()[1], full.model.columns).all():
+            return None
+        restated, n = full.expansion.restated(spread), self.sampling.n
+        estimates, covariance = restated @ full.expansion.coef, full.covariance(restated)
+        if not self.sampling.is_empirical:
+            df = np.inf if full.expansion.pearson is None else n - full.model.rank
+            return estimates, covariance * full.own_dispersion, df
+        # It gets the fit's own small-sample correction, and more for its further coefficients.
+        bare = np.sqrt(errors.covariance(errors.expansion.restated(spread)).diagonal())
+        factors = printed / bare * (n - errors.model.rank) / (n - full.model.rank)
+        return estimates, covariance * np.outer(factors, factors), df
+
+    def _whole(self, label: str, units: Floats) -> _Whole:
+        slots, contrast = self._live(self.terms[label]), np.zeros(len(units))
+        values, root = self.coefficients.values[slots], self.coefficients.root[slots]
+        printed = np.linalg.norm(root, axis=1)
+        root = root / printed[:, None]
+        z = values / units[slots]
+        if (
+            len(slots) < 2
+            or not np.isfinite(z).all()
+            or np.isnan(square := wald_statistic(z, root))
+        ):
+            return _Whole(TermTruncation(label, np.nan, len(slots)), contrast)
+        contrast[slots] = np.linalg.lstsq(root @ root.T, z)[0] / units[slots]
+        least = 0.0
+        if full := self._in_full(np.eye(len(units))[slots], printed, self.dfs[slots].min()):
+            rise = full[0] @ np.linalg.lstsq(full[1], full[0])[0]
+            least = deviance_test(float(rise), len(slots), 1.0, full[2])[1]
+        return _Whole(TermTruncation(label, square**0.5, len(slots), None, least), contrast)
+
+    @cached_property
+    def _replay(self) -> Replay:
+        assert self._errors
+        rules = [rule for rule in self.rules if not isinstance(rule, Unreplayable)]
+        return Replay(self._errors.expansion, self._errors.model, rules)
+
+    def _regions(self, contrasts: Floats, units: Floats) -> tuple[list[Floats | None], str]:
+        """The region of each contrast that has a unit, or else the reason why none has one."""
+        usable, errors = np.flatnonzero(units > 0), self._errors
+        found: dict[int, Floats] = {}
+        reason = self._obstacle
+        if errors and len(usable) and not reason:
+            own, unit = contrasts[usable], units[usable]
+            directions = errors.directions(errors.expansion.restated(self._spread(own)))
+            z = self._printed(own)[0] / unit
+            lines = Lines(z, directions * unit[:, None], self._terms_in(own))
+            try:
+                regions = self._replay.regions(lines, 2 * truncated.cap(0.05, self._rarity))
+                found = dict(zip(usable.tolist(), regions, strict=True))
+            except TooLongError:
+                reason = "too_long"
+        return [found.get(at) for at in range(len(units))], reason
+
+
+def _as_term(label: str, only: Truncation) -> TermTruncation:
+    """A term with one coefficient, whose sign is then given."""
+    z, region = only.estimate / only.unit, only.region
+    if region is not None and z < 0:
+        region = -region[::-1, ::-1]
+    return TermTruncation(label, abs(z), 1, region)

@@ -1,0 +1,165 @@
+"""Asks a fit's steps and learner how they chose its terms, and sets up the inference."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple, Protocol, cast, runtime_checkable
+
+import numpy as np
+
+from modelsel.arrays import Floats, Ints
+from modelsel.core.fit import Fit
+from modelsel.core.model import Estimate
+from modelsel.core.sample import Sample, prepare
+from modelsel.formula import Layout
+from modelsel.inference.after_selection.errors import Sampling
+from modelsel.inference.after_selection.result import AfterSelection, Rival
+from modelsel.inference.after_selection.rivals import near_copies
+from modelsel.inference.after_selection.rules import Rule, Unreplayable
+from modelsel.inference.after_selection.selection import Candidates, Selection
+from modelsel.inference.coefficients import Coefficients
+from modelsel.models.glm.learner import LinearEstimate
+from modelsel.prep.filters import Prune
+from modelsel.prep.rescaling import Scale
+from modelsel.prep.sklearn_steps import SklearnTransformer
+from modelsel.solvers.blocks import blas_suited_to
+
+
+@runtime_checkable
+class Selects(Protocol):
+    """A step or learner that chooses terms by looking at the outcome."""
+
+    def selection_rule(
+        self, candidates: Sample, estimate: Estimate, n: float
+    ) -> Rule | Unreplayable | None:
+        """How it chooses among all the `candidates`, in `n` rows. None if it has no choice."""
+
+
+class _Stages(NamedTuple):
+    candidates: Sample
+    rules: list[Rule | Unreplayable]
+
+
+def after_selection(fit: Fit, *args: Any, **options: Any) -> AfterSelection | None:
+    """The plain data of `selection_of`, which takes the same arguments."""
+    selection = selection_of(fit, *args, **options)
+    if selection is None:
+        return None
+    with blas_suited_to(fit.sample.data.x):
+        return selection.result
+
+
+def selection_of(
+    fit: Fit,
+    coefficients: Coefficients | None = None,
+    *,
+    dfs: Floats | None = None,
+    sampling: Sampling | None = None,
+) -> Selection | None:
+    """None if no step or learner chose the fit's terms. Any other fit must have its rows.
+
+    `coefficients` and their `dfs` are those that the fit prints. The arrays of `sampling` follow
+    the rows of `fit.sample`.
+    """
+    if not may_select(fit):
+        return None
+    sampling = sampling or Sampling(fit.nobs)
+    sample, rules = _stages(fit, sampling.n)
+    if not rules:
+        return None
+    coefficients = coefficients or fit.coefficients()
+    layout, slots = fit.model.pipeline.layout, fit.model.slots
+    candidates = _candidates(fit, sample)
+    return Selection(
+        solution=cast(LinearEstimate, fit.model.estimate).solution,
+        coefficients=coefficients,
+        dfs=np.full(slots.size, float(coefficients.df)) if dfs is None else dfs,
+        terms=dict(zip(layout.labels, map(slots.of_columns, _columns(layout)), strict=True)),
+        candidates=candidates,
+        n_columns=len(sample.layout.names) * slots.equations,
+        rules=rules,
+        sampling=sampling,
+        rivals=_rivals(sample, layout),
+    )
+
+
+def may_select(fit: Fit) -> bool:
+    """Whether the procedure has a stage that chooses by the outcome. This needs no rows."""
+    procedure = fit.procedure
+    return any(map(_reads_outcome, (*procedure.steps.on_sample, procedure.learner)))
+
+
+def _reads_outcome(stage: object) -> bool:
+    return isinstance(stage, Selects) or _foreign_rule(stage) is not None
+
+
+def _foreign_rule(stage: object) -> Unreplayable | None:
+    """For a scikit-learn transformer that is fitted to the outcome."""
+    if not isinstance(stage, SklearnTransformer):
+        return None
+    transformer = stage.transformer
+    if hasattr(transformer, "get_support"):
+        is_blind = type(transformer).__name__ == "VarianceThreshold"
+        return None if is_blind else Unreplayable("foreign_selector")
+    if transformer.__sklearn_tags__().target_tags.required:
+        return Unreplayable("supervised_transform", only_picks_terms=False)
+    return None
+
+
+def _stages(fit: Fit, n: float) -> _Stages:
+    """The sample that the first selecting stage saw, and the rules from there on."""
+    steps = fit.procedure.steps
+    stages = (*steps.on_sample, fit.procedure.learner)
+    first, sample = list(map(_reads_outcome, stages)).index(True), fit.sample
+    if first < len(steps.on_sample):
+        earlier = replace(steps, on_sample=steps.on_sample[:first])
+        sample = prepare(earlier, sample.task, None, fit.seed)
+    rules: list[Rule | Unreplayable] = []
+    for stage in stages[first:]:
+        rule: Rule | Unreplayable | None = _foreign_rule(stage)
+        if isinstance(stage, Selects) and _is_among(fit.sample.layout, sample.layout):
+            rule = stage.selection_rule(sample, fit.model.estimate, n)
+        elif isinstance(stage, Selects):
+            rule = Unreplayable("mixed_columns", only_picks_terms=False)
+        elif rule is None and rules and stage is not stages[-1] and not isinstance(stage, Scale):
+            # Any step but these may mix the chosen columns, and so add up their biases.
+            is_harmless = isinstance(stage, Prune) or bool(fit.sample.balancing)
+            rule = Unreplayable("later_step", only_picks_terms=is_harmless)
+        rules += [rule] if rule else []
+    if rules and fit.sample.balancing:
+        rules.insert(0, Unreplayable("balanced"))
+    return _Stages(sample, rules)
+
+
+def _is_among(layout: Layout, candidates: Layout) -> bool:
+    return set(layout.labels) <= set(candidates.labels)
+
+
+def _columns(layout: Layout) -> list[Ints]:
+    return [np.arange(term.start, term.stop) for term in layout.terms]
+
+
+def _candidates(fit: Fit, sample: Sample) -> Candidates | None:
+    """None unless the model's columns are those of some candidates, or those rescaled."""
+    layout, own, data = sample.layout, fit.model.pipeline.layout, sample.data
+    if fit.sample.balancing or not (sample.is_sliceable and _is_among(own, layout)):
+        return None
+    if len(columns := layout.columns_of(own.labels)) != len(own.names):
+        return None
+    if sample is not fit.sample and not np.array_equal(data.x[:, columns], fit.own_sample.data.x):
+        data = replace(data, x=data.x.copy())
+        data.x[:, columns] = fit.own_sample.data.x
+    chosen = tuple(np.unique(layout.owners[columns]).tolist())
+    return Candidates(data, _columns(layout), layout.margins, chosen)
+
+
+def _rivals(sample: Sample, own: Layout) -> tuple[Rival, ...]:
+    """For each chosen term, its closest copy that is built on other columns of the data."""
+    layout, found = sample.layout, dict[str, Rival]()
+    if not _is_among(own, layout):
+        return ()
+    owners = layout.owners
+    for column, other, correlation in near_copies(sample.data, layout.columns_of(own.labels)):
+        term, rival = layout.terms[owners[column]], layout.terms[owners[other]]
+        sources = [{name for part in t.parts for name in part.sources} for t in (term, rival)]
+        if sources[0].isdisjoint(sources[1]):
+            found.setdefault(term.label, Rival(term.label, rival.label, correlation))
+    return tuple(found.values())
