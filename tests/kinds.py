@@ -17,6 +17,13 @@ TRANSFORMS = (
     "I(Ca > mean(Ca)) * Sex + as.numeric(Slope)"
 )
 
+SAMPLED = {"weights": "Chol", "weight_type": "sampling"}
+
+
+def lasso_refit(*arguments, **options):
+    return ms.lasso(*arguments, **options).refit()
+
+
 # Each is (function, formula, options), on the heart data unless the options name other data.
 SAVABLE = {
     "lm": (ms.lm, TRANSFORMS, {"weights": "Age", "weight_type": "precision"}),
@@ -45,6 +52,17 @@ SAVABLE = {
     "lasso_counts": (ms.lasso, "Ca ~ Age + Thal", {"family": "poisson", "lambdas": [0.1, 0.01]}),
     "lasso_balanced": (ms.lasso, BINARY, {"lambdas": [0.03], "prepare": [prep.balance("smote")]}),
 }
+# Kinds that the model file's first version cannot hold.
+SINCE_VERSION_2 = {
+    "clustered": (ms.glm, BINARY, {"cluster": "RestBP", "subset": "Age > 35"}),
+    "sampled": (ms.step, "MaxHR ~ Age * Sex + Thal", {**SAMPLED, "keep": "Age:Sex"}),
+    "counted": (ms.subsets, CLASSES, {"weights": "Ca", "weight_type": "frequency"}),
+    "robust": (ms.lm, "MaxHR ~ Age + Slope", {"robust": "HC3"}),
+    "empty_cell": (ms.lm, "MaxHR ~ RestECG * ChestPain", {}),
+    "refit": (lasso_refit, "disease ~ . - Gender", {"data": "liver", "lambdas": [0.06]}),
+}
+IN_VERSION_1 = list(SAVABLE)
+SAVABLE |= SINCE_VERSION_2
 FOREIGN = {
     **{
         name: (ms.learn, BINARY, {"learner": name})

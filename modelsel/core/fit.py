@@ -144,6 +144,10 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
         """Those of a fit that has any, with the covariance behind its Wald intervals."""
         return self.model.coefficients()
 
+    def band_widening(self, level: float) -> float:
+        """How many times wider than Wald's a band around its predictions must be."""
+        return 1.0
+
     @remembered
     def level_counts(self) -> dict[str, Floats]:
         return predictor_summaries.level_counts(self.model.pipeline, self.require_study().task)

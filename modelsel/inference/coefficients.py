@@ -42,6 +42,11 @@ class Coefficients:
             self, unit_root=root / scale, df=np.fmin.reduce(dfs, initial=np.inf), dfs=dfs
         )
 
+    def widened(self, factor: float) -> "Coefficients":
+        """With every standard error so many times as large."""
+        assert self.unit_root is not None
+        return replace(self, unit_root=self.unit_root * factor)
+
     def df_of(self, positions: Any) -> float:
         """For a test or an interval that involves these coefficients."""
         return self.df if self.dfs is None else float(np.min(self.dfs[positions], initial=np.inf))

@@ -54,6 +54,11 @@ def plot_effect(
                 points = _shares(*points, task.observed.take(rows), is_factor=bool(ticks))
             text = str(fit.outcome.classes[code]) if fit.kind.compared else label
             curves.append(Curve(text, along, estimate, low, high, *points))
+    if all(np.isnan(curve.estimate).all() for curve in curves):
+        raise ModelselError(
+            f"The effect of {name} is not estimable, because other terms determine it in the "
+            "rows used: leave those out of the model."
+        )
     held = {wording.column(each): at for each, at in typical.items() if each not in (name, by)}
     outcome = outcome_name(fit, wording.labels)
     return effect_chart(
@@ -127,7 +132,10 @@ def _groups(
 
 def _bands(fit: Fit, new: pd.DataFrame, level: float) -> Floats:
     """For the one curve, or for each class's, the prediction and its limits as three rows."""
-    pipeline, coefficients = fit.model.pipeline, fit.coefficients()
+    pipeline, coefficients = (
+        fit.model.pipeline,
+        fit.coefficients().widened(fit.band_widening(level)),
+    )
     x, offset = pipeline.design(Columns.from_frame(new, pipeline.inputs))
     said: Any = fit.model.estimate.predict(x, offset)
     if said.response.ndim > 1:
@@ -162,7 +170,9 @@ def _shares(x: Floats, y: Floats, seen: Response, *, is_factor: bool) -> tuple[F
 
 
 def _caption(fit: Fit, held: dict[str, Any], level: float, observed: bool) -> str:
-    interval = "" if fit.coefficients().diverge else f" with {100 * level:.10g}% CI"
+    widening = np.nan if fit.coefficients().diverge else fit.band_widening(level)
+    interval = f" with {100 * level:.10g}% CI" * (widening >= 1)
+    interval += " (Wald's, widened for the search)" * (widening > 1)
     values = (f"{name} {amount(at) if isinstance(at, float) else at}" for name, at in held.items())
     others = "the other predictors' medians or commonest levels"
     where = f", at {listing(values) if len(held) <= _MOST_NAMED else others}" if held else ""

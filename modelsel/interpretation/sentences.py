@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -13,7 +12,6 @@ from modelsel.display import Text, numbers, printable
 from modelsel.errors import listing
 from modelsel.formula.expressions import Call, Literal
 from modelsel.formula.layout import Part
-from modelsel.inference.wald import wald_sum
 from modelsel.interpretation.heading import outcome_name
 from modelsel.interpretation.rows import Block, Line, Wording, amount
 from modelsel.interpretation.table import Effect, Effects
@@ -26,6 +24,7 @@ def explain(fit: Fit, wording: Wording, effects: Effects) -> Text:
     sentences = list(_Narrator(fit, wording, effects).sentences())
     if len(fit.terms) > 1:
         sentences.append("Each association is adjusted for the model's other terms.")
+    sentences += [effects.remark] * bool(sentences and effects.remark)
     lines = [*(sentences or ["The model has no predictors."]), *(f"Note: {n}" for n in fit.notes)]
     return Text("\n".join(map(printable, lines)))
 
@@ -111,30 +110,18 @@ class _Narrator:
         effects, wording = self.effects, self.wording
         own = effects.index(line, equation)
         yield wording.condition(block.term), (line,), effects.values[own]
-        modifiers = wording.modifiers(block.term)
-        if len(modifiers) != 1 or modifiers[0].reference is None:
+        if effects.sum_of is None:
             return
-        if effects.for_sums is None:
-            return
-        outer = self._blocks[wording.containers[block.term.label][0].label]
-        if not set(block.term.parts) <= set(outer.term.parts) or wording.rescaled:
-            return
-        wanted = _levels(block, line).items()
-        for other in outer.lines:
-            levels, at = _levels(outer, other), [own, effects.index(other, equation)]
-            if not wanted <= levels.items():
-                continue
-            where, lines = f"{wording.name(modifiers[0])} is {levels[modifiers[0]]}", (line, other)
+        aliased = self.fit.model.coefficients().aliased
+        for where, other in _modifying_lines(wording, block, line):
+            lines, at = (line, other), [own, effects.index(other, equation)]
             if effects.aliasing:  # An estimable sum is the same whichever column was left out.
-                at = [each for each in at if not effects.for_sums.aliased[each]]
+                at = [each for each in at if not aliased[each]]
             if not effects.is_estimable(*lines):
                 yield where, lines, np.full(4, np.nan)
             elif at and np.isfinite(effects.values[at, 0]).all():
-                yield where, lines, np.append(wald_sum(effects.for_sums, at, 0.95), np.nan)
-
-    @cached_property
-    def _blocks(self) -> dict[str, Block]:
-        return {block.term.label: block for block in self.wording.blocks}
+                total = effects.sum_of(*at) if len(at) == 2 else effects.values[at[0], :3]
+                yield where, lines, np.append(total, np.nan)
 
     def _lack(self, changes: list[str], effect: Effect, lines: tuple[Line, ...]) -> str:
         """Why there is nothing to claim, if there is not."""
@@ -171,6 +158,29 @@ class _Narrator:
             kind = "association" if len(changes) == 1 else "interaction"
             claim += f"; the interval includes {scale.null:g}, so there may be no {kind}"
         return claim
+
+
+def _modifying_lines(wording: Wording, block: Block, line: Line) -> Iterator[tuple[str, Line]]:
+    """If one factor modifies an effect: each of its other levels, and what that adds."""
+    modifiers = wording.modifiers(block.term)
+    if len(modifiers) != 1 or modifiers[0].reference is None or wording.rescaled:
+        return
+    container = wording.containers[block.term.label][0]
+    outer = next(each for each in wording.blocks if each.term.label == container.label)
+    for other in outer.lines if set(block.term.parts) <= set(container.parts) else ():
+        levels = _levels(outer, other)
+        if _levels(block, line).items() <= levels.items():
+            yield f"{wording.name(modifiers[0])} is {levels[modifiers[0]]}", other
+
+
+def summed_pairs(fit: Fit) -> Iterator[tuple[int, int]]:
+    """The positions of the coefficients whose sums the sentences may read out."""
+    wording, slots = Wording.of(fit), fit.model.slots
+    for block in wording.blocks:
+        for line in (each for each in block.lines if each.column is not None):
+            for _, other in _modifying_lines(wording, block, line):
+                for at in range(slots.equations):
+                    yield slots.at(line.column or 0, at), slots.at(other.column or 0, at)
 
 
 def _levels(block: Block, line: Line) -> dict[Part, str]:

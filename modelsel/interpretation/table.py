@@ -1,6 +1,6 @@
 """A table of any model's coefficients, with or without intervals."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -11,7 +11,6 @@ from modelsel.arrays import Floats
 from modelsel.core.fit import Fit
 from modelsel.display import Header, Row, Table, numbers
 from modelsel.errors import ModelselError, listing, whole_number
-from modelsel.inference.coefficients import Coefficients
 from modelsel.interpretation.estimable import Aliasing
 from modelsel.interpretation.heading import heading, title
 from modelsel.interpretation.rows import Block, Entry, Line, Wording
@@ -51,7 +50,8 @@ class Effects:
 
     `values` has the columns estimate, lower limit, upper limit and p-value. `level` is None for a
     penalised model, which has only the first. `term_p` tests whole terms, and `methods` says how.
-    `for_sums` is the covariance from which a sum of coefficients may get its interval.
+    `sum_of` gives the sum of two coefficients with its 95% limits. `remark` says whether the
+    intervals allow for a search, if there was one.
     """
 
     fit: Fit
@@ -59,7 +59,8 @@ class Effects:
     level: float | None = None
     term_p: Mapping[str, float] = field(default_factory=dict)
     methods: tuple[str, ...] = ()
-    for_sums: Coefficients | None = None
+    sum_of: Callable[[int, int], Floats] | None = None
+    remark: str = ""
 
     @classmethod
     def bare(cls, fit: Fit) -> "Effects":

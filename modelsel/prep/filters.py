@@ -1,7 +1,7 @@
 """Steps that drop whole terms."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
@@ -85,7 +85,7 @@ class Prune:
     constant: float
 
     def transform_sample(self, sample: Sample, seed: int) -> Sample:
-        layout, x = sample.layout, sample.data.x
+        layout, x = sample.layout, sample.single_rows.x
         twins = _earlier_twins(x, self.correlation)
         owners = layout.owners
         reads = [{name for part in term.parts for name in part.sources} for term in layout.terms]
@@ -161,17 +161,14 @@ class Screen:
     by: str
 
     def transform_sample(self, sample: Sample, seed: int) -> Sample:
-        layout, data = sample.layout, sample.data
+        layout = sample.layout
         if not layout.terms:
             return sample
         sample.task.kind.require("screening", "ms.prep.screen")
         if self.by == "test":
             best = _rank_by_test(sample)[: self.k].tolist()
         else:
-            terms = (_summary(data.x[:, term.start : term.stop]) for term in layout.terms)
-            codes = np.array([_binned(term) for term in terms]).T
-            y = data.y.astype(np.intp) if sample.task.outcome.classes else _binned(_signal(sample))
-            best = rank_by_information(codes, y, data.weights, self.k, self.by)
+            best = _most_informative(replace(sample, data=sample.single_rows), self.k, self.by)
         labels = with_margins(layout, best)
         chosen = set(labels)
         gone = [label for label in layout.labels if label not in chosen]
@@ -204,6 +201,14 @@ def _signal(sample: Sample) -> Floats:
     return data.y - null.family.mean(null.predictor(empty.x, empty.offset))
 
 
+def _most_informative(sample: Sample, k: int, by: str) -> list[int]:
+    data = sample.data
+    terms = (_summary(data.x[:, term.start : term.stop]) for term in sample.layout.terms)
+    codes = np.array([_binned(term) for term in terms]).T
+    y = data.y.astype(np.intp) if sample.task.outcome.classes else _binned(_signal(sample))
+    return rank_by_information(codes, y, data.weights, k, by)
+
+
 def _rank_by_test(sample: Sample) -> Ints:
     """Terms by p-value. With no other term in the model, the score statistic is n times R²."""
     data = sample.data
@@ -218,7 +223,7 @@ def _rank_by_test(sample: Sample) -> Ints:
         if term.stop - term.start > 1:
             basis = _span(z[:, term.start : term.stop])
             explained[at], df[at] = np.square(basis.T @ target).sum(), max(basis.shape[1], 1)
-    p_values = special.chdtrc(df * y.shape[1], len(sample.rows) * explained)
+    p_values = special.chdtrc(df * y.shape[1], sample.nobs * explained)
     return np.lexsort((-explained, p_values))  # on large data, many p-values round to 0
 
 

@@ -35,6 +35,7 @@ _OF_GLM = """
     quartile_ranges real_deviance=statistics.real_deviance real_root=statistics.real_root
     theta_std_error=statistics.theta_std_error time_columns
     usual_inference=statistics.usual_inference whole_terms robust=statistics.robust
+    after_selection=statistics.after_selection selective_sums
 """
 _OF_LASSO = "level_counts quartile_ranges separated time_columns"
 
@@ -45,7 +46,7 @@ ADVICE = (
 )
 
 # These summaries are records of a later version, and are left out where a fit has none.
-LATER_SUMMARIES = ("robust",)
+LATER_SUMMARIES = ("robust", "after_selection", "selective_sums")
 
 RECORDS = (
     # What every fit holds.
@@ -110,7 +111,19 @@ RECORDS = (
     Record("SearchPath", "selection.search.problem.SearchPath",
            "candidates terms df figures chosen cautions=notes",
            (Added("design_effects", 2, None), Added("n_clusters", 2, 0))),
+    Record("AfterSelection", "inference.after_selection.result.AfterSelection",
+           "method reason rarity coefficients terms rivals", version=2),
+    Record("Truncation", "inference.after_selection.result.Truncation",
+           "estimate unit region full", version=2),
+    Record("FullModel", "inference.after_selection.result.FullModel",
+           "estimate std_error df", version=2),
+    Record("TermTruncation", "inference.after_selection.result.TermTruncation",
+           "label length df region least_p_value", version=2),
+    Record("Rival", "inference.after_selection.result.Rival",
+           "term left_out correlation", version=2),
     # The lasso.
+    Record("LassoRefit", "selection.lasso.refit.LassoRefit", "lasso", version=2),
+    Record("RefitEstimate", "selection.lasso.refit.RefitEstimate", "solution penalty", version=2),
     Record("LassoFit", "selection.lasso.fit.LassoFit", _FIT, summaries=_OF_LASSO),
     Record("LassoLearner", "selection.lasso.learner.LassoLearner",
            "l1_ratio folds rule measure lambdas keep whole_terms gammas n_jobs"),

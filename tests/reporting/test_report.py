@@ -58,7 +58,7 @@ def test_the_liver_report_has_every_part(write, liver):
         "Net benefit in held-out rows",
         "Stability of the model",
         "P(disease = yes) = 1 / (1 + exp(-LP))",
-        "ignore the search",
+        "allow for the search",
         "TRIPOD+AI",
         f"numpy {np.__version__}",
         "seed was 0 for fitting and 7 for validation",
@@ -256,8 +256,9 @@ def test_the_word_file_is_editable_and_described(hostile, tmp_path):
 
 def test_a_column_named_id_removes_no_caution(write, heart):
     data = heart.assign(id=[f"P{at // 2}" for at in range(len(heart))])
-    text = write(ms.step("MaxHR ~ Age + id", data), validation=False)
-    assert "so they overstate the evidence." in text.rpartition("Cautions")[2]
+    fit = ms.step("MaxHR ~ Age + Born + id", data.assign(Born=data.index % 3 - data["Age"]))
+    text = write(fit, validation=False)
+    assert "may stand in for" in text.rpartition("Cautions")[2]
 
 
 def test_a_caution_that_lists_identifiers_is_withheld(write, heart):

@@ -51,11 +51,12 @@ def test_the_chosen_model_is_an_ordinary_fit_that_needs_only_its_own_columns(sea
         weight_type="precision",
     )
     plain = ms.lm(fit.formula, cars, weights="gear", weight_type="precision")
-    pd.testing.assert_frame_equal(fit.tidy(), plain.tidy())
+    pd.testing.assert_frame_equal(fit.tidy(ci="wald"), plain.tidy())
     assert "drat" not in fit.terms
     new, restored = cars.drop(columns="drat"), pickle.loads(pickle.dumps(fit))
     pd.testing.assert_frame_equal(
-        restored.predict(new, interval="confidence"), plain.predict(new, interval="confidence")
+        restored.predict(new, interval="confidence", ci="wald"),
+        plain.predict(new, interval="confidence"),
     )
 
 
@@ -173,9 +174,9 @@ def test_bad_input_names_its_cure(call, message):
 def test_the_tables_say_what_was_tried(liver):
     fit = ms.subsets("disease ~ .", liver, family="gaussian", criterion="cp")
     table = fit.table()
-    assert table.subtitle[-1].endswith("search by Cp: 6 of 10 candidate terms chosen.")
+    assert table.subtitle[-2].endswith("search by Cp: 6 of 10 candidate terms chosen.")
     assert "Near-best, Cp +0.45: add Gender." in table.footer
-    assert any("ignore the search" in note for note in table.notes)
+    assert table.subtitle[-1] == "Intervals and p-values allow for the search."
     assert fit.path_table().rows[0].cells[-2:] == ("5.09", "0.00")
 
 

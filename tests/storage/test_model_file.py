@@ -11,10 +11,12 @@ from numpy.testing import assert_allclose
 
 import modelsel as ms
 from modelsel.notes import Note
+from modelsel.selection.search.fit import SearchFit
 from modelsel.storage import model_file
-from tests.kinds import FOREIGN, SAVABLE, data_of, fit_of
+from tests.kinds import FOREIGN, IN_VERSION_1, SAVABLE, SINCE_VERSION_2, data_of, fit_of
 
 VERSION_1 = Path(__file__).parent / "version1"
+VERSION_2 = Path(__file__).parent / "version2"
 
 
 @pytest.mark.parametrize("kind", SAVABLE)
@@ -23,9 +25,7 @@ def test_a_loaded_model_predicts_and_prints_the_same(kind, tmp_path):
     loaded = ms.load(ms.save(fit, tmp_path / "model.json"))
     assert_allclose(loaded.predict(data), fit.predict(data), 1e-13)
     assert repr(loaded) == repr(fit) and loaded.summaries.keys() <= fit.summaries.keys()
-    assert all(
-        fit.summaries[name] is None for name in fit.summaries.keys() - loaded.summaries.keys()
-    )
+    assert not any(fit.summaries[name] for name in fit.summaries.keys() - loaded.summaries.keys())
     assert [Note.of(note).fact for note in loaded.notes] == [Note.of(n).fact for n in fit.notes]
     pd.testing.assert_frame_equal(loaded.tidy(), fit.tidy())
     theirs, ours = (ms.validate(each, data=data).tidy()["estimate"] for each in (loaded, fit))
@@ -36,14 +36,30 @@ def test_a_loaded_model_predicts_and_prints_the_same(kind, tmp_path):
     )
 
 
-@pytest.mark.parametrize("kind", SAVABLE)
+@pytest.mark.parametrize("kind", SINCE_VERSION_2)
+def test_version_2_files_still_open_whole(kind, tmp_path):
+    path, data = VERSION_2 / f"{kind}.json", data_of(kind)
+    loaded = ms.load(path)
+    assert_allclose(loaded.predict(data), fit_of(kind).predict(data), 1e-5, 1e-7)
+    assert loaded.table().rows == fit_of(kind).table().rows
+    assert loaded.explain() == fit_of(kind).explain()
+    again = json.loads(ms.save(loaded, tmp_path / "model.json").read_text())
+    assert (again["version"], again["fit"]) == (2, json.loads(path.read_text())["fit"])
+
+
+@pytest.mark.parametrize("kind", IN_VERSION_1)
 def test_version_1_files_still_open(kind):
     loaded, data = ms.load(VERSION_1 / f"{kind}.json"), data_of(kind)
     assert_allclose(loaded.predict(data), fit_of(kind).predict(data), 1e-5, 1e-7)
-    assert loaded.table().rows == fit_of(kind).table().rows
+    was_searched = isinstance(loaded, SearchFit)
+    assert loaded.table().rows == fit_of(kind).table(**{"ci": "wald"} if was_searched else {}).rows
+    assert any("ignore the search" in note for note in loaded.notes) == was_searched
+    if was_searched:
+        with pytest.raises(ms.ModelselError, match="training rows"):
+            loaded.tidy(ci="selective")
 
 
-@pytest.mark.parametrize("kind", SAVABLE)
+@pytest.mark.parametrize("kind", IN_VERSION_1)
 def test_version_1_files_lose_nothing(kind, tmp_path):
     stored = json.loads((VERSION_1 / f"{kind}.json").read_text())
     again = json.loads(ms.save(ms.load(VERSION_1 / f"{kind}.json"), tmp_path / "m").read_text())
@@ -146,7 +162,8 @@ JUNK = [None, -1, 10**30, 0.5, "", "eval", [], [[]], {}, {"type": "system"}, {"t
 @settings(max_examples=150)
 @given(kind=st.sampled_from(list(SAVABLE)), place=st.integers(0), junk=st.sampled_from(JUNK))
 def test_a_forged_file_loads_as_a_fit_or_is_refused(kind, place, junk, tmp_path):
-    document = json.loads((VERSION_1 / f"{kind}.json").read_text())
+    folder = VERSION_1 if kind in IN_VERSION_1 else VERSION_2
+    document = json.loads((folder / f"{kind}.json").read_text())
     spots = list(places(document["fit"]))
     node, key = spots[place * 7919 % len(spots)]
     node[key] = junk

@@ -29,6 +29,13 @@ def test_the_stored_files_hold_every_record_with_exactly_its_keys():
     assert first == {tag: keys for tag, keys in found.items() if tag and tag[0].isupper()}
 
 
+def test_the_later_files_hold_every_later_record_and_key():
+    text = "".join(path.read_text() for path in VERSION_1.with_name("version2").glob("*.json"))
+    for record in schema.RECORDS:
+        assert record.version == 1 or f'"type": "{record.tag}"' in text
+        assert all(f'"{each.field}": ' in text for each in record.added)
+
+
 @pytest.mark.parametrize("record", schema.RECORDS, ids=lambda record: record.tag)
 def test_no_field_of_a_class_is_left_out(record):
     kind = class_of(record)

@@ -22,7 +22,8 @@ def anova(fit: LinearFit, *larger: LinearFit) -> Tabulated:
     """Test each term by leaving it out (R's `drop1`), or test nested models (R's `anova`).
 
     The test is F where the dispersion is estimated, and otherwise the likelihood ratio. With
-    clusters or sampling weights it is Rao and Scott's, and with `robust=` alone Wald's. `tidy()`
+    clusters or sampling weights it is Rao and Scott's, and with `robust=` alone Wald's. After a
+    search the p-values allow for it. `tidy()`
     has `term` (or `model`), `df`, `deviance`, `aic`, `statistic` and `p_value`.
 
     Parameters
@@ -43,8 +44,12 @@ def anova(fit: LinearFit, *larger: LinearFit) -> Tabulated:
         require_fit(each, "ms.anova", LinearFit)
         each.statistics.require_maximum("ms.anova")
     rows, notes = _nested(fits) if larger else _each_term(fit)
-    if any(each.sample.layout.labels != each.model.terms for each in fits):
-        notes.append("These tests ignore the search that chose the terms, so they overstate.")
+    if larger and any(each.statistics.after_selection for each in fits):
+        rows = [(*row[:-1], np.nan) for row in rows]
+        notes.append(
+            "No p-values: a search chose the terms, and no test of two models allows for that. "
+            "ms.anova of the chosen model alone does."
+        )
     what = "Nested models" if larger else "Leaving out each term"
     name = fits[-1].statistics.test_name
     test = "LR chi-sq" if name == "likelihood-ratio" else name
@@ -67,14 +72,22 @@ def _each_term(fit: LinearFit) -> tuple[list[tuple], list[str]]:
     terms, found = droppable_terms(fit.model.pipeline.layout), fit.statistics
     loglik = loglik_of_deviance(fit.family, fit.own_sample.data)
     rows, tests = [], term_tests(found, terms)
-    for label, (df, deviance, statistic, p_value) in tests.items():
+    p_values = {label: test.p_value for label, test in tests.items()}
+    if after := found.after_selection:
+        p_values = after.term_p_values(p_values)
+    for label, (df, deviance, statistic, _) in tests.items():
         aic = fit.aic + 2 * (loglik(fit.deviance) - loglik(deviance) - df)
         has_aic = not (found.is_firth or fit.cohort.has_design_effects)
-        rows.append((label, df, deviance, aic if has_aic else np.nan, statistic, p_value))
+        rows.append((label, df, deviance, aic if has_aic else np.nan, statistic, p_values[label]))
     notes = [
         f"With every term, the deviance is {numbers.number(fit.deviance, 5)} "
         f"and the AIC {numbers.fixed(fit.aic, 2)}."
     ]
+    if after:
+        is_valid = after.method != "none"
+        notes.append(
+            f"{'The' if is_valid else 'No'} p-values allow for the search that chose the terms."
+        )
     if inside := [label for label in fit.terms if label not in tests]:
         notes.append(f"Not tested, being part of an interaction: {listing(inside)}.")
     return rows, notes

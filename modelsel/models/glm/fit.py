@@ -3,26 +3,28 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
 
+from modelsel.arrays import Floats
 from modelsel.core.fit import Fit, remembered
 from modelsel.core.procedure import Learner, Method
 from modelsel.core.study import Study
 from modelsel.display import Table, Text
 from modelsel.errors import checks_options, choice, flag, fraction
+from modelsel.inference.after_selection.selection import Selection
 from modelsel.inference.coefficients import Coefficients
-from modelsel.inference.wald import predict_at
+from modelsel.inference.wald import predict_at, wald_sum
 from modelsel.interpretation.boundary_plot import plot_boundary
 from modelsel.interpretation.effect_plot import plot_effect
 from modelsel.interpretation.forest_plot import plot_forest
 from modelsel.interpretation.rows import Per, Wording
-from modelsel.interpretation.sentences import explain
+from modelsel.interpretation.sentences import explain, summed_pairs
 from modelsel.interpretation.table import Effects, tabulate
 from modelsel.models.glm.diagnostics_plot import plot_diagnostics
-from modelsel.models.glm.intervals import infer, interval_notes
+from modelsel.models.glm.intervals import band_widening, infer, interval_notes, search_remark
 from modelsel.models.glm.notes import glm_notes
 from modelsel.models.glm.statistics import Statistics
 from modelsel.models.glm.summary import summary
@@ -153,6 +155,9 @@ class LinearFit(Fit):
             leverage=rows.leverage, studentized=rows.studentized, cooks_distance=rows.cooks_distance
         )
 
+    def band_widening(self, level: float) -> float:
+        return band_widening(self.statistics, None, level)
+
     def predict(
         self,
         new: Any = None,
@@ -160,12 +165,14 @@ class LinearFit(Fit):
         *,
         interval: str | None = None,
         level: float = 0.95,
+        ci: str | None = None,
     ) -> pd.Series | pd.DataFrame:
         """Predict as every fit does, or with an interval.
 
         `interval` is "confidence" for the mean (a Wald interval on the link's scale) or, for a
         linear model, "prediction" for one new value of weight 1. Either gives a frame with the
-        columns `estimate`, `conf_low` and `conf_high`.
+        columns `estimate`, `conf_low` and `conf_high`. After a search it is widened, unless
+        `ci="wald"`.
         """
         if interval is None:
             return super().predict(new, type)
@@ -177,7 +184,9 @@ class LinearFit(Fit):
         columns, index = self._inputs(new)
         x, offset = self.model.pipeline.design(columns)
         eta, is_new = self.statistics.solution.predictor(x, offset), interval == "prediction"
-        values = predict_at(self.coefficients(), x, eta, fraction("level", level), new_value=is_new)
+        ci, level = ci and choice("ci", ci, ("wald", "selective")), fraction("level", level)
+        coefficients = self.coefficients().widened(band_widening(self.statistics, ci, level))
+        values = predict_at(coefficients, x, eta, level, new_value=is_new)
         values = self.family.mean_limits(values) if kind == "response" else values
         return pd.DataFrame(values.T, index=index, columns=["estimate", "conf_low", "conf_high"])
 
@@ -195,8 +204,9 @@ class LinearFit(Fit):
 
         Parameters
         ----------
-        ci : {"wald", "profile"}
-            The method of both interval and p-value. Wald's, except for Firth's fit.
+        ci : {"selective", "wald", "profile"}
+            The method of both interval and p-value. The default allows for any search or screen
+            that chose the terms, and is otherwise Wald's, or the profile for Firth's fit.
         level : float
             The coverage of the intervals.
         exponentiate : bool
@@ -204,7 +214,7 @@ class LinearFit(Fit):
         robust, cluster : optional
             As in `glm`, in place of the fit's own. False takes either away.
         """
-        columns = infer(self._under(robust, cluster).statistics, ci, level)[0]._asdict()
+        columns = infer(self._under(robust, cluster).statistics, ci, level).numbers._asdict()
         if flag("exponentiate", exponentiate):
             with np.errstate(over="ignore"):
                 columns |= {
@@ -289,13 +299,40 @@ class LinearFit(Fit):
     ) -> Effects:
         """`tidy`'s numbers, with tests of whole terms to match."""
         fit = self._under(robust, cluster)
-        (found, name), whole = infer(fit.statistics, ci, level), fit.whole_terms
+        statistics, whole = fit.statistics, fit.whole_terms
+        found, method, name = infer(statistics, ci, level)
+        # A sum of coefficients has no profile interval, and Firth's fit trusts no other.
+        sum_of = None if statistics.is_firth else fit._wald_sum
+        if method == "selective" and (after := statistics.after_selection):
+            whole = WholeTerms(after.term_p_values(whole.p_values), "selective")
+            sum_of = sum_of and fit._selective_sum
         said = [f"Intervals and p-values: {name}."]
         said += [f"Whole terms: {whole.test} test."] * bool(whole.p_values)
         values = np.column_stack([found.estimate, found.conf_low, found.conf_high, found.p_value])
-        # A sum of coefficients has only a Wald interval, which Firth's fit does not trust.
-        for_sums = None if fit.statistics.is_firth else fit.coefficients()
-        return Effects(fit, values, float(level), whole.p_values, tuple(said), for_sums)
+        remark = search_remark(statistics, method)
+        return Effects(fit, values, float(level), whole.p_values, tuple(said), sum_of, remark)
+
+    def _wald_sum(self, first: int, second: int) -> Floats:
+        return wald_sum(self.coefficients(), [first, second], 0.95)
+
+    def _selective_sum(self, first: int, second: int) -> Floats:
+        return self.selective_sums[f"{first}+{second}"]
+
+    @remembered
+    def selective_sums(self) -> dict[str, Floats]:
+        """After a search, each sum of two coefficients that `explain` reads, with its limits."""
+        sums: dict[str, Floats] = {}
+        if self.statistics.after_selection and (pairs := list(summed_pairs(self))):
+            selection = cast(Selection, self.statistics.selection())
+            for first, second in pairs:
+                weights = np.bincount([first, second], minlength=self.model.slots.size)
+                found = selection.contrast(weights.astype(float), 0.95)
+                sums[f"{first}+{second}"] = np.hstack([found.estimate, *found[-2:]])
+        return sums
+
+    def _search_lines(self) -> tuple[str, ...]:
+        """For the head of the table."""
+        return ()
 
     @checks_options("The table")
     def table(
@@ -333,4 +370,6 @@ class LinearFit(Fit):
         fit = self._under(robust, cluster)
         wording, effects = Wording.of(fit, labels, per), fit.effects_shown(ci, level)
         name = "Firth's logistic regression" if fit.statistics.is_firth else None
-        return tabulate(wording, effects, digits, name, [fit.statistics.describe()])
+        table = tabulate(wording, effects, digits, name, [fit.statistics.describe()])
+        above = (*table.subtitle, *self._search_lines(), effects.remark)
+        return replace(table, subtitle=tuple(filter(None, above)))

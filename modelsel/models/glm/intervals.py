@@ -1,36 +1,116 @@
 """The ways to a fitted model's intervals, and what a reader must know of them."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
+from modelsel.display.numbers import fixed
 from modelsel.errors import ModelselError, choice, fraction, listing
 from modelsel.inference.wald import Inference
+from modelsel.interpretation.heading import term_names
 from modelsel.models.glm.statistics import Statistics
 from modelsel.notes import Note
 
+IGNORE_THE_SEARCH = "Intervals and p-values ignore the search, so they overstate the evidence."
 
-def infer(statistics: Statistics, ci: str | None, level: float) -> tuple[Inference, str]:
-    """The intervals that `tidy`'s options ask for, and their name."""
-    usual = "profile" if statistics.is_firth else "wald"
-    method, level = choice("ci", ci or usual, ("wald", "profile")), fraction("level", level)
+_OBSTACLES = {
+    "balanced": "the classes were balanced",
+    "cross_validation": "cross-validation chose the model's size",
+    "foreign_selector": "a scikit-learn step chose the terms",
+    "group_lasso": "the lasso moved whole terms",
+    "ill_conditioned": "the candidates are nearly collinear",
+    "later_step": "a later step changed the chosen columns",
+    "mixed_columns": "a step mixed the candidates' columns",
+    "multinomial_lasso": "the lasso had several classes",
+    "no_dispersion": "too few rows are left to estimate the dispersion",
+    "no_full_model": "the model of every candidate cannot be fitted",
+    "recoded": "the terms' coding depends on which are chosen",
+    "screen_by_information": "the screen ranked by information",
+    "separation": "the outcome is separated",
+    "supervised_transform": "a scikit-learn step made its columns from the outcome",
+    "too_long": "the search is too long to replay",
+}
+
+
+class Intervals(NamedTuple):
+    """Intervals and p-values, the `method` that `ci=` calls them by, and their `name` in prose."""
+
+    numbers: Inference
+    method: str
+    name: str
+
+
+def method_for(statistics: Statistics, ci: str | None) -> str:
+    """What `ci=` comes to. Where nothing was searched, selective intervals are the usual ones."""
+    method = choice("ci", ci or "selective", ("wald", "profile", "selective"))
     if method == "profile" and statistics.robust:
         raise ModelselError('Robust errors give Wald intervals: leave out ci="profile".')
-    name = "profile likelihood" if method == "profile" else "Wald"
-    name = ("Student's t" if statistics.family.is_linear else name) + statistics.errors_phrase
-    if (method, level) == (usual, 0.95):
-        return statistics.usual_inference, name
-    return statistics.inference(method, level), name
+    if method != "selective" or statistics.after_selection:
+        return method
+    if ci and statistics.predates_selective:
+        statistics.fit.require_study('ci="selective"')
+    return statistics.usual_method
+
+
+def infer(statistics: Statistics, ci: str | None, level: float) -> Intervals:
+    """The intervals that `tidy`'s options ask for."""
+    method, level = method_for(statistics, ci), fraction("level", level)
+    plain = statistics.usual_method if method == "selective" else method
+    is_usual = (plain, level) == (statistics.usual_method, 0.95)
+    numbers = statistics.usual_inference if is_usual else statistics.inference(plain, level)
+    name = "profile likelihood" if plain == "profile" else "Wald"
+    name = "Student's t" if statistics.family.is_linear else name
+    if method == "selective" and (after := statistics.after_selection):
+        numbers, name = after.inference(numbers, level), "selective"
+        if after.method != "hybrid":
+            name = "none" if after.method == "none" else "the outer bound of selective ones"
+            name += f", because {_OBSTACLES[after.reason]}"
+    return Intervals(numbers, method, name + statistics.errors_phrase)
+
+
+def search_remark(statistics: Statistics, method: str) -> str:
+    """For the head of a table: whether its intervals allow for a search, if there was one."""
+    if not (after := statistics.after_selection):
+        return ""
+    if method != "selective":
+        return IGNORE_THE_SEARCH
+    return "" if after.method == "none" else "Intervals and p-values allow for the search."
+
+
+def band_widening(statistics: Statistics, ci: str | None, level: float) -> float:
+    """After a search, a band is widened as much as any slope's interval was, on either side."""
+    if method_for(statistics, ci) != "selective":
+        return 1.0
+    wide, plain = (infer(statistics, each, level).numbers for each in (ci, "wald"))
+    reach = np.maximum(wide.conf_high - wide.estimate, wide.estimate - wide.conf_low)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        factors = reach / (plain.conf_high - plain.estimate)
+    slots = statistics.fit.model.slots
+    return float(np.max(slots.slopes(factors), where=slots.slopes(plain.std_error > 0), initial=1))
 
 
 def interval_notes(statistics: Statistics) -> Iterator[str]:
-    """Why a coefficient that has an estimate has no robust error."""
-    if not (robust := statistics.robust):
-        return
-    model, unit = statistics.fit.model, "cluster" if statistics.fit.cohort.n_clusters else "row"
-    if names := model.names_of(np.isnan(robust.dfs) & np.isfinite(model.coefficients().values)):
+    """Why an estimate has no interval, or one that is not all that it seems."""
+    fit, robust, after = statistics.fit, statistics.robust, statistics.after_selection
+    model, unit = fit.model, "cluster" if fit.cohort.n_clusters else "row"
+    is_finite = np.isfinite(model.coefficients().values)
+    if robust and (names := model.names_of(np.isnan(robust.dfs) & is_finite)):
         yield Note(
             f"No standard error, interval or p-value for {listing(names)}: the estimate rests on "
             f"a single {unit} or is fitted exactly, so the residuals cannot show how it varies.",
             columns=model.sources_of(names),
+        )
+    if after and after.method == "none":
+        yield Note(
+            "No intervals or p-values: the outcome helped to choose the terms, and none can allow "
+            f"for that, because {_OBSTACLES[after.reason]}.",
+            "ms.validate measures the model's performance honestly.",
+            joint=". ",
+        )
+    for term, left_out, correlation in after.rivals if after else ():
+        term, left_out = term_names(fit, (term, left_out))
+        yield (
+            f"{term} may stand in for {left_out}, which was left out: their correlation is "
+            f"{fixed(correlation, 2)}."
         )

@@ -11,13 +11,18 @@ from modelsel.core.procedure import Method
 from modelsel.display.numbers import capitalised, count, fixed, number
 from modelsel.display.progress import progress
 from modelsel.errors import ModelselError
+from modelsel.inference.after_selection.errors import Sampling
+from modelsel.inference.after_selection.result import AfterSelection
+from modelsel.inference.after_selection.selection import Selection
 from modelsel.inference.coefficients import Coefficients
 from modelsel.inference.distributions import deviance_test
 from modelsel.inference.profile import Profile
 from modelsel.inference.sandwich import Robust, design_effects, rao_scott, robust_covariance
 from modelsel.inference.wald import Inference, wald, wald_statistic
+from modelsel.models.glm.after_selection import may_select, selection_of
 from modelsel.models.glm.learner import GlmLearner, LinearEstimate
 from modelsel.solvers import criteria
+from modelsel.solvers.blocks import blas_suited_to
 from modelsel.solvers.families import Family
 from modelsel.solvers.likelihoods import loglik_of_deviance
 from modelsel.solvers.observations import Observations
@@ -259,9 +264,35 @@ class Statistics:
             return np.nan
         return theta_std_error(self.family.theta, self.data.y, self.means(), self.data.weights)
 
+    @property
+    def usual_method(self) -> str:
+        return "profile" if self.is_firth else "wald"
+
     @remembered
     def usual_inference(self) -> Inference:
-        return self.inference("profile" if self.is_firth else "wald", 0.95)
+        """At 95%, for a model that was fixed in advance."""
+        return self.inference(self.usual_method, 0.95)
+
+    def selection(self) -> Selection | None:
+        """The means to allow for any step or search that chose the terms by the outcome."""
+        if self.fit.study is None or not may_select(self.fit):
+            return None
+        sample, coefficients = self.fit.sample, self.coefficients()
+        counts = sample.data.response.counts if sample.data.response.is_counted else None
+        sampling = Sampling(self.fit.nobs, self.is_robust, sample.clusters, counts)
+        return selection_of(self.fit, coefficients, dfs=coefficients.dfs, sampling=sampling)
+
+    @remembered
+    def after_selection(self) -> AfterSelection | None:
+        if (selection := self.selection()) is None:
+            return None
+        with blas_suited_to(self.fit.sample.data.x):
+            return selection.result
+
+    @property
+    def predates_selective(self) -> bool:
+        """Whether a search chose the terms, and the model's file does not say how."""
+        return self.fit.study is None and may_select(self.fit) and not self.after_selection
 
     def inference(self, method: str, level: float) -> Inference:
         coefficients = self.coefficients()
@@ -291,12 +322,18 @@ class Statistics:
         estimator = "quasi-likelihood" if family.is_quasi else "maximum likelihood"
         estimator = "least squares" if family.is_linear else estimator
         intervals = "the t distribution" if family.has_dispersion else "Wald's method"
-        intervals += " with sandwich errors over the real rows" * (not self.is_maximum)
-        if self.robust:
-            intervals = "Wald's method" + self.errors_phrase
+        intervals = "Wald's method" if self.robust else intervals
         if self.is_firth:
             estimator = self.fit.procedure.learner.describe()
             intervals = "the profile penalised likelihood"
+        if after := self.after_selection:
+            kind = "hybrid" if after.method == "hybrid" else "the outer bound of"
+            intervals = f"{kind} selective inference, which allows for the choice of terms"
+        intervals += ", with sandwich errors over the real rows" * (not self.is_maximum)
+        intervals += (
+            self.errors_phrase + ", and do not allow for the selection" * self.predates_selective
+        )
+        intervals *= not (after and after.method == "none")
         return Method(capitalised(family.model_name), family.model_phrase, estimator, intervals)
 
     @property

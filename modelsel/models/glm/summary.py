@@ -19,9 +19,13 @@ def summary(found: Statistics) -> Text:
     lines = ["Call:", printable(_call(found)), "", *body(found)]
     if found.robust:
         lines += ["", *wrap(printable(f"Tests are Wald's{found.errors_phrase}."), 80, "  ")]
-    notes = [
-        line for note in found.fit.notes for line in wrap(printable(f"Note: {note}"), 80, "  ")
-    ]
+    said = list(found.fit.notes)
+    if found.after_selection:
+        said.append(
+            "As in R, these p-values ignore the search, so they overstate the evidence. Those of "
+            "tidy() and table() allow for it."
+        )
+    notes = [line for note in said for line in wrap(printable(f"Note: {note}"), 80, "  ")]
     return Text("\n".join([*lines, "", *notes] if notes else lines))
 
 

@@ -220,7 +220,7 @@ def _set_out(models: Sequence[_Model], n_fits: int, digits: int | None, p_values
         titles.pop() if len(titles) == 1 else "Regression models",
         tuple(headers),
         tuple(rows),
-        _subtitle(own),
+        (*_subtitle(own), *_by_model(_gathered(models, _remarks))),
         _footer(models, own, is_one_cohort),
         _notes(models, own),
     )
@@ -244,6 +244,10 @@ def _subtitle(models: Sequence[_Model]) -> tuple[str, ...]:
     if len(headings) == 1:
         return headings.pop()
     return _by_model(_gathered(models, lambda model: chain(*facts(model.wording.fit))), join=True)
+
+
+def _remarks(model: _Model) -> list[str]:
+    return [model.effects.remark] * bool(model.effects.remark)
 
 
 def _first(found: dict[str, tuple[_Model, Entry]]) -> tuple[_Model, Entry]:

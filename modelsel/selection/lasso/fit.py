@@ -171,7 +171,7 @@ class LassoFit(Fit[LassoLearner, LassoEstimate]):
         study, learner = self.require_study("refit()"), LassoRefit(self._learner)
         model = learner.unpenalised(self.sample, self.model)
         procedure = replace(self.procedure, learner=learner)
-        return LinearFit(procedure, model, self.cohort, self.seed, study)
+        return LinearFit(procedure, model, self.cohort, self.seed, replace(study, call=None))
 
     def tidy(self, *, exponentiate: bool = False) -> pd.DataFrame:
         """`coef` as the columns `term` and `estimate`, after `class` if there are several."""

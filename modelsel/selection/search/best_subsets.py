@@ -58,6 +58,10 @@ class BestSubsets(Search):
         return problem.model(path, int(np.argmax(scores <= scores.min() + TIE)), notes)
 
     @property
+    def way(self) -> str:
+        return self.method
+
+    @property
     def name(self) -> str:
         return _NAMES[self.method]
 

@@ -10,15 +10,20 @@ import numpy as np
 import pandas as pd
 
 from modelsel.arrays import Floats, Ints
+from modelsel.core.model import Estimate
 from modelsel.core.procedure import Method
+from modelsel.core.sample import Sample
 from modelsel.display import Header, Row, Table
 from modelsel.display.numbers import capitalised, count, decimals_for, fixed, number, plural
 from modelsel.errors import ModelselError, choice, listing
+from modelsel.inference.after_selection.rules import Rule, Unreplayable
 from modelsel.interpretation.heading import outcome_name, term_names, with_labels
 from modelsel.interpretation.rows import Wording
 from modelsel.models.glm.fit import LinearFit
+from modelsel.models.glm.intervals import IGNORE_THE_SEARCH
 from modelsel.notes import Note
-from modelsel.selection.search.problem import CRITERIA, SearchEstimate, SearchPath
+from modelsel.selection.search.problem import CRITERIA, SearchEstimate, SearchPath, SearchProblem
+from modelsel.selection.search.rules import search_rule
 
 _SCALES = CRITERIA | {"cv": "CV deviance"}
 _RIVALS = 3
@@ -39,6 +44,17 @@ class Search(ABC):
     @property
     @abstractmethod
     def name(self) -> str: ...
+
+    @property
+    @abstractmethod
+    def way(self) -> str:
+        """A direction, or "exhaustive"."""
+
+    def selection_rule(
+        self, candidates: Sample, estimate: Estimate, n: float
+    ) -> Rule | Unreplayable | None:
+        problem = SearchProblem(candidates, self.keep, self.max_terms)
+        return search_rule(problem, self.criterion, self.way, n, to_the_end=not self.is_stepwise)
 
     def describe(self) -> str:
         parts = [f"{self.name} by {CRITERIA.get(self.criterion, 'cross-validation')}"]
@@ -75,8 +91,7 @@ class SearchFit(LinearFit):
         if self.is_stepwise:
             caption = "The criterion at each step of the search, with the chosen model marked."
             chart = {"path": caption}
-        intervals = f"{usual.intervals}, and do not allow for the selection"
-        return replace(usual, search=self._search.describe(), intervals=intervals, charts=chart)
+        return replace(usual, search=self._search.describe(), charts=chart)
 
     @cached_property
     def _named(self) -> SearchPath:
@@ -97,12 +112,19 @@ class SearchFit(LinearFit):
 
     @property
     def notes(self) -> tuple[str, ...]:
-        caveat = Note(
-            "Intervals and p-values ignore the search, so they overstate the evidence.",
-            "ms.validate repeats the search to measure performance honestly.",
-            joint=". ",
+        advice = "ms.validate repeats the search to measure performance honestly."
+        is_unadjusted = self.statistics.predates_selective and set(self.record.candidates) != set(
+            self._search.keep
         )
-        return (*super().notes, *self.record.notes, caveat)
+        caveats = [Note(IGNORE_THE_SEARCH, advice, joint=". ")] * is_unadjusted
+        return (*super().notes, *self.record.notes, *caveats)
+
+    def _search_lines(self) -> tuple[str, ...]:
+        record = self.record
+        return (
+            f"{capitalised(self._search.describe())}: {count(len(record.terms[record.chosen]))} of "
+            f"{plural(len(record.candidates), 'candidate term')} chosen.",
+        )
 
     def table(self, **options: Any) -> Table:
         """The coefficients, with what the search tried. The options are those of a `glm` fit."""
@@ -111,16 +133,8 @@ class SearchFit(LinearFit):
         record = shown._named
         chosen = set(record.terms[record.chosen])
         left_out = [term for term in record.candidates if term not in chosen]
-        search = (
-            f"{capitalised(self.method.search)}: {count(len(chosen))} of "
-            f"{plural(len(record.candidates), 'candidate term')} chosen."
-        )
         footer = [f"Left out: {listing(left_out)}."] if left_out else []
-        return replace(
-            table,
-            subtitle=(*table.subtitle, search),
-            footer=(*table.footer, *footer, *shown._rivals()),
-        )
+        return replace(table, footer=(*table.footer, *footer, *shown._rivals()))
 
     def _rivals(self) -> list[str]:
         record, values = self._named, self.record.figures[self.criterion]

@@ -1,11 +1,7 @@
 """A search as plain rules, which inference can replay."""
 
-from typing import Any
-
 import numpy as np
 
-from modelsel.arrays import Floats
-from modelsel.core.sample import Sample
 from modelsel.inference.after_selection.exhaustive import ExhaustiveRule
 from modelsel.inference.after_selection.rules import Criterion, Rule, Unreplayable
 from modelsel.inference.after_selection.stepwise import StepwiseRule
@@ -20,33 +16,19 @@ def search_rule(
     n: float,
     *,
     to_the_end: bool = False,
-    n_for_bic: float | None = None,
-    design_effects: Floats | None = None,
 ) -> Rule | Unreplayable | None:
-    """`way` is a direction or "exhaustive". None if every candidate is kept.
-
-    `n` counts the rows, and `n_for_bic` any clusters. `design_effects` has one for each term.
-    """
+    """`way` is a direction or "exhaustive". None if every candidate is kept."""
     scope = problem.scope
     if len(scope.keep) == len(scope.margins):
         return None
     if criterion == "cv":
         return Unreplayable("cross_validation", scope.keep)
-    penalty = {"bic": float(np.log(n_for_bic or n)), "adjr2": 1.0}.get(criterion, 2.0)
+    penalty = {"bic": float(np.log(problem.n_clusters or n)), "adjr2": 1.0}.get(criterion, 2.0)
     is_logarithmic = criterion != "cp" and misfit_is_logarithmic(problem.family)
     dispersion = problem._cp_scale[1] if criterion == "cp" else 1.0
     if not dispersion > 0:  # as when screening left the search fewer candidates than these
         return Unreplayable("no_full_model", scope.keep, penalty)
-    scale = Criterion(penalty, n, is_logarithmic, dispersion, design_effects, criterion == "adjr2")
+    scale = Criterion(penalty, n, is_logarithmic, dispersion, problem.effects, criterion == "adjr2")
     if way == "exhaustive":
         return ExhaustiveRule(scope, scale)
     return StepwiseRule(scope, scale, way, to_the_end)
-
-
-def rule_of(search: Any, candidates: Sample, n: float, **design: Any) -> Rule | Unreplayable | None:
-    """For a `Stepwise` or a `BestSubsets`. `design` has the last options of `search_rule`."""
-    problem = SearchProblem(candidates, search.keep, search.max_terms)
-    way = search.direction if search.is_stepwise else search.method
-    return search_rule(
-        problem, search.criterion, way, n, to_the_end=not search.is_stepwise, **design
-    )

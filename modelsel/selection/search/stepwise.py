@@ -36,6 +36,10 @@ class Stepwise(Search):
         return problem.model(path, len(path) - 1, notes)
 
     @property
+    def way(self) -> str:
+        return self.direction
+
+    @property
     def name(self) -> str:
         return _NAMES[self.direction]
 

@@ -117,7 +117,7 @@ def expand(family: Family, data: Observations, coef: Floats) -> Expansion | None
     pearson = None
     if family.has_dispersion:
         mu = family.mean(objective.predictor(coef))
-        pearson = criteria.pearson_dispersion(family, data, mu, 0) * len(data)
+        pearson = criteria.pearson_dispersion(family, data, mu, 0) * data.response.size
     return Expansion(
         objective, centre, lengths, information, coef * lengths, score / lengths, deviance, pearson
     )
