@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose
 import modelsel as ms
 from modelsel.cli import main
 from modelsel.reporting.report import sections
-from tests.kinds import KINDS, SAVABLE, data_of, fit_of
+from tests.kinds import KINDS, SAVABLE, data_of, fit_of, lasso_refit
 
 pytestmark = pytest.mark.parametrize("kind", KINDS)
 
@@ -23,10 +23,15 @@ def predicted(fit, new=None):
     return fit.predict(new, type="class" if fit.outcome.classes else "response")
 
 
+def n_rows(kind):
+    """A counted row is one row of the data, but several observations."""
+    return (data_of(kind)["Ca"] > 0).sum() if kind == "counted" else fit_of(kind).nobs
+
+
 def test_predictions_follow_the_rows_and_need_only_the_models_columns(kind):
     fit, data = fit_of(kind), data_of(kind)
     own = predicted(fit)
-    assert len(own) == fit.nobs and own.notna().all()
+    assert len(own) == n_rows(kind) and own.notna().all()
     shuffled = data.loc[own.index, list(fit.model.pipeline.inputs)].sample(frac=1, random_state=0)
     pd.testing.assert_series_equal(predicted(fit, shuffled), own[shuffled.index])
     pd.testing.assert_series_equal(predicted(fit, shuffled[:1]), own[shuffled.index[:1]])
@@ -78,7 +83,7 @@ def refused(verb, *arguments, **options):
 
 
 def is_by_likelihood(kind):
-    return KINDS[kind][0] in (ms.lm, ms.glm, ms.step, ms.subsets)
+    return KINDS[kind][0] in (ms.lm, ms.glm, ms.step, ms.subsets, lasso_refit)
 
 
 def is_balanced(kind):
@@ -105,13 +110,16 @@ def test_intervals_and_tests(kind):
     found = fit.tidy().dropna()
     assert (found["conf_low"] < found["estimate"]).all()
     assert (found["estimate"] < found["conf_high"]).all()
-    assert "Coefficients" in fit.summary() and len(fit.residuals()) == fit.nobs
+    assert "Coefficients" in fit.summary() and len(fit.residuals()) == n_rows(kind)
     if is_balanced(kind):
         assert refused(ms.anova, fit) and refused(fit.tidy, ci="profile")
     else:
         assert set(ms.anova(fit).tidy()["term"]) <= set(fit.terms)
-        assert len(fit.tidy(ci="profile")) == len(fit.tidy())
-    assert refused(ms.vif, fit) if kind == "separated" else len(ms.vif(fit).tidy())
+        if fit.statistics.is_robust:
+            assert refused(fit.tidy, ci="profile")
+        else:
+            assert len(fit.tidy(ci="profile")) == len(fit.tidy())
+    assert refused(ms.vif, fit) if kind in ("separated", "empty_cell") else len(ms.vif(fit).tidy())
 
 
 def test_plots(kind):
