@@ -1,6 +1,8 @@
 """Stands in for the public options until fits have them. Delete it then."""
 
-import numpy as np
+from dataclasses import replace
+from typing import Any
+
 import pandas as pd
 
 from modelsel.inference.after_selection.errors import Sampling
@@ -14,7 +16,9 @@ if not hasattr(Search, "selection_rule"):
     Search.selection_rule = lambda self, candidates, estimate, n: rule_of(self, candidates, n)
 
 
-def analyse(fitter, frame, robust=None, cluster=None, **options):
+def analyse(
+    fitter: Any, frame: Any, robust: Any = None, cluster: Any = None, **options: Any
+) -> tuple:
     """The fit, its selective and Wald tables, its whole-term p-values, and the method used."""
     fit = fitter(frame, **options)
     coefficients, codes, dfs = fit.coefficients(), None, None
@@ -24,7 +28,7 @@ def analyse(fitter, frame, robust=None, cluster=None, **options):
         root = robust_root(fit.statistics.solution, fit.own_sample.data, kind, codes)
         coefficients = coefficients.with_root(root)
         if cluster:
-            dfs = np.full(len(root), codes.max() * 1.0)
+            coefficients = replace(coefficients, df=codes.max() * 1.0)
     found = after_selection(
         fit, coefficients, dfs=dfs, sampling=Sampling(fit.nobs, bool(robust), codes)
     )

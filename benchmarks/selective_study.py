@@ -15,6 +15,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import product
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -25,16 +26,16 @@ import modelsel as ms
 COVERAGE, WIDTH, STRONG_WIDTH = 0.93, 1.5, 1.2
 EFFECTS = {"x0": 0.6, "x3": -0.45, "x6": 0.3, "x9": 0.2, "x12": -0.15, "x15": 0.1}
 STRONG = 6  # standard errors between a target and 0
-CORRELATION, CLUSTER_SHARE = 0.5, 0.3
+CLUSTER_SHARE = 0.3
 
 
-def analyse(fitter, frame, **options):
+def analyse(fitter: Callable, frame: pd.DataFrame, **options: Any) -> tuple:
     """The fit, its selective and Wald tables, its whole-term p-values, and the method used."""
     from selective_adapter import analyse  # Delete these two lines with that file.
 
     return analyse(fitter, frame, **options)
     fit = fitter(frame, **options)
-    whole, method = fit.effects_shown().term_p_values, fit.after_selection.method
+    whole, method = fit.effects_shown().term_p, fit.after_selection.method
     return fit, fit.tidy(), fit.tidy(ci="wald"), whole, method
 
 
@@ -50,13 +51,14 @@ class Setting:
     interacting: int = 0
     clusters: int = 0
     uneven: bool = False
+    correlation: float = 0.5
 
 
-def lasso_refit(formula, frame, **options):
+def lasso_refit(formula: str, frame: pd.DataFrame, **options: Any) -> Any:
     return ms.lasso(formula, frame, n_jobs=1, **options).refit()
 
 
-def screened(by):
+def screened(by: str) -> dict:
     return {"prepare": [ms.prep.screen(5, by=by)]}
 
 
@@ -75,6 +77,8 @@ SETTINGS = {
     "robust": Setting(ms.step, {"robust": "HC3"}, uneven=True),
     "clustered": Setting(ms.step, {"cluster": "g"}, clusters=30),
     "lasso refit": Setting(lasso_refit, {"rule": "min"}),
+    "near-copies": Setting(ms.step, correlation=0.9),
+    "many candidates": Setting(ms.step, numbers=60),
     "wide forward": Setting(ms.step, {"criterion": "bic", "max_terms": 5}, rows=150, numbers=300),
     "cross-validated size": Setting(
         ms.subsets, {"method": "forward", "criterion": "cv"}, numbers=10
@@ -88,20 +92,20 @@ FAMILIES = {"linear": "gaussian", "logistic": "binomial"}
 LINES = {", ".join(line): line for line in product(SETTINGS, FAMILIES, ("noise", "signal"))}
 
 
-def draw_predictors(rng, setting):
+def draw_predictors(rng: np.random.Generator, setting: Setting) -> tuple:
     """The frame, and every column that a model can have, under its coefficient's name."""
     groups = np.arange(setting.rows) % (setting.clusters or setting.rows)
 
-    def normal(width):
+    def normal(width: int) -> np.ndarray:
         own = rng.normal(size=(setting.rows, width))
         if not setting.clusters:
             return own
         shared = rng.normal(size=(setting.clusters, width))[groups]
         return CLUSTER_SHARE**0.5 * shared + (1 - CLUSTER_SHARE) ** 0.5 * own
 
-    x = normal(setting.numbers)
+    x, correlation = normal(setting.numbers), setting.correlation
     for at in range(1, setting.numbers):
-        x[:, at] = CORRELATION * x[:, at - 1] + (1 - CORRELATION**2) ** 0.5 * x[:, at]
+        x[:, at] = correlation * x[:, at - 1] + (1 - correlation**2) ** 0.5 * x[:, at]
     columns = {f"x{at}": column for at, column in enumerate(x.T)}
     factors = {f"f{at}": rng.choice(list("abcd"), setting.rows) for at in range(setting.factors)}
     frame = pd.DataFrame(columns | factors | {"g": groups})
@@ -112,7 +116,7 @@ def draw_predictors(rng, setting):
     return frame, columns, normal(1)[:, 0]
 
 
-def draw(rng, setting, family, has_signal):
+def draw(rng: np.random.Generator, setting: Setting, family: str, has_signal: bool) -> tuple:
     frame, columns, noise = draw_predictors(rng, setting)
     effects = (EFFECTS | {"f0b": 0.5, "f1c": -0.3, "x0:x3": 0.25}) if has_signal else {}
     effects = {name: size for name, size in effects.items() if name in columns}
@@ -126,7 +130,7 @@ def draw(rng, setting, family, has_signal):
     return frame, columns, mean, effects
 
 
-def projection(x, mean, family):
+def projection(x: np.ndarray, mean: np.ndarray, family: str) -> np.ndarray:
     if family == "linear":
         return np.linalg.lstsq(x, mean)[0]
     coef = np.zeros(x.shape[1])
@@ -136,7 +140,7 @@ def projection(x, mean, family):
     return coef
 
 
-def one_study(rng, setting, family, has_signal):
+def one_study(rng: np.random.Generator, setting: Setting, family: str, has_signal: bool) -> tuple:
     """A row for each chosen coefficient, and for each chosen factor that is noise."""
     frame, columns, mean, effects = draw(rng, setting, family, has_signal)
     terms = [name for name in frame if name not in ("y", "g")]
@@ -163,13 +167,13 @@ def one_study(rng, setting, family, has_signal):
     return rows, [p < 0.05 for label, p in whole.items() if label not in real]
 
 
-def share(rows, column):
+def share(rows: pd.DataFrame, column: str) -> tuple[float, float]:
     """With its Monte Carlo error, in which the terms of one study count as a cluster."""
     mean = rows[column].mean()
     return mean, np.linalg.norm((rows[column] - mean).groupby(rows.study).sum()) / len(rows)
 
 
-def median_width(rows):
+def median_width(rows: pd.DataFrame) -> tuple[float, float]:
     """With its Monte Carlo error, from resampling the studies."""
     if not len(rows):
         return np.nan, np.nan
@@ -179,7 +183,7 @@ def median_width(rows):
     return rows.width.median(), np.std(medians)
 
 
-def run_line(name, studies):
+def run_line(name: str, studies: int) -> list[str]:
     """The table's cells, of which the last says whether the line passes."""
     setting, family, truth = LINES[name]
     rng = np.random.default_rng(zlib.crc32(name.encode()))
@@ -188,7 +192,8 @@ def run_line(name, studies):
     missing, rows = rows.width.isna().sum(), rows[rows.width.notna()].reset_index()
     kept, rows = rows[rows.is_kept], rows[~rows.is_kept]
     coverage, error = share(rows, "covered")
-    hybrid = rows[~rows.is_bounded]
+    # Widths have no goal with under ten rows for each candidate.
+    hybrid = rows[~rows.is_bounded & (10 * SETTINGS[setting].numbers <= SETTINGS[setting].rows)]
     passes = coverage + 2 * error >= COVERAGE
     for some, goal in ((hybrid, WIDTH), (hybrid[hybrid.is_strong], STRONG_WIDTH)):
         width, width_error = median_width(some)
@@ -228,7 +233,7 @@ HEADINGS = [
 ]
 
 
-def main():
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--studies", type=int, default=400, help="for each line")
     parser.add_argument("--lines", nargs="+", default=[""], help="patterns for the lines' names")

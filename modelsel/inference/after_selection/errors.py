@@ -90,7 +90,7 @@ class Errors:
         return self.model.solve(contrasts) @ self.with_scores(contrasts)[:, self.model.columns].T
 
     def directions(self, contrasts: Floats) -> Floats:
-        """The change in the scores that raises each contrast by 1, and nothing independent of it."""
+        """The change in the scores that raises each contrast by 1, and leaves all else be."""
         together = self.with_scores(contrasts)
         variances = np.vecdot(self.model.solve(contrasts), together[:, self.model.columns])
         return together / np.maximum(variances, 1e-300)[:, None]

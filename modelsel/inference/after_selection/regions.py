@@ -14,16 +14,22 @@ from modelsel.solvers.search.expansion import Expansion
 
 _STEP = 0.25  # standard errors
 _FINE = 32  # parts of a step, which place an edge to within 0.004
+_SLIGHT = 0.1  # a share of an estimate's variance
 _CELLS = 2**21  # scores held at once
 _ALLOWANCE = 1.2e10  # multiplications: a few seconds
 
 
 class Lines(NamedTuple):
-    """Estimates `z`, the change in the scores as each rises by 1, and the terms of each."""
+    """`contrasts`, their estimates `z`, the change in the scores as each rises by 1, its terms.
 
+    Where `is_strict`, a like choice must match in every term, however slight its bearing.
+    """
+
+    contrasts: Floats
     z: Floats
     directions: Floats
     terms: Mask
+    is_strict: Mask
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,11 +78,29 @@ class Replay:
                 chosen[own] = rule.choose(self.expansion, models, versions.take(own), offered)
         return chosen
 
+    def bearing(self, contrasts: Floats) -> Mask:
+        """For each contrast, the terms whose presence or absence matters to it.
+
+        To condition on the others as well would widen its interval and remove next to no bias.
+        """
+        model, variances = self.model, self.model.explained(contrasts)[:, None]
+        # These are squared correlations with each term's estimates, were it in the model.
+        gains, inside = model.gains(contrasts)[0], model.costs(contrasts)[0] / variances
+        order = inside.argsort(axis=1)
+        # The biases from chosen terms add up, so those passed over must be slight all together.
+        np.put_along_axis(inside, order, np.take_along_axis(inside, order, 1).cumsum(axis=1), 1)
+        return np.maximum(inside, gains / (variances + gains)) > _SLIGHT
+
+    def _event(self, lines: Lines) -> tuple[Mask, Mask]:
+        """For each line, the terms that a like choice must have, and those that it must not."""
+        # If the replay left out an estimate's own terms, it need only choose those.
+        is_chosen = ~(lines.terms & ~self.choice).any(axis=1, keepdims=True)
+        matters = (self.bearing(lines.contrasts) | lines.is_strict[:, None]) & is_chosen
+        return lines.terms | (matters & self.choice), matters & ~self.choice
+
     def _holds(self, lines: Lines, which: Ints, shifts: Floats) -> Mask:
         """Whether the choice stands, at each of these shifts along its line."""
-        # If the replay left out an estimate's own terms, it need only choose those.
-        is_whole = ~(lines.terms & ~self.choice).any(axis=1, keepdims=True)
-        required, forbidden = np.where(is_whole, self.choice, lines.terms), is_whole & ~self.choice
+        required, forbidden = self._event(lines)
         holds, size = np.empty(len(which), dtype=bool), max(_CELLS // len(self.scores), 1)
         for start in range(0, len(which), size):
             part = slice(start, start + size)
@@ -107,9 +131,14 @@ class Replay:
 
 def _holding(z: float, edges: Floats) -> Floats:
     """The real search did choose the term, so the region must hold the estimate."""
+    if edges.searchsorted(z) % 2:
+        return edges.reshape(-1, 2)
+    inner = max(abs(z) - _STEP / _FINE / 2, 0.0)
     if not len(edges):
-        return np.array([[-np.inf, -abs(z)], [abs(z), np.inf]])
-    if edges.searchsorted(z) % 2 == 0:
-        nearest = np.abs(edges - z).argmin()
-        edges[nearest] = z + np.sign(z - edges[nearest]) * _STEP / _FINE / 2
-    return edges.reshape(-1, 2)
+        return np.array([[-np.inf, -inner], [inner, np.inf]])
+    nearest = np.abs(edges - z).argmin()
+    edges[nearest] = z + np.sign(z - edges[nearest]) * _STEP / _FINE / 2
+    # A replay that misses the real choice is not trusted to choose any weaker estimate.
+    pieces = edges.reshape(-1, 2)
+    pieces = np.concatenate([np.minimum(pieces, -inner), np.maximum(pieces, inner)])
+    return pieces[pieces[:, 0] < pieces[:, 1]]

@@ -26,8 +26,8 @@ class Versions(NamedTuple):
     likely: Terms
 
     def take(self, rows: Ints) -> "Versions":
-        scores, totals, required, forbidden = (part[rows] for part in self[:4])
-        return Versions(scores, totals, required, forbidden, self.likely)
+        required, forbidden = self.required[rows], self.forbidden[rows]
+        return Versions(self.scores[rows], self.totals[rows], required, forbidden, self.likely)
 
     def accept(self, chosen: Mask, rows: Ints | slice = slice(None)) -> Mask:
         wrong = np.where(chosen, self.forbidden[rows], self.required[rows])

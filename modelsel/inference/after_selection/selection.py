@@ -1,7 +1,7 @@
 """From a chosen model, its candidates and the rules that chose it to selective inference."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -28,6 +28,8 @@ from modelsel.solvers.observations import Observations
 from modelsel.solvers.regression import Solution, regress
 from modelsel.solvers.search.expansion import expand
 from modelsel.solvers.search.space import Terms
+
+_ROWS_PER_CANDIDATE = 10
 
 
 class Candidates(NamedTuple):
@@ -116,9 +118,9 @@ class Selection:
     @cached_property
     def _obstacle(self) -> str:
         """Why there can be no replay, if that is so."""
-        if self._errors is None and np.isfinite(self.dfs).any():
-            if self.n_columns > self.sampling.n / 2:  # The model's own dispersion is then too low.
-                return "no_dispersion"
+        is_flattered = np.isfinite(self.dfs).any() and self.n_columns > self.sampling.n / 2
+        if is_flattered and self._errors is None:  # Only the model's own errors are known.
+            return "no_dispersion"
         refusals = [rule for rule in self.rules if isinstance(rule, Unreplayable)]
         if refusals:
             return min(refusals, key=lambda rule: rule.only_picks_terms).reason
@@ -150,7 +152,9 @@ class Selection:
         places = list(map(layout.of_columns, self.candidates.columns))
         models = Submodels(expansion.information, self._slots(()), places)
         model = models.fit_columns(terms, slots[~solution.aliased])
-        return None if model.has_aliases else Errors(expansion, model, self.sampling)
+        if model.has_aliases:  # more than the fit found, since cross-products lose digits
+            return None
+        return Errors(expansion, replace(model, has_aliases=model.rank < len(slots)), self.sampling)
 
     @cached_property
     def _errors(self) -> Errors | None:
@@ -269,11 +273,16 @@ class Selection:
         reason = self._obstacle
         if errors and len(usable) and not reason:
             own, unit = contrasts[usable], units[usable]
-            directions = errors.directions(errors.expansion.restated(self._spread(own)))
-            z = self._printed(own)[0] / unit
-            lines = Lines(z, directions * unit[:, None], self._terms_in(own))
+            restated, z = errors.expansion.restated(self._spread(own)), self._printed(own)[0] / unit
+            directions = errors.directions(restated) * unit[:, None]
+            # Among many candidates, a search props up a weak estimate with chance correlations.
+            is_crowded = self.n_columns * _ROWS_PER_CANDIDATE > self.sampling.n
+            reach = truncated.cap(0.05, self._rarity)
+            lines = Lines(
+                restated, z, directions, self._terms_in(own), is_crowded & (abs(z) < reach)
+            )
             try:
-                regions = self._replay.regions(lines, 2 * truncated.cap(0.05, self._rarity))
+                regions = self._replay.regions(lines, 2 * reach)
                 found = dict(zip(usable.tolist(), regions, strict=True))
             except TooLongError:
                 reason = "too_long"

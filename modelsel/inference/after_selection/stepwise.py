@@ -103,7 +103,8 @@ class StepwiseRule(SearchRule):
         self, model: Fitted, scores: Floats, is_offered: Mask
     ) -> tuple[Ints, Floats, Ints]:
         """The drops and then the additions: their terms, and the changes in deviance and rank."""
-        terms, rises, dfs = np.empty(0, np.intp), np.empty((len(scores), 0)), np.empty(0, np.intp)
+        terms: Ints = np.empty(0, dtype=np.intp)
+        rises, dfs = scores[:, :0], terms
         if self.direction != "forward":
             terms, (costs, lost) = self.scope.droppable(model.terms), model.costs(scores)
             rises, dfs = costs[:, terms], -lost[terms]

@@ -41,10 +41,10 @@ class Submodels:
     @cached_property
     def by_width(self) -> list[tuple[Ints, Ints, Floats]]:
         """Terms of one width, with their places and their blocks of the information."""
-        groups = []
+        groups: list[tuple[Ints, Ints, Floats]] = []
         for width in np.unique(self.widths[self.widths > 0]):
             terms = np.flatnonzero(self.widths == width)
-            places = np.array([self.places[term] for term in terms])
+            places = np.array([self.places[term] for term in terms.tolist()])
             groups.append((terms, places, self.information.blocks(places)))
         return groups
 
