@@ -58,6 +58,12 @@ class Replay:
         free = np.zeros((1, len(self.model.among.places)), dtype=bool)
         return self._choose(self._versions(self.scores[None], free, free, self.model.terms))[0]
 
+    @property
+    def is_faithful(self) -> bool:
+        """False if it misses most of the real choice, as it does far from a quadratic deviance."""
+        missed = np.count_nonzero(~self.choice[list(self.model.terms)])
+        return bool(missed <= max(2, len(self.model.terms) / 2))
+
     def _versions(
         self, scores: Floats, required: Mask, forbidden: Mask, likely: tuple[int, ...]
     ) -> Versions:

@@ -282,6 +282,8 @@ class Selection:
                 restated, z, directions, self._terms_in(own), is_crowded & (abs(z) < reach)
             )
             try:
+                if not self._replay.is_faithful:
+                    return [None] * len(units), "unfaithful"
                 regions = self._replay.regions(lines, 2 * reach)
                 found = dict(zip(usable.tolist(), regions, strict=True))
             except TooLongError:
