@@ -261,3 +261,17 @@ def test_validation_repeats_the_lasso_and_the_refit():
     again = type(fit).trained(fit.study, fit.procedure.learner, fit.seed)
     pd.testing.assert_series_equal(again.coef, fit.coef)
     ms.validate(fit)
+
+
+def test_a_given_covariance_of_the_scores_stands_in_for_the_rows():
+    fit = ms.step("y ~ .", study())
+    scores = (
+        np.column_stack([np.ones(fit.nobs), fit.sample.data.x])
+        * fit.residuals().to_numpy()[:, None]
+    )
+    given, own = (
+        after_selection(fit, sampling=Sampling(fit.nobs, **options)).coefficients
+        for options in ({"score_root": scores}, {"is_robust": True})
+    )
+    for one, other in zip(given, own, strict=True):
+        assert one.region == pytest.approx(other.region)

@@ -217,7 +217,7 @@ class Selection:
             contrasts, estimates, units, printed, dfs, strict=True
         ):
             full = self._in_full(contrast[None], error[None], df) if unit > 0 else None
-            wider = full and FullModel(float(full[0][0]), float(np.sqrt(full[1][0, 0])), full[2])
+            wider = full and FullModel(float(full[0][0]), float(full[1][0, 0] ** 0.5), full[2])
             found.append(Truncation(float(estimate), float(unit), None, wider))
         return found
 
@@ -234,12 +234,12 @@ class Selection:
         restated, n = full.expansion.restated(spread), self.sampling.n
         estimates, covariance = restated @ full.expansion.coef, full.covariance(restated)
         if not self.sampling.is_empirical:
-            df = np.inf if full.expansion.pearson is None else n - full.model.rank
+            df = np.inf if full.expansion.pearson is None else float(n - full.model.rank)
             return estimates, covariance * full.own_dispersion, df
         # It gets the fit's own small-sample correction, and more for its further coefficients.
         bare = np.sqrt(errors.covariance(errors.expansion.restated(spread)).diagonal())
         factors = printed / bare * (n - errors.model.rank) / (n - full.model.rank)
-        return estimates, covariance * np.outer(factors, factors), df
+        return estimates, covariance * np.outer(factors, factors), float(df)
 
     def _whole(self, label: str, units: Floats) -> _Whole:
         slots, contrast = self._live(self.terms[label]), np.zeros(len(units))
