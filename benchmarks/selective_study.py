@@ -22,21 +22,12 @@ import pandas as pd
 from scipy import special
 
 import modelsel as ms
+from modelsel.models.glm.crude import crude_fits
 
 COVERAGE, WIDTH, STRONG_WIDTH = 0.93, 1.5, 1.2
 EFFECTS = {"x0": 0.6, "x3": -0.45, "x6": 0.3, "x9": 0.2, "x12": -0.15, "x15": 0.1}
 STRONG = 6  # standard errors between a target and 0
 CLUSTER_SHARE = 0.3
-
-
-def analyse(fitter: Callable, frame: pd.DataFrame, **options: Any) -> tuple:
-    """The fit, its selective and Wald tables, its whole-term p-values, and the method used."""
-    from selective_adapter import analyse  # Delete these two lines with that file.
-
-    return analyse(fitter, frame, **options)
-    fit = fitter(frame, **options)
-    whole, method = fit.effects_shown().term_p, fit.after_selection.method
-    return fit, fit.tidy(), fit.tidy(ci="wald"), whole, method
 
 
 @dataclass(frozen=True)
@@ -52,6 +43,7 @@ class Setting:
     clusters: int = 0
     uneven: bool = False
     correlation: float = 0.5
+    is_crude: bool = False
 
 
 def lasso_refit(formula: str, frame: pd.DataFrame, **options: Any) -> Any:
@@ -76,6 +68,8 @@ SETTINGS = {
     "screening then forward": Setting(ms.step, {"prepare": [ms.prep.screen(10)]}),
     "robust": Setting(ms.step, {"robust": "HC3"}, uneven=True),
     "clustered": Setting(ms.step, {"cluster": "g"}, clusters=30),
+    "sampling weights": Setting(ms.step, {"weights": "w", "weight_type": "sampling"}),
+    "crude estimates": Setting(ms.step, numbers=12, is_crude=True),
     "lasso refit": Setting(lasso_refit, {"rule": "min"}),
     "near-copies": Setting(ms.step, correlation=0.9),
     "many candidates": Setting(ms.step, numbers=60),
@@ -130,13 +124,14 @@ def draw(rng: np.random.Generator, setting: Setting, family: str, has_signal: bo
     return frame, columns, mean, effects
 
 
-def projection(x: np.ndarray, mean: np.ndarray, family: str) -> np.ndarray:
+def projection(x: np.ndarray, mean: np.ndarray, weights: np.ndarray, family: str) -> np.ndarray:
+    weighted = x.T * weights
     if family == "linear":
-        return np.linalg.lstsq(x, mean)[0]
+        return np.linalg.solve(weighted @ x, weighted @ mean)
     coef = np.zeros(x.shape[1])
     for _ in range(12):
         risk = special.expit(x @ coef)
-        coef += np.linalg.solve((x.T * risk * (1 - risk)) @ x, x.T @ (mean - risk))
+        coef += np.linalg.solve((weighted * risk * (1 - risk)) @ x, weighted @ (mean - risk))
     return coef
 
 
@@ -144,23 +139,27 @@ def one_study(rng: np.random.Generator, setting: Setting, family: str, has_signa
     """A row for each chosen coefficient, and for each chosen factor that is noise."""
     frame, columns, mean, effects = draw(rng, setting, family, has_signal)
     terms = [name for name in frame if name not in ("y", "g")]
+    frame["w"] = rng.lognormal(7, 0.6, len(frame)) if "weights" in setting.options else 1.0
     if setting.interacting:
         terms.append(f"({' + '.join(terms[: setting.interacting])})^2")
     fitter = partial(setting.fitter, "y ~ " + " + ".join(terms), family=FAMILIES[family])
-    _, found, plain, whole, method = analyse(fitter, frame, **setting.options)
-    names = found["term"].tolist()[1:]
-    x = np.column_stack([np.ones(len(frame)), *(columns[name] for name in names)])
-    target, found, plain = projection(x, mean, family)[1:], found[1:], plain[1:]
+    fit = fitter(frame, **setting.options)
+    if setting.is_crude and fit.terms:
+        fit = next(crude_fits(fit, [(str(rng.choice(fit.terms)),)]))
+    found, plain, whole = fit.tidy()[1:], fit.tidy(ci="wald")[1:], fit.effects_shown().term_p
+    x = np.column_stack([np.ones(len(frame)), *(columns[name] for name in found["term"])])
+    coef = projection(x, mean, frame["w"].to_numpy(), family)
+    target, band = coef[1:], fit.predict(type="link", interval="confidence")
     rows = pd.DataFrame(
         {
             "covered": (found.conf_low <= target) & (target <= found.conf_high),
             "wald_covered": (plain.conf_low <= target) & (target <= plain.conf_high),
             "width": (found.conf_high - found.conf_low) / (plain.conf_high - plain.conf_low),
             "is_strong": np.abs(target) > STRONG * plain.std_error,
-            "is_noise": ~found.term.isin(effects),
             "is_found": found.p_value < 0.05,
             "is_kept": found.term == setting.options.get("keep"),
-            "is_bounded": method == "outer_bound",
+            "is_bounded": fit.statistics.after_selection.method == "outer_bound",
+            "band_covered": ((band.conf_low <= x @ coef) & (x @ coef <= band.conf_high)).mean(),
         }
     )
     real = {name[:-1] for name in effects}
@@ -212,9 +211,10 @@ def run_line(name: str, studies: int) -> list[str]:
         f"{len(rows):,}",
         f"{100 * coverage:.1f} ± {100 * error:.1f}",
         f"{100 * rows.wald_covered.mean():.0f}",
-        f"{100 * rows.is_found[rows.is_noise].mean():.1f}",
+        f"{100 * rows.is_found.mean():.1f}" * (truth == "noise"),
         f"{rows.width.median():.2f}",
         f"{strong.median():.2f}" if len(strong) else "",
+        f"{100 * rows.groupby('study').band_covered.first().mean():.0f}",
         "; ".join(remarks),
         "pass" if passes else "FAIL",
     ]
@@ -228,6 +228,7 @@ HEADINGS = [
     "Noise with p < .05, %",
     "Width over Wald's",
     "For strong effects",
+    "Bands' coverage, %",
     "Remarks",
     "Result",
 ]

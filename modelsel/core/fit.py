@@ -74,6 +74,11 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
         return cls(procedure, model, study.cohort, seed, study)
 
     @property
+    def origin(self) -> "Fit":
+        """The fit whose procedure chose these terms."""
+        return self
+
+    @property
     def _learner(self) -> OwnLearner:
         return cast(OwnLearner, self.procedure.learner)
 

@@ -122,6 +122,7 @@ RECORDS = (
     Record("Rival", "inference.after_selection.result.Rival",
            "term left_out correlation", version=2),
     # The lasso.
+    Record("RefitFit", "selection.lasso.refit.RefitFit", _FIT, summaries=_OF_GLM, version=2),
     Record("LassoRefit", "selection.lasso.refit.LassoRefit", "lasso", version=2),
     Record("RefitEstimate", "selection.lasso.refit.RefitEstimate", "solution penalty", version=2),
     Record("LassoFit", "selection.lasso.fit.LassoFit", _FIT, summaries=_OF_LASSO),

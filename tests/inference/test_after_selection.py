@@ -10,22 +10,11 @@ from scipy import stats
 
 import modelsel as ms
 from modelsel.inference.after_selection import regions
-from modelsel.inference.after_selection.errors import Sampling
-from modelsel.inference.sandwich import robust_root
 from modelsel.inference.wald import wald
-from modelsel.models.glm.after_selection import after_selection, selection_of
-from modelsel.selection.search.fit import Search
-from modelsel.selection.search.rules import rule_of
 
 
-@pytest.fixture(autouse=True)
-def searches_give_rules(monkeypatch):
-    if not hasattr(Search, "selection_rule"):
-
-        def selection_rule(self, candidates, estimate, n):
-            return rule_of(self, candidates, n)
-
-        monkeypatch.setattr(Search, "selection_rule", selection_rule, raising=False)
+def after_selection(fit):
+    return fit.statistics.after_selection
 
 
 def study(seed=0, rows=80, signal=1.0):
@@ -59,7 +48,9 @@ SEARCHES = {
     "kept": lambda d: ms.step("y ~ .", d, keep="e", max_terms=3, criterion="adjr2"),
     "forced drops": lambda d: ms.step("y ~ .", d, direction="backward", max_terms=2),
     "no intercept": lambda d: ms.step("y ~ 0 + a + b + c + d", d, direction="both"),
-    "weighted": lambda d: ms.step("y ~ .", d, weights=np.linspace(1, 3, len(d))),
+    "weighted": lambda d: ms.step(
+        "y ~ .", d, weights=np.linspace(1, 3, len(d)), weight_type="precision"
+    ),
     "aliased forward": lambda d: ms.step(TWINS, d),
     "aliased backward": lambda d: ms.step(TWINS, d, direction="backward"),
     "exhaustive": lambda d: ms.subsets(PRODUCTS, d, criterion="aic"),
@@ -98,7 +89,8 @@ def test_a_region_is_where_the_real_search_chooses_alike(name, monkeypatch):
 def test_design_effects_weigh_each_term_in_an_exhaustive_search():
     frame, effects = study(), np.array([3, 0.5, 1, 0.2, 0.1, 2, 1.5])
     fit = ms.subsets("y ~ .", frame, criterion="aic")
-    rule = rule_of(fit.procedure.learner, fit.sample, len(frame), design_effects=effects)
+    (rule,) = fit.statistics.selection().rules
+    rule = replace(rule, criterion=replace(rule.criterion, design_effects=effects))
     names, charges = np.array(list("abcdehf")), 2 * effects * [1, 1, 1, 1, 1, 1, 2]
 
     def score(terms):
@@ -106,7 +98,7 @@ def test_design_effects_weigh_each_term_in_an_exhaustive_search():
         return len(frame) * np.log(rss) + charges[terms].sum()
 
     best = min((list(c) for k in range(8) for c in combinations(range(7), k)), key=score)
-    choice = replace(selection_of(fit), rules=[rule])._replay.choice
+    choice = replace(fit.statistics.selection(), rules=[rule])._replay.choice
     assert np.flatnonzero(choice).tolist() == best
 
 
@@ -117,7 +109,7 @@ def test_only_terms_that_bear_on_an_estimate_must_be_chosen_alike():
     frame["y"] = frame.a + frame.b + frame.c + rng.normal(size=400)
     fit = ms.step("y ~ .", frame, criterion="bic")
     assert fit.terms == list("abc")
-    bearing = selection_of(fit)._replay.bearing(np.eye(6)[[1, 3]])
+    bearing = fit.statistics.selection()._replay.bearing(np.eye(6)[[1, 3]])
     assert bearing.tolist() == [
         [True, True, False, True, False],
         [False, False, True, False, False],
@@ -128,9 +120,8 @@ def test_clustered_errors_move_the_scores_along_their_own_covariance(monkeypatch
     monkeypatch.setattr(regions, "_SLIGHT", -1)
     frame = study()
     fit, clusters = ms.step("y ~ a + b + c + d", frame), np.arange(len(frame)) % 16
-    root = robust_root(fit.statistics.solution, fit.own_sample.data, "hc0", clusters)
-    sampling = Sampling(len(frame), clusters=clusters)
-    found = after_selection(fit, fit.coefficients().with_root(root), sampling=sampling)
+    selection = fit.statistics.selection()
+    found = replace(selection, sampling=replace(selection.sampling, clusters=clusters)).result
     every, x = np.column_stack([np.ones(len(frame)), frame[list("abcd")]]), design(fit)
     residuals, influence = fit.residuals().to_numpy(), np.linalg.pinv(x)[1]
     move = residuals * np.bincount(clusters, residuals * influence)[clusters]
@@ -169,7 +160,7 @@ def test_a_kept_term_holds_its_interval_in_the_full_model():
 
 def test_a_contrast_of_one_coefficient_is_that_coefficient():
     fit = ms.step(PRODUCTS, study())
-    found = selection_of(fit).contrast(np.eye(len(fit.coef))[1], 0.9)
+    found = fit.statistics.selection().contrast(np.eye(len(fit.coef))[1], 0.9)
     assert np.ravel(found) == pytest.approx(np.array(intervals(fit, 0.9))[:, 1])
 
 
@@ -244,7 +235,7 @@ def test_just_the_finite_estimates_have_intervals(name):
     finite = np.isfinite(plain.estimate)
     assert (np.isfinite(found[3:]) == finite).all()
     assert (found.conf_low <= plain.conf_low)[finite].all()
-    whole = after_selection(fit).term_p_values(fit.whole_terms.p_values)
+    whole = fit.effects_shown().term_p
     assert not any(whole[label] < p for label, p in fit.whole_terms.p_values.items())
 
 
@@ -261,17 +252,3 @@ def test_validation_repeats_the_lasso_and_the_refit():
     again = type(fit).trained(fit.study, fit.procedure.learner, fit.seed)
     pd.testing.assert_series_equal(again.coef, fit.coef)
     ms.validate(fit)
-
-
-def test_a_given_covariance_of_the_scores_stands_in_for_the_rows():
-    fit = ms.step("y ~ .", study())
-    scores = (
-        np.column_stack([np.ones(fit.nobs), fit.sample.data.x])
-        * fit.residuals().to_numpy()[:, None]
-    )
-    given, own = (
-        after_selection(fit, sampling=Sampling(fit.nobs, **options)).coefficients
-        for options in ({"score_root": scores}, {"is_robust": True})
-    )
-    for one, other in zip(given, own, strict=True):
-        assert one.region == pytest.approx(other.region)

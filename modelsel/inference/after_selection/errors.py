@@ -18,18 +18,16 @@ class Sampling:
     """How the rows were drawn. `n` is their number, or the sum of their `frequencies`.
 
     With `clusters`, or if it `is_robust`, the covariance of the scores comes from the rows' own.
-    A `score_root` R gives it as R'R instead, over the coefficients of the data's own columns.
     """
 
     n: float
     is_robust: bool = False
     clusters: Ints | None = None
     frequencies: Floats | None = None
-    score_root: Floats | None = None
 
     @property
     def is_empirical(self) -> bool:
-        return self.is_robust or self.clusters is not None or self.score_root is not None
+        return self.is_robust or self.clusters is not None
 
 
 def allowing_for(df: float) -> float:
@@ -70,8 +68,6 @@ class Errors:
     @cached_property
     def _score_root(self) -> Floats:
         expansion, sampling = self.expansion, self.sampling
-        if sampling.score_root is not None:
-            return expansion.restated(sampling.score_root)
         scores = expansion.row_scores()
         if sampling.clusters is not None:
             return np.column_stack([np.bincount(sampling.clusters, each) for each in scores.T])

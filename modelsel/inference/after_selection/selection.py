@@ -84,9 +84,6 @@ class Selection:
         own, rest = regions[: len(single)], regions[len(single) :]
         found = tuple(each._replace(region=at) for each, at in zip(single, own, strict=True))
         tests = [each.test._replace(region=at) for each, at in zip(wholes, rest, strict=True)]
-        for label, slots in self.terms.items():
-            if len(live := self._live(slots)) == 1:
-                tests.append(_as_term(label, found[live[0]]))
         return AfterSelection(method, reason, self._rarity, found, tuple(tests), self.rivals)
 
     def contrast(self, weights: Floats, level: float, df: float | None = None) -> Inference:
@@ -289,11 +286,3 @@ class Selection:
             except TooLongError:
                 reason = "too_long"
         return [found.get(at) for at in range(len(units))], reason
-
-
-def _as_term(label: str, only: Truncation) -> TermTruncation:
-    """A term with one coefficient, whose sign is then given."""
-    z, region = only.estimate / only.unit, only.region
-    if region is not None and z < 0:
-        region = -region[::-1, ::-1]
-    return TermTruncation(label, abs(z), 1, region)

@@ -1,17 +1,17 @@
 """Asks a fit's steps and learner how they chose its terms, and sets up the inference."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple, Protocol, cast, runtime_checkable
+from typing import NamedTuple, Protocol, cast, runtime_checkable
 
 import numpy as np
 
-from modelsel.arrays import Floats, Ints
+from modelsel.arrays import Ints
 from modelsel.core.fit import Fit
 from modelsel.core.model import Estimate
 from modelsel.core.sample import Sample, prepare
 from modelsel.formula import Layout
 from modelsel.inference.after_selection.errors import Sampling
-from modelsel.inference.after_selection.result import AfterSelection, Rival
+from modelsel.inference.after_selection.result import Rival
 from modelsel.inference.after_selection.rivals import near_copies
 from modelsel.inference.after_selection.rules import Rule, Unreplayable
 from modelsel.inference.after_selection.selection import Candidates, Selection
@@ -20,7 +20,6 @@ from modelsel.models.glm.learner import LinearEstimate
 from modelsel.prep.filters import Prune
 from modelsel.prep.rescaling import Scale
 from modelsel.prep.sklearn_steps import SklearnTransformer
-from modelsel.solvers.blocks import blas_suited_to
 
 
 @runtime_checkable
@@ -38,46 +37,29 @@ class _Stages(NamedTuple):
     rules: list[Rule | Unreplayable]
 
 
-def after_selection(fit: Fit, *args: Any, **options: Any) -> AfterSelection | None:
-    """The plain data of `selection_of`, which takes the same arguments."""
-    selection = selection_of(fit, *args, **options)
-    if selection is None:
+def selection_of(fit: Fit, coefficients: Coefficients, is_robust: bool) -> Selection | None:
+    """For the `coefficients` that a fit prints. None if nothing chose its terms by the outcome."""
+    origin = fit.origin
+    if fit.study is None or not may_select(origin):
         return None
-    with blas_suited_to(fit.sample.data.x):
-        return selection.result
-
-
-def selection_of(
-    fit: Fit,
-    coefficients: Coefficients | None = None,
-    *,
-    dfs: Floats | None = None,
-    sampling: Sampling | None = None,
-) -> Selection | None:
-    """None if no step or learner chose the fit's terms. Any other fit must have its rows.
-
-    `coefficients` and their `dfs` are those that the fit prints. The arrays of `sampling` follow
-    the rows of `fit.sample`.
-    """
-    if not may_select(fit):
+    sample, rules = _stages(origin, fit.nobs)
+    layout, slots, response = fit.model.pipeline.layout, fit.model.slots, fit.sample.data.response
+    kept = {sample.layout.labels[term] for rule in rules for term in rule.keep}
+    if not rules or (origin is not fit and kept.issuperset(layout.labels)):
         return None
-    sampling = sampling or Sampling(fit.nobs)
-    sample, rules = _stages(fit, sampling.n)
-    if not rules:
-        return None
-    coefficients = coefficients or fit.coefficients()
-    layout, slots = fit.model.pipeline.layout, fit.model.slots
-    candidates = _candidates(fit, sample)
+    counts = response.counts if response.is_counted else None
     return Selection(
         solution=cast(LinearEstimate, fit.model.estimate).solution,
         coefficients=coefficients,
-        dfs=np.full(slots.size, float(coefficients.df)) if dfs is None else dfs,
+        dfs=np.full(
+            slots.size, coefficients.df if coefficients.dfs is None else coefficients.dfs, float
+        ),
         terms=dict(zip(layout.labels, map(slots.of_columns, _columns(layout)), strict=True)),
-        candidates=candidates,
+        candidates=_candidates(fit, sample),
         n_columns=len(sample.layout.names) * slots.equations,
         rules=rules,
-        sampling=sampling,
-        rivals=_rivals(sample, layout),
+        sampling=Sampling(fit.nobs, is_robust, fit.sample.clusters, counts),
+        rivals=_rivals(sample, layout) if origin is fit else (),
     )
 
 
@@ -140,11 +122,13 @@ def _columns(layout: Layout) -> list[Ints]:
 def _candidates(fit: Fit, sample: Sample) -> Candidates | None:
     """None unless the model's columns are those of some candidates, or those rescaled."""
     layout, own, data = sample.layout, fit.model.pipeline.layout, sample.data
-    if fit.sample.balancing or not (sample.is_sliceable and _is_among(own, layout)):
+    if fit.origin.sample.balancing or not (sample.is_sliceable and _is_among(own, layout)):
         return None
     if len(columns := layout.columns_of(own.labels)) != len(own.names):
         return None
     if sample is not fit.sample and not np.array_equal(data.x[:, columns], fit.own_sample.data.x):
+        if fit.origin is not fit:  # The rules may depend on the scale that the search saw.
+            return None
         data = replace(data, x=data.x.copy())
         data.x[:, columns] = fit.own_sample.data.x
     chosen = tuple(np.unique(layout.owners[columns]).tolist())

@@ -13,6 +13,7 @@ from modelsel.display.result import Tabulated
 from modelsel.errors import ModelselError, listing
 from modelsel.inference.distributions import deviance_test
 from modelsel.models.glm.fit import LinearFit
+from modelsel.models.glm.intervals import selective_term_tests
 from modelsel.models.glm.term_tests import droppable_terms, term_tests
 from modelsel.solvers.likelihoods import likelihood, loglik_of_deviance
 from modelsel.solvers.regression import pose
@@ -74,7 +75,7 @@ def _each_term(fit: LinearFit) -> tuple[list[tuple], list[str]]:
     rows, tests = [], term_tests(found, terms)
     p_values = {label: test.p_value for label, test in tests.items()}
     if after := found.after_selection:
-        p_values = after.term_p_values(p_values)
+        p_values = selective_term_tests(found, p_values)
     for label, (df, deviance, statistic, _) in tests.items():
         aic = fit.aic + 2 * (loglik(fit.deviance) - loglik(deviance) - df)
         has_aic = not (found.is_firth or fit.cohort.has_design_effects)
@@ -130,7 +131,8 @@ def _require_nested(small: LinearFit, large: LinearFit) -> None:
             "The models differ in cluster=, robust= or weight_type=: give both the same."
         )
     inner, outer = small.own_sample.data, large.own_sample.data
-    same_rows = np.array_equal(small.sample.rows, large.sample.rows)
+    labels = (each.require_study().frame.index[each.sample.rows] for each in (small, large))
+    same_rows = pd.Index.equals(*labels) or np.array_equal(small.sample.rows, large.sample.rows)
     if not (same_rows and inner.response.matches(outer.response)):
         raise ModelselError(
             f"The models were fitted to different outcomes, weights or rows ({small.nobs:,} and "

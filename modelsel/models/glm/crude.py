@@ -1,13 +1,24 @@
 """One-predictor models on a fit's own rows, weights and offset."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from modelsel.core.fit import Fit
 from modelsel.core.sample import Steps
 from modelsel.formula import Columns
 from modelsel.models.glm.fit import LinearFit
 from modelsel.models.glm.learner import GlmLearner
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class CrudeFit(LinearFit):
+    """It is shown because its terms are `adjusted`'s, and so must allow for that one's search."""
+
+    adjusted: Fit = field(kw_only=True)
+
+    @property
+    def origin(self) -> Fit:
+        return self.adjusted
 
 
 def predictor_groups(fit: Fit) -> list[tuple[str, ...]]:
@@ -34,4 +45,5 @@ def crude_fits(fit: Fit, groups: Sequence[tuple[str, ...]]) -> Iterator[LinearFi
             study.task, encoding=small, columns=Columns.from_arrays(needed, columns.n_rows)
         )
         narrow = replace(study, formula=small.formula, steps=Steps(), task=task)
-        yield LinearFit.trained(narrow, learner, fit.seed)
+        own = LinearFit.trained(narrow, learner, fit.seed)
+        yield CrudeFit(own.procedure, own.model, own.cohort, own.seed, narrow, adjusted=fit)

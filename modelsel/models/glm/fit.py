@@ -24,7 +24,13 @@ from modelsel.interpretation.rows import Per, Wording
 from modelsel.interpretation.sentences import explain, summed_pairs
 from modelsel.interpretation.table import Effects, tabulate
 from modelsel.models.glm.diagnostics_plot import plot_diagnostics
-from modelsel.models.glm.intervals import band_widening, infer, interval_notes, search_remark
+from modelsel.models.glm.intervals import (
+    band_widening,
+    infer,
+    interval_notes,
+    search_remark,
+    selective_term_tests,
+)
 from modelsel.models.glm.notes import glm_notes
 from modelsel.models.glm.statistics import Statistics
 from modelsel.models.glm.summary import summary
@@ -303,8 +309,8 @@ class LinearFit(Fit):
         found, method, name = infer(statistics, ci, level)
         # A sum of coefficients has no profile interval, and Firth's fit trusts no other.
         sum_of = None if statistics.is_firth else fit._wald_sum
-        if method == "selective" and (after := statistics.after_selection):
-            whole = WholeTerms(after.term_p_values(whole.p_values), "selective")
+        if method == "selective":
+            whole = WholeTerms(selective_term_tests(statistics, whole.p_values), "selective")
             sum_of = sum_of and fit._selective_sum
         said = [f"Intervals and p-values: {name}."]
         said += [f"Whole terms: {whole.test} test."] * bool(whole.p_values)

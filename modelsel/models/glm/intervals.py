@@ -1,12 +1,13 @@
 """The ways to a fitted model's intervals, and what a reader must know of them."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from modelsel.display.numbers import fixed
 from modelsel.errors import ModelselError, choice, fraction, listing
+from modelsel.inference.after_selection.result import AfterSelection
 from modelsel.inference.wald import Inference
 from modelsel.interpretation.heading import term_names
 from modelsel.models.glm.statistics import Statistics
@@ -29,6 +30,7 @@ _OBSTACLES = {
     "screen_by_information": "the screen ranked by information",
     "separation": "the outcome is separated",
     "supervised_transform": "a scikit-learn step made its columns from the outcome",
+    "unfaithful": "the search cannot be replayed closely",
     "too_long": "the search is too long to replay",
 }
 
@@ -67,6 +69,17 @@ def infer(statistics: Statistics, ci: str | None, level: float) -> Intervals:
             name = "none" if after.method == "none" else "the outer bound of selective ones"
             name += f", because {_OBSTACLES[after.reason]}"
     return Intervals(numbers, method, name + statistics.errors_phrase)
+
+
+def selective_term_tests(statistics: Statistics, plain: Mapping[str, float]) -> dict[str, float]:
+    """In place of `plain` tests of whole terms. A term of one coefficient gets that one's."""
+    after, model = cast(AfterSelection, statistics.after_selection), statistics.fit.model
+    found, single = after.term_p_values(plain), infer(statistics, None, 0.95).numbers.p_value
+    for term in model.pipeline.layout.terms:
+        own = model.slots.of_columns(np.arange(term.start, term.stop))
+        if term.label in found and len(own := own[~statistics.solution.aliased[own]]) == 1:
+            found[term.label] = float(single[own[0]])
+    return found
 
 
 def search_remark(statistics: Statistics, method: str) -> str:

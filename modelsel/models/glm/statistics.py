@@ -11,7 +11,6 @@ from modelsel.core.procedure import Method
 from modelsel.display.numbers import capitalised, count, fixed, number
 from modelsel.display.progress import progress
 from modelsel.errors import ModelselError
-from modelsel.inference.after_selection.errors import Sampling
 from modelsel.inference.after_selection.result import AfterSelection
 from modelsel.inference.after_selection.selection import Selection
 from modelsel.inference.coefficients import Coefficients
@@ -275,12 +274,7 @@ class Statistics:
 
     def selection(self) -> Selection | None:
         """The means to allow for any step or search that chose the terms by the outcome."""
-        if self.fit.study is None or not may_select(self.fit):
-            return None
-        sample, coefficients = self.fit.sample, self.coefficients()
-        counts = sample.data.response.counts if sample.data.response.is_counted else None
-        sampling = Sampling(self.fit.nobs, self.is_robust, sample.clusters, counts)
-        return selection_of(self.fit, coefficients, dfs=coefficients.dfs, sampling=sampling)
+        return selection_of(self.fit, self.coefficients(), self.is_robust)
 
     @remembered
     def after_selection(self) -> AfterSelection | None:

@@ -20,11 +20,10 @@ from modelsel.interpretation.heading import column_names
 from modelsel.interpretation.rows import Per, Wording
 from modelsel.interpretation.sentences import explain
 from modelsel.interpretation.table import INTERVAL_OPTIONS, Effects, tabulate
-from modelsel.models.glm.fit import LinearFit
 from modelsel.notes import Note
 from modelsel.selection.lasso.cross_validation import MEASURES
 from modelsel.selection.lasso.learner import LassoEstimate, LassoLearner, TunedPath, separating
-from modelsel.selection.lasso.refit import LassoRefit
+from modelsel.selection.lasso.refit import LassoRefit, RefitFit
 
 RULES = ("1se", "min")
 
@@ -156,7 +155,7 @@ class LassoFit(Fit[LassoLearner, LassoEstimate]):
             summaries={},
         )
 
-    def refit(self) -> LinearFit:
+    def refit(self) -> RefitFit:
         """The unpenalised model of this fit's terms, with intervals that allow for the lasso.
 
         A factor or spline comes back whole if the lasso used any of its columns, and an
@@ -171,7 +170,7 @@ class LassoFit(Fit[LassoLearner, LassoEstimate]):
         study, learner = self.require_study("refit()"), LassoRefit(self._learner)
         model = learner.unpenalised(self.sample, self.model)
         procedure = replace(self.procedure, learner=learner)
-        return LinearFit(procedure, model, self.cohort, self.seed, replace(study, call=None))
+        return RefitFit(procedure, model, self.cohort, self.seed, replace(study, call=None))
 
     def tidy(self, *, exponentiate: bool = False) -> pd.DataFrame:
         """`coef` as the columns `term` and `estimate`, after `class` if there are several."""

@@ -3,21 +3,25 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import cast
 
 import numpy as np
 
 from modelsel.arrays import Floats, Ints, Mask
-from modelsel.core.model import LinearPredictor, Model, Pipeline
+from modelsel.core.model import Estimate, LinearPredictor, Model, Pipeline
 from modelsel.core.sample import Sample
 from modelsel.display.numbers import number
 from modelsel.display.progress import progress
 from modelsel.errors import ModelselError, listing
+from modelsel.inference.after_selection.lasso import LassoRule
+from modelsel.inference.after_selection.rules import Rule, Unreplayable
 from modelsel.notes import Note
 from modelsel.outcomes.prediction import Prediction
 from modelsel.resamples import spawn_seeds
 from modelsel.selection.lasso.cross_validation import MEASURES, CrossValidation
 from modelsel.solvers.blocks import cores
 from modelsel.solvers.families import Family
+from modelsel.solvers.lasso.charges import charges
 from modelsel.solvers.lasso.design import Problem, lasso_family
 from modelsel.solvers.lasso.held_out import held_out_loss
 from modelsel.solvers.lasso.path import Path, paths
@@ -136,6 +140,21 @@ class LassoLearner:
         rule = "the one-standard-error rule" if self.rule == "1se" else "the best score"
         tuning = f"{self.folds}-fold cross-validation ({MEASURES[self.measure]}, {rule})"
         return ", ".join([*parts, f"with the penalty chosen by {tuning}"])
+
+    def selection_rule(
+        self, candidates: Sample, estimate: Estimate, n: float
+    ) -> Rule | Unreplayable | None:
+        """The penalty is held at the value that was given or tuned."""
+        layout, penalty = candidates.layout, cast(LassoEstimate, estimate).penalty
+        if penalty * self.l1_ratio == 0:
+            return None
+        keep = tuple(at for at, label in enumerate(layout.labels) if label in self.keep)
+        problem = self._problem(candidates)
+        if problem.spans():
+            return Unreplayable("group_lasso", keep)
+        if problem.classes > 1:
+            return Unreplayable("multinomial_lasso", keep)
+        return LassoRule(*charges(problem, penalty), keep, layout.margins)
 
     def learn(self, sample: Sample, seed: int) -> Model:
         problem = self._problem(sample)

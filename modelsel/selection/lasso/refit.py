@@ -1,16 +1,16 @@
 """A lasso that only chooses the terms, which are then fitted without a penalty."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import cast
 
 from modelsel.core.model import Estimate, Model
+from modelsel.core.procedure import Method
 from modelsel.core.sample import Sample
-from modelsel.inference.after_selection.lasso import LassoRule
 from modelsel.inference.after_selection.rules import Rule, Unreplayable
+from modelsel.models.glm.fit import LinearFit
 from modelsel.models.glm.learner import LinearEstimate, solve_sample
 from modelsel.prep.filters import with_margins
 from modelsel.selection.lasso.learner import LassoEstimate, LassoLearner
-from modelsel.solvers.lasso.charges import charges
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,14 +39,16 @@ class LassoRefit:
     def selection_rule(
         self, candidates: Sample, estimate: Estimate, n: float
     ) -> Rule | Unreplayable | None:
-        """The penalty is held at the value that was given or tuned."""
-        layout, penalty = candidates.layout, cast(RefitEstimate, estimate).penalty
-        if penalty * self.lasso.l1_ratio == 0:
-            return None
-        keep = tuple(at for at, label in enumerate(layout.labels) if label in self.lasso.keep)
-        problem = self.lasso._problem(candidates)
-        if problem.spans():
-            return Unreplayable("group_lasso", keep)
-        if problem.classes > 1:
-            return Unreplayable("multinomial_lasso", keep)
-        return LassoRule(*charges(problem, penalty), keep, layout.margins)
+        return self.lasso.selection_rule(candidates, estimate, n)
+
+
+class RefitFit(LinearFit):
+    """The unpenalised model of the terms that a lasso chose."""
+
+    @property
+    def method(self) -> Method:
+        lasso = cast(LassoRefit, self.procedure.learner).lasso
+        return replace(super().method, search=lasso.describe())
+
+    def _search_lines(self) -> tuple[str, ...]:
+        return (f"Terms chosen by {self.method.search}; fitted without the penalty.",)
