@@ -25,7 +25,7 @@ def plot_forest(wording: Wording, effects: Effects, ax: Any) -> Any:
         is_reference = entry.line is not None and effect is None
         marks.append(Mark(entry.label, entry.indent, entry.is_heading, text, *limits, is_reference))
     axis = f"{scale.name} ({effects.interval_name})"
-    axis += f"\n{effects.remark}" * bool(effects.remark)
+    axis += f". {effects.remark}" * bool(effects.remark)
     return forest_chart(
         marks, is_ratio=scale.is_ratio, axis=axis, title=title(fit, wording.labels), ax=ax
     )

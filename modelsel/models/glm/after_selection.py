@@ -124,7 +124,8 @@ def _candidates(fit: Fit, sample: Sample) -> Candidates | None:
     layout, own, data = sample.layout, fit.model.pipeline.layout, sample.data
     if fit.origin.sample.balancing or not (sample.is_sliceable and _is_among(own, layout)):
         return None
-    if len(columns := layout.columns_of(own.labels)) != len(own.names):
+    columns = layout.columns_of(own.labels)
+    if len(columns) != len(own.names) or own.intercept != layout.intercept:
         return None
     if sample is not fit.sample and not np.array_equal(data.x[:, columns], fit.own_sample.data.x):
         if fit.origin is not fit:  # The rules may depend on the scale that the search saw.

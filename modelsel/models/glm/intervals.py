@@ -97,10 +97,8 @@ def band_widening(statistics: Statistics, ci: str | None, level: float) -> float
         return 1.0
     wide, plain = (infer(statistics, each, level).numbers for each in (ci, "wald"))
     reach = np.maximum(wide.conf_high - wide.estimate, wide.estimate - wide.conf_low)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        factors = reach / (plain.conf_high - plain.estimate)
-    slots = statistics.fit.model.slots
-    return float(np.max(slots.slopes(factors), where=slots.slopes(plain.std_error > 0), initial=1))
+    reach, usual = map(statistics.fit.model.slots.slopes, (reach, plain.conf_high - plain.estimate))
+    return float(np.max(reach[usual > 0] / usual[usual > 0], initial=1))
 
 
 def interval_notes(statistics: Statistics) -> Iterator[str]:

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from modelsel.arrays import Floats, Ints
 from modelsel.solvers.search.space import Prices, Scorer, Submodel, Terms
 from modelsel.solvers.search.stepping import Score
@@ -39,7 +41,8 @@ class Charged:
         return misfit + self._rate * rank
 
     def _misfit(self, plain: Any, terms: Terms) -> Any:
-        return self.plain_score(plain, 0) - self._rebates[list(terms)].sum()
+        with np.errstate(divide="ignore"):  # A model that failed has an infinite misfit.
+            return self.plain_score(plain, 0) - self._rebates[list(terms)].sum()
 
     def fit(self, terms: Terms, near: Submodel | None = None) -> Submodel:
         model = self.plain.fit(terms, near.state if near else None)
