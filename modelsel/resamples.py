@@ -1,6 +1,8 @@
 """Resamples as row numbers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,6 +10,28 @@ from modelsel.arrays import Floats, Ints, Mask
 from modelsel.errors import ModelselError
 
 MOST_RESAMPLES = 100_000
+_MOST_DEALT = 10**9  # NumPy's limit
+_BLOCKS = 10
+
+
+class Part(NamedTuple):
+    """Some rows. Of rows with frequencies, `counts` says how many of each.
+
+    Those that share a number in `blocks` must share an inner fold.
+    """
+
+    positions: Ints
+    counts: Floats | None = None
+    blocks: Ints | None = None
+
+    @classmethod
+    def of(cls, counts: Floats | Ints) -> "Part":
+        positions = np.flatnonzero(counts)
+        return cls(positions, counts[positions].astype(float))
+
+    @property
+    def size(self) -> float:
+        return len(self.positions) if self.counts is None else float(self.counts.sum())
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,12 +48,82 @@ class Folds:
     def __len__(self) -> int:
         return len(self.labels) * self.count
 
-    def split(self, index: int) -> tuple[Ints, Ints]:
+    def split(self, index: int) -> tuple[Part, Part]:
         """The training rows and the held-out rows."""
         repeat, fold = divmod(index, self.count)
         held_out = self.labels[repeat] == fold
         training = ~held_out if self.admitted is None else ~held_out & self.admitted[repeat]
-        return np.flatnonzero(training), np.flatnonzero(held_out)
+        return Part(np.flatnonzero(training)), Part(np.flatnonzero(held_out))
+
+    def grown(
+        self, shares: Sequence[float], units: Ints, strata: Ints | None, seed: int
+    ) -> "Folds":
+        """A further run of the repeats for each rising share of the training rows."""
+        seeds = spawn_seeds(seed, len(self.labels))
+        arrivals = np.array([arrival_times(units, strata, each) for each in seeds])
+        admitted = np.concatenate([arrivals < share for share in shares])
+        return Folds(np.tile(self.labels, (len(shares), 1)), self.count, admitted)
+
+
+@dataclass(frozen=True, eq=False)
+class CountedFolds:
+    """Folds that split rows' frequencies. `dealt` and `admitted` are by repeat, row and fold."""
+
+    dealt: Ints
+    admitted: Ints | None = None
+
+    @property
+    def count(self) -> int:
+        return self.dealt.shape[2]
+
+    def __len__(self) -> int:
+        return len(self.dealt) * self.count
+
+    def split(self, index: int) -> tuple[Part, Part]:
+        repeat, fold = divmod(index, self.count)
+        usable = (self.dealt if self.admitted is None else self.admitted)[repeat]
+        return Part.of(usable.sum(axis=1) - usable[:, fold]), Part.of(self.dealt[repeat, :, fold])
+
+    def grown(
+        self, shares: Sequence[float], units: Ints, strata: Ints | None, seed: int
+    ) -> "CountedFolds":
+        rng, admitted = np.random.default_rng(seed), np.zeros_like(self.dealt)
+        strata = np.zeros(len(units), np.intp) if strata is None else strata
+        runs = []
+        for share in shares:
+            for dealt, so_far in zip(self.dealt, admitted, strict=True):
+                for rows in (strata == each for each in np.unique(strata)):
+                    more = int(np.ceil(share * dealt[rows].sum()) - so_far[rows].sum())
+                    drawn = rng.multivariate_hypergeometric((dealt - so_far)[rows].ravel(), more)
+                    so_far[rows] += drawn.reshape(-1, self.count)
+            runs.append(admitted.copy())
+        return CountedFolds(np.tile(self.dealt, (len(shares), 1, 1)), np.concatenate(runs))
+
+
+@dataclass(frozen=True, eq=False)
+class CountedLeaveOneOut:
+    """One model serves all that a row counts, since leaving out any of them is the same."""
+
+    counts: Floats
+
+    @property
+    def count(self) -> int:
+        return len(self.counts)
+
+    def __len__(self) -> int:
+        return self.count
+
+    def split(self, index: int) -> tuple[Part, Part]:
+        is_out = np.arange(self.count) == index
+        return Part.of(self.counts - is_out), Part.of(self.counts * is_out)
+
+
+class Draw(NamedTuple):
+    """A bootstrap sample, the factor by which it multiplies each row's weight, and the rest."""
+
+    training: Part
+    factors: Floats | Ints
+    left_out: Part
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +141,42 @@ class Bootstrap:
         count = int(self.units.max()) + 1
         drawn = np.random.default_rng(self.seeds[index]).integers(count, size=count)
         return np.bincount(drawn, minlength=count)[self.units]
+
+    def draw(self, index: int) -> Draw:
+        copies = self.copies(index)
+        training = Part(np.repeat(np.arange(len(copies)), copies))
+        return Draw(training, copies, Part(np.flatnonzero(copies == 0)))
+
+
+@dataclass(frozen=True, eq=False)
+class CountedBootstrap:
+    """Multinomial samples of rows with frequencies.
+
+    They are `dealt` into blocks first, so that inner folds can keep a patient's copies together.
+    """
+
+    dealt: Ints
+    seeds: tuple[int, ...]
+
+    @classmethod
+    def of(cls, counts: Floats, strata: Ints | None, seeds: tuple[int, ...]) -> "CountedBootstrap":
+        return cls(deal_counts(counts, min(_BLOCKS, int(counts.sum())), seeds[0], strata), seeds)
+
+    def __len__(self) -> int:
+        return len(self.seeds)
+
+    def draw(self, index: int) -> Draw:
+        rows, blocks = self.dealt.nonzero()
+        sizes, counts = self.dealt[rows, blocks], self.dealt.sum(axis=1)
+        rng = np.random.default_rng(self.seeds[index])
+        drawn = rng.multinomial(sizes.sum(), sizes / sizes.sum())
+        training = Part(rows[drawn > 0], drawn[drawn > 0].astype(float), blocks[drawn > 0])
+        expected_out = np.bincount(rows, sizes * (1 - 1 / sizes) ** drawn)
+        return Draw(training, np.bincount(rows, drawn) / counts, Part.of(expected_out))
+
+
+AnyFolds = Folds | CountedFolds | CountedLeaveOneOut
+AnyBootstrap = Bootstrap | CountedBootstrap
 
 
 def arrival_times(units: Ints, strata: Ints | None, seed: int) -> Floats:
@@ -111,6 +241,11 @@ def deal_counts(counts: Floats, folds: int, seed: int, strata: Ints | None = Non
     rng, left = np.random.default_rng(seed), counts.astype(np.int64)
     if left.sum() < folds:
         raise ModelselError(f"Cannot make {folds} folds from {left.sum()} rows: give fewer.")
+    if left.sum() >= _MOST_DEALT:
+        raise ModelselError(
+            f"Frequencies that add up to {left.sum():,} are too many to deal into folds: "
+            'if they are a survey\'s weights, give weight_type="sampling".'
+        )
     dealt, before = np.zeros((len(left), folds), np.int64), 0
     strata = np.zeros(len(left), np.intp) if strata is None else strata
     for rows in (np.flatnonzero(strata == each) for each in np.unique(strata)):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from modelsel.arrays import Floats, Ints
+from modelsel.arrays import Floats
 from modelsel.data.column_statistics import Correlations, count_duplicates, numeric_summary
 from modelsel.data.frames import as_frame, column_of, labels_of
 from modelsel.display import Header, Result, Row, Table
@@ -225,15 +225,6 @@ def _identifiers(summary: pd.DataFrame) -> pd.Series:
     is_text = summary["kind"].isin(["text", "factor"])
     suspect = (is_text & (distinct >= 0.9 * n)) | (whole & counting) | ((whole | is_text) & named)
     return summary["column"][suspect & (distinct >= _FEWEST_FOR_IDENTIFIER)]
-
-
-def repeated_identifiers(frame: pd.DataFrame, rows: Ints) -> Iterator[str]:
-    """The columns that are named like an ID, and give some of these rows the same value."""
-    for at, name in enumerate(map(str, frame.columns)):
-        if _IDENTIFIER_NAME.search(name):
-            column = _comparable(frame.iloc[rows, [at]]).iloc[:, 0]
-            if _FEWEST_FOR_IDENTIFIER <= column.nunique() < column.count():
-                yield name
 
 
 def _correlations(

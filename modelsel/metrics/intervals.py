@@ -10,6 +10,9 @@ from scipy import special
 from modelsel.arrays import Floats
 
 Z = float(special.ndtri(0.975))
+# The standard error of the bootstrap's correction, as a share of it. Samples of one study do not
+# show this error, so it comes from simulation: see "Bootstrap intervals" in docs/validation.md.
+CORRECTION_ERROR = 0.4
 IntervalScale = Literal["plain", "clipped", "logit", "share", "positive", "below_one"]
 
 
@@ -55,7 +58,7 @@ class MetricEstimate:
         critical = float(special.stdtrit(self.df, 0.975))
         reach = np.array([-critical, critical]) * error
         spread = value * (1 - value)
-        if scale == "share" or (scale == "logit" and spread <= 1e-12):
+        if scale == "share" or (scale in ("logit", "clipped") and spread <= 1e-12):
             size = spread / error**2 if spread > 1e-12 and error > 0 else self.size
             return wilson(min(max(value, 0), 1), size * (Z / critical) ** 2)
         if scale == "logit":

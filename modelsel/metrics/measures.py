@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from modelsel.arrays import Floats, Ints, Mask
-from modelsel.metrics import recalibration
+from modelsel.metrics import recalibration, within_centres
 from modelsel.metrics.intervals import MetricEstimate
 from modelsel.metrics.ranking import Ranking
 from modelsel.metrics.recalibration import SUREST, Regression
@@ -29,22 +29,17 @@ def measure(card: Scorecard) -> dict[str, Measured]:
     "auc/2". The AUC is their mean, and the slope is common to all.
     """
     found = {}
-    score, probability = card.score, card.probability
+    score = card.score
     if score is not None and score.ndim == 1:
         found = _of_event(card)
-        if probability is not None:
-            slope = recalibration.logistic_slope(card, recalibration.log_odds(probability))
-            found["slope"] = _coefficient(card, slope)
     elif score is not None:
         each = [_of_event(card.against_rest(at)) for at in range(score.shape[1])]
         found = {f"{name}/{at}": own[name] for name in each[0] for at, own in enumerate(each)}
         areas = [each[at]["auc"] for at in np.unique(card.y).astype(int)]
         values, influences = zip(*areas, strict=True)
         found["auc"] = Measured(float(np.mean(values)), np.mean(influences, axis=0))
-        if probability is not None:
-            slope = recalibration.multinomial_slope(card, probability)
-            found["slope"] = _coefficient(card, slope)
     if card.probability is not None:
+        found["slope"] = slope_of(card)
         found["brier"] = mean(card, _squared_errors(card.y, card.probability))
         found["log_loss"] = mean(card, -np.log(np.maximum(chance_given(card), SUREST)))
     if card.classes is not None:
@@ -59,16 +54,15 @@ def estimate(card: Scorecard, measured: Measured) -> MetricEstimate:
     if card.clusters is None:
         deviations = np.sqrt(card.weights * card.grain) * measured.influence
         return MetricEstimate(measured.value, deviations, card.size())
-    count = len(np.unique(card.clusters))
-    deviations = cluster_deviations(card, measured, count)
-    return MetricEstimate(measured.value, deviations, count, count - 1)
+    totals = cluster_totals(card, measured)[np.unique(card.clusters)]
+    count = len(totals)
+    return MetricEstimate(measured.value, totals * np.sqrt(count / (count - 1)), count, count - 1)
 
 
-def cluster_deviations(card: Scorecard, measured: Measured, count: int) -> Floats:
-    """The influence of each of `count` clusters."""
+def cluster_totals(card: Scorecard, measured: Measured) -> Floats:
+    """The influence of each cluster."""
     assert card.clusters is not None
-    totals = np.bincount(card.clusters, card.weights * measured.influence, count)
-    return totals * np.sqrt(count / (count - 1))
+    return np.bincount(card.clusters, card.weights * measured.influence).astype(float)
 
 
 def design_effect(card: Scorecard, clusters: Ints) -> float:
@@ -128,7 +122,7 @@ def _of_number(card: Scorecard, value: Floats) -> dict[str, Measured]:
         "rmse": Measured(rmse, squared.influence / (2 * rmse or 1)),
         "mae": mean(card, np.abs(errors)),
         "r2": r2,
-        "slope": _coefficient(card, recalibration.linear_slope(card, value)),
+        "slope": slope_of(card),
     }
 
 
@@ -170,8 +164,8 @@ def _area_within_folds(card: Scorecard) -> Measured:
     half. A fold counts by the information in it, so one that lacks a class counts for nothing.
     """
     y, weights, score, folds = card.y, card.weights, card.score, card.folds
-    assert score is not None and folds is not None and card.clusters is not None
-    own_pairs = np.bincount(card.rows, weights * y)[card.rows] * weights * (1 - y)
+    assert score is not None and folds is not None
+    own_pairs = _own_pairs(card)
     parts = []
     for fold in np.unique(folds):
         inside = np.flatnonzero(folds == fold)
@@ -188,7 +182,7 @@ def _area_within_folds(card: Scorecard) -> Measured:
     for share, (inside, ranking) in zip(shares, parts, strict=True):
         is_event = y[inside] == 1
         # A pair within one cluster would count for it twice, as its event and as its non-event.
-        twice = (ranking.auc - value) / (2 * len(np.unique(card.clusters[inside])))
+        twice = (ranking.auc - value) / (2 * _independent(card, inside))
         deviations = _wins(ranking, is_event, score[inside]) - value - twice
         influence[inside] = share * deviations / np.where(is_event, *ranking.sizes)
     # The trials of one row always tie, and such pairs are commoner in a fold than in the whole.
@@ -199,8 +193,42 @@ def _area_within_folds(card: Scorecard) -> Measured:
     return Measured(float(np.clip(0.5 + stretch * (value - 0.5), 0, 1)), stretch * influence)
 
 
-def widened(card: Scorecard, clusters: Ints | None) -> Scorecard:
+def _own_pairs(card: Scorecard) -> Floats:
+    """The pairs that each entry's non-events make with the events of the same row."""
+    y, weights, counts = card.y, card.weights, card.counts
+    if counts is None:
+        return np.bincount(card.rows, weights * y)[card.rows] * weights * (1 - y)
+    # A row's pieces differ in their counts, but not in the events of one of those counted.
+    events = np.zeros(card.rows.max() + 1)
+    np.maximum.at(events, card.rows, weights * y / counts)
+    return events[card.rows] * weights * (1 - y)
+
+
+def _independent(card: Scorecard, entries: Ints) -> int:
+    """How many clusters, or else rows, some entries of one fold hold."""
+    if card.clusters is None:
+        return card.take(entries).n_rows
+    return len(np.unique(card.clusters[entries]))
+
+
+def slope_of(card: Scorecard) -> Measured:
+    """The calibration slope alone."""
+    probability = card.probability
+    if card.value is not None:
+        found = recalibration.linear_slope(card, card.value)
+    elif probability is None:
+        found = None
+    elif card.centres is not None:
+        found = within_centres.common_slope(card, probability)
+    elif probability.ndim == 1:
+        found = recalibration.logistic_slope(card, recalibration.log_odds(probability))
+    else:
+        found = recalibration.multinomial_slope(card, probability)
+    return _coefficient(card, found)
+
+
+def widened(card: Scorecard) -> Scorecard:
     """So that the bands and rates drawn from grouped rows allow for the groups too."""
-    if clusters is None:
+    if card.clusters is None:
         return card
-    return replace(card, grain=card.grain * design_effect(card, clusters))
+    return replace(card, grain=card.grain * design_effect(card, card.clusters))

@@ -1,4 +1,4 @@
-"""Regressions of what happened on what was predicted: calibration slope, intercept and curve."""
+"""Regressions of what happened on what was predicted: the calibration slope and intercept."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -7,14 +7,11 @@ import numpy as np
 from scipy import special
 
 from modelsel.arrays import Floats
-from modelsel.metrics.intervals import Z
 from modelsel.metrics.scorecard import Scorecard
 
 SUREST = 1e-15  # probabilities are held this far from 0 and 1, to have a logarithm
-_LEAST_SPREAD = 1e-7
+LEAST_SPREAD = 1e-7
 _RIDGE = 1e-9  # keeps the intercept of a class that is never mistaken from drifting
-_KNOTS = ((0.05, 0.35, 0.65, 0.95), (0.1, 0.5, 0.9), ())
-_CURVE_POINTS = 100
 
 
 class Regression(NamedTuple):
@@ -24,27 +21,23 @@ class Regression(NamedTuple):
     influence: Floats
 
 
-class SmoothCurve(NamedTuple):
-    predicted: Floats
-    observed: Floats
-    conf_low: Floats
-    conf_high: Floats
-
-
 def log_odds(probability: Floats) -> Floats:
     held = np.minimum(np.maximum(probability, SUREST), 1 - SUREST)
     return np.log(held / (1 - held))
 
 
-def _maximise(
-    derivatives: Callable[[Floats], tuple[Floats, Floats]], weights: Floats, start: Floats
+def maximise(
+    derivatives: Callable[[Floats], tuple[Floats, Floats]],
+    weights: Floats,
+    start: Floats,
+    most_steps: int = 60,
 ) -> Regression | None:
     """The top of a concave likelihood, given its entries' scores and its information, or None.
 
     Validation runs several of these in every resample, so it is bare Newton with step halving.
     """
     coef, step, length = start, np.zeros(len(start)), 0.0
-    for _ in range(60):
+    for _ in range(most_steps):
         scores, information = derivatives(coef)
         gradient = scores @ weights
         # A steep slope back along the step means that it overshot.
@@ -74,7 +67,7 @@ def logistic(
         fitted = special.expit(coef @ x + offset)
         return x * (y - fitted), (x * (weights * fitted * (1 - fitted))) @ x.T
 
-    return _maximise(derivatives, weights, start)
+    return maximise(derivatives, weights, start)
 
 
 def least_squares(x: Floats, y: Floats, weights: Floats) -> Regression:
@@ -86,11 +79,11 @@ def least_squares(x: Floats, y: Floats, weights: Floats) -> Regression:
 def logistic_slope(card: Scorecard, odds: Floats) -> Regression | None:
     """The slope of the outcome on the predicted log odds, with a free intercept."""
     y, weights = card.y, card.weights
-    centred = _within_folds(card, odds)
+    centred = centred_within(card, odds)
     spread = np.sqrt(weights @ centred**2 / weights.sum())
     counted = weights > 0
     events, others = odds[counted & (y == 1)], odds[counted & (y == 0)]
-    if spread < _LEAST_SPREAD or not (len(events) and len(others)):
+    if spread < LEAST_SPREAD or not (len(events) and len(others)):
         return None
     if events.min() >= others.max() or events.max() <= others.min():
         return None
@@ -113,9 +106,9 @@ def multinomial_slope(card: Scorecard, probability: Floats) -> Regression | None
     happened = card.y == present[:, None]
     logs = np.log(np.maximum(probability.T[present], SUREST))
     logs -= logs.mean(axis=0)
-    squares = [weights @ _within_folds(card, each) ** 2 for each in logs]
+    squares = [weights @ centred_within(card, each) ** 2 for each in logs]
     spread = np.sqrt(np.mean(squares) / weights.sum())
-    if spread < _LEAST_SPREAD:
+    if spread < LEAST_SPREAD:
         return None
     centres = logs @ weights / weights.sum()
     x = (logs - centres[:, None]) / spread
@@ -136,8 +129,8 @@ def multinomial_slope(card: Scorecard, probability: Floats) -> Regression | None
         return scores - (ridge * coef)[:, None], information + np.diag(ridge * weights.sum())
 
     as_given = np.append(spread, centres[1:] - centres[0])
-    found = _maximise(derivatives, weights, as_given) if spread < 5 else None
-    found = found or _maximise(derivatives, weights, np.zeros(len(present)))
+    found = maximise(derivatives, weights, as_given) if spread < 5 else None
+    found = found or maximise(derivatives, weights, np.zeros(len(present)))
     if not found or ((risks(found.coef) * happened).sum(axis=0)[counted] > 0.5).all():
         return None  # Every row is classed correctly, so a steeper slope always fits better.
     return Regression(found.coef[:1] / spread, found.influence[:1] / spread)
@@ -150,69 +143,19 @@ def logistic_intercept(card: Scorecard, odds: Floats) -> Regression | None:
 
 def linear_slope(card: Scorecard, value: Floats) -> Regression | None:
     """The slope within folds. Between them, a training mean falls as the held-out mean rises."""
-    x, weights = _within_folds(card, value), card.weights
-    y = _within_folds(card, card.y)
+    x, weights = centred_within(card, value), card.weights
+    y = centred_within(card, card.y)
     squares = weights @ x**2
-    if not squares > _LEAST_SPREAD**2 * (weights @ y**2):
+    if not squares > LEAST_SPREAD**2 * (weights @ y**2):
         return None
     slope = weights @ (x * y) / squares
     return Regression(np.array([slope]), (x * (y - slope * x) / squares)[None])
 
 
-def _within_folds(card: Scorecard, values: Floats) -> Floats:
-    folds, weights = card.folds, card.weights
+def centred_within(card: Scorecard, values: Floats) -> Floats:
+    """The values less the mean of their centre, or else of their fold."""
+    folds, weights = card.folds if card.centres is None else card.centres, card.weights
     if folds is None:
         return values - weights @ values / weights.sum()
-    totals = np.bincount(folds, weights * values)[folds]
-    return values - totals / np.bincount(folds, weights)[folds]
-
-
-def smooth_curve(card: Scorecard) -> SmoothCurve:
-    """The outcome against a restricted cubic spline of the prediction, with a pointwise band.
-
-    It spans the middle 98% of predictions, and is empty where they do not vary.
-    """
-    is_risk = card.probability is not None
-    predicted = card.probability if is_risk else card.value
-    assert predicted is not None
-    y, weights = card.y, card.weights
-
-    def quantiles(values: Floats, shares: tuple[float, ...]) -> Floats:
-        return np.quantile(values, shares, weights=weights, method="inverted_cdf")
-
-    def scaled(values: Floats) -> Floats:
-        # Beyond one in a thousand, log odds would let a few certain rows steer the whole curve.
-        return log_odds(np.clip(values, 1e-3 * min(high, 1), 1 - 1e-3)) if is_risk else values
-
-    low, high = quantiles(predicted, (0.01, 0.99))
-    grid = np.linspace(low, high, _CURVE_POINTS)
-    x, at = scaled(predicted), scaled(grid)
-    if np.ptp(at) > _LEAST_SPREAD * np.abs(at).max():
-        x, at = ((each - at.mean()) / np.ptp(at) for each in (x, at))
-        scarce = min(card.size(y == 0), card.size(y == 1)) if is_risk else card.size()
-        for shares in _KNOTS[int(scarce < 50) + int(scarce < 15) :]:
-            knots = np.unique(quantiles(x, shares)) if shares else np.empty(0)
-            basis = _spline(x, knots)
-            start = np.zeros(len(basis))
-            found = (
-                logistic(basis, y, weights, start) if is_risk else least_squares(basis, y, weights)
-            )
-            if found:
-                return _banded(card, found, grid, _spline(at, knots))
-    return SmoothCurve(*np.empty((4, 0)))
-
-
-def _banded(card: Scorecard, found: Regression, grid: Floats, basis: Floats) -> SmoothCurve:
-    covariance = (found.influence * (card.weights * card.grain)) @ found.influence.T
-    reach = Z * np.sqrt(np.maximum((covariance @ basis * basis).sum(axis=0), 0))
-    lines = found.coef @ basis + np.outer([0, -1, 1], reach)
-    return SmoothCurve(grid, *(lines if card.probability is None else special.expit(lines)))
-
-
-def _spline(x: Floats, knots: Floats) -> Floats:
-    """Rows for 1, x, and the cubics that are linear beyond the outer knots."""
-    if len(knots) < 3:
-        return np.array([np.ones(len(x)), x])
-    cubes = np.maximum(x - knots[:, None], 0) ** 3
-    ramps = (cubes[:-1] - cubes[-1]) / (knots[-1] - knots[:-1, None])
-    return np.vstack([np.ones(len(x)), x, (ramps[:-1] - ramps[-1]) / np.ptp(knots)])
+    totals, sizes = np.bincount(folds, weights * values), np.bincount(folds, weights)
+    return values - (totals / np.where(sizes > 0, sizes, 1))[folds]

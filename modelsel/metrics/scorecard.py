@@ -16,7 +16,8 @@ class Scorecard:
     `y` is a number or a class's position. `grain` is the weight of one independent observation:
     1 where weights count patients, and otherwise the row's own weight. Entries of one row of data
     share a number in `rows`; entries from one model share one in `folds`; entries that are not
-    independent share one in `clusters`.
+    independent share one in `clusters`, and those of a large group with a baseline of its own share
+    one in `centres`. Under frequency weights, `counts` has how many rows each entry stands for.
 
     `value` predicts a number and `classes` a class. `probability` and `score` rise with the
     event, or have a column for each of three or more classes.
@@ -32,16 +33,23 @@ class Scorecard:
     value: Floats | None = None
     folds: Ints | None = None
     clusters: Ints | None = None
+    centres: Ints | None = None
+    counts: Floats | None = None
 
     @classmethod
-    def stack(cls, parts: Sequence["Scorecard"]) -> "Scorecard":
-        """Several predictions for the same rows, which share out each row's weight."""
+    def stack(cls, parts: Sequence["Scorecard"], whole: "Scorecard") -> "Scorecard":
+        """Several predictions for rows of `whole`, which share out each row's weight there."""
         arrays: dict[str, Any] = {
             name: np.concatenate([getattr(part, name) for part in parts])
             for name in parts[0]._arrays()
         }
-        times = np.bincount(np.concatenate([np.unique(part.rows) for part in parts]))
-        return cls(**arrays | {"weights": arrays["weights"] / times[arrays["rows"]]})
+        card = cls(**arrays)
+        own, stacked = (np.bincount(each.rows, each.weights)[card.rows] for each in (whole, card))
+        return card.reweighted(own / stacked)
+
+    def reweighted(self, factors: Floats | Ints) -> "Scorecard":
+        counts = None if self.counts is None else self.counts * factors
+        return replace(self, weights=self.weights * factors, counts=counts)
 
     def take(self, entries: Ints | Mask) -> "Scorecard":
         return Scorecard(**{name: array[entries] for name, array in self._arrays().items()})
@@ -66,6 +74,17 @@ class Scorecard:
             score=None if self.score is None else self.score[:, position],
             classes=None,
         )
+
+    @property
+    def n_rows(self) -> int:
+        """How many rows of data it stands for, if none was predicted twice."""
+        first = np.unique(self.rows, return_index=True)[1]
+        return len(first) if self.counts is None else round(self.counts[first].sum())
+
+    @property
+    def rarest(self) -> float:
+        """The effective size of the smallest class that occurs."""
+        return min(self.size(self.y == each) for each in np.unique(self.y))
 
     def size(self, among: Any = slice(None)) -> float:
         """How many independent observations some entries are worth (Kish's effective size)."""

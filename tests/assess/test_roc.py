@@ -37,7 +37,9 @@ def test_delong_is_procs(name):
 @pytest.mark.parametrize("name", CASES)
 def test_thresholds_are_procs(name):
     curve, case = ms.roc(fits(name)[1]), CASES[name]
-    for best, expected in ((curve.best(), "youden"), (curve.best(cost_fn=3.1), "costly")):
+    for chosen, expected in ((curve.best(), "youden"), (curve.best(cost_fn=3.1), "costly")):
+        best = chosen.apparent
+        assert chosen.matrix.equals(best.matrix) and chosen.threshold == best.threshold
         found = [best.threshold, best.sensitivity, best.specificity, best.precision, best.npv]
         found = [value if np.isfinite(value) else None for value in found]  # as JSON has them
         assert found == pytest.approx(list(case[expected].values()), abs=1e-7)
@@ -74,9 +76,9 @@ def test_selected_against_full(name, formula, expected, p_value):
 
 def test_a_wanted_rate_is_reached_with_the_most_of_the_other():
     curve = ms.roc(Y, X)
-    best = curve.best(sensitivity=0.8)
+    best = curve.best(sensitivity=0.8).apparent
     assert (best.threshold, best.sensitivity, best.specificity) == (5.5, 5 / 6, 4 / 6)
-    best = curve.best(specificity=0.8)
+    best = curve.best(specificity=0.8).apparent
     assert (best.threshold, best.sensitivity, best.specificity) == (7.5, 4 / 6, 5 / 6)
 
 

@@ -8,10 +8,10 @@ from scipy import optimize, stats
 from scipy.special import expit, log_softmax
 from sklearn import metrics
 
+from modelsel.metrics.calibration_curve import smooth_curve
 from modelsel.metrics.intervals import wilson
 from modelsel.metrics.measures import area, estimate, measure
 from modelsel.metrics.ranking import Ranking, auc
-from modelsel.metrics.recalibration import smooth_curve
 from modelsel.metrics.scorecard import Scorecard
 from modelsel.resamples import Bootstrap, arrival_times, fold_labels
 from tests.support import r_answers

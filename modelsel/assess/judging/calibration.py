@@ -16,11 +16,13 @@ from modelsel.assess.judging.metric_names import (
     intervals,
     limits,
 )
+from modelsel.assess.judging.slope_notes import slope_notes
 from modelsel.display import Header, Result, Row, Table
 from modelsel.errors import ModelselError, choice
+from modelsel.metrics.calibration_curve import SmoothCurve, corrected_curve, smooth_curve
 from modelsel.metrics.intervals import Interval
-from modelsel.metrics.measures import estimate, measure
-from modelsel.metrics.recalibration import smooth_curve
+from modelsel.metrics.measures import estimate, measure, widened
+from modelsel.metrics.scorecard import Scorecard
 from modelsel.notes import Note
 
 _IDEALS = {"slope": "1", "intercept": "0", "brier": "0", "rmse": "0"}
@@ -38,7 +40,7 @@ class Calibration(Result):
             return self.judged.reported
         card = self.judged.scorecard
         found = {name: estimate(card, each) for name, each in measure(card).items()}
-        return intervals(found, resampled=False)
+        return intervals(found, card, resampled=False)
 
     def _value(self, name: str) -> float:
         return self._figures.get(name, Interval(np.nan)).estimate
@@ -66,12 +68,13 @@ class Calibration(Result):
         return len(self.judged.classes) > 2
 
     @cached_property
+    def _curves(self) -> dict[Any, SmoothCurve]:
+        return {name: _curve_of(each) for name, each in self.judged.by_class().items()}
+
+    @cached_property
     def curve(self) -> pd.DataFrame:
         """The smooth curve: `predicted`, `observed` and its 95% band, by `class` if several."""
-        curves = {
-            name: pd.DataFrame(smooth_curve(each.scorecard)._asdict())
-            for name, each in self.judged.by_class().items()
-        }
+        curves = {name: pd.DataFrame(each._asdict()) for name, each in self._curves.items()}
         frame = pd.concat(curves.values(), ignore_index=True)
         if self._is_several:
             frame.insert(0, "class", [name for name, each in curves.items() for _ in each.index])
@@ -97,6 +100,7 @@ class Calibration(Result):
     @property
     def notes(self) -> tuple[str, ...]:
         notes = [*self.judged.notes, *certainty_notes(self.judged.scorecard)]
+        notes += slope_notes(self.judged, self._figures)
         if np.isnan(self.slope):
             notes.append(
                 "There is no slope: predictions do not vary, or they separate the classes."
@@ -113,8 +117,8 @@ class Calibration(Result):
             self.judged.title("Calibration"),
             (Header("", "left"), *map(Header, ("Estimate", "95% CI", "Ideal"))),
             tuple(rows),
-            (self.judged.describe_rows(),),
-            calibration_reading(self._figures),
+            self.judged.heading(),
+            (*calibration_reading(self._figures), *self.judged.on_centres),
             self.notes,
         )
 
@@ -125,10 +129,11 @@ class Calibration(Result):
         choice("kind", kind, ("calibration",))
         card, curves = self.judged.scorecard, {}
         is_risk = card.probability is not None
-        for name, each in self.judged.by_class().items():
+        for name, curve in self._curves.items():
             slope = figure("slope", self.slope) or "undefined"
             label = str(name) if self._is_several else f"Slope {slope}"
-            curves[label] = np.array(smooth_curve(each.scorecard))
+            label += ", within groups" * (card.centres is not None)
+            curves[label] = np.array(curve)
         spread = None
         if not self._is_several:
             predicted: Any = card.probability if is_risk else card.value
@@ -142,6 +147,18 @@ class Calibration(Result):
             title=self.judged.title("Calibration"),
             ax=ax,
         )
+
+
+def _curve_of(judged: JudgedRows) -> SmoothCurve:
+    def banded(card: Scorecard) -> Scorecard:
+        """Centres' baselines are taken out of the curve, so they do not widen its band."""
+        return widened(card) if card.centres is None else card
+
+    if judged.optimism is None:
+        return smooth_curve(banded(judged.scorecard))
+    apparent, samples = judged.optimism
+    pairs = ((card.reweighted(factors[card.rows]), card) for card, factors in samples)
+    return corrected_curve(banded(apparent), pairs)
 
 
 def calibration(

@@ -57,11 +57,16 @@ class Confusion(Result):
     @cached_property
     def _tallies(self) -> Floats:
         """The weight in each cell and, in a second layer, what sets its effective size."""
-        card, k = self.judged.scorecard, len(self.judged.classes)
+        card, k = self.judged.widened, len(self.judged.classes)
         assert card.classes is not None
         cells = (card.y * k + card.classes).astype(np.intp)
         layers = (card.weights, card.weights * card.grain)
         return np.array([np.bincount(cells, layer, k * k).reshape(k, k) for layer in layers])
+
+    @property
+    def _rated(self) -> Floats:
+        """The tallies from which the rates come."""
+        return self._tallies
 
     @property
     def matrix(self) -> pd.DataFrame:
@@ -76,7 +81,7 @@ class Confusion(Result):
 
     @cached_property
     def _rates(self) -> list[dict[str, Interval]]:
-        tallies, other = self._tallies, 1 - np.eye(len(self.judged.classes))
+        tallies, other = self._rated, 1 - np.eye(len(self.judged.classes))
         hit = np.diagonal(tallies, axis1=1, axis2=2).T
         missed, alarmed = (tallies * other).sum(axis=2).T, (tallies * other).sum(axis=1).T
         cleared = (other @ tallies * other).sum(axis=2).T
@@ -90,8 +95,8 @@ class Confusion(Result):
 
     @cached_property
     def _accuracy(self) -> Interval:
-        right = np.trace(self._tallies, axis1=1, axis2=2)
-        wrong = (self._tallies * (1 - np.eye(len(self.judged.classes)))).sum(axis=(1, 2))
+        right = np.trace(self._rated, axis1=1, axis2=2)
+        wrong = (self._rated * (1 - np.eye(len(self.judged.classes)))).sum(axis=(1, 2))
         return self.judged.reported.get("accuracy") or _share(right, wrong)
 
     @property
@@ -101,7 +106,7 @@ class Confusion(Result):
     @property
     def baseline(self) -> float:
         """The accuracy of always predicting the commonest class."""
-        sizes = self._tallies[0].sum(axis=1)
+        sizes = self._rated[0].sum(axis=1)
         return float(sizes.max() / sizes.sum())
 
     def _rate(self, name: str) -> Any:
@@ -151,7 +156,7 @@ class Confusion(Result):
     @property
     def kappa(self) -> float:
         """Cohen's agreement beyond chance."""
-        shares = self._tallies[0] / self._tallies[0].sum()
+        shares = self._rated[0] / self._rated[0].sum()
         chance = shares.sum(axis=0) @ shares.sum(axis=1)
         return float((np.trace(shares) - chance) / (1 - chance)) if chance < 1 else np.nan
 
@@ -183,7 +188,7 @@ class Confusion(Result):
         classes, matrix = [str(name) for name in self.judged.classes], self.matrix.to_numpy()
         decimals = int(matrix.dtype.kind == "f")
         counts = [[fixed(cell, decimals) for cell in line] for line in matrix]
-        subtitle = [self.judged.describe_rows(with_event=self.has_event)]
+        subtitle = list(self.judged.heading(with_event=self.has_event))
         if self.threshold is not None:
             subtitle.append(f"Predicted {classes[1]} from a score of {number(self.threshold)} up")
         if decimals and self.judged.is_resampled:

@@ -35,7 +35,7 @@ class DecisionCurve(Result):
 
         A second layer has the same for the weights that set the variance.
         """
-        card, size = self.judged.scorecard, len(self.thresholds) + 1
+        card, size = self.judged.widened, len(self.thresholds) + 1
         assert card.probability is not None
         passed = np.searchsorted(self.thresholds, card.probability, side="right")
         tallies = [
@@ -46,7 +46,7 @@ class DecisionCurve(Result):
 
     @cached_property
     def _curve(self) -> pd.DataFrame:
-        card, thresholds = self.judged.scorecard, self.thresholds
+        card, thresholds = self.judged.widened, self.thresholds
         odds, total = thresholds / (1 - thresholds), card.weights.sum()
         helped, harmed = self._treated[0]
         benefit = (helped - odds * harmed) / total
@@ -75,7 +75,7 @@ class DecisionCurve(Result):
 
     def _is_clear(self) -> Mask:
         """Where score tests put the treated above the threshold's risk, and the rest below it."""
-        card, risk = self.judged.scorecard, self.thresholds
+        card, risk = self.judged.widened, self.thresholds
         weights, grains = card.weights, card.weights * card.grain
         (helped, harmed), by_grain = self._treated
         excess = helped - risk * (helped + harmed)
@@ -119,7 +119,7 @@ class DecisionCurve(Result):
             self.judged.title("Decision curve"),
             (Header("Risk threshold"), *(Header(s, spanner="Net benefit") for s in strategies)),
             tuple(rows),
-            (self.judged.describe_rows(),),
+            self.judged.heading(),
             (
                 "Net benefit is true positives per row, less false positives weighted by the odds "
                 "of the threshold.",

@@ -1,10 +1,11 @@
 """DeLong's test of two AUCs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from modelsel.assess.judging.groups import joined
 from modelsel.assess.judging.judged_rows import JudgedRows
 from modelsel.assess.judging.metric_names import figure, limits
 from modelsel.display import Header, Result, Row, Table
@@ -55,8 +56,10 @@ def delong_test(first: JudgedRows, second: JudgedRows, paired: bool | None) -> R
     notes = []
     if pair and len(pair[0].y) < max(len(first.scorecard.y), len(second.scorecard.y)):
         notes.append(
-            f"Both AUCs are for the {plural(len(pair[0].y), 'row')} that the curves share."
+            f"Both AUCs are for the {plural(pair[0].n_rows, 'row')} that the curves share."
         )
+    if groups := first.groups or second.groups:
+        notes.append(f"The test allows for the clusters{groups.name and ' of '}{groups.name}.")
     if "apparent" in (first.setting, second.setting):
         notes.append(
             "On training rows the test favours the larger model, and is unreliable for nested "
@@ -75,6 +78,13 @@ def _unpaired(one: MetricEstimate, two: MetricEstimate) -> MetricEstimate:
     weight = (errors**4 / [one.size - 1, two.size - 1]).sum()
     df = (errors @ errors) ** 2 / weight if weight else np.inf
     return MetricEstimate(one.value - two.value, errors, one.size + two.size, df)
+
+
+def _clustered_alike(one: Scorecard, two: Scorecard) -> tuple[Scorecard, Scorecard]:
+    """Rows that either curve takes to be dependent are so for both."""
+    known = [card.clusters for card in (one, two) if card.clusters is not None]
+    clusters = joined(known) if known else None
+    return replace(one, clusters=clusters), replace(two, clusters=clusters)
 
 
 def _same_rows(
@@ -98,7 +108,7 @@ def _same_rows(
                     "The curves have the same rows but different weights: give both fits the same "
                     "weights, or compare ms.roc(y, score) of their predictions."
                 )
-            return a, b
+            return _clustered_alike(a, b)
     if insist:
         raise ModelselError("A paired test needs the same rows, outcomes and event in both curves.")
     return None

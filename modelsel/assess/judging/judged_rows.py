@@ -1,23 +1,31 @@
 """What is being judged: a fit on some rows, a validation's predictions, or a user's own."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from modelsel.arrays import Ints
+from modelsel.arrays import Floats, Ints, Mask
+from modelsel.assess.judging.groups import Groups, clusters_in, given_groups, own_clusters
 from modelsel.core.fit import Fit
+from modelsel.core.row_options import read_weights
 from modelsel.data.frames import as_frame
 from modelsel.display import Result
 from modelsel.display.numbers import count, plural
-from modelsel.errors import ModelselError
+from modelsel.errors import ModelselError, listing
+from modelsel.formula import Columns
+from modelsel.formula.factors import gaps
 from modelsel.metrics.intervals import Interval
-from modelsel.metrics.measures import chance_given
+from modelsel.metrics.measures import chance_given, widened
 from modelsel.metrics.recalibration import SUREST
 from modelsel.metrics.scorecard import Scorecard
 from modelsel.notes import Note
+from modelsel.outcomes.kind import Kind
+from modelsel.outcomes.prediction import Prediction
 from modelsel.outcomes.trials import TRIAL_CLASSES
+from modelsel.solvers.observations import Response
 
 Setting = Literal["apparent", "external", "given", "cv", "bootstrap", "loo"]
 
@@ -34,9 +42,20 @@ _APPARENT = Note(
     joint=". ",
 )
 _OUT_OF_BAG = (
-    "Figures that the validation reports are corrected for optimism. The others, and any curve, "
-    "come from rows left out of bootstrap samples, and are slightly pessimistic."
+    "Figures that the validation reports, and the calibration curve, are corrected for optimism. "
+    "The rest come from rows left out of bootstrap samples, and are slightly pessimistic."
 )
+
+
+class Optimism(NamedTuple):
+    """The fit's own scorecard and, for bootstrap models, theirs with their samples' factors."""
+
+    apparent: Scorecard
+    samples: tuple[tuple[Scorecard, Floats | Ints], ...]
+
+    def against_rest(self, position: int) -> "Optimism":
+        samples = tuple((card.against_rest(position), factors) for card, factors in self.samples)
+        return Optimism(self.apparent.against_rest(position), samples)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +76,13 @@ class JudgedRows:
     reported: dict[str, Interval] = field(default_factory=dict)
     own_notes: tuple[str, ...] = ()
     census: Scorecard | None = None  # every row, where resampling may have held out only most
+    groups: Groups | None = None
+    optimism: Optimism | None = None
+
+    @cached_property
+    def widened(self) -> Scorecard:
+        """For intervals that are built on counts, which must allow for any clusters."""
+        return widened(self.scorecard)
 
     @property
     def event(self) -> Any:
@@ -71,9 +97,22 @@ class JudgedRows:
         usual = {"apparent": (_APPARENT,), "bootstrap": (_OUT_OF_BAG,)}.get(self.setting, ())
         return (*usual, *self.own_notes)
 
+    @property
+    def on_centres(self) -> tuple[str, ...]:
+        if self.scorecard.centres is None:
+            return ()
+        return ("The calibration slope is measured within groups, whose baselines may differ.",)
+
     def title(self, what: str) -> str:
         setting = _ADJECTIVES.get(self.setting)
         return f"{what} for {self.label}" + (f" ({setting})" if setting else "")
+
+    def heading(self, *, with_event: bool = True) -> tuple[str, ...]:
+        """The rows, and any groups that the intervals allow for."""
+        rows = self.describe_rows(with_event=with_event)
+        if self.groups is None or self.groups.strays:
+            return (rows,)
+        return rows, f"Intervals allow for {self.groups.describe(self.census or self.scorecard)}"
 
     def describe_rows(self, *, with_event: bool = True) -> str:
         """``579 rows (4 left out); 414 events (disease = yes)``."""
@@ -83,7 +122,7 @@ class JudgedRows:
         is_weighted = not np.isclose(card.weights.sum(), self.nobs)
         if self.event is None or not with_event:
             text += f"; {plural(len(self.classes), 'class', 'classes')}" if self.classes else ""
-            return text + (", weighted" if is_weighted else "")
+            return text + (", weighted" if is_weighted or (card.grain != 1).any() else "")
         event = f"{self.label} = {self.event}"
         if (card.grain != 1).any():
             return f"{text}, weighted; the event is {event}"
@@ -99,6 +138,7 @@ class JudgedRows:
             scorecard=self.scorecard.against_rest(position),
             classes=(f"not {event}", event),
             census=None,
+            optimism=self.optimism and self.optimism.against_rest(position),
             reported={
                 name.removesuffix(ending): interval
                 for name, interval in self.reported.items()
@@ -144,30 +184,89 @@ class HeldOut(Result):
     held_out: JudgedRows
 
 
-def rows_of_fit(fit: Fit, data: Any) -> JudgedRows:
-    """A fit on the usable rows of `data`, or on its own."""
+def scorecard_of(
+    kind: Kind, seen: Response, rows: Ints, said: Prediction, **labels: Any
+) -> Scorecard:
+    """The kind's scorecard, which also knows of any frequencies."""
+    counts = seen.counts if seen.is_counted else None
+    return kind.scorecard(seen, rows, said, counts=counts, **labels)
+
+
+def rows_of_fit(fit: Fit, data: Any, groups: Any = None, among: Ints | None = None) -> JudgedRows:
+    """A fit on the usable rows of `data`, or on its own. `groups` replace the fit's clusters."""
     frame = None if data is None else as_frame(data)
+    filled = {} if frame is None else _gaps_to_fill(fit, frame)
     seen, said, rows = fit.predicted_rows(frame)
-    notes = []
-    if frame is not None and fit.cohort.weights is not None and fit.cohort.weights not in frame:
-        notes.append("The fit is weighted, but data has no column of weights: rows count alike.")
-    is_own, holds_own = (True, False) if frame is None else _overlap(fit, frame, rows)
-    if holds_own and not is_own:
-        notes.append(
-            f"These rows include the {count(fit.nobs)} that the model was fitted to, which flatter "
-            "it: leave those out of data."
+    if among is not None:
+        kept = np.flatnonzero(np.isin(rows, among))
+        seen, said, rows = seen.take(kept), said.take(kept), rows[kept]
+    card, notes, is_own = scorecard_of(fit.kind, seen, rows, said), [], True
+    if frame is None:
+        index, total, found = fit.require_study().frame.index, fit.cohort.n_rows, own_clusters(fit)
+    else:
+        is_own, holds_own = _overlap(fit, frame, rows)
+        index, total = frame.index, _rows_in(fit, frame)
+        found, on_groups = (
+            clusters_in(fit, frame, rows)
+            if groups is None
+            else (given_groups(groups, frame, rows), ())
         )
-    index = (fit.require_study().frame if frame is None else frame).index
+        notes = [*_new_row_notes(fit, frame, holds_own and not is_own), *on_groups]
+        notes += _filling_notes({name: seen.counts[at[rows]].sum() for name, at in filled.items()})
+    found = found and found.sized_by(card)
     return JudgedRows(
-        fit.kind.scorecard(seen, rows, said),
+        found.marked(card) if found else card,
         fit.outcome.label,
         fit.kind.judged_classes(seen.y),
         "apparent" if is_own else "external",
         index,
-        len(rows),
-        len(index) - len(rows),
+        seen.size,
+        total - seen.size,
         own_notes=tuple(notes),
+        groups=found,
     )
+
+
+def _rows_in(fit: Fit, frame: pd.DataFrame) -> int:
+    name = fit.cohort.weights
+    if fit.cohort.weight_type != "frequency" or not name or name not in frame:
+        return len(frame)
+    return int(np.nan_to_num(read_weights(name, frame), nan=1).sum())
+
+
+def _new_row_notes(fit: Fit, frame: pd.DataFrame, holds_own: bool) -> list[str]:
+    notes = []
+    if fit.cohort.weights is not None and fit.cohort.weights not in frame:
+        notes.append("The fit is weighted, but data has no column of weights: rows count alike.")
+    if holds_own:
+        notes.append(
+            f"These rows include the {count(fit.nobs)} that the model was fitted to, which flatter "
+            "it: leave those out of data."
+        )
+    return notes
+
+
+def _gaps_to_fill(fit: Fit, frame: pd.DataFrame) -> dict[str, Mask]:
+    """Where the fit's imputation will stand in for a predictor. It may not replace a whole one."""
+    if not fit.procedure.steps.fills_gaps or not len(frame):
+        return {}
+    names = fit.model.pipeline.encoding.formula.predictors
+    columns = Columns.from_frame(frame, names)
+    found = {name: gaps(columns[name]) for name in names}
+    if empty := [repr(name) for name, marks in found.items() if marks.all()]:
+        raise ModelselError(
+            f"Every value of {listing(empty)} is missing in data, so imputed values alone would "
+            "be judged: check how the data was read, or fit a model without it."
+        )
+    return found
+
+
+def _filling_notes(filled: dict[str, float]) -> list[str]:
+    worst = sorted((name for name in filled if filled[name]), key=lambda name: -filled[name])
+    if not worst:
+        return []
+    each = listing((f"{count(round(filled[name]))} of {name}" for name in worst), most=6)
+    return [f"Imputation filled {plural(round(sum(filled.values())), 'value')} here: {each}."]
 
 
 def _overlap(fit: Fit, frame: pd.DataFrame, rows: Ints) -> tuple[bool, bool]:
@@ -228,6 +327,7 @@ def certainty_notes(card: Scorecard) -> tuple[str, ...]:
         return ()
     # Over repeats, each row counts by the share of its predictions that did so.
     shares = card.weights / np.bincount(card.rows, card.weights)[card.rows]
+    shares = shares if card.counts is None else card.weights / card.grain
     wrong = float(shares[ruled_out].sum())
     rows = "about " * (not np.isclose(wrong, round(wrong))) + plural(max(round(wrong), 1), "row")
     return (

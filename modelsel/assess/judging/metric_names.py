@@ -1,12 +1,14 @@
 """The metrics' names and ranges, and how their figures are written."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from modelsel.display.numbers import decimals_for, fixed, number, percent
 from modelsel.metrics.intervals import Interval, IntervalScale, MetricEstimate
+from modelsel.metrics.scorecard import Scorecard
 
 _DOUBTFUL_SLOPE = 0.8
 
@@ -44,13 +46,20 @@ def in_prose(metric: str) -> str:
     return label if metric in ("auc", "brier", "rmse", "r2") else label.lower()
 
 
-def intervals(estimates: Mapping[str, MetricEstimate], *, resampled: bool) -> dict[str, Interval]:
+def intervals(
+    estimates: Mapping[str, MetricEstimate], card: Scorecard, *, resampled: bool
+) -> dict[str, Interval]:
     """Each metric's interval. Without resampling the AUC's is DeLong's, as pROC gives it."""
-    scales = {name: METRICS[name.partition("/")[0]].scale for name in estimates}
-    return {
-        name: estimates[name].interval("clipped" if scale == "logit" and not resampled else scale)
-        for name, scale in scales.items()
-    }
+    found = {}
+    for name, each in estimates.items():
+        scale = METRICS[name.partition("/")[0]].scale
+        if scale == "logit":
+            if min(each.value, 1 - each.value) < 1e-9:
+                # With no overlap DeLong's variance is 0, so count the pairs that share no row.
+                each = replace(each, size=min(each.size, card.rarest))
+            scale = scale if resampled else "clipped"
+        found[name] = each.interval(scale)
+    return found
 
 
 def figure(metric: str, value: float, *, like: float | None = None) -> str:

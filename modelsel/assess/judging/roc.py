@@ -1,27 +1,24 @@
 """`roc`: the ROC curve, its area, thresholds and DeLong's test."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from modelsel.arrays import Floats
 from modelsel.assess.judging.confusion import Confusion
 from modelsel.assess.judging.delong import RocTest, delong_test
 from modelsel.assess.judging.from_arrays import fit_or_outcomes, rows_to_judge
 from modelsel.assess.judging.judged_rows import JudgedRows
-from modelsel.assess.judging.metric_names import figure, limits, with_limits
+from modelsel.assess.judging.metric_names import figure, intervals, limits, with_limits
+from modelsel.assess.judging.threshold import Aim, ChosenThreshold
 from modelsel.display import Header, Result, Row, Table
-from modelsel.errors import ModelselError, choice, flag, fraction
+from modelsel.errors import ModelselError, choice, flag, whole_number
 from modelsel.metrics.intervals import Interval, MetricEstimate
 from modelsel.metrics.measures import area, estimate, measure
 from modelsel.metrics.ranking import Ranking
 from modelsel.notes import Note
-
-_FLOAT_SLACK = 1e-12
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -59,11 +56,13 @@ class Roc(Result):
         if "auc" in self.judged.reported:
             return self.judged.reported["auc"]
         if self.event is None:
-            return estimate(card, measure(card)["auc"]).interval("clipped")
-        if (card.grain != 1).any():
-            return estimate(card, area(card)).interval("clipped")
-        error = np.sqrt([self._ranking.variance])
-        return MetricEstimate(self._ranking.auc, error, self.judged.nobs).interval("clipped")
+            found = estimate(card, measure(card)["auc"])
+        elif card.clusters is not None or (card.grain != 1).any():
+            found = estimate(card, area(card))
+        else:
+            error = np.sqrt([self._ranking.variance])
+            found = MetricEstimate(self._ranking.auc, error, sum(self._ranking.sizes))
+        return intervals({"auc": found}, card, resampled=False)["auc"]
 
     @property
     def auc(self) -> float:
@@ -88,38 +87,22 @@ class Roc(Result):
         cost_fn: float | None = None,
         sensitivity: float | None = None,
         specificity: float | None = None,
-    ) -> Confusion:
+        seed: int = 0,
+    ) -> ChosenThreshold:
         """Choose a threshold, and give the confusion matrix there, with `.threshold`.
 
         By default it maximises Youden's index, sensitivity + specificity - 1. With the costs of
         a false positive and a false negative (each 1 unless given), it minimises the total cost
         in these rows. With `sensitivity` or `specificity`, it reaches at least that, with as much
         as possible of the other. Of equally good thresholds it takes the lowest.
+
+        The rates are cross-validated, with folds from `seed`, since a threshold flatters the rows
+        that chose it. `.apparent` has the rates of the counts, as ``pROC::coords`` gives them.
         """
         judged = self._two_classes("A threshold")
-        has_costs = cost_fp is not None or cost_fn is not None
-        if has_costs + (sensitivity is not None) + (specificity is not None) > 1:
-            raise ModelselError("Give costs, or sensitivity=, or specificity=, but only one.")
-        thresholds, caught, cleared = self._ranking.curve()
-        merit, aim = caught + cleared, "Youden's index"
-        if has_costs:
-            events, others = self._ranking.sizes
-            missed, alarmed = _cost("cost_fn", cost_fn) * events, _cost("cost_fp", cost_fp) * others
-            merit = (missed * caught + alarmed * cleared) / (missed + alarmed)
-            aim = "the least cost"
-        elif sensitivity is not None:
-            merit = _merit_of_reaching(
-                fraction("sensitivity", sensitivity, ends=True), caught, cleared
-            )
-            aim = f"a sensitivity of at least {sensitivity:g}"
-        elif specificity is not None:
-            merit = _merit_of_reaching(
-                fraction("specificity", specificity, ends=True), cleared, caught
-            )
-            aim = f"a specificity of at least {specificity:g}"
-        threshold = float(thresholds[np.argmax(merit >= merit.max() - _FLOAT_SLACK)])
-        note = f"The threshold was chosen for {aim} on these same rows, which flatters it a little."
-        return Confusion.at(replace(judged, own_notes=(*judged.own_notes, note)), threshold)
+        aim = Aim.checked(cost_fn, cost_fp, sensitivity=sensitivity, specificity=specificity)
+        at = Confusion.at(judged, aim.threshold(self._ranking))
+        return ChosenThreshold(at.judged, at.threshold, aim=aim, seed=whole_number("seed", seed))
 
     def test(self, other: "Roc", *, paired: bool | None = None) -> RocTest:
         """DeLong's test that two curves have the same area, as ``pROC::roc.test``.
@@ -148,10 +131,6 @@ class Roc(Result):
                 "The AUC is below 0.5: higher scores go with fewer events. The score was not "
                 "flipped; if lower scores should mean the event, negate it."
             )
-        if self.auc in (0, 1) and self.ci[0] == self.ci[1]:
-            notes.append(
-                "The classes do not overlap, so the interval is narrower than it should be."
-            )
         return tuple(notes)
 
     def table(self) -> Table:
@@ -165,12 +144,13 @@ class Roc(Result):
             if is_one
             else "Each class is set against all of the others. An AUC of 0.5 is a coin toss."
         )
-        interval = "95% CI" if self.judged.is_resampled else "95% CI (DeLong)"
+        is_delongs = not self.judged.is_resampled and 0 < self.auc < 1
+        interval = "95% CI (DeLong)" if is_delongs else "95% CI"
         return Table(
             self.judged.title("ROC curve"),
             (Header("Event" if is_one else "Class", "left"), Header("AUC"), Header(interval)),
             tuple(rows),
-            (self.judged.describe_rows(),),
+            self.judged.heading(),
             (meaning,),
             self.notes,
         )
@@ -186,20 +166,6 @@ class Roc(Result):
             text = (heading and f"{heading}: ") + f"AUC {with_limits('auc', each._area)}"
             ax = roc_chart(1 - cleared, caught, text, title=self.judged.title("ROC curve"), ax=ax)
         return ax
-
-
-def _merit_of_reaching(wanted: float, own: Floats, other: Floats) -> Floats:
-    """Of thresholds whose `own` rate is enough, the best `other` wins, then the most to spare."""
-    merit = np.where(own >= wanted - _FLOAT_SLACK, other, -1.0)
-    return np.where(merit == merit.max(), own, -1.0)
-
-
-def _cost(name: str, value: Any) -> float:
-    if value is None:
-        return 1.0
-    if isinstance(value, Real) and 0 < float(value) < np.inf:
-        return float(value)
-    raise ModelselError(f"{name} must be a positive number, not {value!r}.")
 
 
 def roc(

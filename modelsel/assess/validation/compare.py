@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import permutations
-from typing import Any
+from itertools import combinations, permutations
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from modelsel.arrays import Floats
 from modelsel.assess.judging.judged_rows import certainty_notes
 from modelsel.assess.judging.metric_names import (
     METRICS,
@@ -18,6 +19,7 @@ from modelsel.assess.judging.metric_names import (
     limits,
 )
 from modelsel.assess.judging.roc import roc
+from modelsel.assess.validation.drift import Drift, allowance, difference
 from modelsel.assess.validation.result import Validation
 from modelsel.assess.validation.scheme import Request
 from modelsel.assess.validation.validate import validate_together
@@ -31,6 +33,13 @@ from modelsel.outcomes.table import are_comparable
 
 BASELINE = "baseline"
 _BESIDE = ("rmse", "r2", "auc", "brier", "accuracy")
+_LEVEL = 0.05
+
+
+class Gap(NamedTuple):
+    interval: Interval
+    p_value: float
+    p_adjusted: float
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -42,7 +51,7 @@ class Comparison(Result):
 
     validations: dict[str, Validation]
     estimates: dict[str, dict[str, Interval]]
-    gaps: dict[tuple[str, str, str], tuple[Interval, float]]
+    gaps: dict[tuple[str, str, str], Gap]
     criteria: dict[str, dict[str, float]]
     metric: str
     own_notes: tuple[str, ...]
@@ -57,9 +66,12 @@ class Comparison(Result):
 
     @property
     def differences(self) -> pd.DataFrame:
-        """Each `model` less each `reference`, paired by row and split."""
-        rows = [(*key, *found, p_value) for key, (found, p_value) in self.gaps.items()]
-        names = ["model", "reference", "metric", *Interval._fields, "p_value"]
+        """Each `model` less each `reference`, paired by row and split.
+
+        `p_adjusted` is Holm's, over a metric's pairs of models, or its pairs with the baseline.
+        """
+        rows = [(*key, *found, *p_values) for key, (found, *p_values) in self.gaps.items()]
+        names = ["model", "reference", "metric", *Interval._fields, "p_value", "p_adjusted"]
         return pd.DataFrame(rows, columns=names)
 
     @property
@@ -75,18 +87,25 @@ class Comparison(Result):
         having = [model for model in self.validations if metric in self.estimates[model]]
         return sorted(having, key=lambda model: np.nan_to_num(loss(model), nan=np.inf))
 
+    def _beats(self, model: str, other: str) -> bool:
+        found, _, p_adjusted = self.gaps[model, other, self.metric]
+        return METRICS[self.metric].direction * found.estimate > 0 and p_adjusted < _LEVEL
+
+    @property
+    def leader(self) -> str | None:
+        """The best model, provided that it is clearly better than the baseline."""
+        best = self.ranking[0]
+        return best if self._beats(best, BASELINE) else None
+
     @property
     def reading(self) -> str:
         best, *others = self.ranking
         label = in_prose(self.metric)
-
-        def is_beaten(other: str) -> bool:
-            found = self.gaps[best, other, self.metric][0]
-            return min(METRICS[self.metric].direction * np.array(found[1:])) > 0
-
-        if not is_beaten(BASELINE):
+        if self.leader is None:
+            if clear := [other for other in others if self._beats(other, BASELINE)]:
+                return f"By {label}, only {listing(clear)} can be told apart from the baseline."
             return f"By {label}, no model is clearly better than the baseline."
-        if level := [other for other in others if not is_beaten(other)]:
+        if level := [other for other in others if not self._beats(best, other)]:
             return (
                 f"By {label}, {best} leads, but cannot be told apart from "
                 f"{listing(level, joiner='or')}."
@@ -99,7 +118,7 @@ class Comparison(Result):
         models_of: dict[str, list[str]] = {}
         for model, validation in self.validations.items():
             on_log_loss = certainty_notes(validation.held_out.scorecard)
-            for note in validation.notes:
+            for note in validation.notes_on_method:
                 if self.metric == "log_loss" or note not in on_log_loss:
                     models_of.setdefault(note, []).append(model)
         own = (
@@ -127,13 +146,16 @@ class Comparison(Result):
         headers += [Header(text, spanner="Against the leader") for text in ("Gap", "95% CI")]
         headers += [Header(METRICS[name].label.removesuffix(" score")) for name in beside]
         first = self.validations[ranking[0]]
-        how = f"By {first.scheme.describe()}, on shared splits" if first.scheme else "On new data"
+        how = first.how[0].upper() + first.how[1:] + ", on shared splits" * bool(first.scheme)
+        verdict = f"{self.reading} The baseline ignores the predictors."
+        if len(ranking) > 1:
+            verdict += " The verdict allows for the number of models; each interval stands alone."
         return Table(
             f"Comparison of models for {first.held_out.label}",
             tuple(headers),
             tuple(rows),
             (first.held_out.describe_rows(), how),
-            (*self._criteria_lines(), f"{self.reading} The baseline ignores the predictors."),
+            (*self._criteria_lines(), verdict),
             self.notes,
         )
 
@@ -208,31 +230,54 @@ def compare(
     if metric is not None:
         metric = choice("metric", metric, [name for name in METRICS if METRICS[name].direction])
     request = Request.checked(method, seed, folds=folds, repeats=repeats, resamples=resamples)
-    validations, found = validate_together(
-        [*named.values()], request, data, groups, n_jobs, with_baseline=True
-    )
-    estimates: dict[str, dict[str, MetricEstimate]] = {
+    found = validate_together([*named.values()], request, data, groups, n_jobs, is_comparison=True)
+    estimates = {
         model: {name: each[name] for name in METRICS if name in each}
-        for model, each in zip((*named, BASELINE), found, strict=True)
+        for model, each in zip((*named, BASELINE), found.estimates, strict=True)
     }
     estimates[BASELINE].pop("slope", None)
     metric = _ranking_metric(metric, set.intersection(*map(set, estimates.values())))
-    gaps = {
-        (model, other, name): ((gap := one[name] - two[name]).interval(), gap.p_value)
-        for (model, one), (other, two) in permutations(estimates.items(), 2)
-        for name in one
-        if name in two
-    }
-    nobs = validations[0].held_out.nobs
+    judged = found.each[0].held_out
+    nobs, card = judged.nobs, judged.scorecard
     criteria, notes = _criteria(named, nobs) if data is None else ({}, ())
     return Comparison(
-        dict(zip(named, validations, strict=True)),
-        {model: intervals(each, resampled=data is None) for model, each in estimates.items()},
-        gaps,
+        dict(zip(named, found.each, strict=True)),
+        {model: intervals(each, card, resampled=data is None) for model, each in estimates.items()},
+        _gaps(estimates, found.drifts),
         criteria,
         metric,
         notes,
     )
+
+
+def _gaps(
+    estimates: dict[str, dict[str, MetricEstimate]], drifts: list[Drift | None]
+) -> dict[tuple[str, str, str], Gap]:
+    """Each ordered pair's difference in each metric that both have."""
+    drift = dict(zip(estimates, drifts, strict=False))
+    families: dict[tuple[str, bool], dict[tuple[str, str], tuple[Interval, float]]] = {}
+    for one, two in combinations(estimates, 2):
+        factor = allowance(drift.get(one), drift.get(two))
+        for name in estimates[one].keys() & estimates[two].keys():
+            gap = difference(estimates[one][name], estimates[two][name], factor)
+            families.setdefault((name, two == BASELINE), {})[one, two] = gap.interval(), gap.p_value
+    gaps = {}
+    for (name, _), family in families.items():
+        adjusted = _holm(np.array([p_value for _, p_value in family.values()]))
+        for ((one, two), (found, p_value)), held in zip(family.items(), adjusted, strict=True):
+            gaps[one, two, name] = Gap(found, p_value, held)
+            mirrored = Interval(0 - found.estimate, 0 - found.conf_high, 0 - found.conf_low)
+            gaps[two, one, name] = Gap(mirrored, p_value, held)
+    keys = ((*pair, name) for pair in permutations(estimates, 2) for name in METRICS)
+    return {key: gaps[key] for key in keys if key in gaps}
+
+
+def _holm(p_values: Floats) -> list[float]:
+    """As R's ``p.adjust``. A missing p-value stays missing, and does not count."""
+    order = np.argsort(p_values)
+    adjusted, known = np.empty(len(order)), np.isfinite(p_values).sum()
+    adjusted[order] = np.maximum.accumulate(p_values[order] * (known - np.arange(len(order))))
+    return np.minimum(adjusted, 1).tolist()
 
 
 def _ranking_metric(asked: str | None, shared: set[str]) -> str:

@@ -1,19 +1,19 @@
 """Repeating the procedures of several fits on shared resamples of their own rows."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import reduce
-from itertools import islice
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
 
-from modelsel.arrays import Ints
 from modelsel.assess import parallel
-from modelsel.assess.describe import repeated_identifiers
-from modelsel.assess.judging.judged_rows import JudgedRows, certainty_notes
+from modelsel.assess.judging.judged_rows import JudgedRows, Optimism, certainty_notes
 from modelsel.assess.judging.metric_names import METRICS, intervals
+from modelsel.assess.validation.by_group import GroupPredictions
+from modelsel.assess.validation.drift import Drift
 from modelsel.assess.validation.replicates import (
+    OUT_OF_BAG_SAMPLES,
     Replicate,
     Resampler,
     Trainer,
@@ -23,8 +23,10 @@ from modelsel.assess.validation.replicates import (
     optimism_corrected,
     values_of,
 )
+from modelsel.assess.validation.reselection import Reselection
 from modelsel.assess.validation.result import Validation, Validations
 from modelsel.assess.validation.scheme import Request, Scheme
+from modelsel.assess.validation.shared_rows import shared_tasks
 from modelsel.assess.validation.stability import Stability
 from modelsel.core.fit import Fit
 from modelsel.core.procedure import train
@@ -32,73 +34,122 @@ from modelsel.core.task import Task
 from modelsel.display.numbers import count, plural
 from modelsel.errors import ModelselError
 from modelsel.metrics.intervals import MetricEstimate
-from modelsel.metrics.measures import widened
 from modelsel.metrics.scorecard import Scorecard
 from modelsel.notes import Note
+from modelsel.outcomes.prediction import Prediction
+from modelsel.resamples import AnyBootstrap
 
 _FEW_GROUPS = 10
 
 
-def shared_tasks(fits: Sequence[Fit], groups: Any, purpose: str) -> list[Task]:
-    """Each fit's task, cut down to the rows that all can use."""
-    studies = [fit.require_study(purpose) for fit in fits]
-    rows = reduce(np.intersect1d, (study.task.rows for study in studies))
-    codes = None if groups is None else studies[0].grouped(groups).groups
-    return [replace(study.task, rows=rows, groups=codes) for study in studies]
-
-
 def by_resampling(
-    fits: Sequence[Fit], request: Request, groups: Any, n_jobs: Any, with_baseline: bool
+    fits: Sequence[Fit], request: Request, groups: Any, n_jobs: Any, is_comparison: bool
 ) -> Validations:
     """Repeat every fit's procedure on the same resamples."""
     _refuse_memorisers(fits, request)
-    tasks = shared_tasks(fits, groups, "Validation by resampling")
-    task, scheme = tasks[0], Scheme.of(tasks[0], request)
-    everyone = np.arange(len(task.rows))
-    trainers = [Trainer(each, fit.procedure) for each, fit in zip(tasks, fits, strict=True)]
-    apparent = [_apparent(fit, each) for fit, each in zip(fits, trainers, strict=True)]
+    tasks, grouping = shared_tasks(fits, groups, "Validation by resampling")
+    task, first = tasks[0], fits[0]
     said = baseline(fits, task.columns, task.rows, task.observed)
     null = Trainer(task, None, said)
-    census = null.scorecard(everyone, said)
-    apparent.append(values_of(census))
-    trainers += [null] * with_baseline
+    grouping = grouping and grouping.sized_by(null.scorecard(null.everyone, said))
+    null, scheme = replace(null, groups=grouping), Scheme.of(task, grouping, request)
+    trainers = [Trainer(t, f.procedure, None, grouping) for t, f in zip(tasks, fits, strict=True)]
+    wholes = [*(_on_all_rows(fit, each) for fit, each in zip(fits, trainers, strict=True)), said]
+    trainers += [null] * is_comparison
 
     resampler = Resampler(tuple(trainers), scheme.plan, scheme.seeds)
     results = parallel.run(resampler, len(scheme.plan), n_jobs, "Validating")
-    notes = (*failure_notes(results), *_scheme_notes(task, scheme))
-    notes += _grouping_notes(fits, groups, task.rows)
-    first = fits[0]
+    census, nobs = null.scorecard(null.everyone, said), task.observed.size
     shared = JudgedRows(
         census,
         first.outcome.label,
         first.kind.judged_classes(census.y),
         scheme.method,
         first.require_study().frame.index[task.rows],
-        len(task.rows),
-        first.cohort.n_rows - len(task.rows),
-        own_notes=notes,
+        nobs,
+        first.cohort.n_rows - nobs,
+        own_notes=(*failure_notes(results), *_scheme_notes(fits, task, scheme)),
         census=census,
+        groups=grouping,
     )
-    validations, all_estimates = [], []
-    for at, trainer in enumerate(trainers):
-        replicates = {n: each[at] for n, each in enumerate(results) if not isinstance(each, str)}
-        estimates, card, own_notes = _summarise(trainer, scheme, replicates, apparent[at])
-        all_estimates.append(estimates)
-        if trainer is not null:
-            held_out = replace(
-                shared,
-                scorecard=widened(card, scheme.groups_of(card.rows)),
-                reported=intervals(estimates, resampled=True),
-            )
-            chosen = tuple(each.chosen for each in replicates.values() if each.chosen)
-            stability = Stability(fits[at], chosen, scheme.method == "bootstrap")
-            own_notes += (*certainty_notes(card), *stability.estimation_notes)
-            validations.append(
-                Validation(
-                    held_out, fits[at], apparent[at], apparent[-1], own_notes, scheme, stability
-                )
-            )
-    return validations, all_estimates
+    succeeded = {n: each for n, each in enumerate(results) if not isinstance(each, str)}
+    runs = [
+        _Run(trainer, scheme, wholes[at], {n: each[at] for n, each in succeeded.items()})
+        for at, trainer in enumerate(trainers)
+    ]
+    null_values = values_of(census)
+    validations = [runs[at].validation(f, shared, null_values, n_jobs) for at, f in enumerate(fits)]
+    drifts = [run.drift() for run in runs] if is_comparison else []
+    return Validations(validations, [run.summary[0] for run in runs], drifts)
+
+
+@dataclass(frozen=True, eq=False)
+class _Run:
+    """One trainer's successful replicates by number, and what its model of all rows said."""
+
+    trainer: Trainer
+    scheme: Scheme
+    whole: Prediction
+    replicates: dict[int, Replicate]
+
+    @cached_property
+    def _apparent(self) -> tuple[Scorecard, dict[str, float]]:
+        card = self.trainer.scorecard(self.trainer.everyone, self.whole)
+        return card, values_of(card)
+
+    @cached_property
+    def summary(self) -> tuple[dict[str, MetricEstimate], list[Scorecard]]:
+        """The estimates, and the held-out predictions of each repeat or bootstrap sample."""
+        plan, replicates = self.scheme.plan, self.replicates
+        if not isinstance(plan, AnyBootstrap):
+            return cross_validated(self.trainer, self.scheme, replicates)
+        cards = []
+        for number, (said, *_) in replicates.items():
+            if said and number < OUT_OF_BAG_SAMPLES and (out := plan.draw(number).left_out).size:
+                cards.append(self.trainer.scorecard(out, said.take(out.positions)))
+        if not cards:
+            raise ModelselError("No bootstrap sample left out a row: use more rows or resamples.")
+        samples = list(replicates.values())
+        return optimism_corrected(self._apparent[1], samples, self.scheme.n_units), cards
+
+    def _optimism(self) -> Optimism | None:
+        plan, trainer = self.scheme.plan, self.trainer
+        if not isinstance(plan, AnyBootstrap):
+            return None
+        samples = (
+            (trainer.scorecard(trainer.everyone, each.said), plan.draw(number).factors)
+            for number, each in self.replicates.items()
+            if each.said
+        )
+        return Optimism(self._apparent[0], tuple(samples))
+
+    def drift(self) -> Drift | None:
+        scheme, plan = self.scheme, self.scheme.plan
+        if isinstance(plan, AnyBootstrap):
+            return None
+        folds = scheme.n_units if scheme.method == "loo" else plan.count
+        return Drift.of(self.trainer, self.whole, plan, self.replicates, folds)
+
+    def validation(
+        self, fit: Fit, shared: JudgedRows, null: dict[str, float], n_jobs: int | None
+    ) -> Validation:
+        scheme, task, (estimates, cards) = self.scheme, self.trainer.task, self.summary
+        card = replace(Scorecard.stack(cards, shared.scorecard), folds=None)
+        reported = intervals(estimates, shared.scorecard, resampled=True)
+        held_out = replace(shared, scorecard=card, reported=reported, optimism=self._optimism())
+        replicates, reselection = list(self.replicates.values()), None
+        resampled = Stability(fit, tuple(each.chosen for each in replicates if each.chosen))
+        if scheme.method == "bootstrap":
+            notes = _undefined_notes(replicates)
+        else:
+            notes = _one_class_notes(cards) if "auc" in estimates else ()
+            reselection = Reselection(self.trainer, scheme.seed, n_jobs)
+        notes += (*certainty_notes(card), *resampled.estimation_notes)
+        inner = None if task.clusters is None else task.clusters[task.rows]
+        by_group = GroupPredictions.of(held_out, cards, inner)
+        return Validation(
+            held_out, fit, self._apparent[1], null, notes, by_group, scheme, resampled, reselection
+        )
 
 
 def _refuse_memorisers(fits: Sequence[Fit], request: Request) -> None:
@@ -109,33 +160,12 @@ def _refuse_memorisers(fits: Sequence[Fit], request: Request) -> None:
         )
 
 
-def _apparent(fit: Fit, trainer: Trainer) -> dict[str, float]:
-    """The metrics on the training rows, after refitting if the shared rows are fewer."""
-    task, everyone = trainer.task, np.arange(len(trainer.task.rows))
-    is_whole = len(task.rows) == fit.nobs
+def _on_all_rows(fit: Fit, trainer: Trainer) -> Prediction:
+    """The predictions for the training rows, after refitting if the shared rows are fewer."""
+    task = trainer.task
+    is_whole = task.observed.size == fit.nobs
     model = fit.model if is_whole else train(fit.procedure, task, task.rows, fit.seed)
-    return values_of(trainer.scorecard(everyone, trainer.predict(model, everyone)))
-
-
-def _summarise(
-    trainer: Trainer,
-    scheme: Scheme,
-    replicates: dict[int, Replicate],
-    apparent: dict[str, float],
-) -> tuple[dict[str, MetricEstimate], Scorecard, tuple[str, ...]]:
-    """A trainer's estimates, all of its held-out predictions, and any cautions."""
-    if scheme.method == "bootstrap":
-        samples = list(replicates.values())
-        estimates = optimism_corrected(apparent, samples, scheme.n_units)
-        cards = [
-            trainer.scorecard(each.held_out, each.said) for each in samples if len(each.held_out)
-        ]
-        if not cards:
-            raise ModelselError("No bootstrap sample left out a row: use more rows or resamples.")
-        return estimates, Scorecard.stack(cards), _undefined_notes(samples)
-    estimates, cards = cross_validated(trainer, scheme, replicates)
-    stacked = replace(Scorecard.stack(cards), folds=None, clusters=None)
-    return estimates, stacked, _one_class_notes(cards) if "auc" in estimates else ()
+    return trainer.predict(model, trainer.everyone.positions)
 
 
 def _undefined_notes(replicates: Sequence[Replicate]) -> tuple[str, ...]:
@@ -168,33 +198,24 @@ def _one_class_notes(cards: Sequence[Scorecard]) -> tuple[str, ...]:
     )
 
 
-def _scheme_notes(task: Task, scheme: Scheme) -> tuple[str, ...]:
-    notes = []
-    weights = task.observed.weights
-    is_counted = task.outcome.classes and weights.max() > 1 and (weights == weights.round()).all()
-    if task.response.trials is not None or is_counted:
+def _scheme_notes(fits: Sequence[Fit], task: Task, scheme: Scheme) -> tuple[str, ...]:
+    notes: list[str] = []
+    seen, name = task.observed, scheme.groups.name if scheme.groups else ""
+    is_whole = seen.weights.max() > 1 and (seen.weights == seen.weights.round()).all()
+    may_count = task.outcome.classes and is_whole and seen.weight_type == "precision"
+    if (seen.trials is not None or may_count) and not scheme.is_grouped:
         notes.append(
-            "Each row is resampled whole, with all the patients that it counts. If rows merely "
-            "tally independent patients, validate on a row for each patient."
+            Note(
+                "Each row is resampled whole, as a litter or a clinic would be.",
+                "if rows merely tally independent patients, give each outcome a row of its own, "
+                'with weight_type="frequency".',
+            )
         )
     if scheme.is_grouped and scheme.n_units < _FEW_GROUPS:
         notes.append(f"With only {plural(scheme.n_units, 'group')}, the intervals are rough.")
+    if any(name in fit.model.pipeline.inputs for fit in fits):
+        notes.append(
+            f"{name} is both the groups and a predictor, so every held-out row has a value of "
+            "it that the model never saw: leave it out of the formula."
+        )
     return tuple(notes)
-
-
-def _grouping_notes(fits: Sequence[Fit], groups: Any, rows: Ints) -> tuple[str, ...]:
-    if groups is None:
-        return tuple(
-            Note(
-                f"Some rows share a value of {name} but were resampled apart, which flatters the "
-                "model if they are of one patient.",
-                f'use ms.validate with groups="{name}".',
-            )
-            for name in islice(repeated_identifiers(fits[0].require_study().frame, rows), 1)
-        )
-    if isinstance(groups, str) and any(groups in fit.model.pipeline.inputs for fit in fits):
-        return (
-            f"{groups} is both the groups and a predictor, so every held-out row has a value of "
-            "it that the model never saw: leave it out of the formula.",
-        )
-    return ()

@@ -8,7 +8,6 @@ import pandas as pd
 
 from modelsel.assess import parallel
 from modelsel.assess.judging.metric_names import METRICS, figure, intervals, leading_metric, limits
-from modelsel.assess.validation.internal import shared_tasks
 from modelsel.assess.validation.replicates import (
     Replicate,
     Resampler,
@@ -18,12 +17,13 @@ from modelsel.assess.validation.replicates import (
     mean_of,
 )
 from modelsel.assess.validation.scheme import Request, Scheme
+from modelsel.assess.validation.shared_rows import shared_tasks
 from modelsel.core.fit import Fit, require_fit
 from modelsel.display import Header, Result, Row, Table
 from modelsel.display.numbers import count, percent
 from modelsel.errors import ModelselError, choice, fraction
 from modelsel.metrics.intervals import Interval, MetricEstimate
-from modelsel.resamples import Folds, arrival_times, spawn_seeds
+from modelsel.resamples import CountedFolds, Folds
 
 _USUAL_SHARES = (0.2, 0.35, 0.5, 0.75, 1.0)
 _LEVEL = 0.25  # a gain of fewer standard errors than this is no gain
@@ -107,19 +107,20 @@ def learning_curve(
     >>> curve.query("metric == 'auc'")["n_train"].round(-1).tolist()
     [260.0, 520.0]
     """
-    (task,) = shared_tasks([require_fit(fit, "ms.learning_curve")], groups, "A learning curve")
+    fits = [require_fit(fit, "ms.learning_curve")]
+    (task,), grouping = shared_tasks(fits, groups, "A learning curve")
     wanted = np.ravel(shares).tolist() or [None]
     parts = sorted({1.0 if share == 1 else fraction("shares", share) for share in wanted})
-    scheme = Scheme.of(task, Request.checked("cv", seed, folds=folds, repeats=repeats))
-    plan, trainer = scheme.plan, Trainer(task, fit.procedure)
-    assert isinstance(plan, Folds)
-    arrivals = np.array(
-        [arrival_times(scheme.units, scheme.strata, s) for s in spawn_seeds(seed, len(plan.labels))]
-    )
+    null = Trainer(task, None)
+    census = null.scorecard(null.everyone, task.kind.baseline(task.observed, None))
+    grouping = grouping and grouping.sized_by(census)
+    scheme = Scheme.of(task, grouping, Request.checked("cv", seed, folds=folds, repeats=repeats))
+    plan, trainer = scheme.plan, Trainer(task, fit.procedure, None, grouping)
+    if not isinstance(plan, Folds | CountedFolds):
+        raise ModelselError("A learning curve of counted rows needs fewer folds than rows.")
     # Each share is a further run of repeats, so that one loop covers them all.
-    admitted = np.concatenate([arrivals < share for share in parts])
-    grown = Folds(np.tile(plan.labels, (len(parts), 1)), plan.count, admitted)
-    resampler = Resampler((trainer,), grown, scheme.seeds * len(parts))
+    grown = plan.grown(parts, scheme.units, scheme.strata, seed)
+    resampler = Resampler((trainer,), grown, scheme.seeds * len(parts), scores_training=True)
     results = parallel.run(resampler, len(grown), n_jobs, "Learning curve")
 
     rows, notes, curve = [], [], []
@@ -135,8 +136,9 @@ def learning_curve(
             continue
         replicates = {n: each[0] for n, each in enumerate(own) if not isinstance(each, str)}
         curve.append(cross_validated(trainer, scheme, replicates)[0])
-        size = np.mean([len(grown.split(at * len(plan) + n)[0]) for n in replicates])
-        rows += _points(float(size), curve[-1], list(replicates.values()))
+        size = np.mean([grown.split(at * len(plan) + n)[0].size for n in replicates])
+        found = intervals(curve[-1], census, resampled=True)
+        rows += _points(float(size), found, list(replicates.values()))
     metric = leading_metric(curve[-1])
     assert metric is not None
     points = pd.DataFrame(rows, columns=["n_train", "metric", "training", *Interval._fields])
@@ -144,10 +146,7 @@ def learning_curve(
     return LearningCurve(points, metric, fit.outcome.label, scheme.describe(), reading, (*notes,))
 
 
-def _points(
-    size: float, estimates: dict[str, MetricEstimate], replicates: list[Replicate]
-) -> list[tuple]:
-    found = intervals(estimates, resampled=True)
+def _points(size: float, found: dict[str, Interval], replicates: list[Replicate]) -> list[tuple]:
     training = {
         name: mean_of(np.array([each.training.get(name, np.nan) for each in replicates]))
         for name in METRICS

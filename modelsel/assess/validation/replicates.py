@@ -1,13 +1,16 @@
 """Carrying out procedures on shared resamples, and turning the results into estimates."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from modelsel.arrays import Floats, Ints
+from modelsel.assess.judging.groups import Groups
+from modelsel.assess.judging.judged_rows import scorecard_of
 from modelsel.assess.validation.scheme import Scheme
 from modelsel.assess.validation.stability import Chosen
 from modelsel.core.fit import Fit
@@ -17,19 +20,18 @@ from modelsel.core.task import Task
 from modelsel.display.numbers import count
 from modelsel.errors import ModelselError
 from modelsel.formula import Columns
-from modelsel.metrics.intervals import MetricEstimate
-from modelsel.metrics.measures import cluster_deviations, measure
+from modelsel.metrics.intervals import CORRECTION_ERROR, MetricEstimate
+from modelsel.metrics.measures import cluster_totals, measure
 from modelsel.metrics.scorecard import Scorecard
 from modelsel.notes import Note
 from modelsel.outcomes.prediction import Prediction
-from modelsel.resamples import Bootstrap, Folds
+from modelsel.resamples import AnyBootstrap, AnyFolds, Draw, Part
 from modelsel.solvers.observations import Response
 
-# The standard error of the bootstrap's correction, as a share of it. Samples of one study do not
-# show this error, so it comes from simulation: see "Bootstrap intervals" in docs/validation.md.
-CORRECTION_ERROR = 0.4
 # After so many bootstrap samples, all but one row in a million has been left out of one.
-_KEPT_OUT_OF_BAG = 30
+OUT_OF_BAG_SAMPLES = 30
+_MOST_KEPT = 1_000_000  # predictions of bootstrap models, for the calibration curve
+FAILURES = (ModelselError, np.linalg.LinAlgError)
 _NEED_FOLDS = ("auc", "slope", "intercept")  # Leaving out one row at a time biases these.
 
 
@@ -43,14 +45,23 @@ class Trainer:
     task: Task
     procedure: Procedure | None
     fixed: Prediction | None = None
+    groups: Groups | None = None
 
-    def attempt(self, training: Ints, scored: Ints, seed: int) -> tuple[Prediction, Chosen | None]:
+    def attempt(self, training: Part, scored: Ints, seed: int) -> tuple[Prediction, Chosen | None]:
         """Train on some positions, and predict for others."""
         if self.procedure is None:
             assert self.fixed is not None
             return self.fixed.take(scored), None
-        model = train(self.procedure, self.task, self.task.rows[training], seed)
+        model = self.trained(training, seed)
         return self.predict(model, scored), Chosen.of(model)
+
+    def trained(self, training: Part, seed: int) -> Model:
+        assert self.procedure is not None
+        task, rows = self.task, self.task.rows[training.positions]
+        if training.counts is not None:
+            task = replace(task.pieces(rows, training.counts), groups=training.blocks)
+            rows = task.rows
+        return train(self.procedure, task, rows, seed)
 
     def predict(self, model: Model, positions: Ints) -> Prediction:
         said = model.predict(self.task.columns.take(self.task.rows[positions]))
@@ -58,16 +69,25 @@ class Trainer:
             raise ModelselError("The model had no finite prediction for a held-out row.")
         return said
 
-    def scorecard(self, positions: Ints, said: Prediction, **labels: Any) -> Scorecard:
-        seen = self.task.response.take(self.task.rows[positions])
-        return self.task.kind.scorecard(seen, positions, said, **labels)
+    def scorecard(self, part: Part, said: Prediction, **labels: Any) -> Scorecard:
+        seen = self.task.response.take(self.task.rows[part.positions])
+        if part.counts is not None:
+            seen = replace(seen, weights=seen.unit_weights * part.counts)
+        card = scorecard_of(self.task.kind, seen, part.positions, said, **labels)
+        return self.groups.marked(card) if self.groups else card
+
+    @property
+    def everyone(self) -> Part:
+        return Part(np.arange(len(self.task.rows)))
 
 
 class Replicate(NamedTuple):
-    """One trainer on one resample, with metrics on its training rows and on all, if needed."""
+    """One trainer on one resample, with metrics on its training rows and on all, if needed.
 
-    held_out: Ints
-    said: Prediction
+    `said` is of the held-out rows. In the bootstrap it is of all rows, if it is kept.
+    """
+
+    said: Prediction | None
     chosen: Chosen | None
     training: dict[str, float]
     overall: dict[str, float]
@@ -78,41 +98,37 @@ class Resampler:
     """Called with a resample's number, it gives each trainer's replicate, or why one failed."""
 
     trainers: tuple[Trainer, ...]
-    plan: Folds | Bootstrap
+    plan: AnyFolds | AnyBootstrap
     seeds: tuple[int, ...]
+    scores_training: bool = False
 
     def __call__(self, index: int) -> list[Replicate] | str:
         try:
-            if isinstance(self.plan, Bootstrap):
-                copies = self.plan.copies(index)
-                return [self._on_sample(each, copies, index) for each in self.trainers]
+            if isinstance(self.plan, AnyBootstrap):
+                draw = self.plan.draw(index)
+                return [self._on_sample(each, draw, index) for each in self.trainers]
             training, held_out = self.plan.split(index)
-            if not len(training):
+            if not training.size:
                 return "No row was left to train on."
-            score = self._on_fold if self.plan.admitted is None else self._on_part_of_fold
-            return [score(each, training, held_out, index) for each in self.trainers]
-        except (ModelselError, np.linalg.LinAlgError) as error:
+            return [self._on_fold(each, training, held_out, index) for each in self.trainers]
+        except FAILURES as error:
             return error.args[0]
 
-    def _on_fold(self, trainer: Trainer, training: Ints, held_out: Ints, index: int) -> Replicate:
-        said, chosen = trainer.attempt(training, held_out, self.seeds[index])
-        return Replicate(held_out, said, chosen, {}, {})
+    def _on_fold(self, trainer: Trainer, training: Part, held_out: Part, index: int) -> Replicate:
+        held, seed = held_out.positions, self.seeds[index]
+        if not self.scores_training:
+            return Replicate(*trainer.attempt(training, held, seed), {}, {})
+        said, _ = trainer.attempt(training, np.append(held, training.positions), seed)
+        own = trainer.scorecard(training, said.take(slice(len(held), None)))
+        return Replicate(said.take(np.arange(len(held))), None, values_of(own), {})
 
-    def _on_part_of_fold(
-        self, trainer: Trainer, training: Ints, held_out: Ints, index: int
-    ) -> Replicate:
-        """For a learning curve, which scores the training rows too."""
-        said, _ = trainer.attempt(training, np.append(held_out, training), self.seeds[index])
-        own = trainer.scorecard(training, said.take(slice(len(held_out), None)))
-        return Replicate(held_out, said.take(np.arange(len(held_out))), None, values_of(own), {})
-
-    def _on_sample(self, trainer: Trainer, copies: Ints, index: int) -> Replicate:
-        positions = np.arange(len(copies))
-        said, chosen = trainer.attempt(np.repeat(positions, copies), positions, self.seeds[index])
-        card = trainer.scorecard(positions, said)
-        drawn = replace(card, weights=card.weights * copies[card.rows])
-        left_out = np.flatnonzero((copies == 0) & (index < _KEPT_OUT_OF_BAG))
-        return Replicate(left_out, said.take(left_out), chosen, values_of(drawn), values_of(card))
+    def _on_sample(self, trainer: Trainer, draw: Draw, index: int) -> Replicate:
+        everyone = trainer.everyone
+        said, chosen = trainer.attempt(draw.training, everyone.positions, self.seeds[index])
+        card = trainer.scorecard(everyone, said)
+        drawn = card.reweighted(draw.factors[card.rows])
+        is_kept = index < max(OUT_OF_BAG_SAMPLES, _MOST_KEPT / everyone.size)
+        return Replicate(said if is_kept else None, chosen, values_of(drawn), values_of(card))
 
 
 def baseline(fits: Sequence[Fit], columns: Columns, rows: Ints, seen: Response) -> Prediction:
@@ -128,7 +144,7 @@ def values_of(card: Scorecard) -> dict[str, float]:
     return {name: measured.value for name, measured in measure(card).items()}
 
 
-def failure_notes(results: Sequence[list[Replicate] | str]) -> tuple[str, ...]:
+def failure_notes(results: Sequence[object]) -> tuple[str, ...]:
     """A count of the failed resamples. If most failed, the rest say too little."""
     reasons = Counter(result for result in results if isinstance(result, str))
     if not reasons:
@@ -147,59 +163,70 @@ def cross_validated(
 ) -> tuple[dict[str, MetricEstimate], list[Scorecard]]:
     """Estimates and each repeat's predictions, from the successful replicates by number."""
     plan = scheme.plan
-    assert isinstance(plan, Folds)
+    assert not isinstance(plan, AnyBootstrap)
     pooled = scheme.method == "loo"
-    cards = _by_repeat(trainer, plan, replicates, scheme.units, pooled=pooled)
-    estimates = _over_repeats(cards, plan.count, scheme.n_units)
+    cards = [
+        trainer.scorecard(part, said, folds=None if pooled else folds)
+        for part, said, folds in by_repeat(plan, replicates)
+    ]
+    estimates = _over_repeats(cards, scheme, scheme.n_units if pooled else plan.count)
     unbiased = [name for name in estimates if not (pooled and name.startswith(_NEED_FOLDS))]
     return {name: estimates[name] for name in unbiased}, cards
 
 
-def _by_repeat(
-    trainer: Trainer,
-    plan: Folds,
-    replicates: dict[int, Replicate],
-    units: Ints,
-    *,
-    pooled: bool,
-) -> list[Scorecard]:
-    cards = []
-    for repeat, labels in enumerate(plan.labels):
-        numbers = range(repeat * plan.count, (repeat + 1) * plan.count)
-        if found := [replicates[number] for number in numbers if number in replicates]:
-            positions = np.concatenate([replicate.held_out for replicate in found])
-            parts = zip(*(vars(replicate.said).values() for replicate in found), strict=True)
-            said = Prediction(
-                *(None if any(p is None for p in part) else np.concatenate(part) for part in parts)
-            )
-            folds = None if pooled else labels[positions]
-            cards.append(trainer.scorecard(positions, said, folds=folds, clusters=units[positions]))
-    return cards
+def by_repeat(
+    plan: AnyFolds, replicates: dict[int, Replicate]
+) -> Iterator[tuple[Part, Prediction, Ints]]:
+    """The rows that each repeat held out, with their predictions and their folds."""
+    for _, own in groupby(replicates, lambda number: number // plan.count):
+        numbers = list(own)
+        parts = [plan.split(number)[1] for number in numbers]
+        folds = np.repeat(np.mod(numbers, plan.count), [len(part.positions) for part in parts])
+        said = (vars(replicates[number].said).values() for number in numbers)
+        yield Part(*_joined(parts)), Prediction(*_joined(said)), folds
 
 
-def _over_repeats(cards: Sequence[Scorecard], folds: int, units: int) -> dict[str, MetricEstimate]:
+def _joined(records: Iterable[Iterable[Any]]) -> list[Any]:
+    fields = zip(*records, strict=True)
+    return [None if any(x is None for x in each) else np.concatenate(each) for each in fields]
+
+
+def _over_repeats(
+    cards: Sequence[Scorecard], scheme: Scheme, folds: int
+) -> dict[str, MetricEstimate]:
     """Each metric's mean over repeats.
 
     The variance is that of one pass over the rows, from their influence, enlarged as Nadeau and
     Bengio do for training sets that overlap, plus what is left of the luck of the splits.
     """
-    measured = [measure(card) for card in cards]
+    measured, units = [measure(card) for card in cards], scheme.n_units
+    pieces = [_independent_pieces(card) for card in cards]
     estimates = {}
     for name in measured[0]:
         values = np.array([each[name].value for each in measured])
-        by_unit = np.array(
+        by_unit = np.concatenate(
             [
-                cluster_deviations(card, each[name], units)
-                for card, each in zip(cards, measured, strict=True)
+                cluster_totals(card, each[name]) / np.sqrt(sizes)
+                for (card, sizes), each in zip(pieces, measured, strict=True)
             ]
         )
         repeats = max(int(np.isfinite(values).sum()), 1)
-        sampling = by_unit.ravel() * np.sqrt(folds / (folds - 1) / repeats)
+        sampling = by_unit * np.sqrt(units / (units - 1) * folds / (folds - 1) / repeats)
         luck = np.nan_to_num(_spread(values)) / np.sqrt(repeats)
         estimates[name] = MetricEstimate(
             mean_of(values), np.append(sampling, luck), units, units - 1
         )
     return estimates
+
+
+def _independent_pieces(card: Scorecard) -> tuple[Scorecard, Floats]:
+    """The card with a cluster for each group or row in each fold, and how many each counts."""
+    if card.clusters is not None or card.counts is None:
+        clusters = card.rows if card.clusters is None else card.clusters
+        return replace(card, clusters=clusters), np.ones(clusters.max() + 1)
+    keys = card.rows if card.folds is None else card.rows * (card.folds.max() + 1) + card.folds
+    _, first, clusters = np.unique(keys, return_index=True, return_inverse=True)
+    return replace(card, clusters=clusters), card.counts[first]
 
 
 def optimism_corrected(

@@ -1,7 +1,8 @@
 """The result of `validate`: its table, and a plain reading of it."""
 
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,14 +18,17 @@ from modelsel.assess.judging.metric_names import (
     limits,
 )
 from modelsel.assess.judging.roc import roc
-from modelsel.assess.validation.replicates import CORRECTION_ERROR
+from modelsel.assess.judging.slope_notes import slope_notes
+from modelsel.assess.validation.by_group import GroupPerformance, GroupPredictions, refusal
+from modelsel.assess.validation.drift import Drift
+from modelsel.assess.validation.reselection import Reselection
 from modelsel.assess.validation.scheme import Scheme
 from modelsel.assess.validation.stability import Stability
 from modelsel.core.fit import Fit
 from modelsel.display import Header, Row, Table
 from modelsel.display.numbers import percent, plural
 from modelsel.errors import ModelselError, choice, listing
-from modelsel.metrics.intervals import Interval, MetricEstimate
+from modelsel.metrics.intervals import CORRECTION_ERROR, Interval, MetricEstimate
 from modelsel.notes import Note
 
 # Past this optimism in the AUC, the bootstrap is known to correct too little.
@@ -38,20 +42,25 @@ class Validation(HeldOut):
     """How well a procedure predicts for rows that it has not seen.
 
     `apparent` and `baseline` hold each metric on the training rows, and for a model without
-    predictors.
+    predictors. `resampled` has the models of the validation's own resamples; where those are not
+    bootstrap samples, stability comes from a `reselection`.
     """
 
     fit: Fit
     apparent: dict[str, float]
     baseline: dict[str, float]
     own_notes: tuple[str, ...]
+    centres: GroupPredictions | None = None
     scheme: Scheme | None = None
     resampled: Stability | None = None
+    reselection: Reselection | None = None
 
     @property
     def failures(self) -> int:
         """How many resamples gave no model."""
-        return len(self.scheme.plan) - len(self.stability.chosen) if self.scheme else 0
+        if self.scheme is None or self.resampled is None:
+            return 0
+        return len(self.scheme.plan) - len(self.resampled.chosen)
 
     @property
     def estimates(self) -> dict[str, Interval]:
@@ -66,12 +75,26 @@ class Validation(HeldOut):
         ]
         return pd.DataFrame(rows, columns=["metric", "apparent", *Interval._fields, "baseline"])
 
-    @property
+    @cached_property
     def stability(self) -> Stability:
-        """The terms and coefficients over resamples, as a result of its own."""
+        """The terms and coefficients over bootstrap samples, as a result of its own."""
         if self.resampled is None:
             raise ModelselError("Stability needs resamples: call ms.validate without data=.")
-        return self.resampled
+        if self.reselection is None:
+            return self.resampled
+        return Stability(self.fit, *self.reselection.models())
+
+    @property
+    def selects(self) -> bool:
+        """Whether a choice of terms was repeated in each resample."""
+        return self.resampled is not None and (self.fit.method.selects or self.resampled.selects)
+
+    @cached_property
+    def by_group(self) -> GroupPerformance:
+        """Each centre's performance, pooled, with a prediction interval for a new centre."""
+        if self.centres is None:
+            raise refusal(self.held_out)
+        return GroupPerformance(self.held_out, self.centres)
 
     @property
     def inclusion(self) -> pd.Series:
@@ -81,8 +104,14 @@ class Validation(HeldOut):
     def stability_table(self) -> Table:
         return self.stability.table()
 
-    @property
+    @cached_property
     def notes(self) -> tuple[str, ...]:
+        on_slope = slope_notes(self.held_out, self.estimates) if self._is_useful else ()
+        return (*self.notes_on_method, *on_slope)
+
+    @property
+    def notes_on_method(self) -> tuple[str, ...]:
+        """The cautions on how the figures were obtained, and not on what they show."""
         notes = [*self.held_out.own_notes, *self.own_notes]
         estimates = self.estimates
         if missing := [name for name, each in estimates.items() if np.isnan(each.estimate)]:
@@ -118,29 +147,52 @@ class Validation(HeldOut):
                 ]
             )
         shown = [at for at in range(len(headers)) if at != 1 or self.apparent]
-        how = "On new data"
-        if self.scheme:
-            how = f"By {self.scheme.describe()}"
         return Table(
             f"Validation of the model for {self.held_out.label}",
             tuple(headers[at] for at in shown),
             tuple(Row(tuple(line[at] for at in shown)) for line in lines),
-            (self.held_out.describe_rows(), how),
+            (self.held_out.describe_rows(), self.how[0].upper() + self.how[1:]),
             (self.reading,),
             self.notes,
         )
 
     @property
+    def how(self) -> str:
+        """The design as a phrase, such as "by 10-fold cross-validation"."""
+        if self.scheme:
+            return f"by {self.scheme.describe()}"
+        groups, card = self.held_out.groups, self.held_out.scorecard
+        return "on new data" + (f" in {groups.describe(card)}" if groups else "")
+
+    @property
+    def _leader(self) -> str | None:
+        known = [name for name, each in self.estimates.items() if not np.isnan(each.estimate)]
+        return "r2" if "r2" in known else leading_metric(known)
+
+    @property
+    def _is_useful(self) -> bool:
+        """Whether the model predicts well enough for its other faults to be worth naming."""
+        ranked = [name for name in (self._leader, "auc") if name in self.estimates]
+        return not ranked or any(self._beats_baseline(name) for name in ranked if name)
+
+    @property
     def reading(self) -> str:
         """What the table means, in a few plain sentences."""
-        known = [name for name, each in self.estimates.items() if not np.isnan(each.estimate)]
-        name = "r2" if "r2" in known else leading_metric(known)
-        sentences = [] if name is None else self._on_leader(name)
-        if name is None or self._beats_baseline(name):
+        sentences = [] if self._leader is None else self._on_leader(self._leader)
+        if self._is_useful:
             sentences += [*self._on_accuracy(), *calibration_reading(self.estimates)]
-        if self.resampled is not None and self.resampled.selects:
-            sentences.append(f"Selection was repeated each time. {self.resampled.summary()}")
+        sentences += self.held_out.on_centres if "slope" in self.estimates else ()
+        if self.selects:
+            sentences += ["Selection was repeated each time.", *self._on_stability()]
         return " ".join(sentences)
+
+    def _on_stability(self) -> list[str]:
+        if self.fit.method.memorises:  # Such learners are slow, so they wait to be asked.
+            return []
+        try:
+            return [self.stability.summary()]
+        except ModelselError:
+            return ["Too many bootstrap samples failed to show how stable it is."]
 
     def _beats_baseline(self, name: str) -> bool:
         return self.estimates[name].conf_low > self.baseline[name] + _ROUNDING
@@ -174,18 +226,27 @@ class Validation(HeldOut):
 
     def describe(self) -> str:
         """The method, in sentences for a paper's methods section."""
-        scheme = self.scheme
-        if scheme is None:
-            return (
-                f"The model was applied unchanged to {plural(self.held_out.nobs, 'row')} of new "
-                "data. Confidence intervals come from each row's influence on the metric"
-                + (", which for the AUC is DeLong's method." if "auc" in self.estimates else ".")
-            )
+        sentences = self._on_resampling(self.scheme) if self.scheme else self._on_new_rows()
+        if self.centres is not None:
+            sentences += [*self.held_out.on_centres, self.by_group.describe()]
+        return " ".join(sentences)
+
+    def _on_new_rows(self) -> list[str]:
+        groups, card = self.held_out.groups, self.held_out.scorecard
+        applied = f"The model was applied unchanged to {plural(self.held_out.nobs, 'row')} of new"
+        source = "Confidence intervals come from each row's influence on the metric"
+        if groups:
+            return [f"{applied} data in {groups.describe(card)}.", f"{source}, summed by group."]
+        delong = ", which for the AUC is DeLong's method" * ("auc" in self.estimates)
+        return [f"{applied} data.", f"{source}{delong}."]
+
+    def _on_resampling(self, scheme: Scheme) -> list[str]:
         sentences = [
             f"Performance was estimated by {scheme.describe()}.",
             "Every step of the modelling, including any preparation of the data, selection of "
             "terms and tuning, was repeated on the training rows of each resample.",
         ]
+        sentences += ["The rows of a group were never separated."] * scheme.is_grouped
         if scheme.method == "bootstrap":
             sentences.append(
                 "Confidence intervals come from the spread of the optimism over samples, with a "
@@ -199,7 +260,7 @@ class Validation(HeldOut):
             )
         if self.failures:
             sentences.append(f"{plural(self.failures, 'resample')} gave no model.")
-        return " ".join(sentences)
+        return sentences
 
     @property
     def plot_kinds(self) -> tuple[str, ...]:
@@ -210,23 +271,30 @@ class Validation(HeldOut):
             "stability": stability is not None and stability.is_telling,
             "roc": "auc" in self.estimates and np.ptp(card.y) > 0,
             "calibration": "slope" in self.estimates and is_calibrated and np.ptp(card.y) > 0,
+            "groups": self.centres is not None,
         }
         kinds = [kind for kind in applies if applies[kind]]
-        if stability is not None and not stability.selects:
+        if not self.selects:
             kinds.sort(key=lambda kind: kind == "stability")
         return tuple(kinds)
 
     def plot(self, kind: str | None = None, ax: Any = None) -> Any:
-        """Draw "stability", or the held-out "roc" or "calibration" curve.
+        """Draw "stability", the held-out "roc" or "calibration" curve, or the "groups".
 
         The default is stability after a search, and otherwise the first curve that applies.
         """
         usual = (*self.plot_kinds, "calibration")[0]
-        kind = choice("kind", kind or usual, ("stability", "roc", "calibration"))
+        kind = choice("kind", kind or usual, ("stability", "roc", "calibration", "groups"))
+        if kind == "groups":
+            return self.by_group.plot(ax=ax)
         if kind == "stability":
             return self.stability.plot(ax=ax)
         return (roc(self) if kind == "roc" else calibration(self)).plot(ax=ax)
 
 
-# Each fit's validation, and the estimates behind it. The baseline's, if any, come last.
-Validations = tuple[list[Validation], list[dict[str, MetricEstimate]]]
+class Validations(NamedTuple):
+    """Each fit's validation, and what a comparison needs. There the baseline comes last."""
+
+    each: list[Validation]
+    estimates: list[dict[str, MetricEstimate]]
+    drifts: list[Drift | None]

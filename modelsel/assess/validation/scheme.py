@@ -6,11 +6,23 @@ from typing import Any, Literal
 import numpy as np
 
 from modelsel.arrays import Ints
+from modelsel.assess.judging.groups import Groups
 from modelsel.core.task import Task
 from modelsel.display.numbers import count, plural
 from modelsel.errors import ModelselError, choice, listing, whole_number
 from modelsel.notes import Note
-from modelsel.resamples import Bootstrap, Folds, fold_labels, spawn_seeds
+from modelsel.resamples import (
+    AnyBootstrap,
+    AnyFolds,
+    Bootstrap,
+    CountedBootstrap,
+    CountedFolds,
+    CountedLeaveOneOut,
+    Folds,
+    deal_counts,
+    fold_labels,
+    spawn_seeds,
+)
 
 Resampling = Literal["cv", "bootstrap", "loo"]
 
@@ -54,85 +66,100 @@ class Request:
 class Scheme:
     """The resamples of a task's usable rows, and a seed for training on each.
 
-    `units` numbers each row's group, or else the row itself.
+    `units` numbers each row's group, or else the row itself. `n_units` counts those that are
+    independent, which under frequency weights are all that the rows stand for.
     """
 
     method: Resampling
-    plan: Folds | Bootstrap
+    plan: AnyFolds | AnyBootstrap
     seeds: tuple[int, ...]
     units: Ints
+    n_units: int
     strata: Ints | None
-    is_grouped: bool
+    groups: Groups | None
     seed: int
 
     @classmethod
-    def of(cls, task: Task, request: Request) -> "Scheme":
-        n, seen = len(task.rows), task.observed
-        groups = None
-        if task.groups is not None:
-            groups = np.unique(task.groups[task.rows], return_inverse=True)[1]
-            if not groups.any():
-                raise ModelselError("Every row is in the same group: give groups that differ.")
-        units = np.arange(n) if groups is None else groups
+    def of(cls, task: Task, groups: Groups | None, request: Request) -> "Scheme":
+        seen = task.observed
+        if groups and not groups.codes.any():
+            raise ModelselError("Every row is in the same group: give groups that differ.")
+        units = groups.codes if groups else np.arange(len(task.rows))
         strata = task.kind.strata(seen)
         if strata is None and seen.trials is None and task.kind.judged_classes(seen.y):
             strata = seen.y.astype(np.intp)
         for_splits, for_training = spawn_seeds(request.seed, 2)
-        plan: Folds | Bootstrap
-        method = "loo" if request.method == "cv" and request.folds == n else request.method
+        is_loo = request.method == "cv" and request.folds == seen.size
+        method, n_units = "loo" if is_loo else request.method, int(units.max()) + 1
+        splits_counts = seen.is_counted and not groups
+        n_units = seen.size if splits_counts else n_units
+        plan: AnyFolds | AnyBootstrap
         if method == "bootstrap":
-            plan = Bootstrap(units, tuple(spawn_seeds(for_splits, request.resamples)))
-        elif method == "loo" or (groups is not None and groups.max() < request.folds):
-            plan = Folds(units[None], int(units.max()) + 1)
+            seeds = tuple(spawn_seeds(for_splits, request.resamples))
+            plan = Bootstrap(units, seeds)
+            plan = CountedBootstrap.of(seen.counts, strata, seeds) if splits_counts else plan
+        elif method == "loo" or (groups and not groups.strays and n_units <= request.folds):
+            plan = CountedLeaveOneOut(seen.counts) if splits_counts else Folds(units[None], n_units)
             if request.repeats not in (None, 1):
                 raise ModelselError(
-                    f"repeats= does nothing when each of {count(plan.count)} "
-                    f"{'rows' if groups is None else 'groups'} is left out in turn: "
+                    f"repeats= does nothing when each of {count(n_units)} "
+                    f"{'groups' if groups else 'rows'} is left out in turn: "
                     "leave it out, or give fewer folds than that."
                 )
         else:
-            _check_folds(task, strata, request.folds)
-            usual = min(max(round(_ROWS_OVER_REPEATS / n), 1), _MOST_REPEATS)
-            labels = [
-                fold_labels(n, request.folds, seed, strata=strata, groups=groups)
-                for seed in spawn_seeds(for_splits, request.repeats or usual)
-            ]
-            plan = Folds(np.array(labels), request.folds)
+            plan = _dealt_folds(task, strata, groups, request, for_splits)
         seeds = tuple(spawn_seeds(for_training, len(plan)))
-        return cls(method, plan, seeds, units, strata, groups is not None, request.seed)
+        return cls(method, plan, seeds, units, n_units, strata, groups, request.seed)
 
     @property
-    def n_units(self) -> int:
-        return int(self.units.max()) + 1
-
-    def groups_of(self, rows: Ints) -> Ints | None:
-        return self.units[rows] if self.is_grouped else None
+    def is_grouped(self) -> bool:
+        """Whether the study has groups, and not merely a few rows that must stay together."""
+        return self.groups is not None and not self.groups.strays
 
     def describe(self) -> str:
         """The method as a phrase, such as "stratified 10-fold cross-validation"."""
-        plan, groups = self.plan, plural(self.n_units, "group")
-        if isinstance(plan, Bootstrap):
-            whole = f" of {groups}" if self.is_grouped else ""
+        strays = self.groups and self.groups.strays
+        return self._method() + (f", keeping {strays} together" if strays else "")
+
+    def _method(self) -> str:
+        plan = self.plan
+        groups = self.groups.describe() if self.groups and self.is_grouped else ""
+        whole = groups and f" of {groups}"
+        if isinstance(plan, AnyBootstrap):
             return f"the optimism bootstrap with {count(len(plan))} samples{whole}"
-        if plan.count == self.n_units:
-            if self.is_grouped:
-                return f"cross-validation leaving out each of {groups} in turn"
+        if groups and plan.count == self.n_units:
+            return f"cross-validation leaving out each of {groups} in turn"
+        if self.method == "loo":
             return "leave-one-out cross-validation"
         text = f"{'' if self.strata is None else 'stratified '}{plan.count}-fold cross-validation"
-        text += f" of {groups}" if self.is_grouped else ""
-        return text + (f", repeated {len(plan.labels)} times" if len(plan.labels) > 1 else "")
+        repeats = len(plan) // plan.count
+        return text + whole + (f", repeated {repeats} times" if repeats > 1 else "")
+
+
+def _dealt_folds(
+    task: Task, strata: Ints | None, groups: Groups | None, request: Request, seed: int
+) -> Folds | CountedFolds:
+    seen, folds = task.observed, request.folds
+    _check_folds(task, strata, folds)
+    usual = min(max(round(_ROWS_OVER_REPEATS / seen.size), 1), _MOST_REPEATS)
+    seeds = spawn_seeds(seed, request.repeats or usual)
+    if seen.is_counted and not groups:
+        return CountedFolds(np.array([deal_counts(seen.counts, folds, s, strata) for s in seeds]))
+    codes = groups.codes if groups else None
+    labels = [fold_labels(len(task.rows), folds, s, strata=strata, groups=codes) for s in seeds]
+    return Folds(np.array(labels), folds)
 
 
 def _check_folds(task: Task, strata: Ints | None, folds: int) -> None:
     if strata is None:
-        if folds < (n := len(task.rows)) < 2 * folds and task.response.trials is not None:
+        if folds < (n := task.observed.size) < 2 * folds and task.response.trials is not None:
             fact = (
                 f"{n} rows of counts are too few for {folds} folds, "
                 "since the AUC needs two in each."
             )
             raise ModelselError(Note(fact, f'give folds={max(n // 2, 2)} or method="loo".'))
         return
-    sizes = np.bincount(strata)
+    sizes = np.bincount(strata, task.observed.counts).astype(int)
     rarest = min(np.flatnonzero(sizes), key=lambda position: sizes[position])
     if sizes[rarest] < folds:
         name = task.kind.judged_classes(task.observed.y)[rarest]

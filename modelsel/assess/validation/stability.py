@@ -18,7 +18,6 @@ from modelsel.display import Header, Result, Row, Table
 from modelsel.display.numbers import count, number, percent, plural
 from modelsel.errors import choice
 from modelsel.interpretation.heading import column_names, outcome_name
-from modelsel.notes import Note
 
 _MOST_SHOWN = 25
 
@@ -60,7 +59,7 @@ class Stability(Result):
 
     fit: Fit
     chosen: tuple[Chosen, ...]
-    is_bootstrap: bool
+    failure_notes: tuple[str, ...] = ()
 
     @cached_property
     def inclusion(self) -> pd.Series:
@@ -140,7 +139,7 @@ class Stability(Result):
         same = round(self.same_model * len(self.chosen))
         return (
             f"The same terms were chosen in {count(same)} of {count(len(self.chosen))} "
-            f"resamples, which gave {plural(len(self.models), 'distinct model')}."
+            f"bootstrap samples, which gave {plural(len(self.models), 'distinct model')}."
         )
 
     @property
@@ -164,11 +163,7 @@ class Stability(Result):
 
     @property
     def notes(self) -> tuple[str, ...]:
-        if self.is_bootstrap:
-            return self.estimation_notes
-        fact = "Folds share most of their rows, so they agree more than new studies would."
-        advice = 'method="bootstrap" shows the full spread.'
-        return (Note(fact, advice, joint=". "), *self.estimation_notes)
+        return (*self.failure_notes, *self.estimation_notes)
 
     def _shown(self) -> tuple[pd.DataFrame, list[str]]:
         """The rows of `tidy` most often chosen, with a name for each, and a line on the rest.
@@ -213,7 +208,7 @@ class Stability(Result):
             f"Stability of the model for {outcome_name(self.fit)}",
             tuple(headers),
             tuple(Row(tuple(line)) for line in cells),
-            (f"The whole procedure, repeated on {plural(len(self.chosen), 'resample')}",),
+            (f"The whole procedure, repeated on {plural(len(self.chosen), 'bootstrap sample')}",),
             (*footer, *omissions),
             self.notes,
         )
@@ -226,7 +221,10 @@ class Stability(Result):
         frame, spread = self._shown()[0], None
         if "median" in frame and ax is None:
             sample = self.fit.sample
-            scales = dict(zip(sample.layout.names, sample.data.x.std(axis=0), strict=True))
+            x, counts = sample.data.x, sample.data.response.counts
+            squares = (x - np.average(x, axis=0, weights=counts)) ** 2
+            deviations = np.sqrt(np.average(squares, axis=0, weights=counts))
+            scales = dict(zip(sample.layout.names, deviations, strict=True))
             scale = np.array([scales.get(name) or np.nan for name in frame["coefficient"]])
             spread = frame[["estimate", "median", "low", "high"]].to_numpy().T * scale
         return stability_chart(

@@ -40,6 +40,7 @@ def validate(
         For the bootstrap alone.
     groups : str or array, optional
         A column, or a label for each row, that ties rows together: a patient, a hospital.
+        By default the fit's clusters; repeated people and copied rows stay together too.
     data : data frame, optional
         New rows on which to judge the fit as it stands. Of the other options, only `groups`
         then applies.
@@ -58,7 +59,7 @@ def validate(
     """
     fits = [require_fit(fit, "ms.validate")]
     request = Request.checked(method, seed, folds=folds, repeats=repeats, resamples=resamples)
-    return validate_together(fits, request, data, groups, n_jobs)[0][0]
+    return validate_together(fits, request, data, groups, n_jobs).each[0]
 
 
 def validate_together(
@@ -68,11 +69,11 @@ def validate_together(
     groups: Any,
     n_jobs: int | None,
     *,
-    with_baseline: bool = False,
+    is_comparison: bool = False,
 ) -> Validations:
     """Judge fits on `data` if there is any, and otherwise by resampling."""
     if data is None:
-        return by_resampling(fits, request, groups, n_jobs, with_baseline)
+        return by_resampling(fits, request, groups, n_jobs, is_comparison)
     usual = vars(Request("cv", request.seed))
     if idle := [f"{name}=" for name, value in vars(request).items() if value != usual[name]]:
         raise ModelselError(

@@ -29,7 +29,7 @@ _LONGEST_NAME = 44
 _PALE = "#BBBBBB"
 
 
-def _name_lines(ax: Axes, names: Sequence[str]) -> None:
+def name_lines(ax: Axes, names: Sequence[str]) -> None:
     ax.set_yticks(range(len(names)), [shortened(name, _LONGEST_NAME) for name in names])
     ax.set_ylim(max(len(names), 1) - 0.4, -0.6)
     ax.tick_params(axis="y", length=0)
@@ -50,7 +50,7 @@ def interval_chart(
         ax.axvline(reference[1], color=GREY, linewidth=1, linestyle="--", label=reference[0])
         ax.hlines(range(len(names)), low, high, color=BLUE)
         ax.plot(estimate, range(len(names)), "o", color=BLUE)
-        _name_lines(ax, names)
+        name_lines(ax, names)
         ax.grid(axis="x")
         ax.set_xlabel(quantity)
         set_title(ax, title)
@@ -100,7 +100,7 @@ def _inclusion_bars(
     for rows, colour, label in ((is_kept, BLUE, "In the final model"), (~is_kept, _PALE, "Not in")):
         if rows.any():
             ax.barh(np.flatnonzero(rows), shares[rows], 0.65, color=colour, label=label)
-    _name_lines(ax, names)
+    name_lines(ax, names)
     ax.set(xlim=(0, 1), xlabel="Share of resamples that chose the term")
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     ax.set_title(title)

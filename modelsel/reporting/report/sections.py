@@ -123,7 +123,7 @@ class Contents:
         ]
         if self.validation is None:
             return [Bullets((*lines, "Performance was not validated."))]
-        estimates, design = self.validation.estimates, self.validation.scheme
+        estimates, how = self.validation.estimates, self.validation.how
         shown = [name for name in ("auc", "rmse", "r2", "slope") if name in estimates]
         if "r2" in shown and fit.procedure.formula.offsets:
             shown.remove("r2")  # It would credit the predictors with what the offset explains.
@@ -133,7 +133,6 @@ class Contents:
             for name in shown or estimates
             if not isnan(estimates[name].estimate)
         )
-        how = f"by {design.describe()}" if design else "on new data"
         lines.append(f"Performance {how}, with 95% confidence intervals: {'; '.join(figures)}.")
         return [Bullets(tuple(lines))]
 
@@ -218,7 +217,18 @@ class Contents:
         blocks += attempt("calibration curve", lambda: self._calibration(checked))
         if has_classes:
             blocks += attempt("decision curve", lambda: self._net_benefit(checked))
+        if checked.centres is not None:
+            blocks += attempt("account of each group", lambda: self._by_group(checked))
         return blocks
+
+    def _by_group(self, checked: Validation) -> list[Block]:
+        groups = checked.by_group
+        caption = (
+            "Performance in each group, with 95% confidence intervals. The diamond is the pooled "
+            "value, and the last line is the 95% prediction interval for a new group."
+        )
+        alt = f"Forest plot of the table above. {groups.reading}"
+        return [groups.table(), self._figure(groups.plot(), caption, alt)]
 
     def _roc(self, checked: Validation) -> Figure:
         curve = roc(checked)
@@ -232,9 +242,10 @@ class Contents:
     def _calibration(self, checked: Validation) -> Figure:
         curve = calibration(checked)
         slope = figure("slope", curve.slope) or "undefined"
+        where = "corrected for optimism" if checked.held_out.optimism else _where(checked)
         return self._figure(
             curve.plot(),
-            f"Calibration {_where(checked)}. On the diagonal, predictions equal what is observed.",
+            f"Calibration {where}. On the diagonal, predictions equal what is observed.",
             f"Smooth curve of observed against predicted values. The slope is {slope}.",
         )
 
@@ -251,11 +262,11 @@ class Contents:
             why = self.unvalidated or Note("It needs resampling, and the validation used new data.")
             omission = Omission(why.after("There is no estimate of stability. "))
             return [omission] if self.fit.method.selects else []
-        stability = checked.resampled
-        if not (self.fit.method.selects or stability.selects):
+        if not checked.selects:
             return []
         self._require_anonymity()
-        caption = "How often each term was chosen when the whole procedure was repeated."
+        stability = checked.stability
+        caption = "How often each term was chosen, over bootstrap samples of the whole procedure."
         named = zip(
             term_names(self.fit, stability.inclusion.index), stability.inclusion, strict=True
         )
@@ -279,6 +290,7 @@ class Contents:
             notes.append("Performance was not validated, so nothing here shows that it predicts.")
         else:
             notes += self.validation.notes
+            notes += self.validation.by_group.notes if self.validation.centres else ()
         if self.validation is None or self.validation.scheme:
             notes.append("This report includes no validation on data from another place or time.")
         notes.append("The model describes associations, which need not be causes.")
