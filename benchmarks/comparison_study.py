@@ -55,7 +55,9 @@ def useless_models(
     pairs = result.differences.query("model != 'baseline' and reference != 'baseline'")
     found = {}
     for metric, own in pairs.groupby("metric", sort=False):
-        found[f"differ/{metric}"] = (own["p_value"] < 0.05).mean()
+        # Once they are fixed, useless models really do differ in their losses and intercepts.
+        if "data" not in options or metric in ("auc", "slope"):
+            found[f"differ/{metric}"] = (own["p_value"] < 0.05).mean()
         if METRICS[metric].direction:
             found[f"leader/{metric}"] = float(replace(result, metric=metric).leader is not None)
     return found
@@ -90,8 +92,8 @@ LINES: dict[str, Callable[[int], dict[str, float]]] = {
     "cross-validation, linear, 100 rows": partial(
         useless_models, rows=100, is_linear=True, repeats=2
     ),
-    "bootstrap of 25 samples, 200 rows": partial(
-        useless_models, rows=200, method="bootstrap", resamples=25
+    "bootstrap of 25 samples, 200 rows, five columns each": partial(
+        useless_models, rows=200, width=5, method="bootstrap", resamples=25
     ),
     "leave-one-out, 50 rows": partial(useless_models, rows=50, method="loo"),
     "new data, 200 rows": partial(useless_models, rows=200, external=True),

@@ -12,7 +12,7 @@ from modelsel.metrics.measures import estimate, slope_of
 from modelsel.notes import Note
 
 # One row's pull is worth a caution past both of these: in slope, and in its standard errors.
-_LEAST_PULL, _LEAST_ERRORS = 0.1, 0.6
+_LEAST_PULL, _LEAST_ERRORS = 0.15, 0.6
 
 
 def slope_notes(judged: JudgedRows, figures: Mapping[str, Interval]) -> tuple[str, ...]:
@@ -48,4 +48,4 @@ def _one_row_notes(judged: JudgedRows, reported: float) -> tuple[str, ...]:
         f"The calibration slope {what}hangs on one row: it is {figure('slope', start)}, but "
         f"{figure('slope', start + pull)} without that row."
     )
-    return (Note(fact, f"check the row labelled {judged.index[row]}."),)
+    return (Note(fact, f"Check the row labelled {judged.index[row]}.", joint=". "),)

@@ -19,7 +19,7 @@ from modelsel.assess.judging.metric_names import (
     limits,
 )
 from modelsel.assess.judging.roc import roc
-from modelsel.assess.validation.drift import Drift, allowance, difference
+from modelsel.assess.validation.drift import Drift, allowing_for, noise_between
 from modelsel.assess.validation.result import Validation
 from modelsel.assess.validation.scheme import Request
 from modelsel.assess.validation.validate import validate_together
@@ -251,15 +251,15 @@ def compare(
 
 
 def _gaps(
-    estimates: dict[str, dict[str, MetricEstimate]], drifts: list[Drift | None]
+    estimates: dict[str, dict[str, MetricEstimate]], drifts: list[Drift]
 ) -> dict[tuple[str, str, str], Gap]:
     """Each ordered pair's difference in each metric that both have."""
     drift = dict(zip(estimates, drifts, strict=False))
     families: dict[tuple[str, bool], dict[tuple[str, str], tuple[Interval, float]]] = {}
     for one, two in combinations(estimates, 2):
-        factor = allowance(drift.get(one), drift.get(two))
+        noise = noise_between(drift.get(one), drift.get(two))
         for name in estimates[one].keys() & estimates[two].keys():
-            gap = difference(estimates[one][name], estimates[two][name], factor)
+            gap = allowing_for(noise, name, estimates[one][name] - estimates[two][name])
             families.setdefault((name, two == BASELINE), {})[one, two] = gap.interval(), gap.p_value
     gaps = {}
     for (name, _), family in families.items():

@@ -1,31 +1,29 @@
-"""How much of a difference between cross-validated models is owed to their training rows.
+"""How much of a difference between validated models is owed to their training rows.
 
 A row's influence shows its part as a judge, but each row also trains the models that judge the
 others. That second part vanishes where predictions are settled. Where they are mostly noise it is
 as large as the first, and the usual test of two useless models rejects three times too often.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from modelsel.arrays import Floats
-from modelsel.assess.validation.replicates import Replicate, Trainer, by_repeat
 from modelsel.metrics.intervals import MetricEstimate
 from modelsel.outcomes.prediction import Prediction
-from modelsel.resamples import AnyFolds
+from modelsel.resamples import Part
+from modelsel.solvers.observations import Response
 
-# What the variance gains, as a multiple of itself, when predictions are all noise. It is 1 for a
-# smooth loss; the rest covers the skew of an AUC. See "Comparing models" in docs/validation.md.
-MOST_ADDED = 1.5
+# What the variance gains, as a multiple of itself, when predictions are all noise. In theory it is
+# 1. The slope divides by their spread, and simulation shows that it needs more.
+_ADDED = {"slope": 2.0}
 
 
 @dataclass(frozen=True, eq=False)
 class Drift:
-    """For each held-out prediction, that of the model of all rows and how far it `moved` from it.
-
-    The moves are scaled up, as in a jackknife, to those between studies.
-    """
+    """For each prediction of a resample, that of the model of all rows, and how far it moved."""
 
     settled: Floats
     moved: Floats
@@ -34,19 +32,17 @@ class Drift:
     @classmethod
     def of(
         cls,
-        trainer: Trainer,
+        seen: Response,
         whole: Prediction,
-        plan: AnyFolds,
-        replicates: dict[int, Replicate],
-        folds: int,
+        said: Iterable[tuple[Part, Prediction]],
+        scale: float,
     ) -> "Drift":
-        seen, settled, moved, weights = trainer.task.observed, [], [], []
-        for part, said, _ in by_repeat(plan, replicates):
-            at = part.positions
+        """`scale` takes the variance between resamples to that between studies."""
+        settled, moved, weights = [], [], []
+        for (at, counts, _), own in said:
             settled.append(whole.main[at].reshape(len(at), -1))
-            moved.append((said.main.reshape(len(at), -1) - settled[-1]) * np.sqrt(folds - 1))
-            counts = seen.counts[at] if part.counts is None else part.counts
-            weights.append(seen.unit_weights[at] * counts)
+            moved.append((own.main.reshape(len(at), -1) - settled[-1]) * np.sqrt(scale))
+            weights.append(seen.weights[at] if counts is None else seen.unit_weights[at] * counts)
         return cls(*map(np.concatenate, (settled, moved, weights)))
 
     def _variance(self, values: Floats) -> float:
@@ -60,16 +56,15 @@ class Drift:
         return moved / max(moved, settled) if moved else 0.0
 
 
-def allowance(one: Drift | None, two: Drift | None) -> float:
-    """The factor for the variance of a difference: by the noisier model, or their difference."""
+def noise_between(one: Drift | None, two: Drift | None) -> float:
+    """The noise of the noisier model, or of their difference. Fixed models have none."""
     if one is None or two is None:
-        return 1.0
+        return 0.0
     drifts = [one, two]
     if one.settled.shape == two.settled.shape:  # not probabilities beside bare classes
         drifts.append(Drift(one.settled - two.settled, one.moved - two.moved, one.weights))
-    return 1 + MOST_ADDED * max(each.noise for each in drifts)
+    return max(each.noise for each in drifts)
 
 
-def difference(one: MetricEstimate, two: MetricEstimate, factor: float) -> MetricEstimate:
-    gap = one - two
-    return replace(gap, deviations=gap.deviations * np.sqrt(factor))
+def allowing_for(noise: float, metric: str, gap: MetricEstimate) -> MetricEstimate:
+    return replace(gap, deviations=gap.deviations * np.sqrt(1 + _ADDED.get(metric, 1) * noise))

@@ -18,6 +18,7 @@ from modelsel.assess.validation.replicates import (
     Resampler,
     Trainer,
     baseline,
+    by_repeat,
     cross_validated,
     failure_notes,
     optimism_corrected,
@@ -123,12 +124,14 @@ class _Run:
         )
         return Optimism(self._apparent[0], tuple(samples))
 
-    def drift(self) -> Drift | None:
-        scheme, plan = self.scheme, self.scheme.plan
+    def drift(self) -> Drift:
+        scheme, plan, trainer = self.scheme, self.scheme.plan, self.trainer
         if isinstance(plan, AnyBootstrap):
-            return None
+            said = [(trainer.everyone, each.said) for each in self.replicates.values() if each.said]
+            return Drift.of(trainer.task.observed, self.whole, said, 1)
+        said = [(part, own) for part, own, _ in by_repeat(plan, self.replicates)]
         folds = scheme.n_units if scheme.method == "loo" else plan.count
-        return Drift.of(self.trainer, self.whole, plan, self.replicates, folds)
+        return Drift.of(trainer.task.observed, self.whole, said, folds - 1)  # as in a jackknife
 
     def validation(
         self, fit: Fit, shared: JudgedRows, null: dict[str, float], n_jobs: int | None

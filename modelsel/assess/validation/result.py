@@ -297,4 +297,4 @@ class Validations(NamedTuple):
 
     each: list[Validation]
     estimates: list[dict[str, MetricEstimate]]
-    drifts: list[Drift | None]
+    drifts: list[Drift]
