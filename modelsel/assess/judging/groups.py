@@ -22,7 +22,7 @@ FEWEST_IN_CLASS = 5
 
 @dataclass(frozen=True, eq=False)
 class Groups:
-    """`codes` gives each row's group, and `labels` each group's name, if it has one.
+    """`codes` gives each row's group, and `labels` each group's name, unless they are people.
 
     `name` is the column, or "" for an array. Groups that only keep a few stray rows together say
     what those are in `strays`. Of centres, `is_large` marks the ones that can be judged.
@@ -41,7 +41,9 @@ class Groups:
         codes = codes_of("groups", labels, np.flatnonzero(known))
         first = np.flatnonzero(known)[np.unique(codes[known], return_index=True)[1]]
         codes[~known] = len(first) + np.arange((~known).sum())
-        return cls(codes, given if isinstance(given, str) else "", tuple(labels.iloc[first]))
+        name = given if isinstance(given, str) else ""
+        are_people = is_named_for_people(name or str(getattr(given, "name", "")))
+        return cls(codes, name, () if are_people else tuple(labels.iloc[first]))
 
     def count(self, card: Scorecard | None = None) -> int:
         return len(np.unique(self.codes if card is None else self.codes[card.rows]))
@@ -52,7 +54,7 @@ class Groups:
 
     def sized_by(self, card: Scorecard) -> "Groups":
         """As centres, if they are not people and most rows are in several large ones."""
-        if not self.labels or is_named_for_people(self.name):
+        if not self.labels:
             return self
         codes, size = self.codes[card.rows], self.codes.max() + 1
         rows = card.weights / card.grain

@@ -26,6 +26,7 @@ _SHOWN = ("rmse", "r2", "auc", "slope", "intercept")
 _IDEALS = {"slope": 1.0, "intercept": 0.0}
 _POOLED, _NEW = "Pooled", "A new group"
 _FEW = 5
+_UNEVEN = 0.2  # a standard deviation of intercepts, in log odds, that is worth a caution
 
 
 class Centre(NamedTuple):
@@ -52,9 +53,11 @@ class GroupPredictions:
     def of(
         cls, judged: JudgedRows, cards: Sequence[Scorecard], inner: Ints | None
     ) -> "GroupPredictions | None":
-        if judged.groups is None or judged.groups.is_large is None:
+        groups = judged.groups
+        if groups is None or groups.is_large is None:
             return None
-        return cls(judged.groups, judged.census or judged.scorecard, cards, inner)
+        is_judged = any(groups.is_large[groups.codes[card.rows]].any() for card in cards)
+        return cls(groups, judged.census or judged.scorecard, cards, inner) if is_judged else None
 
     @cached_property
     def centres(self) -> list[Centre]:
@@ -113,8 +116,6 @@ class GroupPerformance(Result):
 
     @property
     def _centres(self) -> list[Centre]:
-        if not self.predictions.centres:
-            raise ModelselError("No group was ever held out: use more resamples.")
         return self.predictions.centres
 
     @property
@@ -158,8 +159,22 @@ class GroupPerformance(Result):
         return f"In a new group like these, expect {listing(ranges)}." if ranges else ""
 
     @property
+    def baseline_notes(self) -> tuple[str, ...]:
+        """A caution if the groups' baselines differ, which nothing within groups can show."""
+        if "intercept" not in self.metrics or not self._pooled["intercept"].tau > _UNEVEN:
+            return ()
+        values, low, high = np.array([each.figures["intercept"] for each in self._centres]).T
+        if not np.nanmax(low) > np.nanmin(high):
+            return ()
+        ends = " to ".join(figure("intercept", end(values)) for end in (np.nanmin, np.nanmax))
+        return (
+            f"The groups' calibration intercepts run from {ends}, so risks will be too high or "
+            "too low in a new group until the model is recalibrated there.",
+        )
+
+    @property
     def notes(self) -> tuple[str, ...]:
-        notes, shown = [], len(self._centres)
+        notes, shown = list(self.baseline_notes), len(self._centres)
         if rest := self.predictions.groups.count(self.predictions.census) - shown:
             notes.append(f"Not shown or pooled, for too few rows: {plural(rest, 'group')}.")
         for metric in self.metrics:

@@ -71,9 +71,10 @@ class Trainer:
 
     def scorecard(self, part: Part, said: Prediction, **labels: Any) -> Scorecard:
         seen = self.task.response.take(self.task.rows[part.positions])
+        card = scorecard_of(self.task.kind, seen, np.arange(len(seen.y)), said, **labels)
         if part.counts is not None:
-            seen = replace(seen, weights=seen.unit_weights * part.counts)
-        card = scorecard_of(self.task.kind, seen, part.positions, said, **labels)
+            card = card.reweighted((part.counts / seen.counts)[card.rows])
+        card = replace(card, rows=part.positions[card.rows])
         return self.groups.marked(card) if self.groups else card
 
     @property

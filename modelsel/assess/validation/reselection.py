@@ -3,15 +3,14 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
-
 from modelsel.assess import parallel
 from modelsel.assess.validation.replicates import FAILURES, Trainer, failure_notes
 from modelsel.assess.validation.scheme import Request, Scheme
 from modelsel.assess.validation.stability import Chosen
 from modelsel.resamples import AnyBootstrap
 
-_FEWEST_SAMPLES, _MOST_SAMPLES, _ROWS_TIMES_SAMPLES = 50, 200, 400_000
+# Every printed validation of a search waits for these. They are the first of the bootstrap's own.
+SAMPLES = 60
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,10 +23,8 @@ class Reselection:
 
     @cached_property
     def _scheme(self) -> Scheme:
-        task = self.trainer.task
-        samples = np.clip(_ROWS_TIMES_SAMPLES // len(task.rows), _FEWEST_SAMPLES, _MOST_SAMPLES)
-        request = Request("bootstrap", self.seed, resamples=int(samples))
-        return Scheme.of(task, self.trainer.groups, request)
+        request = Request("bootstrap", self.seed, resamples=SAMPLES)
+        return Scheme.of(self.trainer.task, self.trainer.groups, request)
 
     def __call__(self, index: int) -> Chosen | str:
         plan, seed = self._scheme.plan, self._scheme.seeds[index]

@@ -107,7 +107,8 @@ class Validation(HeldOut):
     @cached_property
     def notes(self) -> tuple[str, ...]:
         on_slope = slope_notes(self.held_out, self.estimates) if self._is_useful else ()
-        return (*self.notes_on_method, *on_slope)
+        on_groups = self.by_group.baseline_notes if self.centres else ()
+        return (*self.notes_on_method, *on_slope, *on_groups)
 
     @property
     def notes_on_method(self) -> tuple[str, ...]:
