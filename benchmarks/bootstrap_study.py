@@ -31,7 +31,7 @@ SCENARIOS = (
     ("lasso", "signal", 250),
     ("forward, linear", "signal", 100),
 )
-LEAST_COVERAGE = 0.85
+LEAST_COVERAGE = 0.9
 
 
 def studies(procedure: str, kind: str, n: int, count: int, resamples: int) -> pd.DataFrame:

@@ -206,9 +206,10 @@ def _own_pairs(card: Scorecard) -> Floats:
 
 def _independent(card: Scorecard, entries: Ints) -> int:
     """How many clusters, or else rows, some entries of one fold hold."""
-    if card.clusters is None:
+    if card.clusters is None and card.counts is not None:
         return card.take(entries).n_rows
-    return len(np.unique(card.clusters[entries]))
+    codes = np.sort((card.rows if card.clusters is None else card.clusters)[entries])
+    return 1 + int(np.count_nonzero(np.diff(codes)))
 
 
 def slope_of(card: Scorecard) -> Measured:

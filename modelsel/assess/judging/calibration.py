@@ -157,8 +157,7 @@ def _curve_of(judged: JudgedRows) -> SmoothCurve:
     if judged.optimism is None:
         return smooth_curve(banded(judged.scorecard))
     apparent, samples = judged.optimism
-    pairs = ((card.reweighted(factors[card.rows]), card) for card, factors in samples)
-    return corrected_curve(banded(apparent), pairs)
+    return corrected_curve(banded(apparent), samples())
 
 
 def calibration(

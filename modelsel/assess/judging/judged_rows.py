@@ -1,13 +1,14 @@
 """What is being judged: a fit on some rows, a validation's predictions, or a user's own."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from modelsel.arrays import Floats, Ints, Mask
+from modelsel.arrays import Ints, Mask
 from modelsel.assess.judging.groups import Groups, clusters_in, given_groups, own_clusters
 from modelsel.core.fit import Fit
 from modelsel.core.row_options import read_weights
@@ -48,14 +49,17 @@ _OUT_OF_BAG = (
 
 
 class Optimism(NamedTuple):
-    """The fit's own scorecard and, for bootstrap models, theirs with their samples' factors."""
+    """The fit's own scorecard, and each bootstrap model's on its sample and on all rows."""
 
     apparent: Scorecard
-    samples: tuple[tuple[Scorecard, Floats | Ints], ...]
+    samples: Callable[[], Iterator[tuple[Scorecard, Scorecard]]]
 
     def against_rest(self, position: int) -> "Optimism":
-        samples = tuple((card.against_rest(position), factors) for card, factors in self.samples)
-        return Optimism(self.apparent.against_rest(position), samples)
+        return Optimism(self.apparent.against_rest(position), partial(self._of_class, position))
+
+    def _of_class(self, position: int) -> Iterator[tuple[Scorecard, Scorecard]]:
+        for drawn, whole in self.samples():
+            yield drawn.against_rest(position), whole.against_rest(position)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,6 @@
 """Repeating the procedures of several fits on shared resamples of their own rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from typing import Any
@@ -113,16 +113,13 @@ class _Run:
         samples = list(replicates.values())
         return optimism_corrected(self._apparent[1], samples, self.scheme.n_units), cards
 
-    def _optimism(self) -> Optimism | None:
+    def _on_samples(self) -> Iterator[tuple[Scorecard, Scorecard]]:
         plan, trainer = self.scheme.plan, self.trainer
-        if not isinstance(plan, AnyBootstrap):
-            return None
-        samples = (
-            (trainer.scorecard(trainer.everyone, each.said), plan.draw(number).factors)
-            for number, each in self.replicates.items()
-            if each.said
-        )
-        return Optimism(self._apparent[0], tuple(samples))
+        assert isinstance(plan, AnyBootstrap)
+        for number, (said, *_) in self.replicates.items():
+            if said:
+                card = trainer.scorecard(trainer.everyone, said)
+                yield card.reweighted(plan.draw(number).factors[card.rows]), card
 
     def drift(self) -> Drift:
         scheme, plan, trainer = self.scheme, self.scheme.plan, self.trainer
@@ -139,11 +136,12 @@ class _Run:
         scheme, task, (estimates, cards) = self.scheme, self.trainer.task, self.summary
         card = replace(Scorecard.stack(cards, shared.scorecard), folds=None)
         reported = intervals(estimates, shared.scorecard, resampled=True)
-        held_out = replace(shared, scorecard=card, reported=reported, optimism=self._optimism())
+        held_out = replace(shared, scorecard=card, reported=reported)
         replicates, reselection = list(self.replicates.values()), None
         resampled = Stability(fit, tuple(each.chosen for each in replicates if each.chosen))
         if scheme.method == "bootstrap":
             notes = _undefined_notes(replicates)
+            held_out = replace(held_out, optimism=Optimism(self._apparent[0], self._on_samples))
         else:
             notes = _one_class_notes(cards) if "auc" in estimates else ()
             reselection = Reselection(self.trainer, scheme.seed, n_jobs)

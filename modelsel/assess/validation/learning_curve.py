@@ -19,11 +19,12 @@ from modelsel.assess.validation.replicates import (
 from modelsel.assess.validation.scheme import Request, Scheme
 from modelsel.assess.validation.shared_rows import shared_tasks
 from modelsel.core.fit import Fit, require_fit
+from modelsel.core.task import Task
 from modelsel.display import Header, Result, Row, Table
 from modelsel.display.numbers import count, percent
 from modelsel.errors import ModelselError, choice, fraction
 from modelsel.metrics.intervals import Interval, MetricEstimate
-from modelsel.resamples import CountedFolds, Folds
+from modelsel.resamples import CountedFolds, Folds, Part
 
 _USUAL_SHARES = (0.2, 0.35, 0.5, 0.75, 1.0)
 _LEVEL = 0.25  # a gain of fewer standard errors than this is no gain
@@ -136,7 +137,7 @@ def learning_curve(
             continue
         replicates = {n: each[0] for n, each in enumerate(own) if not isinstance(each, str)}
         curve.append(cross_validated(trainer, scheme, replicates)[0])
-        size = np.mean([grown.split(at * len(plan) + n)[0].size for n in replicates])
+        size = np.mean([_size(task, grown.split(at * len(plan) + n)[0]) for n in replicates])
         found = intervals(curve[-1], census, resampled=True)
         rows += _points(float(size), found, list(replicates.values()))
     metric = leading_metric(curve[-1])
@@ -144,6 +145,11 @@ def learning_curve(
     points = pd.DataFrame(rows, columns=["n_train", "metric", "training", *Interval._fields])
     reading = _reading(metric, curve)
     return LearningCurve(points, metric, fit.outcome.label, scheme.describe(), reading, (*notes,))
+
+
+def _size(task: Task, part: Part) -> float:
+    """A part without counts of its own has all that its rows count."""
+    return task.response.take(task.rows[part.positions]).size if part.counts is None else part.size
 
 
 def _points(size: float, found: dict[str, Interval], replicates: list[Replicate]) -> list[tuple]:

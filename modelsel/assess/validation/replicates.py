@@ -20,7 +20,7 @@ from modelsel.core.task import Task
 from modelsel.display.numbers import count
 from modelsel.errors import ModelselError
 from modelsel.formula import Columns
-from modelsel.metrics.intervals import CORRECTION_ERROR, MetricEstimate
+from modelsel.metrics.intervals import CORRECTION_ERROR, LINEAR_SLOPE_ERROR, MetricEstimate
 from modelsel.metrics.measures import cluster_totals, measure
 from modelsel.metrics.scorecard import Scorecard
 from modelsel.notes import Note
@@ -245,7 +245,9 @@ def optimism_corrected(
         # rows must still count.
         optimism = np.where(np.isnan(training), mean_of(training), training) - overall
         correction, spread = mean_of(optimism), _spread(optimism) * np.sqrt(1 + 1 / len(optimism))
-        deviations = np.append(spread, CORRECTION_ERROR * correction)
+        is_linear_slope = name == "slope" and "rmse" in apparent
+        error = LINEAR_SLOPE_ERROR if is_linear_slope else CORRECTION_ERROR
+        deviations = np.append(spread, error * correction)
         estimates[name] = MetricEstimate(value - correction, deviations, units, df)
     return estimates
 

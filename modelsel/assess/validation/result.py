@@ -28,7 +28,12 @@ from modelsel.core.fit import Fit
 from modelsel.display import Header, Row, Table
 from modelsel.display.numbers import percent, plural
 from modelsel.errors import ModelselError, choice, listing
-from modelsel.metrics.intervals import CORRECTION_ERROR, Interval, MetricEstimate
+from modelsel.metrics.intervals import (
+    CORRECTION_ERROR,
+    LINEAR_SLOPE_ERROR,
+    Interval,
+    MetricEstimate,
+)
 from modelsel.notes import Note
 
 # Past this optimism in the AUC, the bootstrap is known to correct too little.
@@ -249,9 +254,12 @@ class Validation(HeldOut):
         ]
         sentences += ["The rows of a group were never separated."] * scheme.is_grouped
         if scheme.method == "bootstrap":
+            share = f"{percent(CORRECTION_ERROR, 0)} of the correction"
+            if "rmse" in self.estimates:
+                share += f" ({percent(LINEAR_SLOPE_ERROR, 0)} for the slope)"
             sentences.append(
                 "Confidence intervals come from the spread of the optimism over samples, with a "
-                f"further standard error of {percent(CORRECTION_ERROR, 0)} of the correction."
+                f"further standard error of {share}."
             )
         else:
             sentences += ["The AUC was computed within folds."] * ("auc" in self.estimates)
