@@ -19,7 +19,7 @@ from modelsel.assess.judging.metric_names import (
     limits,
 )
 from modelsel.assess.judging.roc import roc
-from modelsel.assess.validation.drift import Drift, allowing_for, noise_between
+from modelsel.assess.validation.drift import LEFTOVER_OPTIMISM, Drift, allowing_for, noise_between
 from modelsel.assess.validation.result import Validation
 from modelsel.assess.validation.scheme import Request
 from modelsel.assess.validation.validate import validate_together
@@ -243,7 +243,7 @@ def compare(
     return Comparison(
         dict(zip(named, found.each, strict=True)),
         {model: intervals(each, card, resampled=data is None) for model, each in estimates.items()},
-        _gaps(estimates, found.drifts),
+        _gaps(estimates, found.drifts, is_bootstrap=request.method == "bootstrap"),
         criteria,
         metric,
         notes,
@@ -251,13 +251,14 @@ def compare(
 
 
 def _gaps(
-    estimates: dict[str, dict[str, MetricEstimate]], drifts: list[Drift]
+    estimates: dict[str, dict[str, MetricEstimate]], drifts: list[Drift], *, is_bootstrap: bool
 ) -> dict[tuple[str, str, str], Gap]:
     """Each ordered pair's difference in each metric that both have."""
     drift = dict(zip(estimates, drifts, strict=False))
     families: dict[tuple[str, bool], dict[tuple[str, str], tuple[Interval, float]]] = {}
     for one, two in combinations(estimates, 2):
         noise = noise_between(drift.get(one), drift.get(two))
+        noise *= LEFTOVER_OPTIMISM if is_bootstrap and two == BASELINE else 1
         for name in estimates[one].keys() & estimates[two].keys():
             gap = allowing_for(noise, name, estimates[one][name] - estimates[two][name])
             families.setdefault((name, two == BASELINE), {})[one, two] = gap.interval(), gap.p_value

@@ -19,6 +19,8 @@ from modelsel.solvers.observations import Response
 # What the variance gains, as a multiple of itself, when predictions are all noise. In theory it is
 # 1. The slope divides by their spread, and simulation shows that it needs more.
 _ADDED = {"slope": 2.0}
+# The bootstrap leaves some optimism in a noisy model. Against the baseline, nothing cancels it.
+LEFTOVER_OPTIMISM = 3.0
 
 
 @dataclass(frozen=True, eq=False)
