@@ -64,7 +64,7 @@ def useless_models(
 
 
 def real_difference(seed: int, **options: Any) -> dict[str, float]:
-    """Whether a second predictor is seen to help. It raises the true AUC from 0.67 to 0.76."""
+    """Whether a second predictor is seen to help. It raises the true AUC from 0.66 to 0.76."""
     random = np.random.default_rng([seed, 1])
     data = draw(random, 300, 2)
     data["y"] = random.logistic(size=300) < 0.7 * data["x0"] + 0.85 * data["x1"]
@@ -97,7 +97,7 @@ LINES: dict[str, Callable[[int], dict[str, float]]] = {
     ),
     "leave-one-out, 50 rows": partial(useless_models, rows=50, method="loo"),
     "new data, 200 rows": partial(useless_models, rows=200, external=True),
-    "a real gain in AUC of 0.09, 300 rows": partial(real_difference, repeats=2),
+    "a real gain in AUC of 0.1, 300 rows": partial(real_difference, repeats=2),
     "repeated patients, 60 with five visits": partial(repeated_patients, repeats=2),
 }
 
