@@ -103,9 +103,7 @@ def test_fold_labels_travel_with_their_rows(liver):
 
 def test_copies_of_a_row_share_an_inner_fold(fit):
     rows = np.repeat(fit.study.task.rows, 2)
-    folds = fit.procedure.learner._folds(prepare(fit.procedure.steps, fit.study.task, rows, 0), 0)[
-        1
-    ]
+    _, folds = prepare(fit.procedure.steps, fit.study.task, rows, 0).inner_folds(10, 0)
     assert (folds[::2] == folds[1::2]).all()
 
 

@@ -295,7 +295,7 @@ def confusion(
         is_flag = pd.api.types.infer_dtype(said) == "boolean" and not set(values) <= {0, 1}
         if threshold is None and not is_flag:
             return _of_labels(y, codes, values, said, event)
-        codes, classes = from_arrays.with_event_last(from_arrays.label_of(y), codes, values, event)
+        codes, classes = from_arrays.with_event_last(y, codes, values, event)
         scores = from_arrays.numbers(said, "predicted")
         judged = from_arrays.rows_of_arrays(y, codes, classes, score=scores, classes=scores)
     judged.require_classes("ms.confusion")
@@ -320,7 +320,7 @@ def _of_labels(
     is_coded = all(isinstance(value, Real) for value in classes) and set(classes) != {0, 1}
     has_event = event is not None or (len(classes) == 2 and not is_coded)
     if has_event:
-        both, classes = from_arrays.with_event_last(from_arrays.label_of(y), both, classes, event)
+        both, classes = from_arrays.with_event_last(y, both, classes, event)
     chosen = np.where(both[1] < 0, np.nan, both[1])
     return Confusion(
         from_arrays.rows_of_arrays(y, both[0], classes, classes=chosen), None, has_event

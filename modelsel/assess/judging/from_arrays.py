@@ -7,6 +7,7 @@ import pandas as pd
 
 from modelsel.arrays import Floats, Ints
 from modelsel.assess.judging.judged_rows import JudgedRows, rows_of_result
+from modelsel.data.file_notes import zero_and_one
 from modelsel.errors import ModelselError, listing
 from modelsel.metrics.scorecard import Scorecard
 from modelsel.outcomes.deciding import MOST_CLASSES, choose_event
@@ -32,7 +33,7 @@ def rows_to_judge(
     if isinstance(said, pd.DataFrame):
         codes, classes, score = _by_column(y, codes, values, said, event)
     else:
-        codes, classes = with_event_last(label_of(y), codes, values, event)
+        codes, classes = with_event_last(y, codes, values, event)
         score = numbers(said, name)
     if is_risk and ((score < 0) | (score > 1)).any():
         raise ModelselError(
@@ -139,9 +140,10 @@ def recoded(codes: Ints, positions: list[int]) -> Ints:
 
 
 def with_event_last(
-    label: str, codes: Ints, values: tuple[Any, ...], event: Any
+    y: pd.Series, codes: Ints, values: tuple[Any, ...], event: Any
 ) -> tuple[Ints, tuple[Any, ...]]:
     """Codes of 1 for the event and 0 for the rest, and the names of the two."""
+    label = label_of(y)
     if len(values) < 2:
         found = f"is {values[0]!r}" if values else "is missing"
         raise ModelselError(f"The outcome {label!r} {found} in every row: it needs two classes.")
@@ -150,7 +152,7 @@ def with_event_last(
             f"The outcome {label!r} has the classes {listing(map(repr, values))}: give event= to "
             "judge one against the rest, or a frame with a column of scores for each."
         )
-    event = choose_event(label, values, event)
+    event = choose_event(label, values, event, zero_and_one(y, y.name))
     rest = [value for value in values if value != event]
     classes = (rest[0] if len(rest) == 1 else f"not {event}", event)
     return recoded(codes, [int(value == event) for value in values]), classes
@@ -164,7 +166,7 @@ def _by_column(
     if absent := [value for value in values if names.count(value) != 1]:
         raise ModelselError(f"The predictions need one column named {absent[0]!r}, for that class.")
     if event is not None or len(names) == 2:
-        codes, classes = with_event_last(label_of(y), codes, values, event)
+        codes, classes = with_event_last(y, codes, values, event)
         return codes, classes, numbers(said[classes[1]], "score")
     score = np.column_stack([numbers(column, "score") for _, column in said.items()])
     return recoded(codes, [names.index(value) for value in values]), tuple(names), score
