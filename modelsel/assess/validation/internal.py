@@ -36,11 +36,14 @@ from modelsel.display.numbers import count, plural
 from modelsel.errors import ModelselError
 from modelsel.metrics.intervals import MetricEstimate
 from modelsel.metrics.scorecard import Scorecard
+from modelsel.models.glm.after_selection import may_select
+from modelsel.models.learners.sklearn_learner import SklearnLearner
 from modelsel.notes import Note
 from modelsel.outcomes.prediction import Prediction
 from modelsel.resamples import AnyBootstrap
 
 _FEW_GROUPS = 10
+_SEARCH_ERROR = 0.2  # of the optimism; docs/validation.md says where it comes from
 
 
 def by_resampling(
@@ -103,7 +106,12 @@ class _Run:
         """The estimates, and the held-out predictions of each repeat or bootstrap sample."""
         plan, replicates = self.scheme.plan, self.replicates
         if not isinstance(plan, AnyBootstrap):
-            return cross_validated(self.trainer, self.scheme, replicates)
+            estimates, cards = cross_validated(self.trainer, self.scheme, replicates)
+            if auc := estimates.get("auc"):
+                estimates["auc"] = replace(
+                    auc, deviations=np.append(auc.deviations, self._luck(auc))
+                )
+            return estimates, cards
         cards = []
         for number, (said, *_) in replicates.items():
             if said and number < OUT_OF_BAG_SAMPLES and (out := plan.draw(number).left_out).size:
@@ -112,6 +120,15 @@ class _Run:
             raise ModelselError("No bootstrap sample left out a row: use more rows or resamples.")
         samples = list(replicates.values())
         return optimism_corrected(self._apparent[1], samples, self.scheme.n_units), cards
+
+    def _luck(self, auc: MetricEstimate) -> float:
+        """The error that an unstable choice of terms adds, and that no row's influence shows."""
+        procedure = self.trainer.procedure
+        if not (procedure and may_select(procedure)) or isinstance(
+            procedure.learner, SklearnLearner
+        ):
+            return 0.0
+        return _SEARCH_ERROR * max(self._apparent[1]["auc"] - auc.value, 0.0)
 
     def _on_samples(self) -> Iterator[tuple[Scorecard, Scorecard]]:
         plan, trainer = self.scheme.plan, self.trainer

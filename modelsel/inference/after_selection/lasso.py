@@ -30,6 +30,7 @@ class LassoRule:
     squared: Floats
     keep: Terms
     margins: tuple[Terms, ...]
+    is_tuned: bool
 
     penalty = None
 

@@ -10,6 +10,7 @@ import numpy as np
 from modelsel.arrays import Floats, Ints, Mask
 from modelsel.inference.after_selection import truncated
 from modelsel.inference.after_selection.errors import FEWEST_SPARE, Errors, Sampling, allowing_for
+from modelsel.inference.after_selection.lasso import LassoRule
 from modelsel.inference.after_selection.regions import Lines, Replay
 from modelsel.inference.after_selection.result import (
     AfterSelection,
@@ -82,6 +83,8 @@ class Selection:
             )
         method = "none" if self._has_no_bound else "outer_bound" if reason else "hybrid"
         own, rest = regions[: len(single)], regions[len(single) :]
+        if (tipped := self._tipped_the_tuning(single)) is not None:
+            own[tipped] = None
         found = tuple(each._replace(region=at) for each, at in zip(single, own, strict=True))
         tests = [each.test._replace(region=at) for each, at in zip(wholes, rest, strict=True)]
         return AfterSelection(method, reason, self._rarity, found, tuple(tests), self.rivals)
@@ -101,6 +104,19 @@ class Selection:
         p_value = two_sided(statistic, df)
         plain = Inference(estimate, error, statistic, p_value, estimate - reach, estimate + reach)
         return selective([found], self._rarity, plain, level)
+
+    def _tipped_the_tuning(self, estimates: Sequence[Truncation]) -> int | None:
+        """The strongest estimate, if it is so weak that a tuned lasso might have chosen nothing.
+
+        The replay holds the penalty fixed and cannot see this, so that one gets the outer bound.
+        """
+        if not any(isinstance(rule, LassoRule) and rule.is_tuned for rule in self.rules):
+            return None
+        slots = (int(at) for own in self.terms.values() for at in own)
+        free = (at for at in slots if estimates[at].unit > 0 and estimates[at].full is None)
+        sizes = {at: abs(estimates[at].estimate / estimates[at].unit) for at in free}
+        top = max(sizes, key=sizes.__getitem__, default=None)
+        return top if top is not None and sizes[top] < truncated.cap(0.05, self._rarity) else None
 
     @cached_property
     def _rarity(self) -> float:

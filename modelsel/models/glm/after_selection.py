@@ -8,6 +8,7 @@ import numpy as np
 from modelsel.arrays import Ints
 from modelsel.core.fit import Fit
 from modelsel.core.model import Estimate
+from modelsel.core.procedure import Procedure
 from modelsel.core.sample import Sample, prepare
 from modelsel.formula import Layout
 from modelsel.inference.after_selection.errors import Sampling
@@ -40,7 +41,7 @@ class _Stages(NamedTuple):
 def selection_of(fit: Fit, coefficients: Coefficients, is_robust: bool) -> Selection | None:
     """For the `coefficients` that a fit prints. None if nothing chose its terms by the outcome."""
     origin = fit.origin
-    if fit.study is None or not may_select(origin):
+    if fit.study is None or not may_select(origin.procedure):
         return None
     sample, rules = _stages(origin, fit.nobs)
     layout, slots, response = fit.model.pipeline.layout, fit.model.slots, fit.sample.data.response
@@ -63,9 +64,8 @@ def selection_of(fit: Fit, coefficients: Coefficients, is_robust: bool) -> Selec
     )
 
 
-def may_select(fit: Fit) -> bool:
-    """Whether the procedure has a stage that chooses by the outcome. This needs no rows."""
-    procedure = fit.procedure
+def may_select(procedure: Procedure) -> bool:
+    """Whether it has a stage that chooses terms by the outcome."""
     return any(map(_reads_outcome, (*procedure.steps.on_sample, procedure.learner)))
 
 

@@ -286,7 +286,9 @@ class Statistics:
     @property
     def predates_selective(self) -> bool:
         """Whether a search chose the terms, and the model's file does not say how."""
-        return self.fit.study is None and may_select(self.fit) and not self.after_selection
+        return (
+            self.fit.study is None and may_select(self.fit.procedure) and not self.after_selection
+        )
 
     def inference(self, method: str, level: float) -> Inference:
         coefficients = self.coefficients()

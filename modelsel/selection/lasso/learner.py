@@ -154,7 +154,7 @@ class LassoLearner:
             return Unreplayable("group_lasso", keep)
         if problem.classes > 1:
             return Unreplayable("multinomial_lasso", keep)
-        return LassoRule(*charges(problem, penalty), keep, layout.margins)
+        return LassoRule(*charges(problem, penalty), keep, layout.margins, self.is_tuned)
 
     def learn(self, sample: Sample, seed: int) -> Model:
         problem = self._problem(sample)
