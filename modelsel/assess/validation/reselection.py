@@ -10,7 +10,7 @@ from modelsel.assess.validation.stability import Chosen
 from modelsel.resamples import AnyBootstrap
 
 # Every printed validation of a search waits for these. They are the first of the bootstrap's own.
-SAMPLES = 60
+SAMPLES = 100
 
 
 @dataclass(frozen=True, eq=False)
