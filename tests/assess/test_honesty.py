@@ -35,7 +35,7 @@ def test_stability_is_the_bootstraps_whatever_the_method(liver):
     assert boot.stability.same_model == pytest.approx(0.15, abs=0.06)
     assert len(boot.stability.models) == pytest.approx(85, abs=12)
     ours, theirs = ([model.terms for model in each.stability.chosen] for each in (folds, boot))
-    assert ours == theirs[:60] and folds.failures == 0
+    assert ours == theirs[:100] and folds.failures == 0
     assert folds.stability.summary() in folds.reading
     assert folds.stability.summary() in folds.stability_table().footer
 
