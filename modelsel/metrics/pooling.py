@@ -43,24 +43,37 @@ def poolable(values: Floats, errors: Floats, scale: IntervalScale) -> tuple[Floa
     return effects[known], variances[known]
 
 
+def _between_centres(effects: Floats, variances: Floats) -> float:
+    """The variance at which Cochran's Q equals its degrees of freedom.
+
+    statsmodels' iteration gives 0 whenever rounding takes it just past that root.
+    """
+    from scipy.optimize import brentq
+
+    def excess(between: float) -> float:
+        weights = 1 / (variances + between)
+        squares = (effects - np.average(effects, weights=weights)) ** 2
+        return float(weights @ squares) - (len(effects) - 1)
+
+    return brentq(excess, 0, 2 * effects.var(ddof=1), xtol=1e-15) if excess(0) > 0 else 0.0
+
+
 def pooled(values: Floats, errors: Floats, scale: IntervalScale) -> Pooled:
     """By Paule and Mandel's variance between k centres, as metafor's ``rma(method = "PM")``.
 
     The mean has Student's t on k - 1 degrees of freedom, and a new centre on k - 2.
     """
-    from statsmodels.stats.meta_analysis import combine_effects
-
     effects, variances = poolable(values, errors, scale)
     if (k := len(effects)) < 2:
         return Pooled(Interval(np.nan), Interval(np.nan), np.nan)
-    with np.errstate(divide="ignore", invalid="ignore"):  # in statistics that we do not read
-        found = combine_effects(effects, variances, method_re="pm", atol=1e-10, maxiter=200)
+    between = _between_centres(effects, variances)
+    weights = 1 / (variances + between)
+    mean, error = np.average(effects, weights=weights), 1 / weights.sum()
 
     def around(variance: float, df: int) -> Interval:
         reach = special.stdtrit(df, 0.975) * np.sqrt(variance) if df else np.nan
-        limits = found.mean_effect_re + np.array([0, -reach, reach])
+        limits = mean + np.array([0, -reach, reach])
         with np.errstate(over="ignore"):
             return Interval(*_SCALES[scale].back(limits).tolist())
 
-    error, between = found.var_eff_w_re, float(found.tau2)
     return Pooled(around(error, k - 1), around(error + between, k - 2), between**0.5)

@@ -123,6 +123,17 @@ def test_pooling_is_metafors(case, scale):
     assert [*found.mean, *found.new[1:], found.tau] == pytest.approx(expected, abs=1e-7)
 
 
+def test_a_new_centre_is_covered_when_centres_differ_widely():
+    random, covered = np.random.default_rng(0), []
+    for _ in range(400):
+        errors = random.uniform(0.05, 0.15, 6)
+        values = random.normal(size=6) + errors * random.normal(size=6)
+        found = pooled(values, errors, "plain")
+        assert found.tau**2 == pytest.approx(values.var(ddof=1), abs=0.03)
+        covered.append(found.new.conf_low < random.normal() < found.new.conf_high)
+    assert np.mean(covered) > 0.93
+
+
 def test_each_centre_is_judged_by_a_model_that_never_saw_it():
     data = centres()
     found = ms.validate(ms.glm("y ~ x", data), groups="site")
