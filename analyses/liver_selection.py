@@ -80,6 +80,13 @@ comparison = ms.compare(fits, repeats=3)
 comparison.show()
 
 # %% [markdown]
+# The forward model's intervals and p-values allow for the search that chose its terms, so they are
+# wider than those that R prints for the same estimates.
+
+# %%
+fits["forward"].show()
+
+# %% [markdown]
 # ## Published, reproduced, validated
 
 # %%
