@@ -31,7 +31,7 @@ class Spy:
     inner: list = field(default_factory=list)
 
     def learn(self, sample, seed):
-        folds = sample.inner_folds(3, seed)
+        sample, folds = sample.inner_folds(3, seed)
         training, held_out = sample.split(folds == 0, seed)
         self.inner.append((set(training.data.x[:, 0]), set(held_out.x[:, 0])))
         model = GlmLearner().learn(sample, seed)
