@@ -108,7 +108,7 @@ ms.compare(scaled, repeats=3).show()
 
 # %% [markdown]
 # Imputing keeps all `{python} len(women)` women, of whom only `{python} len(women.dropna())` have
-# complete records. Scaling helps a little, and which kind hardly matters.
+# complete records. Scaling may help a little, and which kind hardly matters.
 #
 # ## The leak
 #
