@@ -110,7 +110,7 @@ RECORDS = (
     Record("SearchEstimate", "selection.search.problem.SearchEstimate", "solution path"),
     Record("SearchPath", "selection.search.problem.SearchPath",
            "candidates terms df figures chosen cautions=notes",
-           (Added("design_effects", 2, None), Added("n_clusters", 2, 0))),
+           (Added("design_effects", 2, None),)),
     Record("AfterSelection", "inference.after_selection.result.AfterSelection",
            "method reason rarity coefficients terms rivals", version=2),
     Record("Truncation", "inference.after_selection.result.Truncation",

@@ -54,7 +54,6 @@ class SearchPath:
     chosen: int
     notes: tuple[str, ...]
     design_effects: Floats | None = None
-    n_clusters: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -280,7 +279,6 @@ class SearchProblem:
             chosen,
             tuple(notes),
             self.effects,
-            self.n_clusters,
         )
         return sample.model(SearchEstimate(solution, record))
 
