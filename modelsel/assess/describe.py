@@ -166,7 +166,7 @@ def _comparable(source: pd.DataFrame) -> pd.DataFrame:
     for at in np.flatnonzero(frame.dtypes == np.object_):
         converted = frame.iloc[:, at].convert_dtypes()
         if converted.dtype == object:  # astype alone would try to decode bytes
-            converted = converted.map(str, na_action="ignore").astype("str")
+            converted = converted.map(str, na_action="ignore").astype("string")
         frame.isetitem(at, converted)
     for at in np.flatnonzero([dtype.kind == "m" for dtype in frame.dtypes]):
         frame.isetitem(at, frame.iloc[:, at] / pd.Timedelta(days=1))
@@ -190,7 +190,9 @@ def _summarise(
             details[at] = [(str(level), _share(size, n)) for level, size in sizes.items()]
     counts = pd.DataFrame.from_dict(others, "index", columns=["kind", "n", "distinct", "top_share"])
     moments = numeric_summary(values).set_axis(numeric).assign(kind="numeric")
-    summary = pd.concat([counts, moments]).sort_index().reset_index(drop=True)
+    summary = pd.concat([each for each in (counts, moments) if len(each)]).sort_index()
+    summary = summary.reindex(columns=counts.columns.union(moments.columns, sort=False))
+    summary = summary.reset_index(drop=True)
     summary = summary.astype({"n": int, "distinct": int, "top_share": float})
     summary["kind"] = summary["kind"].where(summary["n"] > 0, "empty").astype("str")
     names = [str(name) for name in frame]
@@ -250,7 +252,7 @@ def _reader_remarks(frame: pd.DataFrame) -> Iterator[str]:
     yield from (note for name, note in frame.attrs.get("column_notes", {}).items() if name in frame)
     dtypes: dict[Hashable, object] = dict(frame.dtypes)
     for name, problem in frame.attrs.get("problems", {}).items():
-        if isinstance(dtypes.get(name), pd.StringDtype):
+        if pd.api.types.is_string_dtype(dtypes.get(name)):
             yield problem
 
 

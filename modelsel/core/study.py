@@ -38,6 +38,8 @@ from modelsel.outcomes.kind import Kind
 from modelsel.outcomes.table import kind_of
 from modelsel.solvers.observations import Response
 
+_COPIES_ON_WRITE = not pd.__version__.startswith("2.")
+
 
 @dataclass(frozen=True)
 class Cohort:
@@ -106,7 +108,7 @@ class Study:
             raise ModelselError(
                 f'The formula comes first, as text such as "y ~ x", not {type(formula).__name__}.'
             )
-        source, steps = as_frame(data).copy(deep=False), steps or Steps()
+        source, steps = as_frame(data).copy(deep=not _COPIES_ON_WRITE), steps or Steps()
         parsed = parse(formula, source.columns, exclude=options.columns)
         used = tuple(dict.fromkeys((*parsed.response_variables, *parsed.predictors)))
         inside = slice(None) if options.subset is None else rows_inside(options.subset, source)

@@ -173,4 +173,4 @@ def _centres() -> Floats:
 def _bundled(name: str) -> pd.DataFrame:
     with files(__name__).joinpath(f"{name}.csv").open("rb") as file:
         frame = pd.read_csv(file)
-    return frame.astype(dict.fromkeys(frame.select_dtypes("str"), "category"))
+    return frame.astype(dict.fromkeys(frame.select_dtypes(exclude="number"), "category"))

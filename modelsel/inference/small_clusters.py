@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from modelsel.arrays import Floats, Ints
+from modelsel.solvers.blocks import matvec, vecmat
 
 _CELLS = 1 << 21
 _ROOM = 1e-8  # 1 less the largest leverage that is not blind
@@ -56,8 +57,8 @@ def stretched(scores: Floats, blocks: Sequence[Block]) -> Floats:
     scores = scores.copy()
     for block in blocks:
         gain = (block.stretch - 1) / np.maximum(block.leverages, 1e-12)
-        along = np.matvec(block.loadings, scores[block.clusters])
-        scores[block.clusters] += np.vecmat(gain * along, block.loadings)
+        along = matvec(block.loadings, scores[block.clusters])
+        scores[block.clusters] += vecmat(gain * along, block.loadings)
     return scores
 
 
@@ -67,7 +68,7 @@ def satterthwaite(contrast: Floats, blocks: Sequence[Block]) -> float:
     for block in blocks:
         along = block.loadings @ contrast
         shares.append(np.square(along).sum(axis=1))
-        spills.append(np.vecmat(along * block.stretch, block.loadings))
+        spills.append(vecmat(along * block.stretch, block.loadings))
     own, spill = np.concatenate(shares), np.concatenate(spills)
     gram = spill.T @ spill if len(spill) > spill.shape[1] else spill @ spill.T
     between = np.square(gram).sum() - np.square(np.square(spill).sum(axis=1)).sum()

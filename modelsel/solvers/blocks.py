@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from modelsel.arrays import Floats
+from modelsel.process import one_thread
 
 Part = TypeVar("Part")
 
@@ -37,7 +38,7 @@ def blas_suited_to(matrix: Floats) -> AbstractContextManager[Any]:
     """A context in which BLAS has one thread, if `matrix` is narrow."""
     if matrix.shape[1] > _NARROW or matrix.size < _UNSHARED_CELLS:
         return nullcontext()
-    return _blas().limit(limits=1)
+    return one_thread(_blas())
 
 
 @cache
@@ -63,6 +64,15 @@ def over_blocks(work: Callable[[slice], Part], n_rows: int, n_columns: int) -> I
     context = copy_context()  # NumPy keeps its error settings there
     with ThreadPoolExecutor(min(cores(), _MOST_THREADS)) as pool:
         return list(pool.map(lambda rows: context.copy().run(work, rows), blocks))
+
+
+def matvec(matrices: Floats, vectors: Floats) -> Floats:
+    """A product for each of a stack. NumPy has this and `vecmat` from version 2.2."""
+    return (matrices @ vectors[..., None])[..., 0]
+
+
+def vecmat(vectors: Floats, matrices: Floats) -> Floats:
+    return (vectors[..., None, :] @ matrices)[..., 0, :]
 
 
 def block_gram(z: Floats, weights: Floats) -> Floats:

@@ -22,7 +22,7 @@ def test_sizes_are_the_published_ones(name, shape, complete):
 
 
 def test_liver_patients_are_the_ones_with_high_bilirubin(liver):
-    means = liver.groupby("disease")["Total_Bilirubin"].mean().round(2)
+    means = liver.groupby("disease", observed=True)["Total_Bilirubin"].mean().round(2)
     assert means.to_dict() == {"no": 1.14, "yes": 4.16}
     assert list(np.flatnonzero(liver.isna().any(axis=1)) + 1) == [210, 242, 254, 313]
 
@@ -33,6 +33,10 @@ def test_every_seed_of_the_mixture_draws_from_one_population():
     for seed in (0, 12):
         rows = ms.datasets.mixture(30_000, seed)
         truth = ms.datasets.mixture_probability(rows)
-        by_fifth = rows.assign(truth=truth).groupby(pd.qcut(truth, 5))[["y", "truth"]].mean()
+        by_fifth = (
+            rows.assign(truth=truth)
+            .groupby(pd.qcut(truth, 5), observed=True)[["y", "truth"]]
+            .mean()
+        )
         np.testing.assert_allclose(by_fifth["y"], by_fifth["truth"], atol=0.02)
         assert np.minimum(truth, 1 - truth).mean() == pytest.approx(0.21, abs=0.005)

@@ -10,6 +10,10 @@ from modelsel import ModelselError
 from modelsel.formula import Columns, Factor, learn_encoding, parse
 from tests.formula.helpers import encode, small
 
+needs_copy_on_write = pytest.mark.skipif(
+    pd.__version__.startswith("2."), reason="on pandas 2 a study copies the whole frame instead"
+)
+
 
 def convert(values, dtype=None):
     return Columns.from_frame(pd.DataFrame({"v": pd.Series(values, dtype=dtype)}), ["v"])["v"]
@@ -90,6 +94,7 @@ def test_absent_and_duplicate_headers():
 
 
 @pytest.mark.parametrize("outcome", [float, int, bool])
+@needs_copy_on_write
 def test_a_large_design_shares_memory_yet_is_safe_from_edits(outcome):
     values = np.random.default_rng(0).normal(size=(6000, 20))
     frame = pd.DataFrame(values).add_prefix("x").assign(y=(values[:, 0] > 0).astype(outcome))
@@ -113,6 +118,7 @@ def test_take_replace_and_missing():
     assert "z" not in changed
 
 
+@needs_copy_on_write
 def test_tall_columns_among_factors_give_the_same_design_and_are_safe_from_edits():
     numbers = np.random.default_rng(0).normal(size=(25_000, 9))
     numbers[3, 5] = np.nan

@@ -19,6 +19,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from modelsel.arrays import Floats, Ints, Mask
+from modelsel.solvers.blocks import matvec, vecmat
 from modelsel.solvers.observations import Observations
 from modelsel.solvers.regression import check_model_size
 from modelsel.solvers.search.deviances import Deviance, Moments
@@ -217,9 +218,9 @@ class _Additions(NamedTuple):
         z, root, fresh, loadings, inverse = self
         scores = residuals.reshape(-1, z.shape[1]) @ z.T
         shared = scores.reshape(len(residuals), -1, len(z)).mT.reshape(len(residuals), -1) @ root
-        pull = (fresh @ residuals.mT).reshape(len(fresh), -1) - np.matvec(loadings, shared)
-        slopes = np.matvec(inverse, pull)
-        change = _predictor((shared - np.vecmat(slopes, loadings)) @ root.T, z)
+        pull = (fresh @ residuals.mT).reshape(len(fresh), -1) - matvec(loadings, shared)
+        slopes = matvec(inverse, pull)
+        change = _predictor((shared - vecmat(slopes, loadings)) @ root.T, z)
         own = np.einsum("tjk,tji->tki", slopes.reshape(*fresh.shape[:2], -1), fresh)
         return change + own.reshape(change.shape)
 
