@@ -1,5 +1,6 @@
 """Writing a file whole or not at all."""
 
+import errno
 import os
 import shutil
 import uuid
@@ -35,6 +36,8 @@ def write_whole(path: PathLike, content: bytes) -> Path:
         cure = "Give a file name in a folder that exists and that you may write to."
         if isinstance(error, PermissionError) and os.path.isfile(target):  # noqa: PTH113
             cure = "Close any program that has it open, or give another name."
+        elif error.errno == errno.ENOSPC:
+            cure = "Free some space, or write to another disk."
         raise ModelselError(f"Cannot write {quoted(path)}: {error.strerror}. {cure}") from error
     finally:
         if draft.exists():

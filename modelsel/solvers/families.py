@@ -1,6 +1,5 @@
 """R's families and links by name, as plain data over statsmodels' objects."""
 
-import warnings
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -10,6 +9,7 @@ from scipy import special
 
 from modelsel.arrays import Floats
 from modelsel.errors import ModelselError, choice, listing
+from modelsel.process import caught_warnings
 from modelsel.solvers.counts import half_deviances
 from modelsel.solvers.slots import Slots
 
@@ -230,6 +230,6 @@ def _statsmodels_family(name: str, link: str, theta: float | None) -> Any:
     from statsmodels.genmod import families
 
     shape = {"alpha": 1 / (theta or 1.0)} if name == "negative_binomial" else {}
-    with warnings.catch_warnings(action="ignore"):
+    with caught_warnings():
         link_object = getattr(families.links, _LINK_CLASSES[link])()
         return getattr(families, _FAMILIES[name][0])(link_object, check_link=False, **shape)

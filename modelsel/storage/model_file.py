@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import warnings
 from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
@@ -15,6 +14,7 @@ from modelsel.core.fit import Fit, require_fit
 from modelsel.errors import ModelselError
 from modelsel.files import PathLike, expanded, quoted, write_whole
 from modelsel.formula import Columns
+from modelsel.process import caught_warnings
 from modelsel.storage import schema
 from modelsel.storage.codec import Codec, Unstorable
 
@@ -132,6 +132,6 @@ def _rehearse(fit: Fit) -> None:
     if not isinstance(fit, Fit) or fit.study is not None:
         raise TypeError("not a saved fit")
     blank = {name: np.full(1, np.nan) for name in fit.model.pipeline.inputs}
-    with warnings.catch_warnings(action="ignore"):
+    with caught_warnings():
         fit.model.predict(Columns.from_arrays(blank, 1))
         fit.table().to_text()
