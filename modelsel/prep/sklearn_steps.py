@@ -1,8 +1,7 @@
 """scikit-learn's imputers and transformers as preparation steps."""
 
-import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
@@ -14,6 +13,8 @@ from modelsel.core.sample import Sample
 from modelsel.errors import ModelselError
 from modelsel.formula import Columns, Formula, Layout
 from modelsel.prep.filling import Filling
+from modelsel.prep.sklearn_fitting import class_labels, fit_on, parts, sow
+from modelsel.process import caught_warnings, one_thread
 
 # On a busy machine, OpenMP's waiting threads make small jobs tens of times slower.
 _WORTH_THREADS = 20_000
@@ -25,11 +26,9 @@ def seeded(estimator: Any, seed: int | None = None) -> Any:
 
     with running(estimator):
         copy = clone(estimator)
-        settings = copy.get_params().items()
-        unset = [
-            name for name, value in settings if name.endswith("random_state") and value is None
-        ]
-        return copy.set_params(**dict.fromkeys(unset, seed if seed is None else seed % 2**32))
+        if seed is not None:
+            sow(copy, seed % 2**32)
+        return copy
 
 
 def name_of(estimator: Any) -> str:
@@ -46,11 +45,11 @@ def _openmp() -> Any:
 
 
 @contextmanager
-def running(estimator: Any, rows: int = 0) -> Iterator[list[warnings.WarningMessage]]:
+def running(estimator: Any, rows: int = 0) -> Iterator[list[Warning]]:
     """Run scikit-learn's code on so many rows, collecting its warnings and rewording its errors."""
-    threads = _openmp().limit(limits=1 if rows < _WORTH_THREADS else None)
+    threads = one_thread(_openmp()) if rows < _WORTH_THREADS else nullcontext()
     try:
-        with threads, warnings.catch_warnings(record=True, action="always") as caught:
+        with threads, caught_warnings() as caught:
             yield caught
     except ModelselError:
         raise
@@ -128,6 +127,7 @@ class SklearnTransformer:
     transformer: Any
 
     def transform_sample(self, sample: Sample, seed: int) -> Sample:
+        from sklearn.base import ClassifierMixin
         from sklearn.utils import get_tags
 
         sample.task.kind.require("screening", "A scikit-learn step")
@@ -136,8 +136,11 @@ class SklearnTransformer:
             sample.single_rows,
             sample.layout,
         )
+        y, classes = data.y, sample.task.outcome.classes
+        if classes and any(isinstance(part, ClassifierMixin) for part in parts(transformer)):
+            y = class_labels(transformer, classes)[y.astype(np.intp)]
         with running(transformer):
-            transformer.fit(np.array(data.x), data.y)
+            fit_on(transformer, np.array(data.x), y, sample, seed)
             width = dense(transformer.transform(np.array(data.x[:1]))).shape[1]
         try:
             names = tuple(map(str, transformer.get_feature_names_out(np.array(source.names))))

@@ -144,7 +144,8 @@ def learn(
 def _check_estimator(given: Any) -> None:
     if isinstance(given, type):
         raise ModelselError(f"The learner {given.__name__} must be called: add () after it.")
-    if not all(hasattr(given, name) for name in ("fit", "predict", "__sklearn_tags__")):
+    # Its class is asked, since a stack has no `predict` until it is fitted.
+    if not all(hasattr(type(given), name) for name in ("fit", "predict", "__sklearn_tags__")):
         raise ModelselError(
             f"learner must be a scikit-learn estimator or a name, not {type(given).__name__}. "
             + hint("", PRESETS)

@@ -130,7 +130,7 @@ class LearnedFit(Fit[SklearnLearner, SklearnEstimate]):
     def _outcome_at(self, value: Any) -> str:
         if not self._estimate.n_classes:
             return number(value[0])
-        return f"{percent(value.max(), 0)} {self.outcome.classes[value.argmax()]}"
+        return f"{percent(value.max(), 0)} {self.estimator.classes_[value.argmax()]}"
 
     def plot(self, kind: str = "importance", ax: Any = None, **options: Any) -> Any:
         """Draw the terms' importance, or with ``kind="boundary"`` the classes over two of them."""

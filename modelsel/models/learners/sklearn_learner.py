@@ -12,10 +12,12 @@ from modelsel.core.sample import Sample
 from modelsel.errors import ModelselError
 from modelsel.formula import Layout
 from modelsel.outcomes.prediction import Prediction
+from modelsel.prep.sklearn_fitting import class_labels, codes_in, fit_on
 from modelsel.prep.sklearn_steps import running, seeded
 from modelsel.solvers.observations import Observations
 
 _ENOUGH_HELD_OUT = 2_000
+_DELEGATES = ("best_estimator_", "final_estimator_", "estimators_", "estimator_")
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,14 +57,19 @@ class Recoding:
 
 @dataclass(frozen=True, eq=False)
 class SklearnEstimate:
-    """A fitted estimator, which may hold training rows. `n_classes` is 0 for a regression."""
+    """A fitted estimator, which may hold training rows. Its classes are called `labels`."""
 
     estimator: Any
     recoding: Recoding
-    n_classes: int
+    labels: Any
     is_binary: bool
     has_own_rule: bool
     notes: tuple[str, ...]
+
+    @property
+    def n_classes(self) -> int:
+        """0 for a regression."""
+        return 0 if self.labels is None else len(self.labels)
 
     def predict(self, x: Floats, offset: Floats | None) -> Prediction:
         complete = ~np.isnan(x).any(axis=1)
@@ -72,7 +79,10 @@ class SklearnEstimate:
         def ask(method: str, absent: float = 0.0) -> Floats:
             with running(self.estimator, len(x)):
                 said = getattr(self.estimator, method)(z)
-            said = said.ravel() if method == "predict" else self._by_class(said, absent)
+            if method != "predict":
+                said = self._by_class(said, absent)
+            else:
+                said = codes_in(self.labels, said.ravel()) if self.n_classes else said.ravel()
             answer = np.full((len(x), *said.shape[1:]), np.nan)
             answer[complete] = said
             return answer
@@ -90,8 +100,11 @@ class SklearnEstimate:
     def _by_class(self, said: Floats, absent: float) -> Floats:
         """The event's column, or one for every class, even those that training lacked."""
         said = np.column_stack([-said, said]) if said.ndim == 1 else said
+        if said.shape[1] != len(self.estimator.classes_):
+            name = type(self.estimator).__name__
+            raise ModelselError(f"{name} does not give one score for each class: use another.")
         full = np.full((len(said), self.n_classes), absent)
-        full[:, self.estimator.classes_] = said
+        full[:, codes_in(self.labels, self.estimator.classes_)] = said
         return full[:, 1] if self.is_binary else full
 
 
@@ -107,8 +120,8 @@ class SklearnLearner:
     has_own_rule: bool = False
 
     def learn(self, sample: Sample, seed: int) -> Model:
-        model = sample.model(self.estimate(sample, seed))
-        if not hasattr(self.estimator, "predict_proba"):
+        model = sample.model(estimate := self.estimate(sample, seed))
+        if not hasattr(estimate.estimator, "predict_proba"):
             return model
         return sample.recalibrated(model, self.held_out(sample, 3, seed))
 
@@ -124,31 +137,18 @@ class SklearnLearner:
             data.x, sample.layout, scales=self.scales, every_level=self.every_level
         )
         estimator = seeded(self.estimator, seed)
-        y = data.y.astype(np.intp) if kind.gives_risks else data.y
+        labels = class_labels(estimator, sample.task.outcome.classes) if kind.gives_risks else None
+        y = data.y if labels is None else labels[data.y.astype(np.intp)]
+        weights = None if np.allclose(sample.case_weights, 1) else sample.case_weights
         with running(estimator, len(y)) as caught:
-            estimator.fit(recoding.apply(data.x), y, **self._weighting(sample.case_weights))
-        said = (w for w in caught if not issubclass(w.category, DeprecationWarning | FutureWarning))
-        notes = {f"scikit-learn warned: {' '.join(str(w.message).split())}": None for w in said}
-        n_classes = len(sample.task.outcome.classes) * kind.gives_risks
+            fit_on(estimator, recoding.apply(data.x), y, sample, seed, weights)
+            if not hasattr(estimator, "predict_proba"):
+                _score_each_class(estimator)
+        said = (w for w in caught if not isinstance(w, DeprecationWarning | FutureWarning))
+        notes = {f"scikit-learn warned: {' '.join(str(w).split())}": None for w in said}
         return SklearnEstimate(
-            estimator, recoding, n_classes, not kind.compared, self.has_own_rule, tuple(notes)
+            estimator, recoding, labels, not kind.compared, self.has_own_rule, tuple(notes)
         )
-
-    def _weighting(self, weights: Floats) -> dict[str, Floats]:
-        from sklearn.utils.validation import has_fit_parameter
-
-        if np.allclose(weights, 1):
-            return {}
-        last, route = self.estimator, ""
-        while hasattr(last, "steps"):
-            name, last = last.steps[-1]
-            route += f"{name}__"
-        if not has_fit_parameter(last, "sample_weight"):
-            raise ModelselError(
-                f"{type(last).__name__} cannot weight its rows: leave out weights=, and balance "
-                'classes with ms.prep.balance("over").'
-            )
-        return {f"{route}sample_weight": weights}
 
     def held_out(
         self, sample: Sample, folds: int, seed: int
@@ -166,3 +166,15 @@ class SklearnLearner:
             yield training, estimate, held.take(chosen)
             if (seen := seen + len(held)) >= _ENOUGH_HELD_OUT:
                 return
+
+
+def _score_each_class(fitted: Any) -> None:
+    """Have whatever gives the scores give one for each class, and not one for each pair."""
+    if getattr(fitted, "decision_function_shape", None) == "ovo":
+        fitted.set_params(decision_function_shape="ovr")
+    elif hasattr(fitted, "steps"):
+        _score_each_class(fitted.steps[-1][1])
+    elif name := next((name for name in _DELEGATES if hasattr(fitted, name)), None):
+        inner = getattr(fitted, name)
+        for each in inner if isinstance(inner, list) else [inner]:
+            _score_each_class(each)
