@@ -11,6 +11,7 @@ from modelsel.core.sample import Sample
 from modelsel.errors import ModelselError, choice, flag, import_extra
 from modelsel.outcomes.kind import ODDS_RATIO
 from modelsel.prep.rescaling import is_indicator
+from modelsel.prep.sklearn_fitting import class_labels
 from modelsel.prep.sklearn_steps import name_of, running, seeded
 
 _METHODS = {
@@ -99,7 +100,8 @@ class SklearnSampler:
     sampler: Any
 
     def transform_sample(self, sample: Sample, seed: int) -> Sample:
-        x, origins = _resample(seeded(self.sampler, seed), sample.data.x, _classes(sample))
+        codes, labels = _classes(sample), class_labels(self.sampler, sample.task.outcome.classes)
+        x, origins = _resample(seeded(self.sampler, seed), sample.data.x, labels[codes])
         return _balanced(sample, self.describe(), origins, x, 1.0, correct=True)
 
     def describe(self) -> str:
