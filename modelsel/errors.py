@@ -2,9 +2,11 @@
 
 import difflib
 import importlib
+import os
 from collections.abc import Callable, Collection, Iterable
 from functools import wraps
 from inspect import signature
+from itertools import takewhile
 from numbers import Integral, Real
 from types import ModuleType
 from typing import Any, ParamSpec, TypeVar
@@ -19,6 +21,16 @@ class ModelselError(ValueError):
     def note(self) -> Note:
         """The message. Where it may end up in a report, its advice on calls is set apart."""
         return Note.of(self.args[0])
+
+    def _render_traceback_(self) -> list[str]:
+        """What IPython and notebooks show: the user's own line, and the message."""
+        import traceback
+
+        package = os.path.dirname(__file__) + os.sep  # noqa: PTH120
+        frames = traceback.extract_tb(self.__traceback__)
+        outside = list(takewhile(lambda frame: not frame.filename.startswith(package), frames))
+        called = [f"Line {frame.lineno}: {frame.line}" for frame in outside[-1:] if frame.line]
+        return [*called, f"{type(self).__name__}: {self}"]
 
 
 def listing(items: Iterable[object], *, joiner: str = "and", most: int = 8) -> str:

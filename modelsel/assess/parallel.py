@@ -2,17 +2,17 @@
 
 import math
 import signal
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, nullcontext
 from numbers import Integral
 from time import monotonic
 from typing import Any, TypeVar
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from modelsel.display.progress import progress
 from modelsel.errors import ModelselError
+from modelsel.process import caught_warnings, one_thread
 
 Answer = TypeVar("Answer")
 
@@ -37,7 +37,7 @@ def run(work: Callable[[int], Answer], count: int, n_jobs: int | None, label: st
     workers = effective_n_jobs(n_jobs or configured or -1)
     is_local = isinstance(backend, LokyBackend)
     answers: list[Answer] = []
-    with progress(count, label) as advance, threadpool_limits(1):
+    with progress(count, label) as advance, one_thread(ThreadpoolController()):
         started = monotonic()
         while len(answers) < count and (is_local or workers == 1):
             answers.append(work(len(answers)))
@@ -49,8 +49,10 @@ def run(work: Callable[[int], Answer], count: int, n_jobs: int | None, label: st
                 break
         if len(answers) < count:
             batches = _dispatch(work, range(len(answers), count), workers, backend, is_local)
-            with warnings.catch_warnings(), closing(batches):  # Closing stops the workers.
-                warnings.filterwarnings("ignore", module="joblib")
+            with (
+                caught_warnings(),
+                closing(batches),
+            ):  # Closing stops the workers, and joblib warns.
                 for batch in batches:
                     answers += batch
                     advance(len(batch))
@@ -82,7 +84,7 @@ def _dispatch(
 
 
 def _batch(work: Callable[[int], Answer], indices: range) -> list[Answer]:
-    with threadpool_limits(1):
+    with one_thread(ThreadpoolController()):
         return [work(index) for index in indices]
 
 

@@ -5,6 +5,7 @@ import gc
 import io
 import re
 import sys
+from contextlib import suppress
 
 from modelsel.errors import ModelselError
 
@@ -20,6 +21,18 @@ def main(arguments: list[str] | None = None) -> None:
         _run(arguments)
     except KeyboardInterrupt:  # typer catches it only once the libraries have loaded
         sys.exit(130)
+    finally:
+        _drop_unwritten()
+
+
+def _drop_unwritten() -> None:
+    """Python would try once more to write it on the way out, and print a complaint of its own."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:
+            with suppress(OSError):
+                stream.close()
 
 
 def _run(arguments: list[str] | None) -> None:
@@ -42,6 +55,11 @@ def _run(arguments: list[str] | None) -> None:
         sys.exit(2)
     except MemoryError:
         complain("Error: out of memory. Use fewer rows, terms or levels.")
+        sys.exit(2)
+    except OSError as error:
+        if error.filename or not error.errno:  # A stream has no name, and files have own messages.
+            raise
+        complain(f"Error: cannot write the output: {error.strerror}. Send it somewhere else.")
         sys.exit(2)
 
 

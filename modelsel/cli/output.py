@@ -1,9 +1,12 @@
 """What the commands print and write."""
 
 import errno
+import io
 import json
 import math
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, redirect_stdout, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,10 +22,9 @@ if TYPE_CHECKING:
     from modelsel.core.fit import Fit
 
 
-def say(text: str) -> None:
+def say(text: str, end: str = "\n") -> None:
     try:
-        sys.stdout.write(f"{text}\n")
-        sys.stdout.flush()
+        print(text, end=end, flush=True)  # noqa: T201
     except OSError as error:
         if error.errno == errno.EINVAL:  # Windows' word for a pipe whose reader has left
             error.errno = errno.EPIPE  # on which typer ends quietly
@@ -30,7 +32,23 @@ def say(text: str) -> None:
 
 
 def complain(text: str) -> None:
-    sys.stderr.writelines(f"{printable(line)}\n" for line in text.split("\n"))
+    """A remark that no one is left to read must not stop the work."""
+    with suppress(OSError):
+        sys.stderr.writelines(f"{printable(line)}\n" for line in text.split("\n"))
+
+
+@contextmanager
+def _said_last() -> Iterator[None]:
+    """Hold back standard output, whose reader may stall or leave, until the work is over."""
+    held = io.StringIO()
+    try:
+        with redirect_stdout(held):
+            yield
+    except ModelselError:
+        with suppress(OSError):  # The first failure is the one to tell.
+            say(held.getvalue(), end="")
+        raise
+    say(held.getvalue(), end="")
 
 
 def show(result: Result, *, as_json: bool) -> None:
@@ -60,6 +78,12 @@ def check_delivery(delivery: Delivery, data: str) -> None:
 
 def deliver(fit: "Fit", delivery: Delivery, modelling: Modelling) -> None:
     """Print a fit and its validation, and write the files that were asked for."""
+    is_at_risk = (delivery.save or delivery.report) and not (sys.stdout and sys.stdout.isatty())
+    with _said_last() if is_at_risk else nullcontext():
+        _deliver(fit, delivery, modelling)
+
+
+def _deliver(fit: "Fit", delivery: Delivery, modelling: Modelling) -> None:
     if not delivery.json:
         say(fit.table().to_text())
     if delivery.save:

@@ -4,24 +4,41 @@ import multiprocessing
 import os
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import numba
-from numba.core import event
+from numba.core import caching, event
 
 
 def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     """``numba.njit(cache=True, nogil=True, **options)``, as ``@kernel`` or ``@kernel(...)``."""
     if function is None:
         return partial(kernel, **options)
+    compiled: Any = numba.njit(nogil=True, **options)(function)
     try:
-        compiled = numba.njit(cache=True, nogil=True, **options)(function)
+        compiled._cache = _DispensableCache(function)  # where cache=True puts numba's own
     except RuntimeError:  # Neither the installation nor the home folder can hold a cache.
-        compiled = numba.njit(nogil=True, **options)(function)
         _NOTICE.message = _UNCACHED
     _NOTICE.kernels.add(compiled)
     return compiled
+
+
+class _DispensableCache(caching.FunctionCache):
+    """Files that a crash or a full disk has spoilt cost a compilation, and nothing more."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # Unpickling damaged bytes can raise almost anything.
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(Exception):  # It reads the index too, which may not have been mended.
+            super().save_overload(sig, data)
 
 
 _CACHED = "Compiling modelsel's solvers. This happens once per installation."
@@ -41,8 +58,9 @@ class _Notice(event.Listener):
         if not self.silent and event.data["dispatcher"] in self.kernels:
             self.silent = True
             if multiprocessing.parent_process() is None:
-                sys.stderr.write(f"{self.message}\n")
-                sys.stderr.flush()
+                with suppress(OSError):
+                    sys.stderr.write(f"{self.message}\n")
+                    sys.stderr.flush()
 
     def on_end(self, event: Any) -> None:
         """Nothing is left to say."""

@@ -1,3 +1,6 @@
+import io
+from functools import partial
+
 import matplotlib as mpl
 import matplotlib.pyplot as plt
 import numpy as np
@@ -82,3 +85,28 @@ def test_thinning_keeps_ends_and_corners():
     few_x, few_y = thin_curve(x, y, 100)
     assert len(few_x) <= 100
     np.testing.assert_allclose(np.interp(x, few_x, few_y), y)
+
+
+def test_dollars_in_names_stay_text_in_every_plot():
+    mixture, classes = ms.datasets.mixture(), [r"$\no{$ a", "b_$_c_$"]
+    names = {"y": "cost_$_per_$", "x1": "$_1_$", "x2": "$^$ b"}
+    data = mixture.assign(y=np.take(classes, mixture["y"])).rename(columns=names)
+    formula, options = "`cost_$_per_$` ~ .", {"event": classes[1]}
+    search, lasso = ms.step(formula, data, **options), ms.lasso(formula, data, **options)
+    sites = np.resize([f"$_{k}_$" for k in range(4)], len(data))
+    checked = ms.validate(search, groups=sites)
+    plots = [
+        *(partial(search.plot, kind) for kind in ("forest", "diagnostics", "boundary", "path")),
+        partial(search.plot, "effect", term="$_1_$"),
+        *(partial(checked.plot, kind) for kind in ("stability", "groups")),
+        *(judge(search).plot for judge in (ms.roc, ms.calibration, ms.confusion)),
+        ms.decision_curve(search).plot,
+        ms.compare({"$_a_$": search, "$_b_$": search}, folds=2, repeats=1).plot,
+        ms.learn(formula, data, "lda", **options).plot,
+        ms.describe(data).plot,
+        lasso.plot,
+        checked.plot,
+    ]
+    for plot in plots:
+        plot().get_figure(root=True).savefig(io.BytesIO(), dpi=30)
+        plt.close("all")

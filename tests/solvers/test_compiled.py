@@ -1,6 +1,7 @@
 import runpy
 
 import numba
+import pytest
 
 from modelsel.solvers import compiled
 
@@ -24,3 +25,21 @@ def test_a_kernel_with_nowhere_to_be_cached_still_runs(monkeypatch, capsys):
     exec(SOURCE, names)  # With no file behind it, numba finds no place for a cache.
     assert names["twice"](2) + names["twice"](0.5) == 5
     assert capsys.readouterr().err.count("NUMBA_CACHE_DIR") == 1
+
+
+@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+@pytest.mark.parametrize("share", [0, 0.5])
+def test_a_spoilt_cache_is_compiled_again_once(tmp_path, monkeypatch, suffix, share):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    script = tmp_path / "twice.py"
+    script.write_text(SOURCE)
+
+    def hits():
+        twice = runpy.run_path(str(script), run_name="__main__")["twice"]
+        assert twice(2) == 4
+        return twice.stats.cache_hits.total()
+
+    hits()
+    (file,) = tmp_path.rglob(f"*.{suffix}")
+    file.write_bytes(file.read_bytes()[: int(share * file.stat().st_size)])
+    assert [hits(), hits()] == [0, 1]

@@ -2,6 +2,7 @@
 
 import io
 import re
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -23,6 +24,7 @@ from modelsel.display.charts.fonts import add_fallbacks
 from modelsel.display.formats.text import wrap
 from modelsel.display.formats.widths import length
 from modelsel.errors import ModelselError
+from modelsel.process import caught_warnings
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 BLUE, RED, GREEN, ORANGE = "#0072B2", "#D55E00", "#009E73", "#E69F00"
@@ -63,6 +65,8 @@ _STYLE: dict[Any, Any] = {
     "ytick.labelcolor": INK,
 }
 _SVG: dict[Any, Any] = {"svg.hashsalt": "modelsel", "svg.fonttype": "path"}
+# matplotlib's settings and its list of figures are the whole process's, so threads take turns.
+_TURN = threading.RLock()
 _UNLABELLED = re.compile(r"_(child\d+|container\d+|no_?legend_)|")
 
 
@@ -86,14 +90,15 @@ def panels(
 ) -> Iterator[tuple[Figure, list[Axes]]]:
     """A new figure and a flat list of its styled axes. `options` go to `Figure.subplots`."""
     # Made outside the style: a notebook's first figure turns on settings that must outlive it.
-    figure = plt.figure(figsize=size, layout="constrained", facecolor="white")
+    with _TURN:
+        figure = plt.figure(figsize=size, layout="constrained", facecolor="white")
     axes: list[Axes] = []
     try:
         with _styled(figure, axes):
             axes += list(figure.subplots(rows, columns, squeeze=False, **options).flat)
             yield figure, axes
     except BaseException:
-        plt.close(figure)
+        _close(figure)
         raise
 
 
@@ -109,9 +114,16 @@ def _styled(figure: Any, axes: list[Axes]) -> Iterator[None]:
 
 @contextmanager
 def _settings(style: dict[Any, Any]) -> Iterator[None]:
-    with mpl.rc_context(style), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from font")  # No installed font has it.
+    with _TURN, mpl.rc_context(style), caught_warnings() as caught:
         yield
+    for warning in caught:
+        if "missing from font" not in str(warning):  # No installed font has that glyph.
+            warnings.warn(warning, stacklevel=1)
+
+
+def _close(figure: Figure) -> None:
+    with _TURN:
+        plt.close(figure)
 
 
 def _settle(ax: Axes) -> None:
@@ -142,7 +154,14 @@ class _PlainLog(LogFormatter):
 
 def set_title(ax: Axes, title: str) -> None:
     """A title that may hold the user's text, and runs on to more lines at the figure's edge."""
-    ax.set_title(printable(title), wrap=True)
+    ax.set_title(printable(title), wrap=True).__class__ = _PlainTitle
+
+
+class _PlainTitle(Text):
+    """To wrap a line, matplotlib measures what lies between two $ as mathtext, even when off."""
+
+    def _get_rendered_text_width(self, text: str) -> int:
+        return super()._get_rendered_text_width(text.replace("$", "S"))  # type: ignore[misc]
 
 
 def legend(ax: Axes, **options: Any) -> Legend:
@@ -192,5 +211,5 @@ def image_bytes(drawing: Figure | Axes, format: str = "png", *, dpi: int = 200) 
                 figure.set_layout_engine(None)
             figure.savefig(image, format=format, dpi=dpi, metadata=blank, facecolor="white")
     finally:
-        plt.close(figure)
+        _close(figure)
     return image.getvalue()
