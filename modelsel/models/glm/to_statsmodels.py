@@ -1,7 +1,6 @@
 """A fit as statsmodels' own results object."""
 
 import copy
-import warnings
 from typing import Any
 
 import numpy as np
@@ -10,11 +9,20 @@ import pandas as pd
 from modelsel.arrays import Floats
 from modelsel.errors import ModelselError
 from modelsel.models.glm.statistics import Statistics
+from modelsel.process import caught_warnings
 
 
 def to_statsmodels(found: Statistics) -> Any:
     """statsmodels' model of the same design, with our coefficients and our covariance."""
-    results = _results(found)
+    from modelsel.models.glm.statsmodels_results import FormulaData, Source
+
+    solution, model = found.solution, found.fit.model
+    if solution.aliased.any() and solution.null_space is None:
+        solution = solution.with_null_space(found.data)
+    source = Source(found.fit, ~solution.aliased[: model.slots.width], solution.null_space)
+    results = _results(found, source)
+    results.model.formula = results.model.data.formula = model.pipeline.formula
+    results.model.data.__class__, results.model.data.source = FormulaData, source
     if found.robust:
         root, own = found.robust.root[~found.solution.aliased], results._results
         df = found.coefficients().df
@@ -25,9 +33,11 @@ def to_statsmodels(found: Statistics) -> Any:
     return results
 
 
-def _results(found: Statistics) -> Any:
+def _results(found: Statistics, source: Any) -> Any:
     from statsmodels.discrete.discrete_model import MNLogit
     from statsmodels.regression.linear_model import OLS, WLS
+
+    from modelsel.models.glm import statsmodels_results as ours
 
     family, solution, sample = found.family, found.solution, found.fit.own_sample
     data, weighted = sample.data, bool((sample.data.weights != 1).any())
@@ -36,22 +46,25 @@ def _results(found: Statistics) -> Any:
             "statsmodels has no Firth, weighted multinomial or empty model: use tidy() instead."
         )
     index = found.fit.require_study().frame.index[sample.rows]
-    exog = pd.DataFrame(data.x, index=index, columns=sample.layout.names)
-    if data.intercept:
-        exog.insert(0, "(Intercept)", 1.0)
-    exog = exog.loc[:, ~solution.aliased[: exog.shape[1]]]
+    exog = source.exog(data.x, index)
     endog = pd.Series(data.y, index=index, name=found.fit.outcome.label)
     start = solution.coef[~solution.aliased]
+    kind: type
     # Its warnings about separation and links repeat what our notes say.
-    with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+    with caught_warnings(), np.errstate(all="ignore"):
         if family.is_linear and not data.response.is_counted:
             endog = endog - data.offset
             model = WLS(endog, exog, weights=data.weights) if weighted else OLS(endog, exog)
-            return model.fit(method="qr")
-        if family.is_multinomial:
+            results, kind = model.fit(method="qr"), ours.WLSResults if weighted else ours.OLSResults
+        elif family.is_multinomial:
             method = "bfgs" if solution.is_separated else "newton"
-            return MNLogit(endog.astype(int), exog).fit(start, method=method, disp=False)
-        return _generalised(found, endog, exog, start)
+            results = MNLogit(endog.astype(int), exog).fit(start, method=method, disp=False)
+            kind = ours.MultinomialResults
+        else:
+            results = _generalised(found, endog, exog, start)
+            kind = ours.CountedResults if family.is_linear else ours.GLMResults
+    results._results.__class__ = kind
+    return results
 
 
 def _generalised(found: Statistics, endog: Any, exog: pd.DataFrame, coef: Floats) -> Any:
