@@ -19,21 +19,17 @@ NO_TEST = ("", np.nan)
 
 def compare_means(samples: Sequence[Floats]) -> tuple[str, float]:
     """The name and p-value of R's ``t.test``, or of ``oneway.test`` for more than two groups."""
+    from statsmodels.stats.oneway import anova_oneway
+    from statsmodels.stats.weightstats import ttest_ind
+
     if len(samples) < 2 or min(map(len, samples)) < 2:
         return NO_TEST
-    n = np.array([len(sample) for sample in samples])
-    means = np.array([sample.mean() for sample in samples])
-    errors = np.array([sample.var(ddof=1) for sample in samples]) / n
-    constant = sum(np.ptp(s) == 0 or e**2 == 0 for s, e in zip(samples, errors, strict=True))
+    constant = sum(np.ptp(sample) == 0 or sample.var() == 0 for sample in samples)
     if len(samples) == 2 and constant < 2:
-        df = errors.sum() ** 2 / (errors**2 / (n - 1)).sum()
-        return "Welch's t test", stats.f.sf((means[0] - means[1]) ** 2 / errors.sum(), 1, df)
+        return "Welch's t test", ttest_ind(*samples, usevar="unequal")[1]
     if constant:
         return NO_TEST
-    k, shares = len(samples), (1 / errors) / (1 / errors).sum()
-    slack = ((1 - shares) ** 2 / (n - 1)).sum() / (k**2 - 1)
-    ratio = ((means - shares @ means) ** 2 / errors).sum() / (k - 1) / (1 + 2 * (k - 2) * slack)
-    return "Welch's ANOVA", stats.f.sf(ratio, k - 1, 1 / (3 * slack))
+    return "Welch's ANOVA", anova_oneway(samples, use_var="unequal").pvalue
 
 
 def compare_ranks(samples: Sequence[Floats]) -> tuple[str, float]:
@@ -71,6 +67,7 @@ def compare_counts(counts: Ints, seed: int) -> tuple[str, float]:
 def _fisher(rows: Ints, columns: Ints, extreme: float) -> float | None:
     """Sum over all tables with these margins; None if there are too many.
 
+    statsmodels has no such test, and SciPy's is exact for two rows by two columns only.
     Each half of the rows is enumerated alone, which takes about the square root of the work. A top
     half then joins every bottom half that uses what it left and makes the table extreme.
     """
