@@ -63,12 +63,14 @@ def pooled(values: Floats, errors: Floats, scale: IntervalScale) -> Pooled:
 
     The mean has Student's t on k - 1 degrees of freedom, and a new centre on k - 2.
     """
+    from statsmodels.stats.meta_analysis import combine_effects
+
     effects, variances = poolable(values, errors, scale)
     if (k := len(effects)) < 2:
         return Pooled(Interval(np.nan), Interval(np.nan), np.nan)
     between = _between_centres(effects, variances)
-    weights = 1 / (variances + between)
-    mean, error = np.average(effects, weights=weights), 1 / weights.sum()
+    found = combine_effects(effects, variances, "pm", tau2_start=between, maxiter=0)
+    mean, error = found.mean_effect_re, found.var_eff_w_re
 
     def around(variance: float, df: int) -> Interval:
         reach = special.stdtrit(df, 0.975) * np.sqrt(variance) if df else np.nan
