@@ -3,11 +3,14 @@
 from collections.abc import Iterable
 
 from modelsel.errors import ModelselError
+from modelsel.formula.alternatives import RANDOM_EFFECTS
 from modelsel.formula.expressions import Call, Expression, Literal, calls, label, sources, walk
+from modelsel.formula.maths import COMPARISONS
 from modelsel.formula.parser import MAX_DEPTH, fault
 
 MOST_INTERACTIONS = 50_000
 _MOST_WORK = 400_000  # terms handled while expanding, which bounds the time to a refusal
+_COMPUTED = (*COMPARISONS, "&", "!", "%%", "%/%")  # these mean nothing between terms
 
 Term = tuple[str, ...]  # the labels of the variables that interact
 _Terms = dict[frozenset[str], None]  # an ordered set
@@ -33,21 +36,24 @@ class Expansion:
         if isinstance(node, Literal):
             return self._literal(node, adding)
         if isinstance(node, str) or node.function[0].isalpha():
-            check_variable(node, self.text, outermost="offset")
-            self.variables.setdefault(label(node), node)
-            return {frozenset([label(node)]): None}
+            return self._variable(node)
         if node.function == "(":
-            return self._expand(node.args[0], adding)
+            (inner,) = node.args
+            return (
+                self._variable(inner) if calls(inner, *_COMPUTED) else self._expand(inner, adding)
+            )
         if node.function == "+":
             return self._sum(node, adding)
         if node.function == "^":
             return self._power(node, adding)
         if node.function not in (":", "*", "/", "%in%"):
             if node.function == "|":
-                advice = "Random effects are not supported; for a logical 'or', use I(a | b)."
+                advice = f"{RANDOM_EFFECTS} For a logical 'or', write I(a | b)."
             else:
                 advice = f"Put {node.function} inside I(), with all that it applies to."
             raise fault(self.text, node.at, advice)
+        if node.function == "%in%" and not sources(node.args[1]) and calls(node.args[1], "c", ":"):
+            raise fault(self.text, node.at, f"To test for a set, write I({node.text[:100]}).")
         left, right = (self._operand(node, arg, adding) for arg in node.args)
         if node.function == ":":
             return self._cross(left, right)
@@ -56,6 +62,11 @@ class Expansion:
         if node.function == "/":
             return left | self._cross({frozenset().union(*left): None}, right)
         return self._cross(left, {frozenset().union(*right): None})
+
+    def _variable(self, node: Expression) -> _Terms:
+        check_variable(node, self.text, outermost="offset")
+        self.variables.setdefault(label(node), node)
+        return {frozenset([label(node)]): None}
 
     def _literal(self, node: Literal, adding: bool) -> _Terms:
         if node.text == ".":
@@ -74,7 +85,7 @@ class Expansion:
             raise fault(self.text, operation.at, message)
         terms = self._expand(node, adding)
         self._spend(len(terms))
-        if any(name.startswith("offset(") for term in terms for name in term):
+        if any(calls(self.variables[name], "offset") for term in terms for name in term):
             message = "An offset cannot be part of an interaction; add it on its own."
             raise fault(self.text, operation.at, message)
         return terms
@@ -129,7 +140,9 @@ def check_variable(variable: Expression, text: str, *, outermost: str) -> None:
             raise fault(text, node.at, "The dot cannot stand here; name a column.")
         special = isinstance(node, Call) and node.function in ("offset", "cbind")
         if special and not (node is variable and calls(node, outermost)):
-            message = "offset() is a term of its own, and cbind() a whole outcome; move it."
+            message = "offset() is a term of its own; move it."
+            if calls(node, "cbind"):
+                message = "cbind() is a whole outcome; join predictors with +, as in x + I(x^2)."
             raise fault(text, variable.at, message)
     if not sources(variable):
         message = f"{variable.text[:50]} uses no column; name one, bare or in backticks."

@@ -2,16 +2,18 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
 
 from modelsel.arrays import Floats
 from modelsel.formula.columns import Columns
+from modelsel.formula.contrasts import contrast_matrix, factor_part
 from modelsel.formula.evaluator import Evaluator
-from modelsel.formula.expressions import Call, Expression, label, walk
+from modelsel.formula.expressions import Call, Expression, calls, inputs, label, sources, walk
 from modelsel.formula.factors import Factor
 from modelsel.formula.layout import Layout, Part, TermLayout, check_design_size, lay_out
+from modelsel.formula.splines import RestrictedSpline
 from modelsel.formula.terms import Formula
 from modelsel.formula.transforms import FIXED, Transform
 from modelsel.formula.unusable_columns import check_codes
@@ -71,26 +73,33 @@ class Encoding:
 
     def relearn(self, columns: Columns) -> "Encoding":
         """With knots, centres and polynomials learned from these rows; levels stay as they are."""
-        encoding = self
         described = {part.label for part in self.parts}
-        discretised = tuple(
+        parts = self.parts + tuple(
             factor_part(self.formula.bare[name], (name,), column.levels)
             for name, column in columns.loose.items()
             if isinstance(column, Factor)
             and name in self.formula.bare
             and self.formula.bare[name] not in described
         )
-        if discretised:
-            parts = self.parts + discretised
-            encoding = replace(self, parts=parts, layout=lay_out(self.formula, parts))
-        if self.is_static:
+        encoding = self
+        if not self.is_static:
+            learned: dict[str, Transform]
+            learned = {text: t for text, t in self.learned.items() if isinstance(t, FIXED)}
+            evaluator = Evaluator(columns, learned, rows=False, earlier=self.learned)
+            for call in _calls(self.formula):
+                if call.text in self.learned and call.text not in learned:
+                    evaluator.learn(call)
+            encoding = replace(self, learned=learned)
+            parts = tuple(map(encoding._with_its_knots, parts))
+        if parts == self.parts:
             return encoding
-        learned = {text: t for text, t in self.learned.items() if isinstance(t, FIXED)}
-        evaluator = Evaluator(columns, dict(learned), rows=False, earlier=self.learned)
-        for call in _calls(self.formula):
-            if call.text in self.learned and call.text not in evaluator.learned:
-                evaluator.learn(call)
-        return replace(encoding, learned=evaluator.learned)
+        return replace(encoding, parts=parts, layout=lay_out(self.formula, parts))
+
+    def _with_its_knots(self, part: Part) -> Part:
+        """Among tied values, `rcs` finds more or fewer knots in one resample than in another."""
+        if not isinstance(spline := self.learned.get(part.label), RestrictedSpline):
+            return part
+        return curve_part(self.formula.variables[part.label], len(spline.knots) + 1)
 
     def select(self, labels: Iterable[str]) -> "Encoding":
         """Only these terms, with their columns exactly as they are coded now."""
@@ -113,13 +122,13 @@ class Encoding:
         """Sentences that give every learned constant at full precision."""
         learned = self.outcome | self.learned
         sentences = {
-            f"{call.text} {learned[call.text].define(label(call.arguments['x']))}.": None
+            f"{call.text} {learned[call.text].define(*map(label, inputs(call)))}.": None
             for call in _calls(self.formula, self.formula.response)
             if call.text in learned
         }
         for part in self.parts:
             if part.kind == "basis" and part.levels:
-                scores = _polynomial_contrasts(len(part.levels)).tolist()
+                scores = contrast_matrix(part).tolist()
                 for suffix, row in zip(part.suffixes, scores, strict=True):
                     pairs = (f"{s!r} for {at}" for s, at in zip(row, part.levels, strict=True))
                     sentences[f"{part.label}{suffix} is {', '.join(pairs)}."] = None
@@ -134,7 +143,7 @@ class Encoding:
         return [term.parts[0].sources[0] for term in plain], [term.start for term in plain], others
 
     def _evaluator(self, columns: Columns) -> Evaluator:
-        return Evaluator(columns, dict(self.learned), self.formula.predictors, earlier=self.learned)
+        return Evaluator(columns, dict(self.learned), self.formula.required, earlier=self.learned)
 
     def _fill(self, block: Floats, part: Part, evaluator: Evaluator) -> None:
         """Write one variable's columns into the rows of `block`."""
@@ -143,7 +152,7 @@ class Encoding:
             codes = evaluator.codes(variable, evaluator.column(variable), part.levels)
             count = len(part.levels)
             if part.kind == "basis":
-                block[:] = _polynomial_contrasts(count)[:, codes]
+                block[:] = contrast_matrix(part)[:, codes]
             else:
                 np.equal(np.arange(count - len(block), count)[:, None], codes, out=block)
             if codes.min(initial=0) < 0:
@@ -154,18 +163,18 @@ class Encoding:
             block[:] = evaluator.numeric(variable)
 
 
-def factor_part(text: str, sources: tuple[str, ...], levels: tuple[str, ...]) -> Part:
-    """A factor whose levels are compared with the first."""
-    return Part(text, sources, "factor", levels, levels[0], levels[1:])
+def curve_part(call: Expression, width: int) -> Part:
+    """A polynomial or a spline, with the names that R or rms gives to its columns."""
+    names = sources(call)
+    if calls(call, "rcs", "lsp"):
+        suffixes = [names[0] + "'" * k for k in range(width)]
+    elif calls(call, "pol"):
+        suffixes = [names[0], *(f"{names[0]}^{k}" for k in range(2, width + 1))]
+    else:
+        suffixes = [str(k + 1) for k in range(width)] if width > 1 else [""]
+    return Part(label(call), names, "basis", suffixes=tuple(suffixes))
 
 
 def _calls(formula: Formula, *others: Expression) -> list[Call]:
     nodes = (node for root in (*others, *formula.derived, *formula.offsets) for node in walk(root))
     return [node for node in nodes if isinstance(node, Call)]
-
-
-@lru_cache(maxsize=8)
-def _polynomial_contrasts(n_levels: int) -> Floats:
-    from patsy.contrasts import Poly
-
-    return Poly().code_without_intercept(list(range(n_levels))).matrix.T

@@ -1,9 +1,9 @@
 """Computes a formula's variables from columns. Only the functions named here can run."""
 
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import reduce
+from functools import partial, reduce
 from itertools import compress
 from typing import Any
 
@@ -11,55 +11,49 @@ import numpy as np
 
 from modelsel.arrays import Floats, Ints, Mask
 from modelsel.errors import ModelselError, hint, listing
-from modelsel.formula.call_arguments import MAX_DEGREE, Constants, Options, learn_transform
+from modelsel.formula.call_arguments import (
+    Constants,
+    Options,
+    learn_tensor,
+    learn_transform,
+    plain_degree,
+    sequence,
+)
 from modelsel.formula.columns import Columns
+from modelsel.formula.contrasts import is_position
 from modelsel.formula.expressions import (
-    BASES,
     FACTOR_MAKERS,
-    MATHS,
+    JOINERS,
     Call,
     Expression,
     Literal,
     calls,
+    inputs,
+    is_curve,
     label,
     sources,
+    walk,
 )
 from modelsel.formula.factors import (
     LOGICAL,
     Column,
     Factor,
     as_factor,
+    as_text,
     gaps,
     is_logical,
     is_text,
+    joined,
     level_text,
     look_up,
     spelt_number,
+    spelt_truth,
 )
+from modelsel.formula.maths import ARITHMETIC, COMPARISONS, LOGIC
+from modelsel.formula.signatures import AS_NUMBERS, CONTRASTS, parameters
 from modelsel.formula.transforms import Levels, Summary, Transform
 
 Value = Column | Constants
-_MAX_RANGE = 1000
-
-_ARITHMETIC: dict[str, Callable[..., Any]] = {
-    "*": np.multiply,
-    "/": np.divide,
-    "^": np.power,
-    "%%": np.mod,
-    "%/%": np.floor_divide,
-    **{name: getattr(np, "ceil" if name == "ceiling" else name) for name in MATHS},
-    "log": lambda x, base=np.e: np.log(x) / np.log(base),
-    "pmin": lambda *args: reduce(np.minimum, args),
-    "pmax": lambda *args: reduce(np.maximum, args),
-}
-_COMPARISONS = {
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-    "==": operator.eq,
-    "!=": operator.ne,
-}
 
 
 @dataclass(frozen=True)
@@ -89,25 +83,35 @@ class Evaluator:
 
     def basis(self, call: Call) -> Floats:
         """The columns of a polynomial or a spline."""
-        x = self.numeric(call.arguments["x"])
+        xs = list(map(self.numeric, inputs(call)))
         with np.errstate(all="ignore"):
-            if "raw" in call.arguments and self._option(call, Options.flag, "raw", False):
-                degree = self._option(call, Options.whole, "degree", 1, 1, MAX_DEGREE)
-                basis = x[:, None] ** np.arange(1, degree + 1)
+            if degree := self.option(call, partial(plain_degree, call.function)):
+                basis = xs[0][:, None] ** np.arange(1, degree + 1)
             else:
-                basis = self._transform(call, x).apply(x)
-            self._checked(call, basis.sum(axis=1), [x])
+                basis = self._transform(call, *xs).apply(*xs)
+            self._checked(call, basis.sum(axis=1), xs)
         return basis
 
     def learn(self, call: Call) -> None:
         """Learn a transform's constants without applying it."""
         with np.errstate(all="ignore"):
-            self._transform(call, self.numeric(call.arguments["x"]))
+            self._transform(call, *map(self.numeric, inputs(call)))
+
+    def option(self, call: Call, read: Callable[[Options], Any]) -> Any:
+        """What `read` makes of a call's constant arguments."""
+        options = self._options(call)
+        try:
+            return read(options)
+        except ModelselError as error:
+            stop = "" if str(error).endswith((".", "?")) else "."
+            raise ModelselError(f"In {call.text}, {error}{stop}") from None
 
     def codes(self, node: Expression, column: Column, levels: tuple[str, ...]) -> Ints:
         """Each row's position among the `levels` that the model knows for `node`."""
         factor = as_factor(column)
-        codes = factor.codes_in(levels)
+        # Joined by a dot, the levels 1.1 and 1.10 are not one number.
+        is_joined = any(calls(inner, *JOINERS) for inner in walk(node))
+        codes = factor.codes_in(levels, exactly=is_joined)
         if codes is not factor.codes and (unseen := self._mattering(codes == -2)).any():
             level = factor.levels[factor.codes[unseen.argmax()]]
             raise ModelselError(
@@ -131,26 +135,30 @@ class Evaluator:
         function = call.function
         if function in ("(", "I"):
             return self._value(call.args[0])
-        if function == "+" or function in _ARITHMETIC:
+        if function == "+" or function in ARITHMETIC:
             return self._arithmetic(call)
-        if function in _COMPARISONS or function in ("&", "|", "!", "%in%"):
+        if function in (*LOGIC, "%in%", "is.na", "as.logical"):
             return Factor.logical(np.broadcast_to(self._truth(call), self.columns.n_rows))
-        if function in ("c", ":", "Treatment"):
+        if function in ("c", ":", "seq"):
             return self._vector(call)
         if function in FACTOR_MAKERS:
             return self._factor(call)
-        if function == "as.numeric":
-            return self._as_numeric(call)
+        if function in (*JOINERS, "as.character"):
+            return self._text(call)
+        if function in AS_NUMBERS:
+            numbers = self._as_numeric(call)
+            return np.trunc(numbers) if function == "as.integer" else numbers
         if function == "ifelse":
             return self._ifelse(call)
-        if function in BASES:
+        if is_curve(call):
             raise ModelselError(f"{call.text} has several columns; make it a term of its own.")
         x = self.numeric(call.arguments["x"])
         transform = self._transform(call, x)
         if isinstance(transform, Summary):
             return transform.values
         value = transform.apply(x)
-        return value if isinstance(value, Factor) else self._checked(call, value, [x])
+        # Outside its breaks, cut leaves gaps.
+        return value if function == "cut" else self._checked(call, value, [x])
 
     def _numbers(self, node: Expression, value: Value | None = None) -> Floats | Constants:
         value = self._value(node) if value is None else value
@@ -180,8 +188,9 @@ class Evaluator:
 
     def _arithmetic(self, call: Call) -> Value:
         nodes = call.args
-        if call.function == "log":
-            nodes = tuple(call.arguments[name] for name in ("x", "base") if name in call.arguments)
+        if call.function in ("log", "round"):
+            given = call.arguments
+            nodes = tuple(given[name] for name in parameters(call.function) if name in given)
         values = [self._numbers(node) for node in nodes]
         lengths = {len(value) if isinstance(value, tuple) else -1 for value in values}
         constant = -1 not in lengths and len(lengths - {1}) <= 1
@@ -193,7 +202,7 @@ class Evaluator:
         if call.function == "+":
             result = sum(-a if sign == "-" else a for sign, a in zip(call.tags, args, strict=True))
         else:
-            result = _ARITHMETIC[call.function](*args)
+            result = ARITHMETIC[call.function](*args)
         return tuple(result.tolist()) if constant else self._checked(call, result, args)
 
     def _checked(self, call: Call, result: Floats, args: list[Any]) -> Floats:
@@ -221,6 +230,10 @@ class Evaluator:
 
     def _truth(self, call: Call) -> Floats:
         """Ones, zeros and gaps, by R's three-valued logic."""
+        if call.function == "is.na":
+            return gaps(self.column(call.args[0])).astype(np.float64)
+        if call.function == "as.logical":
+            return self._as_logical(call)
         if call.function in ("&", "|", "!"):
             args = [np.abs(np.sign(self._operand(arg))) for arg in call.args]
             if call.function == "!":
@@ -240,7 +253,28 @@ class Evaluator:
             same = second.codes_in(first.levels) == first.codes
             return np.where(gaps(first) | gaps(second), np.nan, same == (call.function == "=="))
         x, y = map(self._operand, call.args, (left, right))
-        return np.where(np.isnan(x) | np.isnan(y), np.nan, _COMPARISONS[call.function](x, y))
+        return np.where(np.isnan(x) | np.isnan(y), np.nan, COMPARISONS[call.function](x, y))
+
+    def _as_logical(self, call: Call) -> Floats:
+        value = self.column(call.args[0])
+        if not isinstance(value, Factor):
+            return value
+        truths = list(map(spelt_truth, value.levels))
+        if (odd := self._mattering(look_up(value.codes, np.isnan(truths).tolist(), False))).any():
+            level = value.levels[value.codes[odd.argmax()]]
+            raise ModelselError(
+                f"In {call.text}, {level!r} is neither true nor false; compare instead, as in "
+                f'({label(call.args[0])} == "{level}").'
+            )
+        return look_up(value.codes, truths, np.nan)
+
+    def _text(self, call: Call) -> Factor:
+        factors = [self._spread_out(arg, self._value(arg)) for arg in call.unnamed or call.args]
+        usual = {"interaction": ".", "paste": " "}.get(call.function, "")
+        separator = self.option(call, lambda options: options.text("sep", usual))
+        first_slowest = self.option(call, lambda options: options.flag("lex.order", False))
+        factor = joined(factors, separator, first_slowest=first_slowest)
+        return factor if call.function == "interaction" else as_text(factor)
 
     def _spread_out(self, node: Expression, value: Value) -> Factor:
         """A column, or one constant for every row, as a factor."""
@@ -252,14 +286,11 @@ class Evaluator:
         return Factor.of(np.full(self.columns.n_rows, -missing), value)
 
     def _vector(self, call: Call) -> Constants:
-        items = tuple(item for arg in call.args for item in self._constants(arg))
-        if call.function != ":":
-            return items
-        ends = [item for item in items if isinstance(item, float)]
-        if len(items) != 2 or len(ends) != 2 or not abs(ends[1] - ends[0]) < _MAX_RANGE:
-            raise ModelselError(f"{call.text} must join two numbers under {_MAX_RANGE:,} apart.")
-        step = 1 if ends[0] <= ends[1] else -1
-        return tuple(ends[0] + step * k for k in range(int(abs(ends[1] - ends[0])) + 1))
+        if call.function == "seq":
+            return self.option(call, sequence)
+        if call.function == "c":
+            return tuple(item for arg in call.args for item in self._constants(arg))
+        return self.option(replace(call, function="seq"), sequence)  # a:b is seq(a, b)
 
     def _ifelse(self, call: Call) -> Column:
         test = self.numeric(call.arguments["test"])
@@ -278,21 +309,22 @@ class Evaluator:
         return Factor.of(codes, yes.values + no.values, sort=True)
 
     def _options(self, call: Call) -> Options:
-        given = {name: self._constants(arg) for name, arg in call.arguments.items() if name != "x"}
+        """The arguments other than x. Those of a contrast count as its ``C``'s own."""
+        given: dict[str, Constants] = {}
+        for name, arg in call.arguments.items():
+            name = "contr" if name == "contrast" else name
+            if isinstance(arg, Call) and name == "contr" and arg.function in CONTRASTS:
+                given |= {name: (arg.function,), **self._options(arg).given}
+            elif name != "x":
+                given[name] = self._constants(arg)
+        if call.function == "C" and len(given.get("levels", ())) == 1:
+            given["how.many"] = given.pop("levels")  # R's third argument, where patsy's is levels
         return Options({name: values for name, values in given.items() if values})
 
-    def _option(self, call: Call, read: Callable[..., Any], *args: Any) -> Any:
-        options = self._options(call)
-        try:
-            return read(options, *args)
-        except ModelselError as error:
-            raise ModelselError(f"In {call.text}, {error}.") from None
-
-    def _transform(self, call: Call, x: Floats) -> Any:
+    def _transform(self, call: Call, *xs: Floats) -> Any:
         if call.text not in self.learned:
-            present = x[~np.isnan(x)]
             try:
-                transform = self._option(call, lambda o: learn_transform(call.function, present, o))
+                transform = self._learned_from(call, xs)
             except ModelselError:
                 # A resample can be too tied to learn from, when the whole data set was not.
                 if not self.earlier or call.text not in self.earlier:
@@ -300,6 +332,14 @@ class Evaluator:
                 transform = self.earlier[call.text]
             self.learned[call.text] = transform
         return self.learned[call.text]
+
+    def _learned_from(self, call: Call, xs: Sequence[Floats]) -> Any:
+        if call.function != "te":
+            present = xs[0][~np.isnan(xs[0])]
+            return self.option(call, partial(learn_transform, call.function, present))
+        splines = (each for each in call.unnamed if isinstance(each, Call))
+        margins = tuple(self._learned_from(each, [x]) for each, x in zip(splines, xs, strict=True))
+        return self.option(call, partial(learn_tensor, margins, xs))
 
     def _first_levels(self, call: Call, levels: tuple[str, ...]) -> tuple[str, ...]:
         known = self.learned.setdefault(call.text, Levels(levels))
@@ -325,13 +365,10 @@ class Evaluator:
             factor = Factor.of(factor.codes, options["labels"])
             if is_binary and len(factor.levels) == 2:
                 factor = replace(factor, zero_and_one=factor.levels)
-        contrast = call.arguments.get("contr", "")
-        if calls(contrast, "Treatment") and "contr" in options:
-            options["ref"] = options.pop("contr")
-        if options.get("contr", ("poly",)) not in (("poly",), ("treatment",)):
-            raise ModelselError(f"In {call.text}, the contrast must be Treatment or Poly.")
         if "ref" in options:
             return self._relevel(call, factor, options["ref"])
+        if "reference" in options and not is_position(options["reference"], factor.levels):
+            return self._relevel(call, factor, options["reference"])
         return factor
 
     def _relevel(self, call: Call, factor: Factor, ref: Constants) -> Factor:
@@ -340,23 +377,27 @@ class Evaluator:
         if self.earlier is None and (at < 0 or not factor.counts()[at]):
             advice = hint(wanted, compress(factor.levels, factor.counts()))
             raise ModelselError(f"In {call.text}, no row has the level {wanted!r}. {advice}")
-        order = sorted(range(len(factor.levels)), key=lambda index: index != at)
-        codes = look_up(factor.codes, np.argsort(order).tolist(), -1)
-        return Factor.of(codes, [factor.values[index] for index in order])
+        return factor.with_first(at)
 
-    def _as_numeric(self, call: Call) -> Value:
+    def _as_numeric(self, call: Call) -> Floats:
         """As in R: what text spells, 0 and 1 for logicals, and the positions of other levels."""
         x = call.args[0]
         value = self.column(x)
         levels: tuple[str, ...] = ()
         if isinstance(value, Factor):
             if is_logical(value):
-                return self._numbers(x, value)
-            text = isinstance(x, str) and x in self.columns.text
-            if not text or np.isnan([spelt_number(level) for level in value.levels]).all():
-                levels = value.levels
+                return self._operand(x, value)
+            spelt = [spelt_number(level) for level in value.levels]
+            is_spelt = x in self.columns.text and not np.isnan(spelt).all()
+            if not (is_spelt or calls(x, "as.character", "paste", "paste0")):
+                drops = calls(x, "factor", "ordered", "droplevels") and not _lists_levels(x)
+                levels = tuple(compress(value.levels, value.counts())) if drops else value.levels
         if levels := self._first_levels(call, levels):
             return look_up(self.codes(x, value, levels), range(1, len(levels) + 1), np.nan)
         if isinstance(value, Factor):
-            return look_up(value.codes, [spelt_number(level) for level in value.levels], np.nan)
+            return look_up(value.codes, spelt, np.nan)
         return value
+
+
+def _lists_levels(node: Expression) -> bool:
+    return isinstance(node, Call) and "levels" in node.arguments

@@ -1,32 +1,15 @@
-"""The tree that a formula is parsed into, the functions it may call, and R's way to print it."""
+"""The tree that a formula is parsed into, and R's way to print it."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-MATHS = ("log2", "log10", "log1p", "exp", "sqrt", "abs", "sin", "cos", "floor", "ceiling")
-SUMMARIES = ("mean", "median", "sd", "min", "max")
-FACTOR_MAKERS = ("factor", "as.factor", "relevel", "C")
-BASES = ("poly", "ns", "bs")
-VARIADIC = ("c", "cbind", "pmin", "pmax")
-# Each function's arguments in R's order. Those before the bar are required.
-SIGNATURES = {
-    **dict.fromkeys((*MATHS, "I", "offset", "as.factor", "as.numeric"), "x |"),
-    **dict.fromkeys(SUMMARIES, "x | na.rm"),
-    "quantile": "x | probs na.rm",
-    "log": "x | base",
-    "ifelse": "test yes no |",
-    "factor": "x | levels labels",
-    "relevel": "x ref |",
-    "C": "x | contr levels",
-    "Treatment": "| reference",
-    "cut": "x breaks | labels include.lowest right dig.lab",
-    "scale": "x | center scale",
-    "poly": "x | degree raw",
-    "ns": "x | df knots intercept Boundary.knots",
-    "bs": "x | df knots degree intercept Boundary.knots",
-}
+from modelsel.formula.signatures import completed, is_variadic, parameters
+
+FACTOR_MAKERS = ("factor", "as.factor", "ordered", "as.ordered", "droplevels", "relevel", "C")
+JOINERS = ("interaction", "paste", "paste0")
+BASES = ("poly", "pol", "ns", "bs", "rcs", "lsp", "cr", "cc")  # curves in one variable
 NAME = r"(?:[^\W\d_]|\.(?!\d))[\w.\u0300-\u036f]*"
 _SYNTACTIC = re.compile(NAME).fullmatch
 _RESERVED = {
@@ -51,12 +34,14 @@ class Call:
 
     `tags` has each argument's keyword as typed, if any. A whole run of additions and subtractions
     is one call to ``+`` whose tags are the signs, so that long formulas make shallow trees.
+    `package` is what stood before any ``::``.
     """
 
     function: str
     args: tuple["Expression", ...]
     tags: tuple[str, ...]
     at: int = 0
+    package: str = ""
 
     @cached_property
     def text(self) -> str:
@@ -66,7 +51,7 @@ class Call:
             return f"({parts[0]})"
         if self.function[0].isalpha():
             inside = ", ".join(f"{tag} = {part}" if tag else part for tag, part in tagged)
-            return f"{self.function}({inside})"
+            return f"{self.package}{'::' * bool(self.package)}{self.function}({inside})"
         if len(parts) == 1:
             return (self.tags[0] or self.function) + parts[0]
         if self.function == "+":
@@ -76,17 +61,19 @@ class Call:
     @cached_property
     def arguments(self) -> dict[str, "Expression"]:
         """A listed function's arguments by name, matched as R does: keywords first."""
-        named = {tag: arg for tag, arg in zip(self.tags, self.args, strict=True) if tag}
+        tagged = zip(self.tags, self.args, strict=True)
+        named = {completed(self.function, tag): arg for tag, arg in tagged if tag}
+        if is_variadic(self.function):
+            return named
         free = [name for name in parameters(self.function) if name not in named]
-        unnamed = [arg for tag, arg in zip(self.tags, self.args, strict=True) if not tag]
-        return named | dict(zip(free, unnamed, strict=False))
+        return named | dict(zip(free, self.unnamed, strict=False))
+
+    @property
+    def unnamed(self) -> list["Expression"]:
+        return [arg for tag, arg in zip(self.tags, self.args, strict=True) if not tag]
 
 
 Expression = str | Literal | Call  # a string is a column's name
-
-
-def parameters(function: str) -> list[str]:
-    return SIGNATURES[function].replace("|", "").split()
 
 
 def label(expression: Expression) -> str:
@@ -96,6 +83,12 @@ def label(expression: Expression) -> str:
     if _SYNTACTIC(expression) and expression not in _RESERVED:
         return expression
     return quote(expression, "`")
+
+
+def bracketed(expression: Expression) -> str:
+    """Its label, in brackets if it would otherwise come apart among other operators."""
+    is_operation = isinstance(expression, Call) and not re.match(r"[\w(]", expression.function)
+    return f"({label(expression)})" if is_operation else label(expression)
 
 
 def quote(text: str, mark: str) -> str:
@@ -119,6 +112,16 @@ def sources(*expressions: Expression) -> tuple[str, ...]:
         else:
             found.update((node, None) for node in walk(expression) if isinstance(node, str))
     return tuple(found)
+
+
+def is_curve(expression: Expression) -> bool:
+    return calls(expression, *BASES, "te")
+
+
+def inputs(call: Call) -> list[Expression]:
+    """What a transform acts on: its x, or that of each margin of a tensor product."""
+    margins = call.unnamed if call.function == "te" else [call]
+    return [margin.arguments["x"] for margin in margins if isinstance(margin, Call)]
 
 
 def calls(expression: Expression, *functions: str) -> bool:

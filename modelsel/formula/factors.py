@@ -52,16 +52,22 @@ class Factor:
     def take(self, rows: Ints | Mask) -> "Factor":
         return Factor(self.codes[rows], self.levels, self.values, self.zero_and_one)
 
+    def with_first(self, at: int) -> "Factor":
+        """With the level at this position before the others."""
+        order = sorted(range(len(self.levels)), key=lambda index: index != at)
+        codes = look_up(self.codes, np.argsort(order).tolist(), -1)
+        return Factor.of(codes, [self.values[index] for index in order])
+
     def counts(self) -> Ints:
         """The number of rows at each level."""
         return np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1:]
 
-    def codes_in(self, levels: tuple[str, ...]) -> Ints:
+    def codes_in(self, levels: tuple[str, ...], *, exactly: bool = False) -> Ints:
         """Each row's position among other `levels`: -1 if missing, -2 if not among them."""
         if levels == self.levels:
             return self.codes
         exact = {level: index for index, level in enumerate(levels)}
-        loose = {_meaning(level): index for level, index in exact.items()}
+        loose = {} if exactly else {_meaning(level): index for level, index in exact.items()}
         found = [exact.get(level, loose.get(_meaning(level), -2)) for level in self.levels]
         return look_up(self.codes, found, -1)
 
@@ -80,6 +86,25 @@ def as_factor(column: Column) -> Factor:
         return column
     values = np.unique(column[~np.isnan(column)])
     return Factor.of(np.where(np.isnan(column), -1, values.searchsorted(column)), values.tolist())
+
+
+def as_text(factor: Factor) -> Factor:
+    """With its levels as plain words, and so in the alphabet's order."""
+    return Factor.of(factor.codes, factor.levels, sort=True)
+
+
+def joined(factors: Sequence[Factor], separator: str, *, first_slowest: bool = False) -> Factor:
+    """A level for each combination that occurs. A gap in any of the factors is a gap."""
+    step = 1 if first_slowest else -1
+    table = np.column_stack([factor.codes for factor in factors[::step]])
+    known = (table >= 0).all(axis=1)
+    codes = np.full(len(table), -1)
+    cells, codes[known] = np.unique(table[known], axis=0, return_inverse=True)
+    names = (
+        separator.join(factor.levels[code] for factor, code in zip(factors, cell, strict=True))
+        for cell in cells[:, ::step].tolist()
+    )
+    return Factor.of(codes, names)
 
 
 def gaps(column: Column) -> Mask:
@@ -113,6 +138,11 @@ def spelt_number(text: str) -> float:
     except ValueError:
         return math.nan
     return number if math.isfinite(number) and "_" not in text else math.nan
+
+
+def spelt_truth(text: str) -> float:
+    """1 or 0 for R's words for true and false, or else any number that `text` spells."""
+    return {"TRUE": 1.0, "T": 1.0, "FALSE": 0.0, "F": 0.0}.get(text.upper(), spelt_number(text))
 
 
 def _plain(value: Any) -> str | float:

@@ -20,14 +20,19 @@ MOST_EXTRA_COLUMNS = 100_000  # beyond one for each term
 
 
 class Part(NamedTuple):
-    """One variable of a term. `suffixes` has what each of its columns adds to the name."""
+    """One variable of a term. `suffixes` has what each of its columns adds to the name.
+
+    A basis with `levels` is a factor that has no reference, coded by its `contrast`.
+    """
 
     label: str
     sources: tuple[str, ...]
-    kind: str = "numeric"  # or "factor", or "basis" for polynomials and splines
+    kind: str = "numeric"  # or "factor", or "basis" for polynomials, splines and contrasts
     levels: tuple[str, ...] = ()
     reference: str | None = None
     suffixes: tuple[str, ...] = ("",)
+    contrast: str = "poly"
+    scores: tuple[float, ...] = ()
 
     def with_every_level(self) -> "Part":
         return self._replace(kind="factor", reference=None, suffixes=self.levels)

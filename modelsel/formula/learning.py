@@ -1,5 +1,6 @@
 """A formula's first meeting with its data: the outcome, the usable rows and the encoding."""
 
+from functools import partial
 from itertools import compress
 
 import numpy as np
@@ -7,11 +8,12 @@ import numpy as np
 from modelsel.arrays import Ints, Mask
 from modelsel.errors import ModelselError, listing
 from modelsel.formula import unusable_columns
-from modelsel.formula.call_arguments import MAX_DEGREE
+from modelsel.formula.call_arguments import Options
 from modelsel.formula.columns import Columns
-from modelsel.formula.encoding import Encoding, factor_part
+from modelsel.formula.contrasts import coded_part, factor_part
+from modelsel.formula.encoding import Encoding, curve_part
 from modelsel.formula.evaluator import Evaluator
-from modelsel.formula.expressions import BASES, Call, Expression, Literal, label, sources
+from modelsel.formula.expressions import Call, Expression, calls, inputs, is_curve, label, sources
 from modelsel.formula.factors import Column, Factor, gaps
 from modelsel.formula.layout import Part, check_design_size, lay_out
 from modelsel.formula.terms import Formula
@@ -29,7 +31,7 @@ def left_side(
     if isinstance(formula.response, str):
         unusable_columns.check_text(columns, formula.response, most_levels=5)
     earlier = None if encoding is None else encoding.outcome
-    evaluator = Evaluator(columns, dict(earlier or {}), formula.predictors, earlier=earlier)
+    evaluator = Evaluator(columns, dict(earlier or {}), formula.required, earlier=earlier)
     return _outcome(formula.response, evaluator)
 
 
@@ -38,9 +40,12 @@ def incomplete_rows(formula: Formula, columns: Columns) -> Mask:
     rows = columns.missing(formula.bare)
     if formula.derived or formula.offsets:
         unusable_columns.check_present(columns, formula.predictors)
-        evaluator = Evaluator(columns, needed=formula.predictors + formula.response_variables)
+        evaluator = Evaluator(columns, needed=formula.required + formula.response_variables)
         for variable in (*formula.derived, *formula.offsets):
-            rows |= gaps(evaluator.column(_input_of(variable)))
+            for each in _inputs_of(variable):
+                if (own := gaps(evaluator.column(each))).all():
+                    raise ModelselError(f"{label(each)} is missing in every row; check the term.")
+                rows |= own
     return rows
 
 
@@ -61,13 +66,13 @@ def learn_encoding(formula: Formula, columns: Columns, usable: Mask | None = Non
     for variable in variables:
         if isinstance(variable, str):
             unusable_columns.check_factor(formula, columns, variable, rows)
-        value = evaluator.column(_input_of(variable))
-        if gaps(value)[rows].all():
+        values = list(map(evaluator.column, _inputs_of(variable)))
+        if any(gaps(value)[rows].all() for value in values):
             raise ModelselError(f"{label(variable)} is missing in every usable row; leave it out.")
-        if _is_idle(value, rows, formula):
+        if all(_is_idle(value, rows, formula) for value in values):
             constant.append(label(variable))
         else:
-            parts.append(_describe(variable, value, rows, evaluator))
+            parts.append(_describe(variable, values[0], rows, evaluator))
     for offset in formula.offsets:
         evaluator.numeric(offset)
     notes = [*formula.notes, *notes]
@@ -94,11 +99,9 @@ def _learn_outcome(formula: Formula, columns: Columns) -> dict[str, Transform]:
     return evaluator.learned
 
 
-def _input_of(variable: Expression) -> Expression:
-    """The one column that a basis is built on; any other variable itself."""
-    if isinstance(variable, Call) and variable.function in BASES:
-        return variable.arguments["x"]
-    return variable
+def _inputs_of(variable: Expression) -> list[Expression]:
+    """The columns that a curve is built on; any other variable itself."""
+    return inputs(variable) if isinstance(variable, Call) and is_curve(variable) else [variable]
 
 
 def _is_idle(column: Column, rows: Ints, formula: Formula) -> bool:
@@ -111,22 +114,30 @@ def _is_idle(column: Column, rows: Ints, formula: Formula) -> bool:
 
 
 def _describe(variable: Expression, value: Column, rows: Ints, evaluator: Evaluator) -> Part:
-    text, names = label(variable), sources(variable)
-    if isinstance(variable, Call) and variable.function in BASES:
-        width = evaluator.basis(variable).shape[1]
-        suffixes = tuple(map(str, range(1, width + 1))) if width > 1 else ("",)
-        return Part(text, names, "basis", suffixes=suffixes)
+    if isinstance(variable, Call) and is_curve(variable):
+        return curve_part(variable, evaluator.basis(variable).shape[1])
     if not isinstance(value, Factor):
-        return Part(text, names)
+        return Part(label(variable), sources(variable))
     levels = tuple(compress(value.levels, value.take(rows).counts()))
-    if isinstance(variable, Call) and variable.function == "C":
-        contrast = variable.arguments.get("contr")
-        if isinstance(contrast, Literal) and contrast.value == "poly":
-            if len(levels) > MAX_DEGREE:
-                raise ModelselError(f"{text} has over {MAX_DEGREE} levels; use poly() or ns().")
-            degrees = (".L", ".Q", ".C", *(f"^{k}" for k in range(4, len(levels))))
-            return Part(text, names, "basis", levels, None, degrees[: len(levels) - 1])
-    return factor_part(text, names, levels)
+    return _coded(factor_part(label(variable), sources(variable), levels), variable, evaluator)
+
+
+def _coded(plain: Part, node: Expression, evaluator: Evaluator) -> Part:
+    """A factor, with any contrast that the formula asks for: by name, or by calling it ordered."""
+    if not isinstance(node, Call):
+        return plain
+    if calls(node, "C") and evaluator.option(node, lambda o: o.given.keys() - {"levels"}):
+        return evaluator.option(node, partial(coded_part, plain))
+    switch = "ordered_result" if calls(node, "cut") else "ordered"
+    is_stated = calls(node, "factor", "cut") and switch in node.arguments
+    if calls(node, "ordered", "as.ordered") or (
+        is_stated and evaluator.option(node, lambda options: options.flag(switch, False))
+    ):
+        return evaluator.option(node, lambda _: coded_part(plain, Options({"contr": ("poly",)})))
+    if calls(node, "(", "I"):
+        return _coded(plain, node.args[0], evaluator)
+    passes_on = calls(node, "factor", "as.factor", "droplevels", "C") and not is_stated
+    return _coded(plain, node.arguments["x"], evaluator) if passes_on else plain
 
 
 def _without(formula: Formula, constant: list[str]) -> tuple[Formula, str]:

@@ -2,23 +2,33 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from modelsel.errors import ModelselError, hint, listing
+from modelsel.formula.alternatives import PENALISED, RANDOM_EFFECTS, instead_of
 from modelsel.formula.columns import no_such_column
 from modelsel.formula.expressions import (
     NAME,
-    SIGNATURES,
-    VARIADIC,
     Call,
     Expression,
     Literal,
+    calls,
     label,
-    parameters,
     quote,
+    sources,
+)
+from modelsel.formula.signatures import (
+    CONTRAST_SIGNATURES,
+    CONTRASTS,
+    PACKAGES,
+    SIGNATURES,
+    completed,
+    is_variadic,
+    parameters,
+    required,
 )
 
 MAX_LENGTH = 500_000
@@ -27,8 +37,9 @@ MAX_DEPTH = 50
 _QUOTED = r"""`(?:[^`\\]|\\.)*+`|"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
 _QUOTED_OR_UNCLOSED = re.compile(rf"""{_QUOTED}|[`"'].*""", re.DOTALL)
 _TOKEN = re.compile(
-    rf"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?L?)|(?P<name>{NAME}|_[\w.]*)"
-    rf"|(?P<quoted>{_QUOTED})|(?P<mark>\*\*|[<>=!]=|%(?:in|/)?%|\S)",
+    rf"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?L?)"
+    rf"|(?P<name>(?:[A-Za-z][\w.]*+::)?{NAME}|_[\w.]*)"
+    rf"|(?P<quoted>{_QUOTED})|(?P<mark>\*\*|[<>=!]=|&&|\|\||%(?:in|ia|/)?%|\S)",
     re.DOTALL,
 )
 _KEYWORD = re.compile(rf"{NAME}\s*=(?!=)")
@@ -43,9 +54,12 @@ _CONSTANTS: dict[str, float | None] = {
     **dict.fromkeys(("FALSE", "False", "F"), False),
     **{"Inf": math.inf, "NA": math.nan, "pi": math.pi, "NULL": None},
 }
-_CONTRASTS = {
-    **dict.fromkeys(("Poly", "poly", "contr.poly"), "poly"),
-    **dict.fromkeys(("Treatment", "treatment", "contr.treatment"), "treatment"),
+_STRAY_MARKS = {
+    "$": "Name columns alone, as x rather than d$x.",
+    "[": "A formula cannot index: name a column, or choose rows with subset=.",
+    "&&": "Write & for 'and'.",
+    "||": f"Write | for 'or'. {RANDOM_EFFECTS}",
+    "%ia%": "Write a:b for the whole interaction, or x:b to cross only a spline's linear part.",
 }
 
 
@@ -97,7 +111,7 @@ class Parser:
             if name.isidentifier() or name != name.strip() or not re.search(r"[^\W\d]", name):
                 continue
             whole = _TOKEN.fullmatch(name)
-            if (whole and whole.lastgroup == "name") or name not in bare:
+            if (whole and whole.lastgroup == "name" and ":" not in name) or name not in bare:
                 continue
             if found := re.search(rf"(?<![\w.]){re.escape(name)}(?![\w.])", bare):
                 message = f"Write the column {name!r} in backticks: {label(name)}."
@@ -118,6 +132,8 @@ class Parser:
     def _unexpected(self, token: _Token, wanted: str) -> ModelselError:
         if token.text in ("`", '"', "'"):
             return self._fault(f"This {token.text} is never closed.", token)
+        if token.text in _STRAY_MARKS:
+            return self._fault(_STRAY_MARKS[token.text], token)
         found = f"has {token.text[:30]!r}" if token.text else "ends"
         return self._fault(f"The formula {found} where it needs {wanted}.", token)
 
@@ -158,6 +174,8 @@ class Parser:
         token = self._advance()
         kind, text, at = token
         if kind == "name":
+            if self.next.text in ("$", "["):
+                raise self._unexpected(self.next, "an operator")
             return self._call(token) if self.next.text == "(" else self._name(token)
         if kind == "number":
             value = float(text.rstrip("L"))
@@ -175,6 +193,8 @@ class Parser:
             inner = self._expression()
             self._expect(")")
             return Call("(", (inner,), ("",), at)
+        if text == "[":  # a list, as patsy's users write one
+            return self._arguments(token, "c", "", closer="]")
         raise self._unexpected(token, "a column's name")
 
     def _name(self, token: _Token) -> Expression:
@@ -189,68 +209,86 @@ class Parser:
             raise self._fault(no_such_column(name[:200], self.columns), token)
         return name
 
-    def _call(self, token: _Token) -> Expression:
-        function = token.text.removeprefix("np.")
-        known = [*SIGNATURES, *VARIADIC, "Q"]
-        if function not in known:
-            message = f"A formula cannot call {token.text[:50]}(). {hint(function[:50], known)}"
-            raise self._fault(message, token)
+    def _call(self, token: _Token, known: Container[str] = SIGNATURES) -> Expression:
+        package, function = _split(token.text)
+        if function not in known or package not in ("", *PACKAGES):
+            advice = instead_of(token.text, function[:50])
+            raise self._fault(f"A formula cannot call {token.text[:50]}(). {advice}", token)
         self._advance()
+        call = self._arguments(token, function, package)
+        if function != "Q":
+            return call
+        if isinstance(name := call.args[0], Literal) and isinstance(name.value, str):
+            return self._column(name.value, token)
+        raise self._fault('Q() takes one name in quotes, as in Q("blood pressure").', token)
+
+    def _arguments(self, token: _Token, function: str, package: str, closer: str = ")") -> Call:
         tags: list[str] = []
         args: list[Expression] = []
-        while self.next.text != ")":
+        while self.next.text != closer:
             if args:
                 if self.next.text != ",":
-                    raise self._unexpected(self.next, "')'")
+                    raise self._unexpected(self.next, repr(closer))
                 self._advance()
             tags.append(self._keyword(function, tags))
-            if function == "C" and args and self.next.text in _CONTRASTS:
-                args.append(self._contrast())
-            else:
-                args.append(self._expression())
+            is_contrast = tags[-1].startswith("contr") if tags[-1] else len(args) == 1
+            args.append(self._contrast() if function == "C" and is_contrast else self._expression())
         self._advance()
-        call = Call(function, tuple(args), tuple(tags), token.at)
-        if function != "Q":
-            self._check_arguments(call, token)
-            return call
-        if len(args) == 1 and isinstance(args[0], Literal) and isinstance(args[0].value, str):
-            return self._column(args[0].value, token)
-        raise self._fault('Q() takes one name in quotes, as in Q("blood pressure").', token)
+        call = Call(function, tuple(args), tuple(tags), token.at, package)
+        if problem := _misuse(call):
+            raise self._fault(problem, token)
+        return call
 
     def _keyword(self, function: str, used: list[str]) -> str:
         token = self.next
         if not _KEYWORD.match(self.text, token.at):
             return ""
-        allowed = parameters(function) if function in SIGNATURES else []
-        if token.text in used:
-            raise self._fault(f"{token.text}= is given twice; remove one.")
-        if token.text not in allowed and function != "cbind":
-            advice = hint(token.text[:50], allowed) if allowed else "Remove its name."
-            raise self._fault(f"{function}() has no argument {token.text[:50]!r}. {advice}")
+        name, allowed = completed(function, token.text), parameters(function)
+        if name in (completed(function, tag) for tag in used if tag):
+            raise self._fault(f"{name}= is given twice; remove one.")
+        if name not in allowed and function != "cbind":
+            advice = hint(name[:50], allowed) if allowed else "Remove its name."
+            advice = PENALISED if function == "te" else advice
+            raise self._fault(f"{function}() has no argument {name[:50]!r}. {advice}")
         self._advance()
         self._advance()
         return token.text
 
     def _contrast(self) -> Expression:
+        if self.next.text == ",":
+            raise self._fault("Name the contrast, as in C(g, poly, 1) for a linear trend.")
+        name = _split(self.next.text)[1]
+        if name not in CONTRASTS:
+            return self._expression()
         token = self._advance()
-        if self.next.text == "(":
-            if token.text == "Treatment":
-                return self._call(token)
-            self._advance()
-            self._expect(")")
-        return Literal(token.text, _CONTRASTS[token.text], token.at)
+        if self.next.text != "(":
+            return Literal(token.text, CONTRASTS[name], token.at)
+        call = self._call(token, CONTRAST_SIGNATURES)
+        is_bare = isinstance(call, Call) and not call.args and name != "Treatment"
+        return Literal(token.text, CONTRASTS[name], token.at) if is_bare else call
 
-    def _check_arguments(self, call: Call, token: _Token) -> None:
-        if call.function in VARIADIC:
-            if not call.args:
-                raise self._fault(f"{call.function}() needs arguments.", token)
-            return
-        allowed = parameters(call.function)
-        if len(call.args) > len(allowed):
-            raise self._fault(f"{call.function}() takes only {listing(allowed)}.", token)
-        for name in SIGNATURES[call.function].partition("|")[0].split():
-            if name not in call.arguments:
-                raise self._fault(f"{call.function}() needs its argument {name!r}.", token)
+
+def _split(spelling: str) -> tuple[str, str]:
+    """The package, if any, and the function by R's name for it."""
+    package, _, function = spelling.rpartition("::")
+    return package, re.sub(r"^np\.(?:(a)rc)?", r"\1", function)
+
+
+def _misuse(call: Call) -> str:
+    """What is wrong with a call's arguments, if anything."""
+    function, allowed = call.function, parameters(call.function)
+    if function == "te" and not all(calls(margin, "cr", "cc") for margin in call.unnamed):
+        return PENALISED
+    if function == "te" and len(sources(*call.unnamed)) < 2:
+        return "te() crosses the splines of two or more columns; for one, write cr() alone."
+    if function == "poly" and any(isinstance(arg, str) for arg in call.unnamed[1:]):
+        return f"poly() takes one column. {instead_of('polym', 'polym')}"
+    if is_variadic(function):
+        return "" if call.unnamed or function == "cbind" else f"{function}() needs arguments."
+    if len(call.args) > len(allowed):
+        return f"{function}() takes {'only ' + listing(allowed) if allowed else 'no arguments'}."
+    absent = [name for name in required(function) if name not in call.arguments]
+    return f"{function}() needs its argument {absent[0]!r}." if absent else ""
 
 
 def _number_text(value: float) -> str:

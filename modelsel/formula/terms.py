@@ -1,6 +1,6 @@
 """A formula once it is parsed: its outcome, terms and offsets."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
@@ -8,14 +8,17 @@ from modelsel.errors import ModelselError, hint
 from modelsel.formula.algebra import Expansion, Term, check_variable
 from modelsel.formula.expressions import (
     FACTOR_MAKERS,
+    JOINERS,
     Call,
     Expression,
+    bracketed,
     calls,
     label,
     sources,
     walk,
 )
 from modelsel.formula.parser import Parser, fault
+from modelsel.formula.signatures import AS_NUMBERS
 
 
 @dataclass(frozen=True)
@@ -65,9 +68,31 @@ class Formula:
     @cached_property
     def categorical(self) -> frozenset[str]:
         """The columns that the formula declares to be factors."""
-        nodes = (node for root in (self.response, *self.derived) for node in walk(root))
-        makers = (node for node in nodes if isinstance(node, Call) and calls(node, *FACTOR_MAKERS))
-        return frozenset(x for call in makers if isinstance(x := call.arguments["x"], str))
+        return frozenset(
+            name for root in (self.response, *self.derived) for name in _declared(root)
+        )
+
+    @cached_property
+    def tested_for_gaps(self) -> tuple[str, ...]:
+        """The predictors that `is.na` looks at."""
+        nodes = (node for root in (*self.derived, *self.offsets) for node in walk(root))
+        return sources(*(node for node in nodes if calls(node, "is.na")))
+
+    @cached_property
+    def required(self) -> tuple[str, ...]:
+        """The predictors in which a gap costs a row."""
+        spared = set(self.tested_for_gaps).difference(self.bare)
+        return tuple(name for name in self.predictors if name not in spared)
+
+    def check_fillable(self) -> None:
+        """Refuse to fill the gaps that `is.na` is there to find."""
+        if names := self.tested_for_gaps:
+            name = label(names[0])
+            raise ModelselError(
+                f"Imputation would fill {name} before is.na({name}) saw its gaps. Add that "
+                f"indicator to the data as a column, or write ifelse(is.na({name}), 0, {name}) + "
+                f"is.na({name}) without imputation."
+            )
 
     @cached_property
     def _positions(self) -> dict[str, int]:
@@ -77,7 +102,7 @@ class Formula:
         """The same outcome, offsets and intercept with only these terms, in their present order."""
         terms = tuple(self.terms[at] for at in sorted({self._positions[text] for text in labels}))
         pieces = [] if self.intercept else ["0"]
-        pieces += map(":".join, terms)
+        pieces += (":".join(bracketed(self.variables[name]) for name in term) for term in terms)
         pieces += [f"offset({label(offset)})" for offset in self.offsets]
         text = f"{label(self.response)} ~ {' + '.join(pieces) or 1}"
         variables = {name: self.variables[name] for term in terms for name in term}
@@ -100,6 +125,18 @@ class Formula:
                 return text
         advice = hint(typed, self.labels) if self.labels else "It has none."
         raise ModelselError(f"{typed!r} is not a term of the formula. {advice}")
+
+
+def _declared(node: Expression) -> Iterator[str]:
+    if not isinstance(node, Call):
+        return
+    if calls(node, *AS_NUMBERS) and calls(node.args[0], "as.character"):
+        return  # R's way to get at the numbers that a column spells
+    if calls(node, *FACTOR_MAKERS, *JOINERS, "as.character"):
+        given = node.unnamed if calls(node, *JOINERS) else [node.arguments["x"]]
+        yield from (each for each in given if isinstance(each, str))
+    for arg in node.args:
+        yield from _declared(arg)
 
 
 def parse(text: str, column_names: Iterable[object], *, exclude: Iterable[str] = ()) -> Formula:

@@ -1,6 +1,7 @@
 """Transforms that learn constants from the data, and replay them on any other rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Protocol
 
 import numpy as np
 
@@ -9,7 +10,12 @@ from modelsel.errors import ModelselError
 from modelsel.formula.factors import Factor
 
 
-def _list(numbers: tuple[float, ...]) -> str:
+class Transform(Protocol):
+    def define(self, x: str) -> str:
+        """The rest of a sentence that starts with its call, and gives every constant."""
+
+
+def in_full(numbers: tuple[float, ...]) -> str:
     return ", ".join(map(repr, numbers))
 
 
@@ -20,7 +26,7 @@ class Summary:
     values: tuple[float, ...]
 
     def define(self, x: str) -> str:
-        return f"is {_list(self.values)}"
+        return f"is {in_full(self.values)}"
 
 
 @dataclass(frozen=True)
@@ -45,6 +51,25 @@ class Scaling:
 
     def define(self, x: str) -> str:
         return f"is ({x} - m) / s, with m = {self.centre!r} and s = {self.spread!r}"
+
+
+@dataclass(frozen=True, eq=False)
+class Ranks:
+    """Every training value, in order. Another number falls half way between two ranks."""
+
+    values: Floats = field(repr=False)
+    ties: str
+
+    def apply(self, x: Floats) -> Floats:
+        first, last = self.values.searchsorted(x) + 1, self.values.searchsorted(x, "right")
+        ranks = (first + last) / 2
+        if self.ties != "average":
+            ranks = np.where(first > last, ranks, first if self.ties == "min" else last)
+        return np.where(np.isnan(x), np.nan, ranks)
+
+    def define(self, x: str) -> str:
+        among = f"among its {len(self.values):,} values in the training rows"
+        return f"is the rank of {x} {among}, so it cannot be worked out without them"
 
 
 @dataclass(frozen=True)
@@ -79,8 +104,8 @@ class Polynomial:
     def define(self, x: str) -> str:
         return (
             f"has the columns P[k] = (({x} - a[k]) * P[k-1] - b[k-1] * P[k-2]) / b[k], where "
-            f"P[-1] = 0, P[0] = 1 / b[0], a[1], ... = {_list(self.centres)} "
-            f"and b[0], ... = {_list(self.norms)}"
+            f"P[-1] = 0, P[0] = 1 / b[0], a[1], ... = {in_full(self.centres)} "
+            f"and b[0], ... = {in_full(self.norms)}"
         )
 
 
@@ -93,6 +118,15 @@ class Spline:
     degree: int
     natural: bool
     intercept: bool
+
+    @property
+    def kind(self) -> str:
+        return "natural cubic spline" if self.natural else f"B-spline of degree {self.degree}"
+
+    @property
+    def origin(self) -> float | None:
+        """Where all of its columns are 0, if anywhere."""
+        return None if self.intercept else self.boundary[0]
 
     def apply(self, x: Floats) -> Floats:
         from scipy.interpolate import BSpline
@@ -112,8 +146,10 @@ class Spline:
 
     def define(self, x: str) -> str:
         kind = "natural cubic spline" if self.natural else f"degree {self.degree} B-spline"
-        knots = f"interior knots at {_list(self.knots)}" if self.knots else "no interior knots"
-        return f"is R's {kind} basis in {x}, with {knots} and boundaries at {_list(self.boundary)}"
+        knots = f"interior knots at {in_full(self.knots)}" if self.knots else "no interior knots"
+        return (
+            f"is R's {kind} basis in {x}, with {knots} and boundaries at {in_full(self.boundary)}"
+        )
 
 
 def quantile_knots(x: Floats, count: int, low: float, high: float) -> tuple[float, ...]:
@@ -150,7 +186,21 @@ class Bins:
 
     def define(self, x: str) -> str:
         side = "upper" if self.right else "lower"
-        return f"divides {x} at {_list(self.breaks)}, each interval holding its {side} end"
+        return f"divides {x} at {in_full(self.breaks)}, each interval holding its {side} end"
+
+
+@dataclass(frozen=True)
+class BinNumbers:
+    """``cut(labels = FALSE)``: the number of each row's interval."""
+
+    bins: Bins
+
+    def apply(self, x: Floats) -> Floats:
+        codes = self.bins.apply(x).codes
+        return np.where(codes < 0, np.nan, codes + 1)
+
+    def define(self, x: str) -> str:
+        return f"{self.bins.define(x)}, and numbers the intervals from 1"
 
 
 def interval_labels(breaks: Floats, digits: int, right: bool, closed: bool) -> tuple[str, ...]:
@@ -170,5 +220,5 @@ def interval_labels(breaks: Floats, digits: int, right: bool, closed: bool) -> t
     )
 
 
-Transform = Summary | Levels | Scaling | Polynomial | Spline | Bins
-FIXED = (Levels, Bins)  # these decide a factor's levels, so a resample does not learn them again
+# These decide a variable's categories, so a resample does not learn them again.
+FIXED = (Levels, Bins, BinNumbers)

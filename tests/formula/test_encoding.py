@@ -169,7 +169,7 @@ def test_layout_describes_terms():
     layout = encode("z ~ g * poly(x, 2) + log(x)", small())[0].layout
     assert layout.margins == ((), (), (), (0, 1))
     factor, basis = layout.terms[3].parts
-    assert factor == ("g", ("g",), "factor", ("a", "b", "c"), "a", ("b", "c"))
+    assert factor[:6] == ("g", ("g",), "factor", ("a", "b", "c"), "a", ("b", "c"))
     assert (basis.kind, basis.sources, basis.suffixes) == ("basis", ("x",), ("1", "2"))
     assert Layout.plain(["PC1", "PC2"], True).columns_of(["PC2"]).tolist() == [1]
 

@@ -35,6 +35,23 @@ NAMES = ["y", "x", "z", "g", "IL", "IL-1", "a b"]
         ("y ~ log(.)", "dot cannot", ".)"),
         ("y ~ x:offset(z)", "offset", ":offset(z)"),
         ("y ~ I(1 < x < 3)", "Join comparisons", "< 3)"),
+        ("y ~ s(x)", r"smoothers.*ns\(x, df = 4\)", "s(x)"),
+        ("y ~ lo(x, span = 1)", "smoothers", "lo(x, span = 1)"),
+        ("y ~ te(x, z)", r"smoothers.*te\(cr", "te(x, z)"),
+        ("y ~ mgcv::te(x, z)", "smoothers", "mgcv::te(x, z)"),
+        ("survival::Surv(x, y) ~ z", "Survival models", "survival::Surv(x, y) ~ z"),
+        ("y ~ x + strata(g)", "Conditional and stratified", "strata(g)"),
+        ("y ~ x + Error(g)", 'cluster="g"', "Error(g)"),
+        ("y ~ (x || g)", 'cluster="g"', "|| g)"),
+        ("y ~ logit(x)", r"Write qlogis\(x\)", "logit(x)"),
+        ("y ~ cummax(x)", "add it to the data", "cummax(x)"),
+        ("y ~ dplyr::lag(x)", "other rows", "dplyr::lag(x)"),
+        ("y ~ contr.sum(g)", r"inside C\(\)", "contr.sum(g)"),
+        ("y ~ poly(x, z, degree = 2)", "takes one column", "poly(x, z, degree = 2)"),
+        ("y ~ (x %in% 1:2)", r"write I\(x %in% 1:2\)", "%in% 1:2)"),
+        ("y ~ d$x", "Name columns alone", "$x"),
+        ("y ~ x[1]", "cannot index", "[1]"),
+        ("y ~ ns(x, df = 2, d = 3)", "df= is given twice", "d = 3)"),
         ("cbind(y) ~ x", "two columns", "cbind(y) ~ x"),
     ],
 )
@@ -80,6 +97,8 @@ def test_restrict_keeps_outcome_offset_and_intercept():
     formula = parse("log(y) ~ x * g + offset(log(z)) - 1", NAMES)
     assert formula.restrict(["x:g", "g"]).text == "log(y) ~ 0 + g + x:g + offset(log(z))"
     assert formula.restrict([]).predictors == ("z",)
+    tests = parse("y ~ (x > 0) * g + (!z)", NAMES)
+    assert tests.restrict(tests.labels).text == "y ~ (x > 0) + g + (!z) + (x > 0):g"
     assert parse("y ~ x", NAMES).restrict([]).text == "y ~ 1"
 
 
@@ -127,11 +146,13 @@ def test_limits(right, message):
 
 
 ATOMS = ["x", "z", "g", "b", "m", ".", "0", "1", "2", "3", "1e308", "Inf", "NA", "NULL", "TRUE"]
-ATOMS += ["'a'", "c(3, 6)", "1:3", "Poly"]
+ATOMS += ["'a'", "c(3, 6)", "1:3", "Poly", "sum", "Diff", "cr(x, 3)", "cc(m, 3)"]
 OPERATORS = ["+", "-", "*", "/", ":", "^", "%in%", "%%", "==", "<", "&", "|"]
 FUNCTIONS = ["", "I", "I", "-", "!", "log", "exp", "factor", "relevel", "C", "cut", "poly", "ns"]
 FUNCTIONS += ["bs", "scale", "offset", "cbind", "c", "ifelse", "pmin", "as.numeric", "quantile"]
-TAGS = ["", "", "", "", "", "", "labels=", "levels=", "knots=", "raw=", "Boundary.knots="]
+FUNCTIONS += ["rcs", "pol", "lsp", "cr", "cc", "te", "seq", "round", "rank", "is.na", "ordered"]
+FUNCTIONS += ["paste", "interaction", "as.integer", "as.character", "as.logical", "range", "Sum"]
+TAGS = ["", "", "", "", "", "", "labels=", "levels=", "knots=", "raw=", "Boundary.knots=", "df="]
 
 
 def grow(inner):

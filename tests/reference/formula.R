@@ -1,7 +1,8 @@
 # R's design matrices. Each is stored as its names and two weighted sums of every column,
-# for the rows it was learned on and for new rows beyond their range.
+# for the rows it was learned on and for new rows beyond their range. Needs rms and MASS.
 source("tests/reference/common.R")
 library(splines)
+suppressMessages(library(rms))
 
 d <- dataset("MASS/birthwt")
 d$race <- factor(c("white", "Black", "other")[d$race])
@@ -23,7 +24,10 @@ digest <- function(x) {
 design <- function(right) {
   formula <- as.formula(paste("bwt ~", right))
   # R drops rows for gaps in a variable that was subtracted. modelsel does not, so fill those.
-  used <- all.vars(formula(terms(formula, data = d, simplify = TRUE)))
+  model <- terms(formula, data = d)
+  offsets <- as.character(attr(model, "variables"))[attr(model, "offset") + 1]
+  used <- c(attr(model, "term.labels"), offsets)
+  used <- unlist(lapply(used, function(text) all.vars(str2lang(text))))
   for (name in setdiff(names(d), used)) d[[name]][is.na(d[[name]])] <- d[[name]][1]
   frame <- model.frame(formula, d, drop.unused.levels = TRUE)
   model <- terms(frame)
@@ -31,7 +35,7 @@ design <- function(right) {
   answer <- list(labels = I(attr(model, "term.labels")), intercept = attr(model, "intercept") == 1,
                  names = I(setdiff(colnames(x), "(Intercept)")), rows = nrow(x), sums = digest(x))
   if (!is.null(model.offset(frame))) answer$offset <- sum(model.offset(frame))
-  if (grepl("^(poly|ns|bs|scale)\\(", right)) {
+  if (grepl("^(poly|ns|bs|scale|rcs|pol|lsp|splines::ns)\\(", right)) {
     later <- suppressWarnings(model.frame(model, new, xlev = .getXlevels(model, frame)))
     answer$new <- digest(model.matrix(model, later))
   }
@@ -68,7 +72,36 @@ chosen <- c(
   "ns(age, df = 4, intercept = TRUE) - 1", "ns(log(age), 2)", "ns(ftv, 3)",
   "ns(age, knots = quantile(age, c(0.3, 0.6)))", "bs(age)", "bs(age, df = 6) + race",
   "bs(age, knots = 25, degree = 1)", "bs(age, knots = c(20, 30), degree = 2)",
-  "bs(age, df = 5, Boundary.knots = c(18, 35))", "age + offset(log(lwt)) + offset(ptl)"
+  "bs(age, df = 5, Boundary.knots = c(18, 35))", "age + offset(log(lwt)) + offset(ptl)",
+  "rcs(age)", "rcs(age, 3) * smoke", "rcs(log(lwt), 4)", "rcs(age, c(30, 18, 24))", "rcs(ftv, 4)",
+  "rms::rcs(lwt, parms = 7) + race", "pol(age)", "pol(age, 3):race", "lsp(age, 25)",
+  "lsp(age, c(20, 30)) * smoke", "splines::ns(age, 3)", "stats::poly(age, deg = 2, raw = T)",
+  "base::log(age)", "ns(age, knots = seq(20, 35, 5))",
+  "ns(age, 2, Boundary.knots = range(age))", "(ptl > 0) * race + (age %% 2)",
+  "(!smoke) + (age > 20 & lwt < 130):age", "interaction(race, smoke)", "interaction(ptl, visits)",
+  "interaction(race, smoke, ptl > 0, sep = '_', lex.order = TRUE, drop = T):age",
+  "paste(visits, smoke)", "paste(ftv * 5, 'x', smoke, sep = '')", "paste0('n', ptl)",
+  "as.character(ftv * 5)", "as.numeric(as.character(factor(ftv * 5)))", "as.logical(ptl)",
+  "as.logical(as.character(smoke))", "as.integer(-age/7) + as.integer(race) + as.integer(smoke)",
+  "unclass(visits) + as.double(smoke)", "droplevels(visits)",
+  "as.numeric(droplevels(cut(age, c(0, 5, 20, 30, 50))))",
+  "as.numeric(factor(cut(age, c(0, 5, 20, 30, 50))))", "ordered(ftv) + as.ordered(race):age",
+  "ordered(visits, levels = c('none', 'one', 'More'))", "factor(ptl, ordered = TRUE)",
+  "factor(ordered(ptl)) + factor(ordered(ftv), ordered = F)", "cut(age, 3, ordered_result = TRUE)",
+  "cut(age, 4, labels = FALSE)", "factor(cut(lwt, seq(100, 200, by = 25), labels = F))",
+  "cut(age, quantile(age, seq(0, 1, length = 4)), include.lowest = T)", "I(ftv %in% seq(3))",
+  "cut(age, seq(to = 50, by = 10, length.out = 5))", "cut(age/100, seq(0.5, 0.1, -0.1))",
+  "round(age/2) + round(age/20, 1) + round(lwt, digits = -1) + round(-lwt/1000, 2)",
+  "is.na(lwt) + ifelse(is.na(lwt), 0, lwt)", "ifelse(is.na(race), 'unknown', as.character(race))",
+  "I(age/IQR(age)) + I(age/mad(age)) + I(age/var(age)) + I(age/sum(age))",
+  "rank(age) + rank(ftv, ties.method = 'min') + rank(ptl, ties = 'max')",
+  "qnorm(rank(age)/(length(age) + 1))", "qlogis(age/50) + plogis(ftv) + pnorm(ptl) + expm1(ptl)",
+  "asinh(ftv) + asin(sqrt(age/50)) + tanh(ptl) + atan(age) + sign(age - 25) + trunc(-age/7)",
+  "C(race, sum) * age", "C(race, contr.sum) * C(visits, 'contr.helmert')", "0 + C(race, sum)",
+  "C(factor(ftv), helmert)", "C(race, contr.sum(3)):smoke + smoke", "C(race, SAS) + C(visits)",
+  "C(race, base = 2)", "C(visits, contr = contr.treatment, base = 3)",
+  "C(visits, MASS::contr.sdif)", "C(factor(ftv), poly, 2)",
+  "C(visits, contr.poly, scores = c(4, 0, 1))", "C(ordered(ptl), treatment)"
 )
 
 set.seed(1)
