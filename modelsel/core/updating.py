@@ -9,7 +9,7 @@ from typing import Any, ParamSpec, TypeVar
 
 from modelsel.errors import ModelselError
 from modelsel.formula import Formula
-from modelsel.formula.expressions import label
+from modelsel.formula.expressions import bracketed, label
 
 Arguments = ParamSpec("Arguments")
 SomeFit = TypeVar("SomeFit", bound=Any)
@@ -44,4 +44,6 @@ def updated(old: Formula, change: Any) -> str:
         return _DOT.sub(lambda hit: meaning if hit[0] == "." else hit[0], side.strip() or ".")
 
     new_left, _, new_right = change.partition("~")
+    if re.search(r"[-+*/^<>=!&|%]", new_left):  # Then the old outcome must hold together.
+        left = bracketed(old.response)
     return f"{filled(new_left, left)} ~ {filled(new_right, f'({right})')}"
