@@ -120,11 +120,13 @@ class Study:
         values = left_side(parsed, columns)
         incomplete = response_gaps(values) | np.isnan(prior)
         if steps.fills_gaps:
+            parsed.check_fillable()
             # Filling cannot mend a gap that the formula makes, such as cut() outside its breaks.
             incomplete |= incomplete_rows(parsed, columns) & ~columns.missing(parsed.predictors)
         else:
             incomplete |= incomplete_rows(parsed, columns)
-        missing = _count_gaps(columns, used, counts) if incomplete.any() or steps else {}
+        may_have_gaps = incomplete.any() or steps or parsed.tested_for_gaps
+        missing = _count_gaps(columns, used, counts) if may_have_gaps else {}
         rows: Ints = np.flatnonzero(~incomplete & (prior > 0))
         if not len(rows):
             raise _no_rows(missing, _tally(np.ones(len(frame), bool), counts))
@@ -209,7 +211,7 @@ class Study:
     def for_search(self) -> "Study":
         """The study, provided that its candidates' gaps have not cost it most of its rows."""
         cohort, candidates = self.cohort, self.formula.predictors
-        gappy = {name: n for name, n in cohort.missing.items() if name in candidates}
+        gappy = {name: n for name, n in cohort.missing.items() if name in self.formula.required}
         unknown = (n for name, n in cohort.missing.items() if name not in candidates)
         lost = cohort.n_incomplete - max(unknown, default=0)
         if gappy and lost > cohort.nobs:
@@ -272,7 +274,7 @@ def _check_still_varies(
     """Blame the predictors' gaps, if they are why the outcome has one value."""
     known = ~gaps(outcome)
     y = outcome.codes if isinstance(outcome, Factor) else outcome
-    gappy = {name: missing[name] for name in formula.predictors if name in missing}
+    gappy = {name: missing[name] for name in formula.required if name in missing}
     if gappy and np.ptp(y[rows]) == 0 < np.ptp(y[known]):
         problem = f"The outcome {formula.response_label!r} is the same in every complete row"
         raise _too_gappy(problem, gappy)
