@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from modelsel.notes import Note
-from modelsel.storage.schema import ADVICE, LATER_SUMMARIES, Record
+from modelsel.storage.schema import ADVICE, FIRST_FUNCTIONS, LATER_SUMMARIES, Record
 
 _DTYPES = {"f": "float64", "i": "int64", "u": "int64", "b": "bool"}
 
@@ -55,7 +55,8 @@ class Codec:
             items = [x if math.isfinite(x) else repr(x) for x in value.ravel().tolist()]
             return {"type": _DTYPES[value.dtype.kind], "shape": list(value.shape), "values": items}
         record = self.record_of(value)
-        self.needs = max(self.needs, record.version)
+        is_new_call = record.tag == "Call" and value.function not in FIRST_FUNCTIONS.split()
+        self.needs = max(self.needs, record.version, 2 if is_new_call else 1)
         fields = {key: getattr(value, name) for key, name in attributes(record.fields).items()}
         if record.summaries:
             keys = {name: key for key, name in _summary_names(record).items()}

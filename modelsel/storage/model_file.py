@@ -43,7 +43,9 @@ def save(fit: Fit, path: PathLike) -> Path:
     try:
         codec.summarise(fit)
         content = codec.encode(_without_rows(fit))
-    except Unstorable:
+    except Unstorable as error:
+        if reason := schema.REFUSALS.get(str(error)):
+            raise ModelselError(reason) from None
         raise ModelselError(
             "This model holds a scikit-learn object, which cannot be saved without its code or its "
             "training rows. Use pickle, but mind that a pickle contains the patients' data."

@@ -48,6 +48,21 @@ ADVICE = (
 # These summaries are records of a later version, and are left out where a fit has none.
 LATER_SUMMARIES = ("robust", "after_selection", "selective_sums")
 
+# A formula that calls any other function needs version 2.
+FIRST_FUNCTIONS = """
+    ( + * / ^ : %% %/% %in% < <= > >= == != & | ! I offset c cbind log log2 log10 log1p exp sqrt abs
+    sin cos floor ceiling pmin pmax ifelse mean median sd min max quantile scale factor as.factor
+    as.numeric relevel C Treatment cut poly ns bs
+"""
+
+# Why a class that the format lacks has no place in it.
+REFUSALS = {
+    "modelsel.formula.transforms.Ranks": (
+        "rank() needs every training value, and a model file holds no row of data. To save the "
+        "model, use a spline, such as rcs(x, 4), or cut(x, quantile(x), include.lowest = TRUE)."
+    ),
+}
+
 RECORDS = (
     # What every fit holds.
     Record("Procedure", "core.procedure.Procedure", "formula steps learner"),
@@ -65,18 +80,27 @@ RECORDS = (
     # The formula, and what it learned.
     Record("Formula", "formula.terms.Formula",
            "text response terms variables offsets intercept typed notes"),
-    Record("Call", "formula.expressions.Call", "function args tags at"),
+    Record("Call", "formula.expressions.Call", "function args tags at",
+           (Added("package", 2, ""),)),
     Record("Literal", "formula.expressions.Literal", "text value at"),
     Record("Encoding", "formula.encoding.Encoding", "formula layout parts learned notes outcome"),
     Record("Layout", "formula.layout.Layout", "names terms intercept sliceable"),
     Record("TermLayout", "formula.layout.TermLayout", "label start stop parts"),
-    Record("Part", "formula.layout.Part", "label sources kind levels reference suffixes"),
+    Record("Part", "formula.layout.Part", "label sources kind levels reference suffixes",
+           (Added("contrast", 2, "poly"), Added("scores", 2, ()))),
     Record("Bins", "formula.transforms.Bins", "breaks labels right closed"),
     Record("Levels", "formula.transforms.Levels", "levels"),
     Record("Polynomial", "formula.transforms.Polynomial", "centres norms"),
     Record("Scaling", "formula.transforms.Scaling", "centre spread"),
     Record("Spline", "formula.transforms.Spline", "knots boundary degree natural intercept"),
     Record("Summary", "formula.transforms.Summary", "values"),
+    Record("BinNumbers", "formula.transforms.BinNumbers", "bins", version=2),
+    Record("RestrictedSpline", "formula.splines.RestrictedSpline",
+           "knots boundary degree natural intercept", version=2),
+    Record("LinearSpline", "formula.splines.LinearSpline", "knots", version=2),
+    Record("CardinalSpline", "formula.splines.CardinalSpline", "knots boundary cyclic means",
+           version=2),
+    Record("TensorProduct", "formula.splines.TensorProduct", "margins means", version=2),
     # Preparation steps, each before what it learns.
     Record("Impute", "prep.imputation.Impute", "method"),
     Record("Filling", "prep.filling.Filling", "numbers levels notes"),
