@@ -119,6 +119,8 @@ IMPUTE = [prep.impute()]
         ("lm", "y ~ bs(x, knots = c(4, 4, 6)) + ns(z, knots = c(45, 45, 55))", {}),
         ("lm", "y ~ ns(x, knots = 5, Boundary.knots = c(3, 7)) + ns(scale(z), 3)", {}),
         ("lm", "y ~ ns(exp(x), 5) + bs(z + 2000, df = 5) + poly(time + 2000, 4)", {}),
+        ("lm", "y ~ rcs(x, 4) * arm + lsp(z - 3, c(40, 50)):time + pol(time, 3)", {}),
+        ("lm", "y ~ cr(x, df = 4, constraints = 'center') + (z > 50) * rms::rcs(log(time))", {}),
         ("glm", "grade ~ arm + smoke:ns(x, 3)", {"prepare": [prep.scale()]}),
         ("lasso", "ill ~ bs(x, df = 6) + ns(gappy, 3)", {"lambdas": [0.03], "prepare": IMPUTE}),
         ("glm", "ill ~ 1", {}),

@@ -13,10 +13,9 @@ from modelsel.core.fit import Fit
 from modelsel.core.model import LinearPredictor, Pipeline
 from modelsel.errors import ModelselError
 from modelsel.formula import Encoding
-from modelsel.formula.expressions import Call, Expression, calls, label, quote
+from modelsel.formula.expressions import Call, Expression, bracketed, calls, quote
 from modelsel.formula.factors import LOGICAL
 from modelsel.formula.layout import Part
-from modelsel.formula.transforms import Polynomial, Spline
 from modelsel.prep.filters import Filtered
 from modelsel.prep.rescaling import Projection, Rescaling
 from modelsel.reporting.report import powers
@@ -39,7 +38,7 @@ def equation(fit: Fit) -> Equation:
     curves = {
         text: expansion
         for text, learned in encoding.learned.items()
-        if isinstance(learned, Polynomial | Spline) and (expansion := powers.expand(learned))
+        if (expansion := powers.expand(learned))
     }
     digits = powers.DIGITS if curves else _DIGITS
     intercepts, slopes = _in_data_units(fit)
@@ -123,7 +122,11 @@ def _factors(part: Part, encoding: Encoding) -> list[str]:
     if part.kind == "numeric" or part.levels:
         return [name + suffix for suffix in part.suffixes]
     positions = range(1, len(part.suffixes) + 1)
-    if isinstance(variable, Call) and calls(variable, "poly") and name not in encoding.learned:
+    if (
+        isinstance(variable, Call)
+        and calls(variable, "poly", "pol")
+        and name not in encoding.learned
+    ):
         return [f"{_operand(variable.arguments['x'])}^{power}" for power in positions]
     return [f"{name}[{at}]" for at in positions]
 
@@ -132,8 +135,7 @@ def _operand(expression: Expression) -> str:
     """The expression, in brackets if it would otherwise come apart in a product."""
     if isinstance(expression, Call) and calls(expression, "I", "offset", "("):
         return _operand(expression.args[0])
-    is_operation = isinstance(expression, Call) and not expression.function[0].isalpha()
-    return f"({label(expression)})" if is_operation else label(expression)
+    return bracketed(expression)
 
 
 def _key(fit: Fit, text: str, has_curves: bool) -> str:

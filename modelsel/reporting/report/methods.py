@@ -8,7 +8,7 @@ from modelsel.core.procedure import Method
 from modelsel.display.numbers import count, plural
 from modelsel.errors import listing
 from modelsel.formula.expressions import label
-from modelsel.formula.transforms import Spline
+from modelsel.formula.splines import AnySpline
 from modelsel.interpretation.heading import outcome_name, term_names
 from modelsel.interpretation.rows import amount
 
@@ -46,11 +46,11 @@ def _model(fit: Fit) -> Iterator[str]:
 
 def _splines(fit: Fit) -> Iterator[str]:
     for text, curve in fit.model.pipeline.encoding.learned.items():
-        if isinstance(curve, Spline):
-            kind = "natural cubic spline" if curve.natural else f"B-spline of degree {curve.degree}"
+        if isinstance(curve, AnySpline):
             knots = sorted((*curve.knots, *curve.boundary))
             places = listing(map(amount, knots), most=len(knots))
-            yield f"The term {text} is a {kind} with knots, boundaries included, at {places}."
+            ends = ", boundaries included," * bool(curve.boundary)
+            yield f"The term {text} is a {curve.kind} with knots{ends} at {places}."
 
 
 def _rows(fit: Fit) -> Iterator[str]:

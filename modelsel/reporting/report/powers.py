@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from modelsel.arrays import Floats
-from modelsel.formula.transforms import Polynomial, Spline
+from modelsel.formula.splines import CardinalSpline, LinearSpline
+from modelsel.formula.transforms import Polynomial, Spline, Transform
 
 DIGITS = 15  # Powers are large and nearly cancel, so their coefficients need every digit.
 _TOLERANCE = 1e-7
@@ -41,15 +42,22 @@ class Expansion(NamedTuple):
     weights: Floats
 
 
-def expand(curve: Polynomial | Spline) -> Expansion | None:
-    """The same columns in powers, or None where cancellation would cost them their accuracy."""
+def expand(curve: Transform) -> Expansion | None:
+    """The same columns in powers, or None if there are none or cancellation would spoil them."""
+    if isinstance(curve, LinearSpline):
+        powers = [Power(1), *(Power(1, knot, 1) for knot in curve.knots)]
+        return Expansion(powers, np.eye(len(powers)))
     if isinstance(curve, Polynomial):
         return _solve(curve, *_of_polynomial(curve))
+    if not (isinstance(curve, Spline) or (isinstance(curve, CardinalSpline) and curve.natural)):
+        return None
     # Over a long upper tail, the customary powers that start at close knots grow too large.
     return _solve(curve, *_of_spline(curve, side=1)) or _solve(curve, *_of_spline(curve, side=-1))
 
 
-def _solve(curve: Polynomial | Spline, powers: list[Power], x: Floats) -> Expansion | None:
+def _solve(
+    curve: Polynomial | Spline | CardinalSpline, powers: list[Power], x: Floats
+) -> Expansion | None:
     basis, columns = curve.apply(x), np.column_stack([power.at(x) for power in powers])
     sizes = np.abs(columns).max(axis=0)
     usual = np.quantile(np.abs(basis).max(axis=1), 0.25)  # It may be huge beyond the data.
@@ -68,7 +76,7 @@ def _of_polynomial(curve: Polynomial) -> tuple[list[Power], Floats]:
     return _whole_powers(degree, mean), mean + deviation * np.linspace(-3, 3, 4 * degree)
 
 
-def _of_spline(curve: Spline, side: int) -> tuple[list[Power], Floats]:
+def _of_spline(curve: Spline | CardinalSpline, side: int) -> tuple[list[Power], Floats]:
     """A natural spline starts straight and bends at its boundaries too; a B-spline does neither."""
     bends = (*curve.knots, *curve.boundary) if curve.natural else curve.knots
     repeats = Counter(float(f"{knot:.{DIGITS}g}") for knot in sorted(bends))
