@@ -100,14 +100,11 @@ def contrast_matrix(part: Part) -> Floats:
     return coding.code_without_intercept(list(part.levels)).matrix.T[: len(part.suffixes)]
 
 
-def comparisons(part: Part) -> dict[str, Comparison]:
-    """What each column of a sum, Helmert or difference contrast compares, by its suffix."""
-    if part.kind != "basis" or part.contrast == "poly":
-        return {}
-    return {suffix: _comparison(part, at) for at, suffix in enumerate(part.suffixes, 1)}
-
-
-def _comparison(part: Part, column: int) -> Comparison:
+def comparison(part: Part, suffix: str) -> Comparison:
+    """What a column of a factor compares, if it has a reference or a contrast that is no curve."""
+    if part.reference is not None:
+        return Comparison(suffix, part.reference)
+    column = part.suffixes.index(suffix) + 1
     earlier, level = part.levels[:column], part.levels[column]
     if part.contrast == "sum":
         return Comparison(earlier[-1], "the average level")

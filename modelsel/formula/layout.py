@@ -34,6 +34,11 @@ class Part(NamedTuple):
     contrast: str = "poly"
     scores: tuple[float, ...] = ()
 
+    @property
+    def is_curve(self) -> bool:
+        """Whether its columns mean nothing one by one."""
+        return self.kind == "basis" and (not self.levels or self.contrast == "poly")
+
     def with_every_level(self) -> "Part":
         return self._replace(kind="factor", reference=None, suffixes=self.levels)
 
