@@ -16,6 +16,10 @@ TRANSFORMS = (
     "MaxHR ~ poly(Age, 2) + ns(Chol, df = 2) + scale(RestBP) + cut(Oldpeak, 2) + "
     "I(Ca > mean(Ca)) * Sex + as.numeric(Slope)"
 )
+SPLINES_AND_CONTRASTS = (
+    "MaxHR ~ rms::rcs(Age, 3) + lsp(Chol, 250) + C(Slope, sum) + C(Thal, Poly([0, 1, 4])) + "
+    "te(cr(RestBP, 3), cc(Oldpeak, 3), constraints = 'center') + cut(Ca, 2, labels = FALSE)"
+)
 
 SAMPLED = {"weights": "Chol", "weight_type": "sampling"}
 
@@ -58,6 +62,7 @@ SINCE_VERSION_2 = {
     "sampled": (ms.step, "MaxHR ~ Age * Sex + Thal", {**SAMPLED, "keep": "Age:Sex"}),
     "counted": (ms.subsets, CLASSES, {"weights": "Ca", "weight_type": "frequency"}),
     "robust": (ms.lm, "MaxHR ~ Age + Slope", {"robust": "HC3"}),
+    "splines_and_contrasts": (ms.lm, SPLINES_AND_CONTRASTS, {}),
     "empty_cell": (ms.lm, "MaxHR ~ RestECG * ChestPain", {}),
     "refit": (lasso_refit, "disease ~ . - Gender", {"data": "liver", "lambdas": [0.06]}),
 }
