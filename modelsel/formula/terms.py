@@ -75,14 +75,16 @@ class Formula:
     @cached_property
     def tested_for_gaps(self) -> tuple[str, ...]:
         """The predictors that `is.na` looks at."""
-        nodes = (node for root in (*self.derived, *self.offsets) for node in walk(root))
-        return sources(*(node for node in nodes if calls(node, "is.na")))
+        return _tested(*self.derived, *self.offsets)
 
     @cached_property
     def required(self) -> tuple[str, ...]:
         """The predictors in which a gap costs a row."""
-        spared = set(self.tested_for_gaps).difference(self.bare)
-        return tuple(name for name in self.predictors if name not in spared)
+        if not self.tested_for_gaps:
+            return self.predictors
+        roots = (*self.variables.values(), *self.offsets)
+        untested = {name for root in roots for name in sources(root) if name not in _tested(root)}
+        return tuple(filter(untested.__contains__, self.predictors))
 
     def check_fillable(self) -> None:
         """Refuse to fill the gaps that `is.na` is there to find."""
@@ -125,6 +127,10 @@ class Formula:
                 return text
         advice = hint(typed, self.labels) if self.labels else "It has none."
         raise ModelselError(f"{typed!r} is not a term of the formula. {advice}")
+
+
+def _tested(*roots: Expression) -> tuple[str, ...]:
+    return sources(*(node for root in roots for node in walk(root) if calls(node, "is.na")))
 
 
 def _declared(node: Expression) -> Iterator[str]:

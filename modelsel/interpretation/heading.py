@@ -79,9 +79,9 @@ def rows_used(fit: Fit) -> str:
         return f"{plural(cohort.nobs, 'row')} used, none dropped."
     reasons = []
     if cohort.n_incomplete:
-        gaps = cohort.missing
-        if fit.procedure.steps.fills_gaps:
-            gaps = {n: k for n, k in gaps.items() if n in fit.procedure.formula.response_variables}
+        formula, is_filled = fit.procedure.formula, fit.procedure.steps.fills_gaps
+        costly = {*formula.response_variables, *(() if is_filled else formula.required)}
+        gaps = {name: n for name, n in cohort.missing.items() if name in costly}
         worst = sorted(gaps, key=lambda name: -gaps[name])
         # Gaps in weights, or made by the formula, belong to no listed column.
         named = sum(gaps.values()) >= cohort.n_incomplete

@@ -97,6 +97,8 @@ def test_rows_that_is_na_keeps_are_checked_and_counted_like_others():
     d = births()
     fit = ms.lm("bwt ~ is.na(gappy) + kind", d)
     assert (fit.nobs, fit.cohort.missing) == (189, {"gappy": 27})
+    fewer = fit.update(data=d.assign(kind=d.kind[1:]))
+    assert "1 dropped for missing kind." in str(fewer)
     with pytest.raises(ms.ModelselError, match="has the level 'z'"):
         fit.predict({"gappy": [None], "kind": ["z"]})
     with pytest.raises(ms.ModelselError, match="no finite value in 1 row"):
