@@ -13,9 +13,10 @@ import numpy as np
 
 from modelsel.core.fit import Fit
 from modelsel.errors import ModelselError, hint, listing
-from modelsel.formula.expressions import BASES, FACTOR_MAKERS, Call, Expression
+from modelsel.formula.contrasts import comparison
+from modelsel.formula.expressions import BASES, FACTOR_MAKERS, Call, Expression, calls
 from modelsel.formula.layout import Part, TermLayout
-from modelsel.formula.transforms import Spline
+from modelsel.formula.splines import AnySpline
 
 Per = Mapping[str, float] | str | None
 
@@ -155,7 +156,7 @@ class Wording:
         variable = self.variable(part)
         if part.label in self.labels or not isinstance(variable, Call):
             return self.labels.get(part.label) or self.column(str(variable))
-        if variable.function in (*FACTOR_MAKERS, *BASES, "cut"):
+        if variable.function in (*FACTOR_MAKERS, *BASES, "cut") and part.kind != "numeric":
             return self.spelt(variable.arguments["x"])
         if variable.function[0].isalpha() and len(variable.args) == 1:
             return f"{variable.function}({self.spelt(variable.args[0])})"
@@ -185,16 +186,19 @@ class Wording:
             return f"{self.name(part)} is 0"
         if part.reference is not None:
             return f"{self.name(part)} is {part.reference}"
-        if isinstance(learned, Spline) and not learned.intercept:
-            return f"{self.name(part)} is {amount(learned.boundary[0])}"
+        if part.levels and part.kind == "basis":
+            return f"{self.name(part)} is averaged over its levels"
+        if isinstance(learned, AnySpline) and learned.origin is not None:
+            return f"{self.name(part)} is {amount(learned.origin)}"
         return f"the columns of {part.label} are 0"
 
     def _block(self, term: TermLayout) -> Block:
         label = self.term_name(term)
         order = sum(part.kind != "factor" or part.reference is not None for part in term.parts)
         for part in term.parts:
-            if part.kind == "basis":
-                shape = "polynomial" if part.levels or part.label.startswith("poly") else "spline"
+            if part.is_curve:
+                is_polynomial = part.levels or calls(self.variable(part), "poly", "pol")
+                shape = "polynomial" if is_polynomial else "spline"
                 return Block(term, f"{label} ({shape})", (), order)
         steps = [(part, self.steps[part.label]) for part in term.parts if part.label in self.steps]
         for part, step in steps:
@@ -206,19 +210,22 @@ class Wording:
         return Block(term, label, tuple(self._lines(term, prod(s for _, s in steps))), order)
 
     def _lines(self, term: TermLayout, step: float) -> Iterator[Line]:
-        factors = [part for part in term.parts if part.kind == "factor"]
+        factors = [part for part in term.parts if part.levels]
         reference = term.parts[0].reference
         if len(term.parts) == 1 and reference is not None and term.label not in self.rescaled:
             yield Line(reference, None, (reference,))
         for at, backwards in enumerate(product(*(part.suffixes for part in reversed(factors)))):
             cell = backwards[::-1]
-            words = [
-                level if len(term.parts) == 1 or part.reference is None
-                else f"{level} vs {part.reference}"
-                for part, level in zip(factors, cell, strict=True)
-            ]  # fmt: skip
+            words, size = [], step
+            for part, suffix in zip(factors, cell, strict=True):
+                if part.kind == "factor" and (len(term.parts) == 1 or part.reference is None):
+                    words.append(suffix)
+                else:
+                    level, base, multiple = comparison(part, suffix)
+                    words.append(f"{level} vs {base}")
+                    size *= multiple
             yield Line(
-                ", ".join(words) or ("(blank)" if factors else ""), term.start + at, cell, step
+                ", ".join(words) or ("(blank)" if factors else ""), term.start + at, cell, size
             )
 
 

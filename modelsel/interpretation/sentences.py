@@ -10,6 +10,7 @@ from modelsel.arrays import Floats
 from modelsel.core.fit import Fit
 from modelsel.display import Text, numbers, printable
 from modelsel.errors import listing
+from modelsel.formula.contrasts import comparison
 from modelsel.formula.expressions import Call, Literal
 from modelsel.formula.layout import Part
 from modelsel.interpretation.heading import outcome_name
@@ -74,10 +75,12 @@ class _Narrator:
                 change, size = self._increase(part)
                 changes.append(change)
                 step *= size
-            elif part.reference is None:
+            elif part.kind == "factor" and part.reference is None:
                 within.append(f"{name} is {levels[part]}")
             else:
-                changes.append(f"{name} being {levels[part]} rather than {part.reference}")
+                level, base, multiple = comparison(part, levels[part])
+                changes.append(f"{name} being {level} rather than {base}")
+                step *= multiple
                 names.append(name)
         for condition, lines, values in self._strata(block, line, equation):
             effect = Effect.of(values, step, self.effects.scale)
@@ -184,5 +187,5 @@ def summed_pairs(fit: Fit) -> Iterator[tuple[int, int]]:
 
 
 def _levels(block: Block, line: Line) -> dict[Part, str]:
-    factors = (part for part in block.term.parts if part.kind == "factor")
+    factors = (part for part in block.term.parts if part.levels)
     return dict(zip(factors, line.cell, strict=True))

@@ -175,12 +175,12 @@ def _aligned(models: Sequence[_Model]) -> Iterator[dict[str, tuple[_Model, Entry
             variables, meaning, cell = frozenset[str](), None, None
             if block is not None:
                 variables = frozenset(part.label for part in block.term.parts)
-                coding = frozenset(block.term.parts) if len(variables) > 1 else block.order
+                coding = block.order if block.is_factor else frozenset(block.term.parts)
                 rescaled = block.term.label in wording.rescaled
                 condition = "" if block.is_curve else wording.condition(block.term)
                 meaning = (coding, condition, rescaled, block.is_one_row)
                 if line is not None:
-                    factors = (part.label for part in block.term.parts if part.kind == "factor")
+                    factors = (part.label for part in block.term.parts if part.levels)
                     cell = frozenset(zip(factors, line.cell, strict=True))
             node = tree
             for key in (section, variables, meaning, cell):
