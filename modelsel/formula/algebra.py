@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from modelsel.errors import ModelselError
-from modelsel.formula.alternatives import RANDOM_EFFECTS
 from modelsel.formula.expressions import Call, Expression, Literal, calls, label, sources, walk
-from modelsel.formula.maths import COMPARISONS
+from modelsel.formula.functions.alternatives import RANDOM_EFFECTS
+from modelsel.formula.functions.maths import COMPARISONS
 from modelsel.formula.parser import MAX_DEPTH, fault
 
 MOST_INTERACTIONS = 50_000

@@ -9,10 +9,10 @@ import numpy as np
 
 from modelsel.arrays import Floats
 from modelsel.errors import ModelselError, hint, listing
-from modelsel.formula.call_arguments import MAX_DEGREE, MOST_PIECES, Constants, Options
 from modelsel.formula.factors import LOGICAL, Factor, level_text, spelt_number
+from modelsel.formula.functions.call_arguments import MAX_DEGREE, MOST_PIECES, Constants, Options
+from modelsel.formula.functions.signatures import CONTRASTS
 from modelsel.formula.layout import Part
-from modelsel.formula.signatures import CONTRASTS
 
 
 class Comparison(NamedTuple):

@@ -12,8 +12,8 @@ from modelsel.formula.contrasts import contrast_matrix, factor_part
 from modelsel.formula.evaluator import Evaluator
 from modelsel.formula.expressions import Call, Expression, calls, inputs, label, sources, walk
 from modelsel.formula.factors import Factor
+from modelsel.formula.functions.splines import RestrictedSpline
 from modelsel.formula.layout import Layout, Part, TermLayout, check_design_size, lay_out
-from modelsel.formula.splines import RestrictedSpline
 from modelsel.formula.terms import Formula
 from modelsel.formula.transforms import FIXED, Transform
 from modelsel.formula.unusable_columns import check_codes

@@ -11,14 +11,6 @@ import numpy as np
 
 from modelsel.arrays import Floats, Ints, Mask
 from modelsel.errors import ModelselError, hint, listing
-from modelsel.formula.call_arguments import (
-    Constants,
-    Options,
-    learn_tensor,
-    learn_transform,
-    plain_degree,
-    sequence,
-)
 from modelsel.formula.columns import Columns
 from modelsel.formula.contrasts import is_position
 from modelsel.formula.expressions import (
@@ -49,8 +41,16 @@ from modelsel.formula.factors import (
     spelt_number,
     spelt_truth,
 )
-from modelsel.formula.maths import ARITHMETIC, COMPARISONS, LOGIC
-from modelsel.formula.signatures import AS_NUMBERS, CONTRASTS, parameters
+from modelsel.formula.functions.call_arguments import (
+    Constants,
+    Options,
+    learn_tensor,
+    learn_transform,
+    plain_degree,
+    sequence,
+)
+from modelsel.formula.functions.maths import ARITHMETIC, COMPARISONS, LOGIC
+from modelsel.formula.functions.signatures import AS_NUMBERS, CONTRASTS, parameters
 from modelsel.formula.transforms import Levels, Summary, Transform
 
 Value = Column | Constants

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from modelsel.formula.signatures import completed, is_variadic, parameters
+from modelsel.formula.functions.signatures import completed, is_variadic, parameters
 
 FACTOR_MAKERS = ("factor", "as.factor", "ordered", "as.ordered", "droplevels", "relevel", "C")
 JOINERS = ("interaction", "paste", "paste0")

@@ -8,13 +8,13 @@ import numpy as np
 from modelsel.arrays import Ints, Mask
 from modelsel.errors import ModelselError, listing
 from modelsel.formula import unusable_columns
-from modelsel.formula.call_arguments import Options
 from modelsel.formula.columns import Columns
 from modelsel.formula.contrasts import coded_part, factor_part
 from modelsel.formula.encoding import Encoding, curve_part
 from modelsel.formula.evaluator import Evaluator
 from modelsel.formula.expressions import Call, Expression, calls, inputs, is_curve, label, sources
 from modelsel.formula.factors import Column, Factor, gaps
+from modelsel.formula.functions.call_arguments import Options
 from modelsel.formula.layout import Part, check_design_size, lay_out
 from modelsel.formula.terms import Formula
 from modelsel.formula.transforms import Transform

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from modelsel.errors import ModelselError, hint, listing
-from modelsel.formula.alternatives import PENALISED, RANDOM_EFFECTS, instead_of
 from modelsel.formula.columns import no_such_column
 from modelsel.formula.expressions import (
     NAME,
@@ -20,7 +19,8 @@ from modelsel.formula.expressions import (
     quote,
     sources,
 )
-from modelsel.formula.signatures import (
+from modelsel.formula.functions.alternatives import PENALISED, RANDOM_EFFECTS, instead_of
+from modelsel.formula.functions.signatures import (
     CONTRAST_SIGNATURES,
     CONTRASTS,
     PACKAGES,

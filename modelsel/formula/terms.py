@@ -17,8 +17,8 @@ from modelsel.formula.expressions import (
     sources,
     walk,
 )
+from modelsel.formula.functions.signatures import AS_NUMBERS
 from modelsel.formula.parser import Parser, fault
-from modelsel.formula.signatures import AS_NUMBERS
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,8 @@ from modelsel.core.fit import Fit
 from modelsel.errors import ModelselError, hint, listing
 from modelsel.formula.contrasts import comparison
 from modelsel.formula.expressions import BASES, FACTOR_MAKERS, Call, Expression, calls
+from modelsel.formula.functions.splines import AnySpline
 from modelsel.formula.layout import Part, TermLayout
-from modelsel.formula.splines import AnySpline
 
 Per = Mapping[str, float] | str | None
 

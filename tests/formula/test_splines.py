@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import modelsel as ms
-from modelsel.formula.splines import RestrictedSpline, harrell_knots
+from modelsel.formula.functions.splines import RestrictedSpline, harrell_knots
 from tests.formula.helpers import design, encode
 from tests.support import dataset, r_answers
 

@@ -8,7 +8,7 @@ from modelsel.core.procedure import Method
 from modelsel.display.numbers import count, plural
 from modelsel.errors import listing
 from modelsel.formula.expressions import label
-from modelsel.formula.splines import AnySpline
+from modelsel.formula.functions.splines import AnySpline
 from modelsel.interpretation.heading import outcome_name, term_names
 from modelsel.interpretation.rows import amount
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from modelsel.arrays import Floats
-from modelsel.formula.splines import CardinalSpline, LinearSpline
+from modelsel.formula.functions.splines import CardinalSpline, LinearSpline
 from modelsel.formula.transforms import Polynomial, Spline, Transform
 
 DIGITS = 15  # Powers are large and nearly cancel, so their coefficients need every digit.

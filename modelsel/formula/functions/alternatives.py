@@ -1,7 +1,7 @@
 """What to write in place of a function that R or patsy has, and a formula here does not."""
 
 from modelsel.errors import hint
-from modelsel.formula.signatures import CONTRAST_SIGNATURES, SIGNATURES
+from modelsel.formula.functions.signatures import CONTRAST_SIGNATURES, SIGNATURES
 
 RANDOM_EFFECTS = (
     'Random effects are not supported. For errors that allow for the groups, give cluster="g"; '

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from modelsel.arrays import Floats
-from modelsel.formula.signatures import MATHS
+from modelsel.formula.functions.signatures import MATHS
 
 _IN_SCIPY = {"qlogis": "logit", "plogis": "expit", "qnorm": "ndtri", "pnorm": "ndtr"}
 

@@ -10,7 +10,7 @@ import numpy as np
 from modelsel.arrays import Floats
 from modelsel.errors import ModelselError, listing
 from modelsel.formula.factors import level_text
-from modelsel.formula.splines import (
+from modelsel.formula.functions.splines import (
     CardinalSpline,
     LinearSpline,
     RestrictedSpline,
