@@ -69,7 +69,8 @@ def pooled(values: Floats, errors: Floats, scale: IntervalScale) -> Pooled:
     if (k := len(effects)) < 2:
         return Pooled(Interval(np.nan), Interval(np.nan), np.nan)
     between = _between_centres(effects, variances)
-    found = combine_effects(effects, variances, "pm", tau2_start=between, maxiter=0)
+    with np.errstate(divide="ignore"):  # Its I² divides by Q, which is 0 where all centres agree.
+        found = combine_effects(effects, variances, "pm", tau2_start=between, maxiter=0)
     mean, error = found.mean_effect_re, found.var_eff_w_re
 
     def around(variance: float, df: int) -> Interval:

@@ -123,6 +123,12 @@ def test_pooling_is_metafors(case, scale):
     assert [*found.mean, *found.new[1:], found.tau] == pytest.approx(expected, abs=1e-7)
 
 
+def test_centres_that_agree_exactly_pool_to_their_value():
+    found = pooled(np.zeros(3), np.full(3, 0.05), "plain")
+    reach = special.stdtrit(2, 0.975) * 0.05 / 3**0.5
+    assert [*found.mean, found.tau] == pytest.approx([0, -reach, reach, 0])
+
+
 def test_a_new_centre_is_covered_when_centres_differ_widely():
     random, covered = np.random.default_rng(0), []
     for _ in range(400):
