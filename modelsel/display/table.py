@@ -38,7 +38,7 @@ class Table(Cells):
         Examples
         --------
         >>> import modelsel as ms
-        >>> ages = ms.datasets.liver().groupby("disease")[["Age"]].mean()
+        >>> ages = ms.datasets.liver().groupby("disease", observed=True)[["Age"]].mean()
         >>> ms.Table.from_frame(ages, title="Mean age", digits=1).rows[1].cells
         ('yes', '46.2')
         """

@@ -96,7 +96,9 @@ def test_several_classes_agree_with_scikit_learn():
     found, y, p = measure(each), each.y, each.probability
     assert found["auc"].value == pytest.approx(metrics.roc_auc_score(y, p, multi_class="ovr"))
     assert found["log_loss"].value == pytest.approx(metrics.log_loss(y, p))
-    assert found["brier"].value == pytest.approx(metrics.brier_score_loss(y, p))
+    # scikit-learn 1.6 scores one class at a time.
+    briers = (metrics.brier_score_loss(y == k, risks) for k, risks in enumerate(p.T))
+    assert found["brier"].value == pytest.approx(sum(briers))
 
 
 @pytest.mark.parametrize(("power", "absent"), [(1, 9), (0.2, 9), (4, 9), (1, 0)])
