@@ -60,7 +60,7 @@ def read_stata(path: Path, options: Options) -> pd.DataFrame:
         for name, set_name in zip(frame, set_names, strict=True)
     }
     if not is_unicode:
-        for name in frame.select_dtypes(["str", "object"]):
+        for name in frame.select_dtypes(exclude=["number", "datetime"]):
             frame[name] = frame[name].map(text)
     labels = {text(name): text(label) for name, label in labels.items()}
     return _finished(frame.rename(columns=text), options, labels, value_labels)
@@ -96,7 +96,7 @@ def read_rds(path: Path, options: Options) -> pd.DataFrame:
 def read_parquet(path: Path, options: Options) -> pd.DataFrame:
     """A Parquet file, with the labels that pandas stored in it, if any."""
     import_extra("pyarrow", extra="formats", purpose="Reading Parquet files")
-    frame = pd.read_parquet(path, to_pandas_kwargs={"date_as_object": False})
+    frame = pd.read_parquet(path)
     return _finished(frame, options, frame.attrs.get("labels", {}), {})
 
 
@@ -124,10 +124,19 @@ def _plain(values: pd.Series) -> pd.Series:
         return values.astype("int64")
     if values.dtype.kind == "M" and values.dt.unit != "ns":
         return values.dt.as_unit("us")
+    if kind == "date":
+        return values.astype("datetime64[us]")
+    if kind == "string":
+        return _text(values)
     if kind == "boolean":
         return values.astype("boolean" if values.hasnans else "bool")
-    plain = {"integer": "float64", "floating": "float64", "decimal": "float64", "string": "str"}
+    plain = {"integer": "float64", "floating": "float64", "decimal": "float64"}
     return values.astype(plain.get(kind, values.dtype))
+
+
+def _text(values: pd.Series) -> pd.Series:
+    """pandas 2 would spell a gap as "nan"."""
+    return values.astype("str").where(values.notna())
 
 
 def _column(values: pd.Series, options: Options, value_labels: ValueLabels) -> TypedColumn:
@@ -138,7 +147,7 @@ def _column(values: pd.Series, options: Options, value_labels: ValueLabels) -> T
         return typed(_as_text(values, options, value_labels), options, {".": "."})
     if values.dtype.kind in "if":
         values = options.without_codes(values)
-    elif values.dtype == "str":
+    elif pd.api.types.infer_dtype(values) == "string":
         if not value_labels:
             return levels(values, gaps)
         values = values.mask(values.isin(gaps))
@@ -151,9 +160,9 @@ def _column(values: pd.Series, options: Options, value_labels: ValueLabels) -> T
 
 def _as_text(values: pd.Series, options: Options, labels: ValueLabels) -> pd.Series:
     if values.dtype.kind not in "if":
-        return values.astype("str")
+        return _text(values)
     spelt = {code: labels.get(code) or _code_text(code) for code in values.dropna().unique()}
-    return options.without_codes(values).map(spelt).astype("str")
+    return _text(options.without_codes(values).map(spelt))
 
 
 def _code_text(code: object) -> str:

@@ -18,7 +18,7 @@ VISITS = pd.DataFrame(
     {
         "age": [61, 47, None, 55, 70],
         "dose": [1.234, None, 0.1, -1250.5, 1.2e-7],
-        "town": ["Girona", "Mataró", None, "Łódź", "Vic"],
+        "town": ["Girona", "Mataró", float("nan"), "Łódź", "Vic"],
         "seen": pd.to_datetime(["2020-04-03", "1969-12-31", None, "2021-01-02", "2021-01-13"]),
         "smoker": [True, False, True, False, True],
     }
@@ -156,7 +156,7 @@ def test_rds_written_by_r():
     expected = {
         "pain": pd.Categorical(["lleu", "sever", None, "cap", "lleu"], ["cap", "sever", "lleu"]),
         "age": [61, None, 47, 55, 70],
-        "town": ["Girona", "Mataró", None, "Vic", "Vic"],
+        "town": ["Girona", "Mataró", float("nan"), "Vic", "Vic"],
         "smoker": pd.array([True, False, None, True, True]),
         "seen": pd.to_datetime(["2020-04-03", None, "1969-12-31", "2021-01-01", "2021-01-02"]),
         "dose": [1.5, 2, None, 4, 5],

@@ -76,7 +76,8 @@ def frames(draw):
     for at, kind in enumerate(draw(st.lists(st.integers(0, 3), min_size=1, max_size=5))):
         cells = draw(st.lists(st.none() | CELLS[kind], min_size=n, max_size=n))
         columns[f"año {at}"] = [firsts[kind], *cells]
-    return pd.DataFrame(columns)
+    frame = pd.DataFrame(columns)
+    return frame.where(frame.notna())  # pandas 2 would keep None among text
 
 
 @settings(max_examples=80)
