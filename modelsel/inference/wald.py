@@ -1,5 +1,6 @@
 """Wald's intervals and tests, for coefficients and for what they predict."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from modelsel.arrays import Floats, Ints
 from modelsel.inference.coefficients import Coefficients
 from modelsel.inference.distributions import critical_value, deviance_test, two_sided
 from modelsel.solvers.basis import triangle_of
+from modelsel.solvers.slots import Slots
 
 _BLOCK_ROWS = 1024  # few enough to stay in the processor's cache
 _SIDES = np.array([[0], [-1], [1]])
@@ -33,6 +35,31 @@ def wald(coefficients: Coefficients, level: float = 0.95) -> Inference:
         statistic = estimate / std_error
     p_value, reach = two_sided(statistic, df), critical_value(level, df) * std_error
     return Inference(estimate, std_error, statistic, p_value, estimate - reach, estimate + reach)
+
+
+def combined(coefficients: Coefficients, weights: Floats) -> Coefficients:
+    """A weighted sum of the coefficients for each row of `weights`, as coefficients themselves.
+
+    An aliased one counts as 0. A sum has no estimate if it involves one that is infinite.
+    """
+    used = (weights != 0) & ~coefficients.aliased
+
+    def summed(rows: Floats) -> Floats:
+        known = np.isfinite(rows).all(axis=1)
+        return np.where(
+            used[:, ~known].any(axis=1)[:, None], np.nan, weights[:, known] @ rows[known]
+        )
+
+    root, count = coefficients.unit_root, len(weights)
+    return replace(
+        coefficients,
+        keys={},
+        slots=Slots(1, False, count),
+        values=summed(coefficients.values[:, None])[:, 0],
+        aliased=np.zeros(count, dtype=bool),
+        unit_root=None if root is None else summed(root),
+        dfs=np.array([coefficients.df_of(np.flatnonzero(row)) for row in used], dtype=float),
+    )
 
 
 def wald_sum(coefficients: Coefficients, positions: list[int], level: float) -> Floats:

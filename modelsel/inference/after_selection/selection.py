@@ -75,7 +75,8 @@ class Selection:
             contrasts = np.eye(len(self.dfs))
             single = self._truncations(contrasts, self.dfs)
             units = np.array([each.unit for each in single])
-            wholes = [self._whole(label, units) for label in self.terms]
+            live = {label: self._live(slots) for label, slots in self.terms.items()}
+            wholes = [self._whole(label, contrasts[at], units[at]) for label, at in live.items()]
             wholes = [each for each in wholes if each.test.df > 1]
             regions, reason = self._regions(
                 np.vstack([contrasts, *(each.contrast for each in wholes)]),
@@ -92,18 +93,40 @@ class Selection:
     def contrast(self, weights: Floats, level: float, df: float | None = None) -> Inference:
         """For one weighted sum of the coefficients. Its `df` default to the least of theirs."""
         contrasts = np.asarray(weights, dtype=float)[None]
-        df = float(self.dfs[contrasts[0] != 0].min(initial=np.inf)) if df is None else df
+        df = float(self._dfs_of(contrasts)[0]) if df is None else df
+        found = self.truncations(contrasts, df)
         with np.errstate(divide="ignore", invalid="ignore"):
-            (found,) = self._truncations(contrasts, np.array([df]))
-            if self.result.method == "hybrid":
-                found = found._replace(
-                    region=self._regions(contrasts, np.array([found.unit]))[0][0]
-                )
             estimate, error = self._printed(contrasts)
             statistic, reach = estimate / error, critical_value(level, df) * error
         p_value = two_sided(statistic, df)
         plain = Inference(estimate, error, statistic, p_value, estimate - reach, estimate + reach)
-        return selective([found], self._rarity, plain, level)
+        return selective(found, self._rarity, plain, level)
+
+    def truncations(self, contrasts: Floats, df: float | None = None) -> list[Truncation]:
+        """For the weighted sum in each row: all that its intervals need, without the data."""
+        dfs = self._dfs_of(contrasts) if df is None else np.full(len(contrasts), df)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            found = self._truncations(contrasts, dfs)
+            if self.result.method != "hybrid":
+                return found
+            regions, _ = self._regions(contrasts, np.array([each.unit for each in found]))
+        return [each._replace(region=at) for each, at in zip(found, regions, strict=True)]
+
+    def joint_p_value(self, contrasts: Floats) -> float:
+        """Against the weighted sums in all rows being 0."""
+        if len(contrasts) < 2:
+            return float(self.contrast(contrasts[0], 0.95).p_value[0]) if len(contrasts) else np.nan
+        region = None
+        with np.errstate(divide="ignore", invalid="ignore"):
+            units = [each.unit for each in self._truncations(contrasts, self._dfs_of(contrasts))]
+            test, pointing = self._whole("", contrasts, np.array(units))
+            if self.result.method == "hybrid":
+                (region,), _ = self._regions(pointing[None], np.array([test.length]))
+        p_value = truncated.chi_p_value(test.length, test.df, region, self._rarity)
+        return float(np.maximum(p_value, test.least_p_value))
+
+    def _dfs_of(self, contrasts: Floats) -> Floats:
+        return np.where(contrasts != 0, self.dfs, np.inf).min(axis=1)
 
     def _tipped_the_tuning(self, estimates: Sequence[Truncation]) -> int | None:
         """The strongest estimate, if it is so weak that a tuned lasso might have chosen nothing.
@@ -254,24 +277,20 @@ class Selection:
         factors = printed / bare * (n - errors.model.rank) / (n - full.model.rank)
         return estimates, covariance * np.outer(factors, factors), float(df)
 
-    def _whole(self, label: str, units: Floats) -> _Whole:
-        slots, contrast = self._live(self.terms[label]), np.zeros(len(units))
-        values, root = self.coefficients.values[slots], self.coefficients.root[slots]
-        printed = np.linalg.norm(root, axis=1)
-        root = root / printed[:, None]
-        z = values / units[slots]
-        if (
-            len(slots) < 2
-            or not np.isfinite(z).all()
-            or np.isnan(square := wald_statistic(z, root))
-        ):
-            return _Whole(TermTruncation(label, np.nan, len(slots)), contrast)
-        contrast[slots] = np.linalg.lstsq(root @ root.T, z)[0] / units[slots]
+    def _whole(self, label: str, contrasts: Floats, units: Floats) -> _Whole:
+        """The test of several contrasts together, each of which has its unit."""
+        count, used = len(contrasts), contrasts.any(axis=0)
+        values, printed = self._printed(contrasts)
+        root = contrasts[:, used] @ self.coefficients.root[used] / printed[:, None]
+        z = values / units
+        if count < 2 or not np.isfinite(z).all() or np.isnan(square := wald_statistic(z, root)):
+            return _Whole(TermTruncation(label, np.nan, count), np.zeros(len(self.dfs)))
+        contrast = np.linalg.lstsq(root @ root.T, z)[0] / units @ contrasts
         least = 0.0
-        if full := self._in_full(np.eye(len(units))[slots], printed, self.dfs[slots].min()):
+        if full := self._in_full(contrasts, printed, self.dfs[used].min()):
             rise = full[0] @ np.linalg.lstsq(full[1], full[0])[0]
-            least = deviance_test(float(rise), len(slots), 1.0, full[2])[1]
-        return _Whole(TermTruncation(label, square**0.5, len(slots), None, least), contrast)
+            least = deviance_test(float(rise), count, 1.0, full[2])[1]
+        return _Whole(TermTruncation(label, square**0.5, count, None, least), contrast)
 
     @cached_property
     def _replay(self) -> Replay:
