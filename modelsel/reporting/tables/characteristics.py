@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,10 @@ _TIDY = ("variable", "level", "group", "summary", "n", "missing", "count", "perc
 
 @dataclass(frozen=True, eq=False)
 class Characteristic:
-    """One variable. `figures` has a column per group, and a row per level or per moment."""
+    """One variable. `figures` has a column per group, and a row per level or per moment.
+
+    `shares` go with the counts of levels, and allow for any weights.
+    """
 
     name: str
     label: str
@@ -30,6 +33,7 @@ class Characteristic:
     smd: float
     test: str
     p_value: float
+    shares: Floats = field(default_factory=lambda: np.empty((0, 0)))
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -43,23 +47,25 @@ class TableOne(Result):
     characteristics: tuple[Characteristic, ...]
     rule: str
     notes: tuple[str, ...]
+    is_tested: bool = True
+    is_weighted: bool = False
 
     def tidy(self) -> pd.DataFrame:
         """A row for each variable, level and group. `n` counts the values that are not missing."""
         records = []
         for each in self.characteristics:
             for at, level in enumerate(each.levels or (None,)):
-                for group, size, known, figures in zip(
-                    self.groups, self.sizes, each.known, each.figures.T, strict=True
-                ):
+                for column, (group, size) in enumerate(zip(self.groups, self.sizes, strict=True)):
+                    known, figures = each.known[column], each.figures[:, column]
                     tally = figures[at] if each.levels else np.nan
-                    share = 100 * tally / known if known else np.nan
+                    share = 100 * each.shares[at, column] if each.levels else np.nan
                     moments = [np.nan] * len(MOMENTS) if each.levels else figures
                     place = (each.name, level, group, each.summary, known, size - known)
                     records.append(
                         (*place, tally, share, *moments, each.smd, each.test, each.p_value)
                     )
-        return pd.DataFrame(records, columns=[*_TIDY, "smd", "test", "p_value"])
+        frame = pd.DataFrame(records, columns=[*_TIDY, "smd", "test", "p_value"])
+        return frame if self.is_tested else frame.drop(columns=["test", "p_value"])
 
     def table(self) -> Table:
         """The characteristics, rounded and labelled for a paper."""
@@ -68,7 +74,7 @@ class TableOne(Result):
             spanner = "" if self.overall and at == 0 else self.by or ""
             headers.append(Header(f"{group} (n={count(size)})", spanner=spanner))
         if self._compared:
-            headers += [Header("SMD"), Header("p")]
+            headers += [Header("SMD"), Header("p")][: 1 + self.is_tested]
         return Table(
             "Baseline characteristics" + (f" by {self.by}" if self.by else ""),
             tuple(headers),
@@ -86,12 +92,12 @@ class TableOne(Result):
     def _rows(self, each: Characteristic) -> Iterator[Row]:
         def row(label: str, cells: list[str], *, indent: int = 0) -> Row:
             verdict = ["", ""] if indent else [fixed(each.smd, 2), p_value(each.p_value)]
-            cells = [label, *cells, *(verdict if self._compared else ())]
+            cells = [label, *cells, *(verdict[: 1 + self.is_tested] if self._compared else ())]
             return Row(tuple(cells), indent, heading=bool(each.levels) and not indent)
 
         yield row(each.label, [""] * len(self.groups) if each.levels else _locations(each))
-        for level, tallies in zip(each.levels, each.figures, strict=False):
-            yield row(level, list(map(_tally, tallies, each.known)), indent=1)
+        for level, tallies, shares in zip(each.levels, each.figures, each.shares, strict=False):
+            yield row(level, list(map(_tally, tallies, shares)), indent=1)
         if each.known != self.sizes:
             gaps = np.subtract(self.sizes, each.known)
             yield row("Missing, n", list(map(count, gaps)), indent=1)
@@ -100,12 +106,17 @@ class TableOne(Result):
         used = {each.summary for each in self.characteristics}
         forms = listing((form for kind, form in SUMMARIES.items() if kind in used), joiner="or")
         yield f"Values are {forms}. {self.rule}".strip()
+        if self.is_weighted:
+            yield "Counts are of the sample. All other figures use the sampling weights."
         if any(each.known != self.sizes for each in self.characteristics):
-            yield "Missing values are left out of percentages, summaries and tests."
+            figures = ("percentages", "summaries", "tests")[: 2 + self.is_tested]
+            yield f"Missing values are left out of {listing(figures)}."
         if not self._compared:
             return
         pairs = ", averaged over pairs of groups" if self._compared > 2 else ""
         yield f"SMD: absolute standardised mean difference{pairs}."
+        if not self.is_tested:
+            return
         users: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
         for each in self.characteristics:
             users[each.test, each.summary].append(each.label)
@@ -117,8 +128,8 @@ class TableOne(Result):
         yield f"Tests: {'; '.join(tests)}."
 
 
-def _tally(tally: float, known: int) -> str:
-    return f"{count(tally)} ({percent(tally / known)})" if known else MISSING
+def _tally(tally: float, share: float) -> str:
+    return MISSING if np.isnan(share) else f"{count(tally)} ({percent(share)})"
 
 
 def _locations(each: Characteristic) -> list[str]:

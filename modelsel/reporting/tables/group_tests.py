@@ -115,11 +115,11 @@ def _fillings(rows: Ints, columns: Ints) -> pd.DataFrame | None:
     return pd.DataFrame(left).assign(score=score, ways=ways)
 
 
-def difference_of_means(samples: Sequence[Floats]) -> float:
+def difference_of_means(means: Floats, spreads: Floats) -> float:
     """The absolute standardised difference, averaged over the pairs of groups."""
-    if len(samples) < 2 or min(map(len, samples)) < 2:
+    if len(means) < 2:
         return np.nan
-    moments = [(sample.mean(), sample.var(ddof=1)) for sample in samples]
+    moments = zip(means, spreads**2, strict=True)
     with np.errstate(all="ignore"):
         pairs = [abs(a - b) / np.sqrt((u + v) / 2) for (a, u), (b, v) in combinations(moments, 2)]
     return float(np.mean(pairs))

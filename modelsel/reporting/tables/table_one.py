@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from modelsel.arrays import Floats
+from modelsel.core.row_options import RowOptions, checked_weight_type, read_weights
 from modelsel.data.frames import as_frame, labels_of
 from modelsel.display.numbers import plural
 from modelsel.display.progress import progress
@@ -15,9 +16,10 @@ from modelsel.errors import ModelselError, choice, flag, whole_number
 from modelsel.formula import Column, Columns, Factor
 from modelsel.formula.columns import no_such_column
 from modelsel.formula.factors import as_factor, gaps
+from modelsel.memory import repeated
 from modelsel.notes import Note
-from modelsel.reporting.tables import group_tests
-from modelsel.reporting.tables.characteristics import MOMENTS, SUMMARIES, Characteristic, TableOne
+from modelsel.reporting.tables.characteristics import SUMMARIES, TableOne
+from modelsel.reporting.tables.comparison import Comparison
 
 _MOST_GROUPS = 12
 _MOST_LEVELS = 20
@@ -37,6 +39,9 @@ def table_one(
     labels: Mapping[str, str] | None = None,
     summary: str | Mapping[str, str] | None = None,
     overall: bool = False,
+    p_values: bool = True,
+    weights: Any = None,
+    weight_type: str | None = None,
     seed: int = 0,
 ) -> TableOne:
     """Baseline characteristics by group, with standardised differences and named tests.
@@ -57,6 +62,13 @@ def table_one(
         the median where skewness is beyond 1, and counts for up to five whole-number codes.
     overall : bool
         Add a column for all groups together.
+    p_values : bool
+        False leaves out the tests, as for the arms of a trial. Standardised differences stay.
+    weights : str or array, optional
+        A column's name, or a weight for each row.
+    weight_type : {"sampling", "frequency"}, optional
+        Survey or inverse-probability weights, or how many people each row stands for. Needed
+        where the weights are whole numbers, which could be either.
     seed : int
         For Fisher's test on a table too large to enumerate.
 
@@ -66,54 +78,80 @@ def table_one(
     >>> ms.table_one(ms.datasets.liver(), by="disease", columns=["Age", "Gender"])
     Baseline characteristics by disease
     ...
-    Age  41.2 (17.0)  46.2 (15.7)  0.30  0.001
+    Age (years)  41.2 (17.0)  46.2 (15.7)  0.30  0.001
     ...
     """
     frame = as_frame(data)
-    seed = whole_number("seed", seed)
+    seed, p_values = whole_number("seed", seed), flag("p_values", p_values)
     headers = list(map(str, frame.columns))
     by = None if by is None else _group_name(by)
-    names = [name for name in _names(columns, headers) if name != by]
+    others = (by, weights if isinstance(weights, str) and columns is None else None)
+    names = [name for name in _names(columns, headers) if name not in others]
     shown = labels_of(frame) | _by_column("labels", labels, headers)
     if isinstance(summary, str):
         usual, chosen = choice("summary", summary, ("mean", "median")), {}
     else:
         usual, chosen = None, _by_column("summary", summary, headers)
+    frame, sampling, notes = _weighted(frame, weights, weight_type)
     typed = Columns.from_frame(frame, names if by is None else [by, *names])
-    groups, notes = _groups(typed, by)
+    groups, ungrouped = _groups(typed, by)
     members = [np.flatnonzero(groups.codes == code) for code in range(len(groups.levels))]
     overall = flag("overall", overall) and len(members) > 1
-    everyone = [np.flatnonzero(groups.codes >= 0)] if overall else []
+    members = [np.flatnonzero(groups.codes >= 0)] * overall + members
+    comparison, notes = Comparison(members, overall, sampling, p_values, seed), notes + ungrouped
 
     characteristics, ruled = [], False
     with progress(len(names), "Table 1") as advance:
         for name in names:
             advance()
-            column = typed[name]
             asked = choice("summary", chosen[name], SUMMARIES) if name in chosen else None
             named = columns is not None or asked is not None
             if reason := _unsuitable(frame.iloc[:, headers.index(name)], typed, asked, named):
                 notes.append(Note.of(reason).after(f"{name} is left out. "))
                 continue
-            kind = asked or _summary_for(column, usual)
+            kind = asked or _summary_for(typed[name], usual)
             ruled |= kind == "median" and not (asked or usual)
-            column = as_factor(column) if kind == "count" else typed.numeric(name)
-            parts = [column.take(rows) for rows in (*everyone, *members)]
-            characteristics.append(
-                _describe(name, shown.get(name, name), kind, parts, overall, seed)
-            )
+            column = as_factor(typed[name]) if kind == "count" else typed.numeric(name)
+            characteristics.append(comparison.describe(name, shown.get(name, name), kind, column))
     if not characteristics:
         advice = " ".join(["name some in columns=.", *notes])
         raise ModelselError(Note("No column is left to describe.", advice, joint="; "))
     return TableOne(
         None if by is None else shown.get(by, by),
         ("Overall",) * overall + groups.levels,
-        tuple(map(len, (*everyone, *members))),
+        tuple(map(len, members)),
         overall,
         tuple(characteristics),
         _RULE if ruled else "",
         tuple(notes),
+        p_values,
+        sampling is not None,
     )
+
+
+def _weighted(
+    frame: pd.DataFrame, weights: Any, weight_type: str | None
+) -> tuple[pd.DataFrame, Floats | None, list[str]]:
+    """The rows to describe, each as often as it counts; any sampling weights; and notes."""
+    prior = read_weights(weights, frame)
+    if weight_type is not None:
+        choice("weight_type", weight_type, ("sampling", "frequency"))
+    meaning = checked_weight_type(RowOptions(weights, weight_type), prior)
+    if weights is None:
+        return frame, None, []
+    kept, lost = prior > 0, int(np.isnan(prior).sum())
+    if not kept.any():
+        raise ModelselError("Every weight is 0 or missing, so there is nothing to describe.")
+    notes = [f"Left out: {plural(lost, 'row')} with no weight."] if lost else []
+    if meaning == "frequency":
+        return frame.iloc[repeated(np.nan_to_num(prior), frame.shape[1])], None, notes
+    if weight_type is None and not (prior[kept] % 1).any() and prior[kept].max() > 1:
+        raise ModelselError(
+            'Whole-number weights can mean two things. Give weight_type="frequency" if a row '
+            'stands for so many people in the study, or weight_type="sampling" for survey or '
+            "inverse-probability weights."
+        )
+    return frame[kept], prior[kept] / prior[kept].mean(), notes
 
 
 def _group_name(by: Any) -> str:
@@ -195,32 +233,3 @@ def _summary_for(column: Column, usual: str | None) -> str:
     squares = deviations * deviations
     skewed = abs(np.mean(squares * deviations)) > squares.mean() ** 1.5
     return usual or ("median" if skewed else "mean")
-
-
-def _describe(
-    name: str, label: str, summary: str, parts: list[Any], overall: bool, seed: int
-) -> Characteristic:
-    """`parts` holds the column's values in each group, after those of all groups if `overall`."""
-    levels: tuple[str, ...] = ()
-    if summary == "count":
-        counts = np.column_stack([part.counts() for part in parts])
-        used = np.flatnonzero(counts.any(axis=1)) if counts.any() else np.arange(1)
-        levels, figures = tuple(parts[0].levels[at] for at in used), counts[used]
-        known = figures.sum(axis=0).tolist()
-        smd = group_tests.difference_of_shares(figures[:, overall:])
-        test, p = group_tests.compare_counts(figures[:, overall:], seed)
-    else:
-        samples = [part[~np.isnan(part)] for part in parts]
-        figures, known = np.column_stack(list(map(_moments, samples))), list(map(len, samples))
-        compared = [sample for sample in samples[overall:] if len(sample)]
-        smd = group_tests.difference_of_means(compared)
-        compare = group_tests.compare_means if summary == "mean" else group_tests.compare_ranks
-        test, p = compare(compared)
-    return Characteristic(name, label, summary, levels, figures, tuple(known), smd, test, float(p))
-
-
-def _moments(sample: Floats) -> Floats:
-    if not len(sample):
-        return np.full(len(MOMENTS), np.nan)
-    sd = sample.std(ddof=1) if len(sample) > 1 else np.nan
-    return np.array([sample.mean(), sd, *np.quantile(sample, [0.25, 0.5, 0.75])])
