@@ -2,8 +2,10 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from html import escape
 from typing import TYPE_CHECKING, Any
 
+from modelsel.display.host import in_quarto, show
 from modelsel.display.table import Table
 
 if TYPE_CHECKING:
@@ -45,6 +47,26 @@ class Text(str):
 
     def __repr__(self) -> str:
         return str(self)
+
+
+class Prose(Text):
+    """Sentences, a line each, that a notebook or a Quarto document sets as paragraphs."""
+
+    __slots__ = ()
+
+    def show(self) -> None:
+        """Print them in a script, and typeset them in a notebook or a Quarto document."""
+        show(self)
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        lines = self.splitlines()
+        if in_quarto():
+            from modelsel.display.formats.markdown_csv import paragraphs
+
+            return {"text/plain": str(self), "text/markdown": "\n\n".join(paragraphs(lines))}
+        body = "".join(f"<p>{escape(line)}</p>" for line in lines)
+        html = f'<div class="mathjax_ignore tex2jax_ignore">{body}</div>'
+        return {"text/plain": str(self), "text/html": html}
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -1,14 +1,13 @@
 """The one table, which shows and saves itself in every format."""
 
 import os
-import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
 from modelsel.display.cells import Cells, Header, Row
-from modelsel.display.host import in_quarto
+from modelsel.display.host import cell_has_caption, in_quarto, show
 from modelsel.display.numbers import fixed
 from modelsel.errors import ModelselError, whole_number
 from modelsel.files import PathLike, quoted, write_whole
@@ -25,7 +24,7 @@ class Table(Cells):
     --------
     >>> import modelsel as ms
     >>> table = ms.table_one(ms.datasets.liver(), columns=["Age"]).table()
-    >>> "| Age | 44.7 (16.2) |" in table.to_markdown()
+    >>> "| Age (years) | 44.7 (16.2) |" in table.to_markdown()
     True
     """
 
@@ -64,12 +63,7 @@ class Table(Cells):
 
     def show(self) -> None:
         """Print this table in a script, and typeset it in a notebook or a Quarto document."""
-        if "ipykernel" in sys.modules:
-            from IPython.display import display
-
-            display(self)
-        else:
-            print(self, end="\n\n")  # noqa: T201
+        show(self)
 
     def to_text(self, *, width: int = 80) -> str:
         """Plain text, at most `width` characters wide."""
@@ -125,5 +119,6 @@ class Table(Cells):
         if in_quarto():
             from modelsel.display.formats.quarto import to_quarto
 
-            return {"text/plain": self.to_text(), "text/markdown": to_quarto(self.printable())}
+            table = replace(self, title="") if cell_has_caption() else self
+            return {"text/plain": self.to_text(), "text/markdown": to_quarto(table.printable())}
         return {"text/plain": self.to_text(), "text/html": self.to_html()}

@@ -23,9 +23,9 @@ def to_markdown(table: Cells) -> str:
     for row in table.rows:
         label, *cells = map(_escaped, row.cells)
         rows.append(["&emsp;" * row.indent + label, *cells])
-    titles = [f"**{title}**" for title in _paragraphs([table.title])]
+    titles = [f"**{title}**" for title in paragraphs([table.title])]
     grid = "\n".join(f"| {' | '.join(cells)} |" for cells in rows)
-    blocks = [*titles, *_paragraphs(table.subtitle), grid, *_paragraphs(table.small_print)]
+    blocks = [*titles, *paragraphs(table.subtitle), grid, *paragraphs(table.small_print)]
     return "\n\n".join(blocks) + "\n"
 
 
@@ -48,7 +48,7 @@ def _escaped(text: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", text.strip())
 
 
-def _paragraphs(texts: Sequence[str]) -> list[str]:
+def paragraphs(texts: Sequence[str]) -> list[str]:
     """Escaped lines, none of which starts a list, a caption or a block."""
     return [_BLOCK_MARKER.sub(r"\g<0>\\", _escaped(text)) for text in texts if text.strip()]
 
