@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
 from modelsel.arrays import Floats
 from modelsel.display.cells import printable
 from modelsel.display.charts.canvas import (
     GREY,
+    INK,
     MOST_MARKS,
     PALETTE,
     canvas,
@@ -18,12 +20,14 @@ from modelsel.display.charts.canvas import (
     shortened,
     thin,
 )
+from modelsel.display.charts.ratio_axis import limits, mark_ratios
 from modelsel.display.formats.text import wrap
 from modelsel.display.formats.widths import length
 
 MOST_CURVES = len(PALETTE)
 _MOST_TICKS = 40
 _FEW_POINTS = 200
+_MOST_IN_A_RUG = 1000
 
 
 class Curve(NamedTuple):
@@ -47,9 +51,16 @@ def effect_chart(
     legend_title: str,
     caption: str,
     is_share: bool,
+    null: float | None = None,
+    rug: Floats | None = None,
+    is_dated: bool = False,
     ax: Axes | None = None,
 ) -> Axes:
-    """With `ticks`, x numbers a factor's levels, and each gets a point and a bar."""
+    """With `ticks`, x numbers a factor's levels, and each gets a point and a bar.
+
+    Effects against a reference have a line at `null`, and a logarithmic axis if that is 1.
+    If it `is_dated`, x counts days from 1970, as matplotlib does.
+    """
     room = 0.7 / len(curves) if ticks else 0.0
     with canvas(ax, size=(6.4 + 1.0 * (len(curves) > 1), 4.4)) as ax:
         for at, (curve, colour) in enumerate(zip(curves, cycle(PALETTE))):
@@ -73,13 +84,35 @@ def effect_chart(
                 ax.plot(curve.x, curve.estimate, color=colour, label=label)
         if ticks:
             _name_levels(ax, ticks)
+        if is_dated:
+            ax.xaxis.set_major_locator(dates := AutoDateLocator(maxticks=9))
+            ax.xaxis.set_major_formatter(ConciseDateFormatter(dates))
+        if rug is not None and len(rug):
+            marks, along = rug[thin(len(rug), _MOST_IN_A_RUG)], ax.get_xaxis_transform()
+            ax.vlines(marks, 0, 0.025, transform=along, color=INK, alpha=0.3, linewidth=0.7)
+        if null is not None:
+            _frame_effects(ax, curves, null)
         if is_share:
-            ax.set_ylim(-0.03, 1.03)
+            ax.set_ylim(-0.04, 1.03)
         ax.set(xlabel=_lines(x_label, 70), ylabel=_lines(y_label, 44))
         ax.set_title(_lines(caption, 78), size=9)
         if len(curves) > 1:
             legend(ax, title=_lines(legend_title, 18), loc="upper left", bbox_to_anchor=(1, 1))
     return ax
+
+
+def _frame_effects(ax: Axes, curves: Sequence[Curve], null: float) -> None:
+    """Room for the estimates and most of their bands, whose ends can flare without bound."""
+    ends = np.hstack([(curve.low, curve.high) for curve in curves])
+    ends = ends[:, np.isfinite(ends).all(axis=0)]
+    if ends.shape[1] > _MOST_TICKS:
+        ends = np.array([np.quantile(ends[0], 0.05), np.quantile(ends[1], 0.95)])
+    low, high = limits(np.hstack([ends.ravel(), *(curve.estimate for curve in curves)]), null == 1)
+    ax.axhline(null, color=GREY, linewidth=0.8, zorder=1)
+    ax.set_ylim(low, high)
+    if null == 1:
+        ax.set_yscale("log")
+        mark_ratios(ax.yaxis, low, high)
 
 
 def _name_levels(ax: Axes, levels: Sequence[str]) -> None:

@@ -5,19 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
+from matplotlib.ticker import MaxNLocator
 
 from modelsel.arrays import Floats
 from modelsel.display.cells import printable
 from modelsel.display.charts.canvas import BLUE, GREY, canvas
 from modelsel.display.charts.fonts import add_fallbacks
+from modelsel.display.charts.ratio_axis import limits, mark_ratios
 from modelsel.display.formats.text import wrap
 from modelsel.display.formats.widths import length
 
 MOST_ROWS = 80
 _LONGEST_LABEL = 44
 _FONT, _INDENT, _GAP = 9, 10, 8  # points
-_WIDEST_RATIO = 1000.0
 
 
 class Mark(NamedTuple):
@@ -43,15 +43,13 @@ def forest_chart(
     heights = np.array([0.3 + 0.7 * len(lines) for lines in labels])
     y = np.cumsum(heights) - heights / 2
     values = np.array([(mark.estimate, mark.low, mark.high) for mark in marks])
-    left, right = _limits(values, is_ratio)
+    left, right = limits(values, is_ratio)
     longest = max(length(line) for lines in labels for line in lines)
     longest += max(len(mark.text) for mark in marks)
     with canvas(ax, size=(3.8 + 0.07 * longest, 1.1 + 0.235 * max(heights.sum(), 2))) as ax:
         if is_ratio:
             ax.set_xscale("log")
-            ax.set_xticks(_ratio_ticks(left, right))
-            ax.xaxis.set_minor_locator(NullLocator())
-            ax.xaxis.set_major_formatter(FuncFormatter(lambda x, _: f"{x:,g}"))
+            mark_ratios(ax.xaxis, left, right)
         else:
             ax.xaxis.set_major_locator(MaxNLocator(5))
         ax.axvline(float(is_ratio), color=GREY, linewidth=0.8)
@@ -90,25 +88,3 @@ def _write_rows(ax: Axes, marks: Sequence[Mark], labels: list[list[str]], y: Flo
     for text, indent in zip(written, indents, strict=True):
         text.set_position((indent - margin, 0))
     return margin
-
-
-def _limits(values: Floats, is_ratio: bool) -> tuple[float, float]:
-    """Room for no effect and for every finite number, short of absurd ratios."""
-    finite = values[np.isfinite(values)]
-    if is_ratio:
-        finite = np.log(np.clip(finite[finite > 0], 1 / _WIDEST_RATIO, _WIDEST_RATIO))
-    low, high = finite.min(initial=0), finite.max(initial=0)
-    pad = 0.05 * (high - low) or 1.0
-    ends = np.array([low - pad, high + pad])
-    left, right = np.exp(ends) if is_ratio else ends
-    return left, right
-
-
-def _ratio_ticks(left: float, right: float) -> list[float]:
-    span = right / left
-    if span < 6:
-        ticks = np.asarray(MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(left, right))
-    else:
-        steps = [1, 2, 5] if span < 200 else [1, 3] if span < 2000 else [1]
-        ticks = np.outer(10.0 ** np.arange(-4, 5), steps).ravel()
-    return ticks[(left <= ticks) & (ticks <= right)].tolist()
