@@ -26,6 +26,11 @@ class Note(str):
     def of(cls, text: str) -> "Note":
         return text if isinstance(text, Note) else cls(text)
 
+    def qualified(self, aside: str) -> "Note":
+        """The same note, with any `aside` in brackets at the end of its fact."""
+        fact = f"{self.fact.removesuffix('.')} ({aside})." if aside else self.fact
+        return Note(fact, self.advice, joint="", columns=self.columns)
+
     def after(self, opening: str) -> "Note":
         """The same note, with some words before it."""
         return Note(opening + self.fact, self.advice, joint="", columns=self.columns)

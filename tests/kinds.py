@@ -64,6 +64,7 @@ SINCE_VERSION_2 = {
     "robust": (ms.lm, "MaxHR ~ Age + Slope", {"robust": "HC3"}),
     "splines_and_contrasts": (ms.lm, SPLINES_AND_CONTRASTS, {}),
     "empty_cell": (ms.lm, "MaxHR ~ RestECG * ChestPain", {}),
+    "curves": (ms.step, "AHD ~ ns(MaxHR, 3) + pmin(Ca, 1) + Sex + Chol", {}),
     "refit": (lasso_refit, "disease ~ . - Gender", {"data": "liver", "lambdas": [0.06]}),
 }
 IN_VERSION_1 = list(SAVABLE)

@@ -93,7 +93,26 @@ class Delivery:
     no_validate: Annotated[bool, Option("--no-validate", help="Skip cross-validation.")] = False
     report: Annotated[Path | None, Option(metavar="FILE", help="A .html or .docx report.")] = None
     save: Annotated[Path | None, Option(metavar="FILE", help="Save the model as JSON.")] = None
+    per: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME=STEP", help="What an effect is per. Repeatable. Or 1 or iqr, for all."
+        ),
+    ] = None
     json: Json = False
+
+    @property
+    def steps(self) -> dict[str, Any]:
+        """`--per` as the option of a table or report, if it was given."""
+        if not self.per:
+            return {}
+        if self.per in (["1"], ["iqr"]):
+            return {"per": 1 if self.per == ["1"] else "iqr"}
+        pairs = [each.rpartition("=") for each in self.per]
+        try:
+            return {"per": {name: float(step if name else "") for name, _, step in pairs}}
+        except ValueError:
+            raise ModelselError("--per takes 1, iqr, or a column and a number: age=10.") from None
 
 
 def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:

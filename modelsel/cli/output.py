@@ -78,6 +78,8 @@ def check_delivery(delivery: Delivery, data: str) -> None:
 
 def deliver(fit: "Fit", delivery: Delivery, modelling: Modelling) -> None:
     """Print a fit and its validation, and write the files that were asked for."""
+    if delivery.per and not fit.has_coefficients:
+        raise ModelselError("This model has no coefficients to rescale: leave out --per.")
     is_at_risk = (delivery.save or delivery.report) and not (sys.stdout and sys.stdout.isatty())
     with _said_last() if is_at_risk else nullcontext():
         _deliver(fit, delivery, modelling)
@@ -85,7 +87,7 @@ def deliver(fit: "Fit", delivery: Delivery, modelling: Modelling) -> None:
 
 def _deliver(fit: "Fit", delivery: Delivery, modelling: Modelling) -> None:
     if not delivery.json:
-        say(fit.table().to_text())
+        say(fit.table(**delivery.steps).to_text())
     if delivery.save:
         ms.save(fit, delivery.save)
         complain(f"Saved the model to {delivery.save}")
@@ -100,7 +102,7 @@ def _deliver(fit: "Fit", delivery: Delivery, modelling: Modelling) -> None:
     elif validation:
         say(f"\n{validation.table().to_text()}")
     if delivery.report:
-        ms.report(fit, delivery.report, validation=validation or False)
+        ms.report(fit, delivery.report, validation=validation or False, **delivery.steps)
         complain(f"Wrote the report to {delivery.report}")
     if failure:
         raise ModelselError(f"The model could not be validated. {failure} Or give --no-validate.")

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from modelsel.arrays import Floats, Ints
-from modelsel.core import predictor_summaries
+from modelsel.core import predictor_shapes, predictor_summaries
 from modelsel.core.model import Estimate, LinearPredictor, Model
 from modelsel.core.procedure import Learner, Method, Procedure, train
 from modelsel.core.row_options import read_weights, rows_inside, subset_columns
@@ -160,6 +160,17 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
     @remembered
     def quartile_ranges(self) -> dict[str, float]:
         return predictor_summaries.quartile_ranges(self.model.pipeline, self.require_study().task)
+
+    @remembered
+    def spreads(self) -> dict[str, predictor_shapes.Spread]:
+        """Where each input's values lie. Nothing if a model's file does not say."""
+        return predictor_shapes.spreads(self.model.pipeline, self.study.task) if self.study else {}
+
+    @remembered
+    def shapes(self) -> dict[str, predictor_shapes.Shape]:
+        """Each curve between its quartiles. Nothing if a model's file does not say."""
+        pipeline, study = self.model.pipeline, self.study
+        return predictor_shapes.shapes(pipeline, study.task, {}) if study else {}
 
     def predict(self, new: Any = None, type: str = "response") -> pd.Series | pd.DataFrame:
         """Predict for the rows of `new`, or for the rows used in fitting.

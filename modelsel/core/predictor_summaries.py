@@ -15,18 +15,24 @@ from modelsel.formula.layout import Part
 
 
 def level_counts(pipeline: Pipeline, task: Task) -> dict[str, Floats]:
-    """For each factor, a row per level: its size, then its events in each modelled class."""
-    factors = [part for part in pipeline.parts if part.kind == "factor"]
-    if not factors:
-        return {}
+    """For each factor or 0/1 number, a row per level: its size, then its events in each class."""
     read = reader(pipeline.encoding, pipeline.prepared(task.usable_columns()))
     tallied = task.kind.tally(task.observed)
 
     def counted(part: Part) -> Floats:
-        codes = read(part)
+        codes = read(part).astype(np.intp)
         return np.column_stack([np.bincount(codes, each, len(part.levels)) for each in tallied])
 
-    return {part.label: counted(part) for part in factors}
+    return {
+        part.label: counted(part)
+        for part in pipeline.parts
+        if part.kind == "factor" or (part.kind == "numeric" and is_zero_or_one(read(part)))
+    }
+
+
+def is_zero_or_one(values: Floats) -> bool:
+    """Whether they are those two, and both occur."""
+    return bool(0 < np.count_nonzero(values) == np.count_nonzero(values == 1) < len(values))
 
 
 def quartile_ranges(pipeline: Pipeline, task: Task) -> dict[str, float]:
@@ -37,10 +43,14 @@ def quartile_ranges(pipeline: Pipeline, task: Task) -> dict[str, float]:
     return {part.label: float(np.ptp(quartiles(read(part)))) for part in numeric}
 
 
+def evaluator_of(encoding: Encoding, columns: Columns) -> Evaluator:
+    learned = encoding.learned
+    return Evaluator(columns, dict(learned), encoding.formula.predictors, earlier=learned)
+
+
 def reader(encoding: Encoding, columns: Columns) -> Callable[[Part], Any]:
     """A function from a variable to its numbers or level codes in `columns`."""
-    formula, learned = encoding.formula, encoding.learned
-    evaluator = Evaluator(columns, dict(learned), formula.predictors, earlier=learned)
+    formula, evaluator = encoding.formula, evaluator_of(encoding, columns)
 
     def read(part: Part) -> Any:
         variable = formula.variables[part.label]

@@ -1,5 +1,10 @@
 """What a fit predicts along one predictor, with the others held at typical values."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import isfinite
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -7,15 +12,22 @@ import pandas as pd
 
 from modelsel.arrays import Floats, Mask
 from modelsel.core.fit import Fit
+from modelsel.core.predictor_shapes import Spread, is_usual, predictor, spread_of
+from modelsel.display.numbers import plural
 from modelsel.errors import ModelselError, checks_options, flag, fraction, hint, listing
-from modelsel.formula import Column, Columns, Factor
-from modelsel.formula.factors import as_factor, gaps
-from modelsel.inference.wald import predict_at, risks_at
+from modelsel.formula import Columns, Factor
+from modelsel.formula.factors import as_factor, gaps, level_text
+from modelsel.inference.coefficients import Coefficients
+from modelsel.inference.wald import combined, predict_at, risks_at, wald
+from modelsel.interpretation.amounts import as_modelled, is_date, spelt_value
+from modelsel.interpretation.curves import in_each_equation
+from modelsel.interpretation.estimable import is_determined
 from modelsel.interpretation.heading import outcome_name
-from modelsel.interpretation.rows import Wording, amount
+from modelsel.interpretation.rows import Wording
 from modelsel.solvers.observations import Response
 
 _GRID, _BINS, _MOST_NAMED = 200, 10, 5
+_NOTHING = np.empty(0)
 
 
 @checks_options("The effect plot")
@@ -27,50 +39,222 @@ def plot_effect(
     labels: Any = None,
     level: float = 0.95,
     observed: bool = True,
+    reference: Any = None,
 ) -> Any:
     from modelsel.display.charts.effect import MOST_CURVES, Curve, effect_chart
 
-    task, level = fit.require_study("An effect plot").task, fraction("level", level)
     fit.kind.require("effect_plot")
-    observed = flag("observed", observed)
-    wording, name = Wording.of(fit, labels), _predictor(fit, term)
-    columns = {each: _column(fit, each) for each in fit.model.pipeline.inputs}
-    x, by = columns[name], _modifier(fit, name, columns, MOST_CURVES)
-    typical = {each: _typical(column, task.observed.counts) for each, column in columns.items()}
-    if isinstance(x, Factor):
-        grid, along, ticks = list(x.values), np.arange(len(x.levels), dtype=float), x.levels
-        position = np.where(x.codes < 0, np.nan, x.codes)
-    else:
-        along, ticks, position = np.linspace(np.nanmin(x), np.nanmax(x), _GRID), (), x
-        grid = along.tolist()
-    y = _comparable_outcome(fit, typical)
-    curves = []
-    for label, setting, rows in _groups(by, columns, ~np.isnan(position) & observed):
-        new = pd.DataFrame(typical | setting | {name: grid})
-        for code, (estimate, low, high) in enumerate(_bands(fit, new, level)):
-            seen = y == code if fit.kind.compared else y
-            points = position[rows], seen[rows]
-            if fit.outcome.classes:
-                points = _shares(*points, task.observed.take(rows), is_factor=bool(ticks))
-            text = str(fit.outcome.classes[code]) if fit.kind.compared else label
-            curves.append(Curve(text, along, estimate, low, high, *points))
+    level, observed = fraction("level", level), flag("observed", observed)
+    wording, name, spreads = Wording.of(fit, labels), _predictor(fit, term), _spreads(fit)
+    by = _modifier(fit, name, spreads, MOST_CURVES)
+    reference = _reference(fit, name, spreads[name], reference)
+    view = _View(fit, spreads, name, by, level, observed and fit.study is not None, reference)
+    curves = [Curve(*each) for each in view.curves()]
     if all(np.isnan(curve.estimate).all() for curve in curves):
         raise ModelselError(
-            f"The effect of {name} is not estimable, because other terms determine it in the "
-            "rows used: leave those out of the model."
+            f"The effect of {name} is not estimable, because it has no finite estimate, or other "
+            "terms determine it in the rows used: leave those out of the model."
         )
-    held = {wording.column(each): at for each, at in typical.items() if each not in (name, by)}
-    outcome = outcome_name(fit, wording.labels)
+    outcome, scale = outcome_name(fit, wording.labels), fit.effect_scale
+    effect = scale.name if scale.is_ratio else "Difference"
+    against = f"{effect} against {view.spelt(name, reference)}"
+    legend = outcome if by is None else wording.column(by)
+    if reference is not None and fit.kind.compared:
+        legend += f", versus {fit.outcome.classes[0]}"
     return effect_chart(
         curves,
-        ticks=ticks,
+        ticks=[level_text(each) for each in spreads[name].levels],
         x_label=wording.column(name),
-        y_label=fit.kind.predicted(outcome),
-        legend_title=outcome if by is None else wording.column(by),
-        caption=_caption(fit, held, level, observed),
-        is_share=bool(fit.outcome.classes),
+        y_label=fit.kind.predicted(outcome) if reference is None else against,
+        legend_title=legend,
+        caption=view.caption(wording),
+        is_share=bool(fit.outcome.classes) and reference is None,
+        null=None if reference is None else scale.null,
+        rug=view.rug,
+        is_dated=is_date(fit, name) and not spreads[name].levels,
         ax=ax,
     )
+
+
+@dataclass(frozen=True)
+class _View:
+    """Along the column `name`, for each level of any column `by`, with the data if `observed`."""
+
+    fit: Fit
+    spreads: dict[str, Spread]
+    name: str
+    by: str | None
+    level: float
+    observed: bool
+    reference: Any
+
+    @cached_property
+    def _typical(self) -> dict[str, Any]:
+        return {name: spread.typical for name, spread in self.spreads.items()}
+
+    @cached_property
+    def _positions(self) -> Floats:
+        """Where each row lies along the axis: NaN if that is unknown, or it is an outlier."""
+        task = self.fit.require_study().task
+        x = predictor(task, self.name)
+        if isinstance(x, Factor):
+            return np.where(x.codes < 0, np.nan, x.codes)
+        return np.where(is_usual(x, task.observed), x, np.nan)
+
+    @cached_property
+    def _along(self) -> Floats:
+        _, low, high, levels = self.spreads[self.name]
+        if levels:
+            return np.arange(len(levels), dtype=float)
+        if self.fit.study:
+            low, high = np.nanmin(self._positions), np.nanmax(self._positions)
+        along = np.linspace(low, high, _GRID)
+        is_inside = self.reference is not None and low < self.reference < high
+        return np.union1d(along, self.reference) if is_inside else along
+
+    @property
+    def rug(self) -> Floats:
+        is_drawn = self.observed and not self.spreads[self.name].levels
+        return self._positions[~np.isnan(self._positions)] if is_drawn else _NOTHING
+
+    @property
+    def _has_dots(self) -> bool:
+        return self.observed and self.reference is None
+
+    @cached_property
+    def _outcomes(self) -> Floats:
+        """Each row's, moved to the typical offset: NaN for an outlier."""
+        task, pipeline = self.fit.require_study().task, self.fit.model.pipeline
+        y = task.observed.y
+        if pipeline.encoding.formula.offsets:
+            held = Columns.from_frame(pd.DataFrame([self._typical]), pipeline.inputs)
+            own, usual = (pipeline.design(each)[1] for each in (task.columns.take(task.rows), held))
+            y = self.fit.outcome.family.moved(y, np.asarray(usual) - own)
+        is_bounded = bool(self.fit.cohort.class_sizes)
+        return y if is_bounded else np.where(is_usual(y, task.observed), y, np.nan)
+
+    @cached_property
+    def _widening(self) -> float:
+        """Of the bands, over Wald's. NaN where there are none."""
+        coefficients = self.fit.coefficients()
+        has_none = coefficients.unit_root is None or coefficients.diverge
+        return np.nan if has_none else self.fit.band_widening(self.level)
+
+    @cached_property
+    def _coefficients(self) -> Coefficients:
+        found = self.fit.coefficients()
+        if found.unit_root is None:
+            found = replace(found, unit_root=np.zeros((len(found.values), 1)))
+        return found.widened(self._widening)
+
+    def curves(self) -> Iterator[tuple[Any, ...]]:
+        """Each one's name, positions, estimates, limits and dots."""
+        fit, grid = self.fit, self.spreads[self.name].levels or self._along
+        classes = fit.outcome.classes if self.reference is None else fit.kind.compared
+        for group, value in enumerate(self.spreads[self.by].levels if self.by else [None]):
+            held = self._typical | ({self.by: value} if self.by else {})
+            new = pd.DataFrame(held | {self.name: list(grid)})
+            bands = self._bands(new) if self.reference is None else self._against(new, held)
+            for code, band in enumerate(bands):
+                own = self.spelt(self.by, value) if self.by else ""
+                label = classes[code] if fit.kind.compared else own
+                yield str(label), self._along, *band, *self._dots(group, code)
+
+    def _design(self, new: pd.DataFrame) -> tuple[Floats, Floats | None]:
+        pipeline = self.fit.model.pipeline
+        return pipeline.design(Columns.from_frame(new, pipeline.inputs))
+
+    def _bands(self, new: pd.DataFrame) -> Floats:
+        """For the one curve, or for each class's, the prediction and its limits as three rows."""
+        x, offset = self._design(new)
+        said: Any = self.fit.model.estimate.predict(x, offset)
+        if said.response.ndim > 1:
+            bands = risks_at(self._coefficients, x, said.response.T, self.level)
+        else:
+            limits = predict_at(self._coefficients, x, said.link, self.level)
+            bands = self.fit.outcome.family.mean_limits(limits)[None]
+        bands[:, 0] = said.response.T
+        return bands
+
+    def _against(self, new: pd.DataFrame, held: dict[str, Any]) -> Floats:
+        """The same for each equation's effect against the reference, on the table's scale."""
+        model = self.fit.model
+        base = self._design(pd.DataFrame([held | {self.name: self.reference}]))[0]
+        rises = np.pad(self._design(new)[0] - base, ((0, 0), (int(model.slots.intercept), 0)))
+        found = wald(combined(self._coefficients, in_each_equation(model, rises)), self.level)
+        bands = np.array([found.estimate, found.conf_low, found.conf_high])
+        bands = bands.reshape(3, -1, len(new)).swapaxes(0, 1)
+        bands[..., [not is_determined(model, rise) for rise in rises]] = np.nan
+        with np.errstate(over="ignore"):
+            return np.exp(bands) if self.fit.effect_scale.is_ratio else bands
+
+    def _dots(self, group: int, code: int) -> tuple[Floats, Floats]:
+        if not self._has_dots:
+            return _NOTHING, _NOTHING
+        fit, task, y = self.fit, self.fit.require_study().task, self._outcomes
+        rows: Mask = ~np.isnan(self._positions + y)
+        if self.by:
+            rows &= as_factor(predictor(task, self.by)).codes == group
+        x, y = self._positions[rows], (y == code if fit.kind.compared else y)[rows]
+        if not fit.outcome.classes:
+            return x, y
+        return _shares(
+            x, y, task.observed.take(rows), is_factor=bool(self.spreads[self.name].levels)
+        )
+
+    def spelt(self, name: str, value: Any) -> str:
+        return spelt_value(self.fit, name, value) if isinstance(value, float) else level_text(value)
+
+    def caption(self, wording: Wording) -> str:
+        fit, is_against = self.fit, self.reference is not None
+        interval = f" with {100 * self.level:.10g}% CI" * (self._widening >= 1)
+        interval += " (Wald's, widened for the search)" * (self._widening > 1)
+        interval += " (penalised)" * (fit.method.penalty is not None)
+        matter = _partners(fit, self.name) if is_against else self.spreads
+        held = [name for name in matter if name not in (self.name, self.by)]
+        values = (f"{wording.column(x)} {self.spelt(x, self._typical[x])}" for x in held)
+        others = "the other predictors' medians or commonest levels"
+        where = f", at {listing(values) if len(held) <= _MOST_NAMED else others}" if held else ""
+        opening = (
+            f"Association with {outcome_name(fit, wording.labels)}," if is_against else "Prediction"
+        )
+        sentences = [f"{(opening + interval).removesuffix(',')}{where}."]
+        if self._has_dots:
+            dots = "observed shares" if fit.outcome.classes else "the data"
+            sentences.append(f"Dots are {dots}{', unadjusted' * bool(held)}.")
+        if self.observed and (outliers := self._outliers()):
+            sentences.append(f"Off the axes: {plural(outliers, 'extreme value')}.")
+        return " ".join(sentences)
+
+    def _outliers(self) -> int:
+        task = self.fit.require_study().task
+        is_off = np.isnan(self._positions + (self._outcomes if self._has_dots else 0))
+        return int(task.observed.counts @ (is_off & ~gaps(predictor(task, self.name))))
+
+
+def _spreads(fit: Fit) -> dict[str, Spread]:
+    inputs = fit.model.pipeline.inputs
+    if fit.study is None and fit.spreads.keys() >= set(inputs):
+        return fit.spreads
+    task = fit.require_study("An effect plot").task
+    return {name: spread_of(predictor(task, name), task.observed) for name in inputs}
+
+
+def _reference(fit: Fit, name: str, spread: Spread, given: Any) -> Any:
+    """The value that `reference=` means, if any."""
+    levels = {level_text(value): value for value in spread.levels}
+    if given is None:
+        return None
+    if np.isscalar(given) and level_text(given) in levels:
+        return levels[level_text(given)]
+    if levels:
+        raise ModelselError(f"reference={given!r} is not a level. {hint(given, levels)}")
+    if isinstance(given, str) and given == "median":
+        return spread.typical
+    given = as_modelled(fit, name, given)
+    if isinstance(given, bool) or not isinstance(given, Real) or not isfinite(given):
+        raise ModelselError(f'reference must be a number or "median", not {given!r}.')
+    return float(given)
 
 
 def _predictor(fit: Fit, term: Any) -> str:
@@ -87,75 +271,17 @@ def _predictor(fit: Fit, term: Any) -> str:
     raise ModelselError(f"term={term!r} is not a predictor of the model. {hint(term, known)}")
 
 
-def _column(fit: Fit, name: str) -> Column:
-    """A predictor in the rows used: a factor of the levels that occur, if it is modelled as one."""
-    task = fit.require_study().task
-    column = task.columns[name].take(task.rows)
-    if not isinstance(column, Factor) and name not in fit.procedure.formula.categorical:
-        return column
-    factor = as_factor(column)
-    occurs = factor.counts() > 0
-    codes = np.where(factor.codes < 0, -1, (np.cumsum(occurs) - 1)[factor.codes])
-    return Factor.of(codes, [value for value, n in zip(factor.values, occurs, strict=True) if n])
+def _partners(fit: Fit, name: str) -> list[str]:
+    """The columns that share a term with `name`."""
+    terms = fit.model.pipeline.encoding.layout.terms
+    sources = ([source for part in term.parts for source in part.sources] for term in terms)
+    return list({other: None for own in sources if name in own for other in own if other != name})
 
 
-def _typical(column: Column, counts: Floats) -> Any:
-    known = ~gaps(column)
-    if isinstance(column, Factor):
-        return column.values[np.bincount(column.codes[known], counts[known]).argmax()]
-    return float(np.quantile(column[known], 0.5, weights=counts[known], method="inverted_cdf"))
-
-
-def _modifier(fit: Fit, name: str, columns: dict[str, Column], most: int) -> str | None:
+def _modifier(fit: Fit, name: str, spreads: dict[str, Spread], most: int) -> str | None:
     """The first factor that interacts with `name`, if its levels can each have a curve."""
-    for term in () if fit.kind.compared else fit.model.pipeline.encoding.layout.terms:
-        sources = [source for part in term.parts for source in part.sources]
-        for other in sources if name in sources else ():
-            column = columns[other]
-            if other != name and isinstance(column, Factor) and len(column.levels) <= most:
-                return other
-    return None
-
-
-def _groups(
-    by: str | None, columns: dict[str, Column], known: Mask
-) -> list[tuple[str, dict[str, Any], Mask]]:
-    """Each curve's name, the value that it gives to the modifier, and its rows."""
-    if by is None:
-        return [("", {}, known)]
-    factor = as_factor(columns[by])
-    return [
-        (level, {by: factor.values[code]}, known & (factor.codes == code))
-        for code, level in enumerate(factor.levels)
-    ]
-
-
-def _bands(fit: Fit, new: pd.DataFrame, level: float) -> Floats:
-    """For the one curve, or for each class's, the prediction and its limits as three rows."""
-    pipeline, coefficients = (
-        fit.model.pipeline,
-        fit.coefficients().widened(fit.band_widening(level)),
-    )
-    x, offset = pipeline.design(Columns.from_frame(new, pipeline.inputs))
-    said: Any = fit.model.estimate.predict(x, offset)
-    if said.response.ndim > 1:
-        bands = risks_at(coefficients, x, said.response.T, level)
-    else:
-        bands = fit.outcome.family.mean_limits(predict_at(coefficients, x, said.link, level))[None]
-    if coefficients.diverge:
-        bands[:, 1:] = np.nan
-    return bands
-
-
-def _comparable_outcome(fit: Fit, typical: dict[str, Any]) -> Floats:
-    """The outcome, with each row's count or measurement moved to the typical offset."""
-    task, pipeline = fit.require_study().task, fit.model.pipeline
-    y = task.observed.y
-    if not pipeline.encoding.formula.offsets:
-        return y
-    held = Columns.from_frame(pd.DataFrame([typical]), pipeline.inputs)
-    own, usual = (pipeline.design(each)[1] for each in (task.columns.take(task.rows), held))
-    return fit.outcome.family.moved(y, np.asarray(usual) - own)
+    partners = () if fit.kind.compared else _partners(fit, name)
+    return next((other for other in partners if 0 < len(spreads[other].levels) <= most), None)
 
 
 def _shares(x: Floats, y: Floats, seen: Response, *, is_factor: bool) -> tuple[Floats, Floats]:
@@ -167,15 +293,3 @@ def _shares(x: Floats, y: Floats, seen: Response, *, is_factor: bool) -> tuple[F
     total, places, events = (np.bincount(bins, seen.weights * each) for each in (1, x, y))
     filled = total > 0
     return places[filled] / total[filled], events[filled] / total[filled]
-
-
-def _caption(fit: Fit, held: dict[str, Any], level: float, observed: bool) -> str:
-    widening = np.nan if fit.coefficients().diverge else fit.band_widening(level)
-    interval = f" with {100 * level:.10g}% CI" * (widening >= 1)
-    interval += " (Wald's, widened for the search)" * (widening > 1)
-    values = (f"{name} {amount(at) if isinstance(at, float) else at}" for name, at in held.items())
-    others = "the other predictors' medians or commonest levels"
-    where = f", at {listing(values) if len(held) <= _MOST_NAMED else others}" if held else ""
-    dots = "observed shares" if fit.outcome.classes else "the data"
-    marks = f" Dots are {dots}{', unadjusted' * bool(held)}." if observed else ""
-    return f"Prediction{interval}{where}.{marks}"

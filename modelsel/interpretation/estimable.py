@@ -20,6 +20,16 @@ class _KnowsNullSpace(Protocol):
     def null_space(self) -> Floats | None: ...
 
 
+def _null_space(model: Model) -> Floats | None:
+    return model.estimate.null_space if isinstance(model.estimate, _KnowsNullSpace) else None
+
+
+def is_determined(model: Model, weights: Floats) -> bool:
+    """Whether the data determine these weighted sums of one equation's coefficients."""
+    directions = _null_space(model)
+    return directions is None or is_estimable(directions, weights)
+
+
 @dataclass(frozen=True, eq=False)
 class Aliasing:
     """The `directions` in which the coefficients could move without changing the fit."""
@@ -30,22 +40,24 @@ class Aliasing:
     @classmethod
     def of(cls, model: Model) -> "Aliasing | None":
         """None unless some row is robbed of its meaning."""
-        estimate, layout = model.estimate, model.pipeline.layout
-        if not isinstance(estimate, _KnowsNullSpace) or estimate.null_space is None:
+        directions, layout = _null_space(model), model.pipeline.layout
+        if directions is None:
             return None
-        harmful = ~_harmless(layout, estimate.null_space)
-        return cls(layout, estimate.null_space[:, harmful]) if harmful.any() else None
+        harmful = ~_harmless(layout, directions)
+        return cls(layout, directions[:, harmful]) if harmful.any() else None
 
     def spoils(self, *lines: Line) -> bool:
         """Whether the sum of these lines' coefficients is not estimable."""
-        positions = [(line.column or 0) + self.layout.intercept for line in lines]
-        return not is_estimable(self.directions, positions)
+        weights = np.zeros(len(self.directions))
+        for line in lines:
+            weights[np.add(line.columns, self.layout.intercept)] += line.weights
+        return not is_estimable(self.directions, weights)
 
     def reason(self, wording: Wording, lines: Sequence[Line] | None = None) -> str:
         """Why these lines are not estimable; by default, why any is not."""
         slopes = self.directions[int(self.layout.intercept) :]
         if lines is not None:
-            slopes = slopes[:, slopes[[line.column or 0 for line in lines]].any(axis=0)]
+            slopes = slopes[:, slopes[[at for line in lines for at in line.columns]].any(axis=0)]
         owners = self.layout.owners
         groups = dict.fromkeys(tuple(np.unique(owners[each != 0]).tolist()) for each in slopes.T)
         return listing(dict.fromkeys(self._cause(wording, terms) for terms in groups), most=3)

@@ -7,7 +7,7 @@ import numpy as np
 from modelsel.errors import ModelselError
 from modelsel.interpretation.heading import title
 from modelsel.interpretation.rows import Wording
-from modelsel.interpretation.table import Effects
+from modelsel.interpretation.table import Effects, adjustment
 
 
 def plot_forest(wording: Wording, effects: Effects, ax: Any) -> Any:
@@ -25,7 +25,8 @@ def plot_forest(wording: Wording, effects: Effects, ax: Any) -> Any:
         is_reference = entry.line is not None and effect is None
         marks.append(Mark(entry.label, entry.indent, entry.is_heading, text, *limits, is_reference))
     axis = f"{scale.name} ({effects.interval_name})"
-    axis += f". {effects.remark}" * bool(effects.remark)
+    remarks = " ".join([*adjustment(wording), effects.remark]).strip()
+    axis += f". {remarks}" * bool(remarks)
     return forest_chart(
         marks, is_ratio=scale.is_ratio, axis=axis, title=title(fit, wording.labels), ax=ax
     )

@@ -1,5 +1,6 @@
 """What a fit models, and on which rows: its title, heading and terms' names."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import TypeVar
@@ -7,14 +8,43 @@ from typing import TypeVar
 from modelsel.core.fit import Fit
 from modelsel.display.numbers import capitalised, count, plural
 from modelsel.errors import listing
+from modelsel.formula import is_named_for_people
 from modelsel.formula.expressions import label
 
 SomeFit = TypeVar("SomeFit", bound=Fit)
+UNIT = "(unit)"  # Among labels, the key of a plural for the rows, such as "participants".
+_OF_A_PERSON = re.compile(r"(?<![a-z])(age|sex|gender)(?![a-z])", re.IGNORECASE)
 
 
 def with_labels(fit: SomeFit, labels: dict[str, str]) -> SomeFit:
     """The fit as if its data had carried these labels, which every table and chart reads."""
     return replace(fit, cohort=replace(fit.cohort, labels=labels))
+
+
+def unit(fit: Fit) -> str:
+    return fit.cohort.labels.get(UNIT, "rows")
+
+
+def usual_unit(fit: Fit) -> str:
+    """Rows are participants if they have an identifier, age or sex, and each is one person."""
+    study, cohort = fit.study, fit.cohort
+    names = list(map(str, study.frame.columns) if study else fit.procedure.formula.predictors)
+    labelling = [at for at, name in enumerate(names) if is_named_for_people(name)]
+    if study and labelling:
+        people = study.frame.iloc[study.task.rows, labelling].dropna().astype(str)
+        are_people = any(column.is_unique for _, column in people.items())
+    else:
+        are_people = cohort.cluster is None and any(map(_OF_A_PERSON.search, names))
+        # Weighted means, and counts over an exposure, are often those of a group of people.
+        is_weighted = cohort.weights is not None and cohort.weight_type == "precision"
+        are_people &= not (is_weighted or fit.procedure.formula.offsets)
+    is_pooled = "Trials" in fit.kind.tallied
+    return "participants" if are_people and not is_pooled else "observations"
+
+
+def tallied(fit: Fit) -> tuple[str, ...]:
+    """The headings of a level's counts."""
+    return tuple(capitalised(unit(fit)) if each == "Rows" else each for each in fit.kind.tallied)
 
 
 def outcome_name(fit: Fit, labels: dict[str, str] | None = None) -> str:
@@ -66,7 +96,9 @@ def facts(fit: Fit, *, family: bool = True) -> tuple[list[str], ...]:
         by = f" by {cohort.labels.get(cohort.cluster, cohort.cluster)}" * bool(cohort.cluster)
         extras.append(f"Clustered{by}: {plural(cohort.n_clusters, 'cluster')}.")
     if cohort.subset:
-        extras.append(f"Subset: {cohort.subset} ({plural(cohort.n_outside, 'row')} outside it).")
+        extras.append(
+            f"Subset: {cohort.subset} ({plural(cohort.n_outside, 'row', unit(fit))} outside it)."
+        )
     if offsets := fit.procedure.formula.offsets:
         extras.append(f"Offset: {' + '.join(map(label, offsets))}.")
     return [*fit.kind.headline(fit.cohort.class_sizes), *model], extras, [rows_used(fit)]
@@ -74,9 +106,9 @@ def facts(fit: Fit, *, family: bool = True) -> tuple[list[str], ...]:
 
 def rows_used(fit: Fit) -> str:
     """How many rows were used, and why the others were not."""
-    cohort = fit.cohort
+    cohort, supplied = fit.cohort, plural(fit.cohort.n_rows, "row", unit(fit))
     if cohort.nobs == cohort.n_rows:
-        return f"{plural(cohort.nobs, 'row')} used, none dropped."
+        return f"{supplied} used, none dropped."
     reasons = []
     if cohort.n_incomplete:
         formula, is_filled = fit.procedure.formula, fit.procedure.steps.fills_gaps
@@ -85,8 +117,9 @@ def rows_used(fit: Fit) -> str:
         worst = sorted(gaps, key=lambda name: -gaps[name])
         # Gaps in weights, or made by the formula, belong to no listed column.
         named = sum(gaps.values()) >= cohort.n_incomplete
-        where = listing(worst, joiner="or", most=4) if named else "values"
+        names = (cohort.labels.get(name, name) for name in worst)
+        where = listing(names, joiner="or", most=4) if named else "values"
         reasons.append(f"{count(cohort.n_incomplete)} dropped for missing {where}")
     if cohort.n_weightless:
         reasons.append(f"{count(cohort.n_weightless)} dropped for zero weight or no trials")
-    return f"{count(cohort.nobs)} of {plural(cohort.n_rows, 'row')} used; {'; '.join(reasons)}."
+    return f"{count(cohort.nobs)} of {supplied} used; {'; '.join(reasons)}."

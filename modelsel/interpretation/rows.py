@@ -1,43 +1,55 @@
 """A model's terms as a reader meets them: named, with their levels, units and conditions."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
-from math import ceil, inf, log10, prod
-from numbers import Real
+from math import prod
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from modelsel.core.fit import Fit
+from modelsel.core.predictor_shapes import Shape, shapes
 from modelsel.errors import ModelselError, hint, listing
-from modelsel.formula.contrasts import comparison
+from modelsel.formula.contrasts import comparison, factor_part
 from modelsel.formula.expressions import BASES, FACTOR_MAKERS, Call, Expression, calls
 from modelsel.formula.functions.splines import AnySpline
 from modelsel.formula.layout import Part, TermLayout
+from modelsel.interpretation.amounts import spelt_step, spelt_value
+from modelsel.interpretation.steps import (
+    Per,
+    rescaled_terms,
+    rescaled_variables,
+    steps_for,
+    zero_or_one,
+)
 
-Per = Mapping[str, float] | str | None
+Terms = str | Iterable[str] | None
 
-_STEEP = 7  # a ratio of about a thousand, on the log scale
-_TOO_STEEP_FOR_AN_INDICATOR = 20
+_MOST_ADJUSTERS = 60
 
 
 class Line(NamedTuple):
     """A coefficient, by its `column` of the design, or a reference level, which has none.
 
     `cell` has a level for each of the term's factors. The coefficient is shown times `step`.
+    A curve's line sums several from `column` on, with these `weights`.
     """
 
     label: str
     column: int | None
     cell: tuple[str, ...] = ()
     step: float = 1.0
+    weights: tuple[float, ...] = (1.0,)
+
+    @property
+    def columns(self) -> range:
+        return range(self.column or 0, (self.column or 0) + len(self.weights))
 
 
 class Block(NamedTuple):
-    """One term. A curve has no lines, and a single number has one, without a label.
+    """One term. A single number has one line, without a label, and a curve at most one.
 
     `order` counts the variables that its coefficients compare: 1 for an ordinary effect, more
     for an interaction, and 0 where they are levels of the outcome and compare nothing.
@@ -50,7 +62,7 @@ class Block(NamedTuple):
 
     @property
     def is_curve(self) -> bool:
-        return not self.lines
+        return any(part.is_curve for part in self.term.parts)
 
     @property
     def is_factor(self) -> bool:
@@ -68,6 +80,7 @@ class Entry(NamedTuple):
     """One row of a table or forest plot. A section's has no `block`; a heading has no `line`.
 
     `equation` numbers a multinomial model's sections, and is None in the one for whole terms.
+    A row that `tests_bend` has no line either.
     """
 
     label: str
@@ -75,29 +88,69 @@ class Entry(NamedTuple):
     equation: int | None
     block: Block | None = None
     line: Line | None = None
+    tests_bend: bool = False
 
     @property
     def is_heading(self) -> bool:
-        return self.block is None or (
-            self.line is None and self.equation is not None and not self.block.is_curve
-        )
+        if self.block is None or self.tests_bend:
+            return not self.tests_bend
+        return self.line is None and self.equation is not None and bool(self.block.lines)
 
 
 @dataclass(frozen=True)
 class Wording:
-    """How to name one fit's terms. `steps` has the unit of each variable that `per=` rescaled."""
+    """How to name one fit's terms, and which are `shown`, if not all.
+
+    `steps` has each variable's increase, unless that is 1, and `spans` the values between which
+    each curve is read.
+    """
 
     fit: Fit
     labels: dict[str, str]
     steps: dict[str, float]
+    spans: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    shown: frozenset[str] | None = None
 
     @classmethod
-    def of(cls, fit: Fit, labels: Any = None, per: Per = None) -> "Wording":
-        return wordings([fit], labels, per)[0]
+    def of(cls, fit: Fit, labels: Any = None, per: Per = None, terms: Terms = None) -> "Wording":
+        return wordings([fit], labels, per, terms)[0]
+
+    @cached_property
+    def _terms(self) -> list[TermLayout]:
+        """The model's, with each 0/1 variable as the factor that it equals."""
+        flags = zero_or_one(self.fit) - rescaled_variables(self.fit) - set(self.steps)
+
+        def read(part: Part) -> Part:
+            return (
+                factor_part(part.label, part.sources, ("0", "1")) if part.label in flags else part
+            )
+
+        terms = self.fit.model.pipeline.layout.terms
+        return [term._replace(parts=tuple(map(read, term.parts))) for term in terms]
 
     @cached_property
     def blocks(self) -> list[Block]:
-        return [self._block(term) for term in self.fit.model.pipeline.layout.terms]
+        return [self._block(term) for term in self._terms]
+
+    @cached_property
+    def shown_blocks(self) -> list[Block]:
+        shown = set(self.fit.terms) if self.shown is None else self.shown & set(self.fit.terms)
+        return [block for block in self.blocks if block.term.label in shown]
+
+    @property
+    def adjustment(self) -> str:
+        """The terms that are not shown, as "adjusted for age and sex"."""
+        hidden = set(self.fit.terms).difference(block.term.label for block in self.shown_blocks)
+        names = [self.term_name(term) for term in self._terms if term.label in hidden]
+        return f"adjusted for {listing(names, most=_MOST_ADJUSTERS)}" if names else "unadjusted"
+
+    @cached_property
+    def shapes(self) -> Mapping[str, Shape]:
+        """Across the `spans`. A model without its rows has only its own quartiles."""
+        fit, own = self.fit, self.fit.shapes
+        if fit.study is None or all(self.spans.get(at, own[at][:2]) == own[at][:2] for at in own):
+            return own
+        return shapes(fit.model.pipeline, fit.study.task, self.spans)
 
     @cached_property
     def rescaled(self) -> set[str]:
@@ -107,7 +160,7 @@ class Wording:
     def containers(self) -> dict[str, list[TermLayout]]:
         """The interactions that contain each term."""
         layout, found = self.fit.model.pipeline.layout, defaultdict(list)
-        for term, margins in zip(layout.terms, layout.margins, strict=True):
+        for term, margins in zip(self._terms, layout.margins, strict=True):
             for at in margins:
                 found[layout.labels[at]].append(term)
         return dict(found)
@@ -123,11 +176,10 @@ class Wording:
         return {source: list(parts) for source, parts in users.items() if len(parts) > 1}
 
     def outline(self, *, intercept: bool = False) -> Iterator[Entry]:
-        """The rows for the terms that the model uses, class by class."""
-        compared, used = self.fit.kind.compared, set(self.fit.terms)
+        """The rows for the terms that are shown, class by class."""
+        compared, blocks = self.fit.kind.compared, list(self.shown_blocks)
         depth = int(bool(compared))
-        blocks = [block for block in self.blocks if block.term.label in used]
-        if intercept and self.fit.model.pipeline.layout.intercept:
+        if intercept and self.shown is None and self.fit.model.pipeline.layout.intercept:
             blocks.insert(0, INTERCEPT)
         for equation in range(self.fit.model.slots.equations):
             if depth:
@@ -135,7 +187,7 @@ class Wording:
                 yield Entry(section, 0, equation)
             for block in blocks:
                 if block.is_one_row:
-                    yield Entry(block.label, depth, equation, block, *block.lines)
+                    yield Entry(block.label, depth, equation, block, next(iter(block.lines), None))
                 else:
                     yield Entry(block.label, depth, equation, block)
                     for line in block.lines:
@@ -158,12 +210,20 @@ class Wording:
             return self.labels.get(part.label) or self.column(str(variable))
         if variable.function in (*FACTOR_MAKERS, *BASES, "cut") and part.kind != "numeric":
             return self.spelt(variable.arguments["x"])
-        if variable.function[0].isalpha() and len(variable.args) == 1:
-            return f"{variable.function}({self.spelt(variable.args[0])})"
-        return part.label
+        return self.spelt(variable)
 
     def spelt(self, expression: Expression) -> str:
+        if isinstance(expression, Call) and expression.function[0].isalpha():
+            function, args = expression.function, expression.args
+            return f"{function}({self.spelt(args[0])})" if len(args) == 1 else expression.text
         return self.column(expression) if isinstance(expression, str) else expression.text
+
+    def value(self, label: str, x: float) -> str:
+        """A value of a numeric variable, or of the one that a curve is drawn along."""
+        variable = self._variables.get(label, label)
+        if isinstance(variable, Call) and variable.function in BASES:
+            variable = variable.arguments["x"]
+        return spelt_value(self.fit, variable, x)
 
     def term_name(self, term: TermLayout) -> str:
         return self.labels.get(term.label) or " \N{MULTIPLICATION SIGN} ".join(
@@ -183,31 +243,44 @@ class Wording:
     def _baseline(self, part: Part) -> str:
         learned = self.fit.model.pipeline.encoding.learned.get(part.label)
         if part.kind == "numeric" or not (learned or part.levels):  # or else a raw polynomial
-            return f"{self.name(part)} is 0"
+            return f"{self.name(part)} is {self.value(part.label, 0)}"
         if part.reference is not None:
             return f"{self.name(part)} is {part.reference}"
         if part.levels and part.kind == "basis":
             return f"{self.name(part)} is averaged over its levels"
         if isinstance(learned, AnySpline) and learned.origin is not None:
-            return f"{self.name(part)} is {amount(learned.origin)}"
+            return f"{self.name(part)} is {self.value(part.label, learned.origin)}"
         return f"the columns of {part.label} are 0"
 
     def _block(self, term: TermLayout) -> Block:
         label = self.term_name(term)
         order = sum(part.kind != "factor" or part.reference is not None for part in term.parts)
-        for part in term.parts:
-            if part.is_curve:
-                is_polynomial = part.levels or calls(self.variable(part), "poly", "pol")
-                shape = "polynomial" if is_polynomial else "spline"
-                return Block(term, f"{label} ({shape})", (), order)
-        steps = [(part, self.steps[part.label]) for part in term.parts if part.label in self.steps]
-        for part, step in steps:
-            label += f", per {amount(step)}" + (f" of {self.name(part)}" * (len(term.parts) > 1))
-        if term.label in self.rescaled and term.parts[0].label in self._variables:
-            label += ", rescaled"
-        if condition := self.condition(term):
+        if curves := [part for part in term.parts if part.is_curve]:
+            is_polynomial = curves[0].levels or calls(self.variable(curves[0]), "poly", "pol")
+            kind = "polynomial" if is_polynomial else "spline"
+            label += f", {kind}" if label.endswith(")") else f" ({kind})"
+            lines = tuple(self._rise(term))
+        else:
+            is_rescaled = term.label in self.rescaled
+            stepped = [p for p in term.parts if p.label in self.steps and not is_rescaled]
+            for part in stepped:
+                label += f", per {spelt_step(self.fit, part.label, self.steps[part.label])}"
+                label += f" of {self.name(part)}" * (len(term.parts) > 1)
+            label += ", rescaled" * (is_rescaled and term.parts[0].label in self._variables)
+            lines = tuple(self._lines(term, prod(self.steps[part.label] for part in stepped)))
+        if lines and (condition := self.condition(term)):
             label += f", when {condition}"
-        return Block(term, label, tuple(self._lines(term, prod(s for _, s in steps))), order)
+        return Block(term, label, lines, order)
+
+    def _rise(self, term: TermLayout) -> Iterator[Line]:
+        """A curve's one comparison, unless its quartiles are tied or it is not the whole story."""
+        shape = self.shapes.get(term.label)
+        if shape and shape.low < shape.high and term.parts[0].sources[0] not in self.entangled:
+            (source,) = term.parts[0].sources
+            low, high = (spelt_value(self.fit, source, x) for x in shape[:2])
+            name = self.column(source)
+            opening = f"{name} " * (name != self.term_name(term))  # as under log(x)
+            yield Line(f"{opening}{high} vs {low}", term.start, (low, high), 1.0, tuple(shape.rise))
 
     def _lines(self, term: TermLayout, step: float) -> Iterator[Line]:
         factors = [part for part in term.parts if part.levels]
@@ -229,30 +302,12 @@ class Wording:
             )
 
 
-def amount(step: float) -> str:
-    """A unit of change, with no trailing zeros."""
-    return f"{float(f'{step:.5g}'):,.12g}"
-
-
-def wordings(fits: Sequence[Fit], labels: Any, per: Per) -> list[Wording]:
-    """Check a user's `labels=` and `per=`, which all of `fits` share."""
-    given, steps = _labels(fits, labels), _steps(fits, per)
-    return [Wording(fit, fit.cohort.labels | given, steps) for fit in fits]
-
-
-def rescaled_terms(fit: Fit) -> set[str]:
-    """The terms whose columns a preparation step changed, found by passing a row through."""
-    pipeline = fit.model.pipeline
-    if not pipeline.matrix_maps:
-        return set()
-    names = pipeline.encoding.layout.names
-    probe = np.random.default_rng(0).random((1, len(names)))
-    before = dict(zip(names, probe[0].tolist(), strict=True))
-    for matrix_map in pipeline.matrix_maps:
-        probe = matrix_map.apply(probe)
-    layout = pipeline.layout
-    changed = [before.get(name) != x for name, x in zip(layout.names, probe[0], strict=True)]
-    return {term.label for term in layout.terms if any(changed[term.start : term.stop])}
+def wordings(fits: Sequence[Fit], labels: Any, per: Per, terms: Terms = None) -> list[Wording]:
+    """Check a user's `labels=`, `per=` and `terms=`, which all of `fits` share."""
+    given, steps, shown = _labels(fits, labels), steps_for(fits, per), _shown(fits, terms)
+    tabled = [fit for fit in reversed(fits) if fit.has_coefficients]
+    spans = {label: shape[:2] for fit in tabled for label, shape in fit.shapes.items()}
+    return [Wording(fit, fit.cohort.labels | given, steps, spans, shown) for fit in fits]
 
 
 def _labels(fits: Sequence[Fit], labels: Any) -> dict[str, str]:
@@ -273,55 +328,28 @@ def _labels(fits: Sequence[Fit], labels: Any) -> dict[str, str]:
     return {str(name): str(text) for name, text in labels.items()}
 
 
-def _steps(fits: Sequence[Fit], per: Per) -> dict[str, float]:
-    if per is None:
-        return {name: step for fit in fits for name, step in _readable_steps(fit).items()}
-    if rescaled := sorted(label for fit in fits for label in rescaled_terms(fit)):
-        raise ModelselError(
-            f"A preparation step has changed the units of {listing(rescaled, most=3)}: "
-            "leave out per=, or fit without that step."
-        )
-    if isinstance(per, Mapping):
-        return _given_steps(fits, per)
-    if not (isinstance(per, str) and per.lower() == "iqr"):
-        raise ModelselError(f'per must be "iqr" or amounts such as {{"age": 10}}, not {per!r}.')
-    ranges = (each for fit in reversed(fits) for each in fit.quartile_ranges.items())
-    return {name: width for name, width in ranges if width > 0}
-
-
-def _readable_steps(fit: Fit) -> dict[str, float]:
-    """A power of ten for each predictor so small that its ratio for a whole unit is absurd."""
-    if not (fit.has_coefficients and fit.effect_scale.is_ratio):
-        return {}
-    sizes = np.nan_to_num(np.abs(fit.model.coefficients().values), posinf=0)
-    sizes = fit.model.slots.slopes(sizes).max(axis=0)
-    steps = {}
-    for label, start, _, parts in fit.model.pipeline.layout.terms:
-        if sizes[start] > _STEEP and [part.kind for part in parts] == ["numeric"]:
-            is_small = 0 < fit.quartile_ranges.get(label, 0) < 0.5
-            if is_small or sizes[start] > _TOO_STEEP_FOR_AN_INDICATOR:
-                steps[label] = 10.0 ** -ceil(log10(sizes[start]))
-    return {} if steps and rescaled_terms(fit) else steps
-
-
-def _given_steps(fits: Sequence[Fit], per: Mapping[str, Any]) -> dict[str, float]:
-    numeric: dict[str, str] = {}
-    used, offered = set(), set()
+def _shown(fits: Sequence[Fit], terms: Terms) -> frozenset[str] | None:
+    """The terms that a user means. A variable brings its curves and interactions."""
+    if terms is None:
+        return None
+    names = [terms] if isinstance(terms, str) or not isinstance(terms, Iterable) else list(terms)
+    if not names:
+        raise ModelselError('terms is empty: name what to show, such as terms=["treatment"].')
+    owners: dict[str, set[str]] = defaultdict(set)
     for fit in fits:
-        formula = fit.procedure.formula
-        offered |= {*formula.variables, *formula.predictors}
-        for part in fit.model.pipeline.parts:
-            used |= {part.label, *part.sources}
-            if part.kind == "numeric":
-                numeric[part.label] = part.label
-        numeric |= {name: text for name, text in formula.bare.items() if text in numeric}
-    steps = {}
-    for name, step in per.items():
-        if isinstance(step, bool) or not isinstance(step, Real) or not 0 < float(step) < inf:
-            raise ModelselError(f"per needs a positive number for {name!r}, not {step!r}.")
-        if name in numeric:
-            steps[numeric[name]] = float(step)
-        elif name in used or name not in offered:  # a candidate that was not chosen is ignored
-            advice = hint(name, numeric) if numeric else "The model has none."
-            raise ModelselError(f"per has {name!r}, which is no numeric term. {advice}")
-    return steps
+        for term in fit.model.pipeline.layout.terms:
+            for name in (term.label, *(n for p in term.parts for n in (p.label, *p.sources))):
+                owners[name].add(term.label)
+    shown: set[str] = set()
+    for name in map(str, names):
+        spellings = [name]
+        for fit in fits:
+            with suppress(ModelselError):
+                spellings.append(fit.procedure.formula.find(name))
+        if not (found := {label for each in spellings for label in owners.get(each, ())}):
+            advice = "It was not chosen: force it in with keep=." if spellings[1:] else ""
+            raise ModelselError(
+                f"terms has {name!r}, which is not in the model. {advice or hint(name, owners)}"
+            )
+        shown |= found
+    return frozenset(shown)

@@ -3,31 +3,35 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
 from modelsel.arrays import Floats
 from modelsel.core.fit import Fit
-from modelsel.display import Text, numbers, printable
+from modelsel.display import Prose, numbers, printable
 from modelsel.errors import listing
 from modelsel.formula.contrasts import comparison
 from modelsel.formula.expressions import Call, Literal
 from modelsel.formula.layout import Part
+from modelsel.interpretation.amounts import amount, spelt_step
 from modelsel.interpretation.heading import outcome_name
-from modelsel.interpretation.rows import Block, Line, Wording, amount
+from modelsel.interpretation.rows import Block, Line, Wording
 from modelsel.interpretation.table import Effect, Effects
 
 _BASES = {"log": math.e, "log1p": math.e, "log2": 2.0, "log10": 10.0}
 _Stratum = tuple[str, tuple[Line, ...], Floats]  # where it holds, what it sums, and its values
 
 
-def explain(fit: Fit, wording: Wording, effects: Effects) -> Text:
+def explain(fit: Fit, wording: Wording, effects: Effects) -> Prose:
     sentences = list(_Narrator(fit, wording, effects).sentences())
-    if len(fit.terms) > 1:
+    if len(wording.shown_blocks) < len(fit.terms):
+        sentences.append(f"Each association is {wording.adjustment}.")
+    elif len(fit.terms) > 1:
         sentences.append("Each association is adjusted for the model's other terms.")
     sentences += [effects.remark] * bool(sentences and effects.remark)
     lines = [*(sentences or ["The model has no predictors."]), *(f"Note: {n}" for n in fit.notes)]
-    return Text("\n".join(map(printable, lines)))
+    return Prose("\n".join(map(printable, lines)))
 
 
 @dataclass(frozen=True)
@@ -38,21 +42,20 @@ class _Narrator:
 
     def sentences(self) -> Iterator[str]:
         wording = self.wording
+        shown = {part.label for block in wording.shown_blocks for part in block.term.parts}
         for source, parts in wording.entangled.items():
-            yield (
-                f"The model uses {wording.column(source)} in {listing(parts)}, which change "
-                "together, so none can be read alone: follow the predictions along it."
-            )
+            if not shown.isdisjoint(parts):
+                yield (
+                    f"The model uses {wording.column(source)} in {listing(parts)}, which change "
+                    "together, so none can be read alone: follow the predictions along it."
+                )
         shared = {part for parts in wording.entangled.values() for part in parts}
-        for block in wording.blocks:
+        for block in wording.shown_blocks:
             name = wording.term_name(block.term)
             if not shared.isdisjoint(part.label for part in block.term.parts):
                 continue
             if block.is_curve:
-                p = self.effects.term_p.get(block.term.label, np.nan)
-                test = "" if np.isnan(p) else f" ({numbers.p_equals(p)} for the whole term)"
-                kind = "a curve" if len(block.term.parts) == 1 else "an interaction with a curve"
-                yield f"No single number describes {name}, which is fitted as {kind}{test}."
+                yield from self._curve(block, name)
             elif block.order == 0:
                 yield f"{name} has no reference level, so its coefficients are not comparisons."
             elif len(block.term.parts) > 1 and block.term.label in wording.rescaled:
@@ -62,6 +65,24 @@ class _Narrator:
                     for line in block.lines:
                         if line.column is not None:
                             yield from self._read(block, line, equation)
+
+    def _curve(self, block: Block, name: str) -> Iterator[str]:
+        effects, wording = self.effects, self.wording
+        tests = {
+            "the whole term": effects.term_p.get(block.term.label, np.nan),
+            "non-linearity": effects.bend_p(block),
+        }
+        known = [f"{numbers.p_equals(p)} for {what}" for what, p in tests.items() if p >= 0]
+        test = f" ({'; '.join(known)})" * bool(known)
+        kind = "a curve" if len(block.term.parts) == 1 else "an interaction with a curve"
+        yield f"No single number describes {name}, which is fitted as {kind}{test}."
+        for line, equation in product(block.lines, range(self.fit.model.slots.equations)):
+            column, (low, high) = wording.column(block.term.parts[0].sources[0]), line.cell
+            changes = [f"an increase in {column} from {low} to {high}, its quartiles,"]
+            effect = Effect.of(effects.values_of(block, line, equation), 1.0, effects.scale)
+            claim = self._lack(changes, effect, (line,)) or self._claim(changes, effect, equation)
+            where = wording.condition(block.term)
+            yield f"When {where}, {claim}." if where else f"{numbers.capitalised(claim)}."
 
     def _read(self, block: Block, line: Line, equation: int) -> Iterator[str]:
         levels, step = _levels(block, line), 1.0
@@ -106,7 +127,8 @@ class _Narrator:
                     return f"a doubling of {name}", math.log(2, base)
                 if step * math.log(base) < 20:
                     return f"a {amount(base**step)}-fold increase in {name}", step
-        return f"an increase of {amount(step or 1)} in {self.wording.name(part)}", step or 1.0
+        size = spelt_step(self.fit, part.label, step or 1)
+        return f"an increase of {size} in {self.wording.name(part)}", step or 1.0
 
     def _strata(self, block: Block, line: Line, equation: int) -> Iterator[_Stratum]:
         """Where a coefficient holds; then, if one factor modifies it, its value at each level."""
@@ -129,7 +151,11 @@ class _Narrator:
     def _lack(self, changes: list[str], effect: Effect, lines: tuple[Line, ...]) -> str:
         """Why there is nothing to claim, if there is not."""
         scale = self.effects.scale
-        subject = changes[0] if len(changes) == 1 else f"the interaction of {listing(changes)}"
+        subject = (
+            changes[0].removesuffix(",")
+            if len(changes) == 1
+            else f"the interaction of {listing(changes)}"
+        )
         if (aliasing := self.effects.aliasing) and aliasing.spoils(*lines):
             what = f"the effect of {subject}" if len(changes) == 1 else subject
             return f"{what} is not estimable, because {aliasing.reason(self.wording, lines)}"
@@ -179,7 +205,7 @@ def _modifying_lines(wording: Wording, block: Block, line: Line) -> Iterator[tup
 def summed_pairs(fit: Fit) -> Iterator[tuple[int, int]]:
     """The positions of the coefficients whose sums the sentences may read out."""
     wording, slots = Wording.of(fit), fit.model.slots
-    for block in wording.blocks:
+    for block in (each for each in wording.blocks if not each.is_curve):
         for line in (each for each in block.lines if each.column is not None):
             for _, other in _modifying_lines(wording, block, line):
                 for at in range(slots.equations):

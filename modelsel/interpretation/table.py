@@ -9,10 +9,12 @@ import numpy as np
 
 from modelsel.arrays import Floats
 from modelsel.core.fit import Fit
+from modelsel.core.predictor_shapes import Shape
 from modelsel.display import Header, Row, Table, numbers
 from modelsel.errors import ModelselError, listing, whole_number
+from modelsel.interpretation.curves import CurveEffect, curve_effect, curve_weights
 from modelsel.interpretation.estimable import Aliasing
-from modelsel.interpretation.heading import heading, title
+from modelsel.interpretation.heading import heading, tallied, title
 from modelsel.interpretation.rows import Block, Entry, Line, Wording
 from modelsel.outcomes.kind import EffectScale
 from modelsel.solvers.slots import Slots
@@ -51,7 +53,7 @@ class Effects:
     `values` has the columns estimate, lower limit, upper limit and p-value. `level` is None for a
     penalised model, which has only the first. `term_p` tests whole terms, and `methods` says how.
     `sum_of` gives the sum of two coefficients with its 95% limits. `remark` says whether the
-    intervals allow for a search, if there was one.
+    intervals allow for a search, if there was one. `curves` has each one's rise and bend.
     """
 
     fit: Fit
@@ -61,13 +63,17 @@ class Effects:
     methods: tuple[str, ...] = ()
     sum_of: Callable[[int, int], Floats] | None = None
     remark: str = ""
+    curves: Mapping[str, CurveEffect] = field(default_factory=dict)
+    is_shrunk: bool = False
 
     @classmethod
-    def bare(cls, fit: Fit) -> "Effects":
-        coefficients = fit.coefficients().values
-        values = np.full((len(coefficients), 4), np.nan)
-        values[:, 0] = coefficients
-        return cls(fit, values)
+    def bare(cls, fit: Fit, shapes: Mapping[str, Shape], *, is_shrunk: bool = False) -> "Effects":
+        coefficients = fit.model.coefficients()
+        values = np.full((len(coefficients.values), 4), np.nan)
+        values[:, 0] = coefficients.values
+        weights = curve_weights(fit.model, shapes)
+        curves = {label: curve_effect(coefficients, rows, np.nan) for label, rows in weights}
+        return cls(fit, values, curves=curves, is_shrunk=is_shrunk)
 
     @cached_property
     def scale(self) -> EffectScale:
@@ -86,6 +92,10 @@ class Effects:
         return self.aliasing is None or not self.aliasing.spoils(*lines)
 
     @property
+    def estimate_name(self) -> str:
+        return self.scale.name + " (shrunk)" * self.is_shrunk
+
+    @property
     def interval_name(self) -> str:
         return f"{100 * (self.level or 0):.10g}% CI"
 
@@ -94,30 +104,53 @@ class Effects:
         return self._slots.at(line.column or 0, equation or 0)
 
     def effect(self, entry: Entry) -> Effect | None:
-        if entry.line is None or entry.line.column is None:
+        if entry.block is None or entry.line is None or entry.line.column is None:
             return None
         if not self.is_estimable(entry.line):
             return Effect(np.nan, np.nan, np.nan, np.nan)
-        values = self.values[self.index(entry.line, entry.equation)]
+        values = self.values_of(entry.block, entry.line, entry.equation)
         return Effect.of(values, entry.line.step, self.scale)
+
+    def values_of(self, block: Block, line: Line, equation: int | None) -> Floats:
+        """A line's estimate, limits and p-value, on the link's scale."""
+        if block.is_curve:
+            return self.curves[block.term.label].rises[equation or 0]
+        return self.values[self.index(line, equation)]
+
+    def bend_p(self, block: Block) -> float:
+        """The test of non-linearity. A term that is not tested as a whole has none."""
+        label = block.term.label
+        is_tested = label in self.curves and label in self.term_p
+        return self.curves[label].bend_p if is_tested else np.nan
 
     def entries(self, wording: Wording) -> Iterator[Entry]:
         """A table's rows. The intercept is no ratio, so a table of ratios leaves it out."""
-        yield from wording.outline(intercept=not self.scale.is_ratio)
-        if self.fit.kind.compared and self.term_p:
+        compared = self.fit.kind.compared
+        for entry in wording.outline(intercept=not self.scale.is_ratio):
+            yield entry
+            if entry.block and not compared and not entry.is_heading:
+                yield from self._bend(entry.block, 1, entry.equation)
+        tested = [block for block in wording.shown_blocks if block.term.label in self.term_p]
+        if compared and tested:
             yield Entry("All classes together", 0, None)
-            for block in wording.blocks:
-                if block.term.label in self.term_p:
-                    yield Entry(wording.term_name(block.term), 1, None, block)
+            for block in tested:
+                yield Entry(wording.term_name(block.term), 1, None, block)
+                yield from self._bend(block, 2, None)
+
+    def _bend(self, block: Block, indent: int, equation: int | None) -> Iterator[Entry]:
+        if not np.isnan(self.bend_p(block)):
+            yield Entry("Non-linearity", indent, equation, block, tests_bend=True)
 
     def cells(self, entry: Entry, digits: int | None) -> tuple[str, str, str]:
         """A row's estimate, interval and p-value, as text."""
         if entry.block is None:
             return "", "", ""
+        if entry.tests_bend:
+            return "", "", _p_text(self.bend_p(entry.block))
         if entry.line is None:
             is_in_class = self.fit.kind.compared and entry.equation is not None
             whole = np.nan if is_in_class else self.term_p.get(entry.block.term.label, np.nan)
-            is_curve = entry.block.is_curve and entry.equation is not None
+            is_curve = not entry.block.lines and entry.equation is not None
             return "Curve" * is_curve, "", _p_text(whole)
         effect = self.effect(entry)
         if effect is None:
@@ -148,8 +181,8 @@ def tabulate(
 ) -> Table:
     fit, digits = wording.fit, check_digits(digits)
     entries = list(effects.entries(wording))
-    counted = fit.kind.tallied * any(each.block and each.block.is_factor for each in entries)
-    headers = [Header("Term", "left"), *map(Header, counted), Header(effects.scale.name)]
+    counted = tallied(fit) * any(each.block and each.block.is_factor for each in entries)
+    headers = [Header("Term", "left"), *map(Header, counted), Header(effects.estimate_name)]
     if effects.level is not None:
         headers += [Header(effects.interval_name), Header("p")]
     rows = []
@@ -157,7 +190,8 @@ def tabulate(
         counts = count_cells(fit, entry) or ("",) * len(counted)
         cells = (entry.label, *counts, *effects.cells(entry, digits))
         rows.append(Row(cells[: len(headers)], entry.indent, entry.is_heading))
-    below = (*guidance(wording, effects), *_intercept(effects), *footer, " ".join(effects.methods))
+    rest = adjustment(wording) or _intercept(effects)
+    below = (*guidance(wording, effects), *rest, *footer, " ".join(effects.methods))
     return Table(
         title(fit, wording.labels, method=method),
         tuple(headers),
@@ -177,6 +211,11 @@ def count_cells(fit: Fit, entry: Entry) -> tuple[str, ...]:
     return tuple(map(numbers.count, counts[[0, 1 + (entry.equation or 0)][: len(counts)]]))
 
 
+def adjustment(wording: Wording) -> list[str]:
+    """A sentence on what a table of some terms leaves out; none for a table of all."""
+    return [] if wording.shown is None else [f"{numbers.capitalised(wording.adjustment)}."]
+
+
 def _intercept(effects: Effects) -> Iterator[str]:
     fit, scale = effects.fit, effects.scale
     if scale.is_ratio and fit.model.pipeline.layout.intercept:
@@ -192,15 +231,15 @@ def _compared_lines(blocks: Sequence[Block]) -> Iterator[Line]:
 
 def guidance(wording: Wording, effects: Effects) -> Iterator[str]:
     """How to read the rows that are not plain comparisons."""
-    scale, used = effects.scale, set(wording.fit.terms)
-    blocks = [block for block in wording.blocks if block.term.label in used]
+    scale, blocks = effects.scale, wording.shown_blocks
     noun = scale.name.lower()
     if any(block.order > 1 and not block.is_curve for block in blocks):
         kind = f"ratio of {noun}s" if scale.is_ratio else "difference between effects"
         yield f"An interaction (\N{MULTIPLICATION SIGN}) is a {kind}."
-    if any(block.is_curve for block in blocks):
-        source = "its effect plot" if effects.level else "predictions along it"
-        yield f"A curve has no single {noun}: read it from {source}."
+    if any(block.is_curve and block.lines for block in blocks):
+        yield "A curve's row compares its quartiles. Its effect plot shows the whole of it."
+    elif not all(block.lines for block in blocks):
+        yield f"A curve has no single {noun}: read it from its effect plot."
     if levels := listing(wording.term_name(block.term) for block in blocks if block.order == 0):
         if wording.fit.model.pipeline.layout.intercept:
             yield f"The rows of {levels} are compared with those that have no estimate."
@@ -208,6 +247,6 @@ def guidance(wording: Wording, effects: Effects) -> Iterator[str]:
             yield f"The rows of {levels} give each level's {scale.quantity}, not a comparison."
     if effects.aliasing and not all(map(effects.is_estimable, _compared_lines(blocks))):
         yield f"Not estimable: in the rows used, {effects.aliasing.reason(wording)}."
-    if wording.entangled:
-        names = listing(map(wording.column, wording.entangled))
+    sources = {name for block in blocks for part in block.term.parts for name in part.sources}
+    if names := listing(wording.column(name) for name in wording.entangled if name in sources):
         yield f"The terms that share {names} change together, so none can be read alone."

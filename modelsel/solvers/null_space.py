@@ -50,10 +50,10 @@ def outside_span(x: Floats, directions: Floats) -> Mask:
     return np.asarray((np.abs(_along(x, directions)) > slack).any(axis=1))
 
 
-def is_estimable(directions: Floats, positions: list[int]) -> bool:
-    """Whether the sum of these coefficients of one equation is."""
-    rows = directions[positions]
-    return bool((np.abs(rows.sum(axis=0)) <= 10 * _ROUNDING * np.abs(rows).sum(axis=0)).all())
+def is_estimable(directions: Floats, weights: Floats) -> bool:
+    """Whether each sum of one equation's coefficients is, given a row of `weights` for each."""
+    slack = 10 * _ROUNDING * np.abs(weights) @ np.abs(directions)
+    return bool((np.abs(weights @ directions) <= slack).all())
 
 
 def _along(x: Floats, directions: Floats) -> Floats:

@@ -35,9 +35,9 @@ _OF_GLM = """
     quartile_ranges real_deviance=statistics.real_deviance real_root=statistics.real_root
     theta_std_error=statistics.theta_std_error time_columns
     usual_inference=statistics.usual_inference whole_terms robust=statistics.robust
-    after_selection=statistics.after_selection selective_sums
+    after_selection=statistics.after_selection selective_sums selective_curves shapes spreads
 """
-_OF_LASSO = "level_counts quartile_ranges separated time_columns"
+_OF_LASSO = "level_counts quartile_ranges separated time_columns shapes spreads"
 
 # Version 1 keeps a note as its text alone. These endings of stored notes are advice.
 ADVICE = (
@@ -46,7 +46,9 @@ ADVICE = (
 )
 
 # These summaries are records of a later version, and are left out where a fit has none.
-LATER_SUMMARIES = ("robust", "after_selection", "selective_sums")
+LATER_SUMMARIES = (
+    "robust", "after_selection", "selective_sums", "selective_curves", "shapes", "spreads",
+)  # fmt: skip
 
 # A formula that calls any other function needs version 2.
 FIRST_FUNCTIONS = """
@@ -77,6 +79,8 @@ RECORDS = (
            (Added("weight_type", 2, "precision"), Added("cluster", 2, None),
             Added("n_clusters", 2, 0), Added("robust", 2, None), Added("subset", 2, None),
             Added("n_outside", 2, 0))),
+    Record("Spread", "core.predictor_shapes.Spread", "typical low high levels", version=2),
+    Record("Shape", "core.predictor_shapes.Shape", "low high rise bends", version=2),
     # The formula, and what it learned.
     Record("Formula", "formula.terms.Formula",
            "text response terms variables offsets intercept typed notes"),
@@ -145,6 +149,7 @@ RECORDS = (
            "label length df region least_p_value", version=2),
     Record("Rival", "inference.after_selection.result.Rival",
            "term left_out correlation", version=2),
+    Record("SelectiveCurve", "models.glm.curves.SelectiveCurve", "rises bend_p", version=2),
     # The lasso.
     Record("RefitFit", "selection.lasso.refit.RefitFit", _FIT, summaries=_OF_GLM, version=2),
     Record("LassoRefit", "selection.lasso.refit.LassoRefit", "lasso", version=2),

@@ -36,6 +36,14 @@ def test_the_main_command(run, tmp_path):
     assert "Direct_Bilirubin" in (tmp_path / "liver.html").read_text(encoding="utf-8")
 
 
+def test_per_sets_the_steps(run):
+    command = ("fit", "example:liver", SMALL, "--no-validate")
+    assert "Age (years), per 10" in run(*command)
+    assert "Age (years), per 5" in run(*command, "--per", "Age=5")
+    assert ", per" not in run(*command, "--per", "1")
+    assert "age=10" in run(*command, "--per", "Age", code=2)
+
+
 @pytest.mark.parametrize("method", ["backward", "both", "exhaustive"])
 def test_searches_find_rs_model(run, method):
     options = ["--method", method, "--criterion", "bic", "--no-validate", "--json"]

@@ -28,15 +28,16 @@ def to_four(values):
 
 @pytest.mark.parametrize(("formula", "name"), [("disease ~ .", "liver"), ("AHD ~ .", "heart")])
 def test_the_examples_fit_a_terminal_unwrapped(formula, name):
-    table = ms.glm(formula, dataset(name)).table()
-    assert max(map(len, table.to_text(width=200).splitlines())) <= 80
+    table = ms.glm(formula, getattr(ms.datasets, name)()).table()
+    assert all(row.cells[0] in table.to_text(width=80) for row in table.rows)
+    assert table.to_text(width=80).count("95% CI") == 1
 
 
 def test_heading_says_what_is_modelled(liver):
     text = repr(ms.glm("disease ~ .", liver))
     assert text.startswith("Logistic regression of disease\nEvent: yes (versus no). 414 events")
     assert "579 of 583 rows used; 4 dropped for missing Albumin_and_Globulin_Ratio." in text
-    assert "1.0013  0.9997 to 1.0029" in text
+    assert "1.14  0.97 to 1.33" in text
 
 
 def test_heading_names_weights_offset_and_weightless_rows():
@@ -64,7 +65,7 @@ def test_numbers_match_r(heart):
     assert [int(cells[0]) for cells in levels] == R["thal"]["rows"]
     assert [int(cells[1]) for cells in levels] == R["thal"]["events"]
     assert levels[0][2] == "Reference"
-    assert shown["MaxHR (spline)"][2:4] == ("Curve", "")
+    assert shown["MaxHR (spline)"][2:4] == ("", "")
     np.testing.assert_allclose(list(fit.whole_terms.p_values.values()), R["whole_terms"], 1e-6)
     linear = ms.lm("MaxHR ~ Age * Sex + ChestPain + Ca", heart)
     assert linear.whole_terms.p_values == {"ChestPain": pytest.approx(R["whole_f"], 1e-8)}
@@ -148,6 +149,7 @@ def test_aliased_infinite_and_firth():
 def test_a_fit_without_its_rows_prints_the_same(heart):
     fit = ms.glm(MAIN + " + Age:Sex + Sex", heart)
     expected = repr(fit), fit.table(per="iqr"), fit.explain(per="iqr")
+    assert fit.spreads  # Asking remembers them, as saving does.
     bare = replace(fit, study=None)
     assert (repr(bare), bare.table(per="iqr"), bare.explain(per="iqr")) == expected
 
@@ -175,9 +177,9 @@ def test_counts_are_of_real_rows_under_balancing(liver):
 def test_estimates_alone(heart):
     fit = ms.glm("AHD ~ Age + Sex", heart)
     fit.statistics.solution.coef[:] = [1, 0, np.log(2)]
-    table = tabulate(Wording.of(fit), Effects.bare(fit), None, "Lasso", ())
+    table = tabulate(Wording.of(fit), Effects.bare(fit, {}), None, "Lasso", ())
     assert table.title == "Lasso of AHD"
-    assert (rows(table)["Age"][2:], rows(table)["Male"][2:]) == (("Left out",), ("2.00",))
+    assert (rows(table)["Age, per 10"][2:], rows(table)["Male"][2:]) == (("Left out",), ("2.00",))
 
 
 @pytest.mark.parametrize(
@@ -223,7 +225,7 @@ def test_every_logarithm_reads_the_same(heart, term):
     assert ms.lm(f"Age ~ {term}", heart).explain() == ms.lm("Age ~ log(Chol)", heart).explain()
 
 
-@pytest.mark.parametrize("terms", ["Age + I(Age^2)", "poly(Age, 2)", "bs(Age, 4)"])
+@pytest.mark.parametrize("terms", ["Age + I(Age^2)", "poly(Age, 2) + I(Age > 60)"])
 def test_explain_gives_no_number_for_part_of_a_curve(heart, terms):
     text = ms.glm(f"AHD ~ {terms}", heart).explain()
     assert "Age" in text

@@ -39,8 +39,8 @@ def test_crude_estimates_keep_imputed_values_but_not_scaling(heart):
 
 def test_a_crude_models_own_note_names_its_predictor(heart):
     notes = ms.table(ms.glm("Chol ~ Age + Sex", heart, family="poisson"), crude=True).notes
-    openings = ("Crude: Age alone. The", "Crude: Sex alone. The", "Adjusted: The")
-    assert all(note.startswith(each) for note, each in zip(notes, openings, strict=True))
+    owners = ("(Adjusted).", "(Age alone).", "(Sex alone).")
+    assert all(note.fact.endswith(each) for note, each in zip(notes, owners, strict=True))
 
 
 def test_a_polynomial_stays_whole_in_its_crude_model(heart):
@@ -52,9 +52,11 @@ def test_rows_align_by_meaning(heart):
     formulas = ("AHD ~ Sex + Age", "AHD ~ Age * Sex", "AHD ~ Sex * Age + Chol")
     result = ms.table([ms.glm(formula, heart) for formula in formulas], p_values=False)
     filled = {label: [bool(cell) for cell in cells[1:]] for label, cells in rows(result).items()}
-    assert filled["Age"] == [True, False, False]
-    assert filled["Age, when Sex is Female"] == filled["Male vs Female"] == [False, True, True]
-    assert filled["Chol"] == [False, False, True]
+    assert filled["Age, per 10"] == [True, False, False]
+    assert (
+        filled["Age, per 10, when Sex is Female"] == filled["Male vs Female"] == [False, True, True]
+    )
+    assert filled["Chol, per 10"] == [False, False, True]
     assert list(filled)[-1] == "Male vs Female"
 
 
@@ -69,7 +71,7 @@ def test_each_model_shows_its_own_reference(heart):
 def test_models_on_other_rows_share_neither_counts_nor_aic(heart):
     small, large = ms.glm("AHD ~ Sex", heart), ms.glm("AHD ~ Sex + Thal", heart)
     text = ms.table({"A": small, "B": large}).to_text()
-    assert "B: 138 events (45.8%). 301 of 303 rows used" in text
+    assert "B. 138 events (45.8%). 301 of 303 rows used" in text
     assert "AIC" not in text
     assert "Events / rows" not in text
     assert "AIC" in ms.table({"A": small, "B": ms.glm("AHD ~ Age", heart)}).to_text()
@@ -78,7 +80,7 @@ def test_models_on_other_rows_share_neither_counts_nor_aic(heart):
 def test_a_lasso_shows_estimates_alone(heart):
     lasso = ms.lasso("AHD ~ Age + Sex + Fbs", heart, lambdas=[0.05])
     result = ms.table({"Full": ms.glm("AHD ~ Age + Sex + Fbs", heart), "Lasso": lasso})
-    assert result.table().headers[-1].text == "Odds ratio"
+    assert result.table().headers[-1].text == "Odds ratio (shrunk)"
     assert float(rows(result)["Male"][-1]) == pytest.approx(
         np.exp(lasso.coef["SexMale"]), abs=0.005
     )

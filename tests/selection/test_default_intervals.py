@@ -27,8 +27,8 @@ def test_estimates_stay_rs_and_wald_gives_the_rest(best, liver):
 def test_every_output_has_the_same_numbers_and_names_them(best):
     age = best.tidy(exponentiate=True).iloc[1]
     limits, p_value = f"{age.conf_low:.3f} to {age.conf_high:.3f}", f"{age.p_value:.3f}"
-    assert best.table().rows[0].cells[2:] == (limits, p_value)
-    assert limits in best.explain()
+    assert best.table(per=1).rows[0].cells[2:] == (limits, p_value)
+    assert limits in best.explain(per=1)
     assert ms.anova(best).tidy()["p_value"][0] == pytest.approx(age.p_value)
     assert ms.table(best).tidy()["p_value"][0] == pytest.approx(age.p_value)
     for text in (best, best.explain(), ms.table(best), best.plot("forest").get_xlabel()):

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -17,6 +18,8 @@ from tests.kinds import FOREIGN, IN_VERSION_1, SAVABLE, SINCE_VERSION_2, data_of
 
 VERSION_1 = Path(__file__).parent / "version1"
 VERSION_2 = Path(__file__).parent / "version2"
+# The rows that 0.1.0 prints for each of the first version's files.
+AS_RELEASED = json.loads(VERSION_1.with_name("version1_tables.json").read_text())
 
 
 @pytest.mark.parametrize("kind", SAVABLE)
@@ -41,8 +44,12 @@ def test_version_2_files_still_open_whole(kind, tmp_path):
     path, data = VERSION_2 / f"{kind}.json", data_of(kind)
     loaded = ms.load(path)
     assert_allclose(loaded.predict(data), fit_of(kind).predict(data), 1e-5, 1e-7)
-    assert loaded.table().rows == fit_of(kind).table().rows
-    assert loaded.explain() == fit_of(kind).explain()
+    # A file that does not describe its predictors has no suited steps, and no row for a curve.
+    fit, per = fit_of(kind), None
+    if not loaded.spreads:
+        fit, per = replace(fit, summaries={"shapes": {}}), 1
+    assert loaded.table().rows == fit.table(per=per).rows
+    assert loaded.explain() == fit.explain(per=per)
     again = json.loads(ms.save(loaded, tmp_path / "model.json").read_text())
     assert (again["version"], again["fit"]) == (2, json.loads(path.read_text())["fit"])
 
@@ -52,7 +59,7 @@ def test_version_1_files_still_open(kind):
     loaded, data = ms.load(VERSION_1 / f"{kind}.json"), data_of(kind)
     assert_allclose(loaded.predict(data), fit_of(kind).predict(data), 1e-5, 1e-7)
     was_searched = isinstance(loaded, SearchFit)
-    assert loaded.table().rows == fit_of(kind).table(**{"ci": "wald"} if was_searched else {}).rows
+    assert [list(row.cells) for row in loaded.table().rows] == AS_RELEASED[kind]
     assert any("ignore the search" in note for note in loaded.notes) == was_searched
     if was_searched:
         with pytest.raises(ms.ModelselError, match="training rows"):

@@ -10,19 +10,27 @@ import pandas as pd
 
 from modelsel.arrays import Floats
 from modelsel.core.fit import Fit, remembered
+from modelsel.core.predictor_shapes import Shape
 from modelsel.core.procedure import Learner, Method
 from modelsel.core.study import Study
-from modelsel.display import Table, Text
+from modelsel.display import Prose, Table, Text
 from modelsel.errors import checks_options, choice, flag, fraction
 from modelsel.inference.after_selection.selection import Selection
 from modelsel.inference.coefficients import Coefficients
 from modelsel.inference.wald import predict_at, wald_sum
 from modelsel.interpretation.boundary_plot import plot_boundary
+from modelsel.interpretation.curves import as_shown
 from modelsel.interpretation.effect_plot import plot_effect
 from modelsel.interpretation.forest_plot import plot_forest
-from modelsel.interpretation.rows import Per, Wording
+from modelsel.interpretation.rows import Per, Terms, Wording
 from modelsel.interpretation.sentences import explain, summed_pairs
 from modelsel.interpretation.table import Effects, tabulate
+from modelsel.models.glm.curves import (
+    SelectiveCurve,
+    curve_effects,
+    curve_methods,
+    selective_curves,
+)
 from modelsel.models.glm.diagnostics_plot import plot_diagnostics
 from modelsel.models.glm.intervals import (
     band_widening,
@@ -244,16 +252,18 @@ class LinearFit(Fit):
         self.kind.require("glm_output", "summary()")
         return summary(self.statistics)
 
-    def explain(self, *, labels: Mapping[str, str] | None = None, per: Per = None) -> Text:
+    def explain(
+        self, *, labels: Mapping[str, str] | None = None, per: Per = None, terms: Terms = None
+    ) -> Prose:
         """One plain sentence for each effect, a line each. The options are those of `table`.
 
         Examples
         --------
         >>> import modelsel as ms
-        >>> ms.lm("MaxHR ~ Age", ms.datasets.heart()).explain(per={"Age": 10})[:68]
-        'An increase of 10 in Age is associated with a difference of -9.97 in'
+        >>> ms.lm("MaxHR ~ Age", ms.datasets.heart()).explain()[:73]
+        'An increase of 10 in Age (years) is associated with a difference of -9.97'
         """
-        return explain(self, Wording.of(self, labels, per), self.effects_shown())
+        return explain(self, Wording.of(self, labels, per, terms), self.effects_shown())
 
     def plot(self, kind: str = "forest", ax: Any = None, **options: Any) -> Any:
         """Draw the model, and return the matplotlib Axes, or the Figure for "diagnostics".
@@ -267,7 +277,8 @@ class LinearFit(Fit):
             Where to draw. "diagnostics" takes four.
         **options
             For "forest", those of `table` but `digits`. For "effect", `term`, `labels`,
-            `level`, and `observed=False` to leave out the data.
+            `level`, `observed=False` to leave out the data, and `reference` (a value, or
+            "median") to draw the ratio or difference against that value.
         """
         drawers: dict[str, Callable[..., Any]] = {
             "forest": LinearFit._plot_forest,
@@ -284,12 +295,13 @@ class LinearFit(Fit):
         ax: Any = None,
         labels: Any = None,
         per: Per = None,
+        terms: Terms = None,
         ci: str | None = None,
         level: float = 0.95,
         robust: str | None = None,
         cluster: Any = None,
     ) -> Any:
-        wording = Wording.of(self, labels, per)
+        wording = Wording.of(self, labels, per, terms)
         return plot_forest(wording, self.effects_shown(ci, level, robust, cluster), ax)
 
     @remembered
@@ -302,9 +314,11 @@ class LinearFit(Fit):
         level: float = 0.95,
         robust: str | None = None,
         cluster: Any = None,
+        shapes: Mapping[str, Shape] | None = None,
     ) -> Effects:
-        """`tidy`'s numbers, with tests of whole terms to match."""
+        """`tidy`'s numbers, with tests of whole terms and the curves' `shapes` to match."""
         fit = self._under(robust, cluster)
+        shapes, searched = shapes or fit.shapes, {}
         statistics, whole = fit.statistics, fit.whole_terms
         found, method, name = infer(statistics, ci, level)
         # A sum of coefficients has no profile interval, and Firth's fit trusts no other.
@@ -312,11 +326,18 @@ class LinearFit(Fit):
         if method == "selective":
             whole = WholeTerms(selective_term_tests(statistics, whole.p_values), "selective")
             sum_of = sum_of and fit._selective_sum
+            is_own = shapes is fit.shapes
+            searched = fit.selective_curves if is_own else selective_curves(statistics, shapes)
+        curves = curve_effects(statistics, shapes, level, searched)
         said = [f"Intervals and p-values: {name}."]
         said += [f"Whole terms: {whole.test} test."] * bool(whole.p_values)
-        values = np.column_stack([found.estimate, found.conf_low, found.conf_high, found.p_value])
-        remark = search_remark(statistics, method)
-        return Effects(fit, values, float(level), whole.p_values, tuple(said), sum_of, remark)
+        said += curve_methods(curves, whole.p_values, method)
+        values, remark = as_shown(found), search_remark(statistics, method)
+        return Effects(fit, values, float(level), whole.p_values, (*said,), sum_of, remark, curves)
+
+    @remembered
+    def selective_curves(self) -> dict[str, SelectiveCurve]:
+        return selective_curves(self.statistics, self.shapes)
 
     def _wald_sum(self, first: int, second: int) -> Floats:
         return wald_sum(self.coefficients(), [first, second], 0.95)
@@ -346,6 +367,7 @@ class LinearFit(Fit):
         *,
         labels: Mapping[str, str] | None = None,
         per: Per = None,
+        terms: Terms = None,
         digits: int | None = None,
         ci: str | None = None,
         level: float = 0.95,
@@ -358,9 +380,11 @@ class LinearFit(Fit):
         ----------
         labels : dict, optional
             Text to show in place of a column's name, besides the labels that the data carries.
-        per : dict or "iqr", optional
-            The increase that a number's effect refers to, such as ``{"age": 10}``. By default
-            it is 1, or a smaller power of ten where a ratio for a whole unit would be absurd.
+        per : dict, "iqr" or 1, optional
+            The increase that a number's effect refers to, such as ``{"age": 5}``. By default
+            it is the largest power of ten that does not exceed the interquartile range.
+        terms : str or list of str, optional
+            Show only these terms or variables, such as the exposure, and name the rest below.
         digits : int, optional
             Decimals. By default each row has enough to show the width of its interval.
         ci, level, robust, cluster
@@ -370,11 +394,11 @@ class LinearFit(Fit):
         --------
         >>> import modelsel as ms
         >>> fit = ms.glm("disease ~ Age", ms.datasets.liver())
-        >>> fit.table(per={"Age": 10}).rows[0].cells
-        ('Age, per 10', '1.21', '1.08 to 1.36', '0.001')
+        >>> fit.table().rows[0].cells
+        ('Age (years), per 10', '1.21', '1.08 to 1.36', '0.001')
         """
         fit = self._under(robust, cluster)
-        wording, effects = Wording.of(fit, labels, per), fit.effects_shown(ci, level)
+        wording, effects = Wording.of(fit, labels, per, terms), fit.effects_shown(ci, level)
         name = "Firth's logistic regression" if fit.statistics.is_firth else None
         table = tabulate(wording, effects, digits, name, [fit.statistics.describe()])
         above = (*table.subtitle, *self._search_lines(), effects.remark)

@@ -1,6 +1,7 @@
 """Several models in one table, with their rows aligned by term."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,12 +15,14 @@ from modelsel.display.progress import progress
 from modelsel.display.result import Tabulated
 from modelsel.errors import ModelselError, flag, listing
 from modelsel.files import PathLike
-from modelsel.interpretation.heading import facts, heading, title
-from modelsel.interpretation.rows import Entry, Per, Wording, wordings
+from modelsel.interpretation.heading import facts, heading, tallied, title, unit
+from modelsel.interpretation.rows import Entry, Terms, Wording, wordings
+from modelsel.interpretation.steps import Per, steps_for
 from modelsel.interpretation.table import Effect, Effects, check_digits, count_cells, guidance
 from modelsel.models.glm.crude import crude_fits, predictor_groups
 from modelsel.models.glm.fit import LinearFit
 from modelsel.notes import Note
+from modelsel.selection.lasso.fit import LassoFit
 
 CRUDE = "Crude"
 
@@ -35,7 +38,7 @@ class _Model(NamedTuple):
 class SideBySide(Tabulated):
     """The result of `table`. It converts and saves as its `Table` does.
 
-    `tidy()` has each estimate as it is shown: for `per` units, and a ratio where it is one.
+    `tidy()` has each estimate as a ratio where it is one, and per 1 unless `per=` asked otherwise.
     """
 
     def to_text(self, *, width: int = 80) -> str:
@@ -60,6 +63,7 @@ def table(
     crude: bool = False,
     labels: Mapping[str, str] | None = None,
     per: Per = None,
+    terms: Terms = None,
     digits: int | None = None,
     p_values: bool = True,
     ci: str | None = None,
@@ -77,6 +81,8 @@ def table(
         Begin with each predictor's estimate when it is alone in the model, on the same rows.
     p_values : bool
         False leaves out their columns, which makes room for more models.
+    terms : str or list of str, optional
+        Show only these, such as the exposure, and say below what each model is adjusted for.
     labels, per, digits, ci, level, robust, cluster
         As in a fit's own `table`.
 
@@ -93,13 +99,14 @@ def table(
     """
     crude, p_values = flag("crude", crude), flag("p_values", p_values)
     named, digits = _named(fits, crude), check_digits(digits)
-    words = wordings(list(named.values()), labels, per)
+    words = wordings(list(named.values()), labels, per, terms)
     columns = [*(_crude(words) if crude else ()), *zip(named, words, strict=True)]
     models = [
-        _Model(name, wording, _effects(wording.fit, ci, level, robust, cluster))
+        _Model(name, wording, _effects(wording, ci, level, robust, cluster))
         for name, wording in columns
     ]
-    return SideBySide(_tidy(models), _set_out(models, len(named), digits, p_values))
+    asked = steps_for(list(named.values()), per, suited=False)
+    return SideBySide(_tidy(models, asked), _set_out(models, len(named), digits, p_values))
 
 
 def _named(fits: Any, crude: bool) -> dict[str, Fit]:
@@ -130,15 +137,20 @@ def _crude(words: Sequence[Wording]) -> Iterator[tuple[str, Wording]]:
     done: set[str] = set()
     for wording in words:
         groups = [group for group in predictor_groups(wording.fit) if done.isdisjoint(group)]
+        if wording.shown is not None:
+            groups = [group for group in groups if not wording.shown.isdisjoint(group)]
         done.update(label for group in groups for label in group)
         with progress(len(groups), "Crude models") as advance:
             for fit in crude_fits(wording.fit, groups):
-                yield CRUDE, Wording(fit, wording.labels, wording.steps)
+                yield CRUDE, replace(wording, fit=fit)
                 advance()
 
 
-def _effects(fit: Fit, *options: Any) -> Effects:
-    return fit.effects_shown(*options) if isinstance(fit, LinearFit) else Effects.bare(fit)
+def _effects(wording: Wording, ci: Any, level: float, robust: Any, cluster: Any) -> Effects:
+    fit, shapes = wording.fit, wording.shapes
+    if isinstance(fit, LinearFit):
+        return fit.effects_shown(ci, level, robust, cluster, shapes)
+    return fit.effects_shown(shapes) if isinstance(fit, LassoFit) else Effects.bare(fit, shapes)
 
 
 def _entries(model: _Model) -> Iterator[Entry]:
@@ -147,14 +159,17 @@ def _entries(model: _Model) -> Iterator[Entry]:
             yield entry
 
 
-def _tidy(models: Sequence[_Model]) -> pd.DataFrame:
+def _tidy(models: Sequence[_Model], steps: dict[str, float]) -> pd.DataFrame:
     records = []
-    for model in models:
+    for shown in models:
+        model = shown._replace(wording=replace(shown.wording, steps=steps))
         keys, scale = model.wording.fit.model.coefficients().keys, model.effects.scale
         for entry in _entries(model):
             if entry.line and (effect := model.effects.effect(entry)):
                 at = model.effects.index(entry.line, entry.equation)
                 record = {"model": model.name} | {key: names[at] for key, names in keys.items()}
+                if entry.block and entry.block.is_curve:
+                    record["term"] = f"{entry.block.term.label}: {entry.line.label}"
                 records.append(
                     record | effect._asdict() | {"measure": scale.name, "per": entry.line.step}
                 )
@@ -172,14 +187,16 @@ def _aligned(models: Sequence[_Model]) -> Iterator[dict[str, tuple[_Model, Entry
         for entry in _entries(model):
             block, line = entry.block, entry.line
             section = entry.label if block is None else section
-            variables, meaning, cell = frozenset[str](), None, None
+            variables, meaning, cell = frozenset[str](), None, frozenset[Any]()
             if block is not None:
                 variables = frozenset(part.label for part in block.term.parts)
                 coding = block.order if block.is_factor else frozenset(block.term.parts)
                 rescaled = block.term.label in wording.rescaled
-                condition = "" if block.is_curve else wording.condition(block.term)
+                condition = wording.condition(block.term) if block.lines else ""
                 meaning = (coding, condition, rescaled, block.is_one_row)
-                if line is not None:
+                if block.is_curve:
+                    cell = frozenset([entry.label] if line or entry.tests_bend else [])
+                elif line is not None:
                     factors = (part.label for part in block.term.parts if part.levels)
                     cell = frozenset(zip(factors, line.cell, strict=True))
             node = tree
@@ -201,12 +218,12 @@ def _set_out(models: Sequence[_Model], n_fits: int, digits: int | None, p_values
     has_counts = is_one_cohort and any(counts)
     headers = [Header("Term", "left")]
     if has_counts:
-        headers.append(Header(" / ".join(fits[0].kind.tallied[::-1]).capitalize()))
+        headers.append(Header(" / ".join(tallied(fits[0])[::-1]).capitalize()))
     widths = {}
     for name, (_, _, effects) in columns.items():
         interval = f" ({effects.interval_name})" * (effects.level is not None)
         widths[name] = 1 + bool(interval and p_values)
-        texts = (effects.scale.name + interval, "p")[: widths[name]]
+        texts = (effects.estimate_name + interval, "p")[: widths[name]]
         headers += [Header(text, spanner=name) for text in texts]
     rows = []
     for found, counted in zip(aligned, counts, strict=True):
@@ -229,21 +246,23 @@ def _set_out(models: Sequence[_Model], n_fits: int, digits: int | None, p_values
 def _notes(models: Sequence[_Model], own: Sequence[_Model]) -> tuple[str, ...]:
     """Every model's notes. One that is particular to a crude model names its predictor."""
     shared = {note for model in own for note in model.wording.fit.notes}
-
-    def notes_of(model: _Model) -> Iterator[str]:
-        fit = model.wording.fit
-        names = listing(model.wording.term_name(block.term) for block in model.wording.blocks)
-        for note in fit.notes:
-            yield note if note in shared else Note.of(note).after(f"{names} alone. ")
-
-    return _by_model(_gathered(models, notes_of))
+    common = _gathered(models, lambda model: filter(shared.__contains__, model.wording.fit.notes))
+    particular = (
+        Note.of(note).qualified(
+            f"{listing(wording.term_name(b.term) for b in wording.blocks)} alone"
+        )
+        for _, wording, _ in models
+        for note in wording.fit.notes
+        if note not in shared
+    )
+    return (*_by_model(common), *particular)
 
 
 def _subtitle(models: Sequence[_Model]) -> tuple[str, ...]:
     headings = {heading(model.wording.fit) for model in models}
     if len(headings) == 1:
         return headings.pop()
-    return _by_model(_gathered(models, lambda model: chain(*facts(model.wording.fit))), join=True)
+    return _lines_by_model(_gathered(models, lambda model: chain(*facts(model.wording.fit))))
 
 
 def _remarks(model: _Model) -> list[str]:
@@ -274,8 +293,11 @@ def _footer(
     models: Sequence[_Model], own: Sequence[_Model], is_one_cohort: bool
 ) -> tuple[str, ...]:
     lines = list(dict.fromkeys(line for model in own for line in guidance(*model[1:])))
+    for name, wording, _ in own if own[0].wording.shown is not None else ():
+        lines.append(f"{name}: {wording.adjustment}.")
     if len(models) > len(own):
-        rows = "the same rows" if is_one_cohort else "the rows of the first model that has it"
+        rows = unit(own[0].wording.fit)
+        rows = f"the same {rows}" if is_one_cohort else f"the {rows} of the first model that has it"
         lines.append(f"{CRUDE}: each predictor alone, on {rows}.")
     aic = [
         f"{numbers.fixed(fit.aic, 1)} ({model.name})"
@@ -285,10 +307,7 @@ def _footer(
     if is_one_cohort and aic:  # on other rows it would invite a false comparison
         lines.append(f"AIC: {listing(aic, most=len(aic))}.")
     methods = _gathered(models, lambda model: model.effects.methods)
-    return (
-        *lines,
-        *_by_model({name: texts for name, texts in methods.items() if texts}, join=True),
-    )
+    return (*lines, *_lines_by_model({name: texts for name, texts in methods.items() if texts}))
 
 
 def _gathered(
@@ -300,18 +319,28 @@ def _gathered(
     return gathered
 
 
-def _by_model(texts: Mapping[str, Sequence[str]], *, join: bool = False) -> tuple[str, ...]:
-    """Each sentence once, after the names of the models that it is about, unless that is all.
-
-    With `join`, the sentences about the same models share a line.
-    """
+def _owners(texts: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
+    """Each sentence once, under the names of the models that it is about, or "" for all."""
     owners: dict[str, dict[str, None]] = {}
     for name, sentences in texts.items():
         for sentence in sentences:
             owners.setdefault(sentence, {})[name] = None
-    lines: dict[tuple[str, str], str] = {}
+    found: dict[str, list[str]] = {}
     for sentence, names in owners.items():
-        opening = f"{listing(names)}:" if len(names) < len(texts) else ""
-        key = (opening, "" if join else sentence)
-        lines[key] = Note.of(sentence).after(f"{lines.get(key, opening)} ".lstrip())
-    return tuple(lines.values())
+        found.setdefault(listing(names) * (len(names) < len(texts)), []).append(sentence)
+    return found
+
+
+def _lines_by_model(texts: Mapping[str, Sequence[str]]) -> tuple[str, ...]:
+    """A line for each set of models, which it names first, unless that is all of them."""
+    found = _owners(texts).items()
+    return tuple(f"{names}. " * bool(names) + " ".join(sentences) for names, sentences in found)
+
+
+def _by_model(texts: Mapping[str, Sequence[str]]) -> tuple[str, ...]:
+    """Each sentence once. One that is not about all of the models ends by naming its own."""
+    return tuple(
+        Note.of(sentence).qualified(names)
+        for names, sentences in _owners(texts).items()
+        for sentence in sentences
+    )

@@ -11,13 +11,15 @@ import pandas as pd
 
 from modelsel.arrays import Floats, Ints
 from modelsel.core.fit import Fit, remembered
+from modelsel.core.predictor_shapes import Shape
 from modelsel.core.procedure import Method
-from modelsel.display import Table, Text
+from modelsel.display import Prose, Table
 from modelsel.display.numbers import count, number, plural
 from modelsel.errors import ModelselError, checks_options, choice, flag, listing
 from modelsel.interpretation.boundary_plot import plot_boundary
-from modelsel.interpretation.heading import column_names
-from modelsel.interpretation.rows import Per, Wording
+from modelsel.interpretation.effect_plot import plot_effect
+from modelsel.interpretation.heading import column_names, term_names, with_labels
+from modelsel.interpretation.rows import Per, Terms, Wording
 from modelsel.interpretation.sentences import explain
 from modelsel.interpretation.table import INTERVAL_OPTIONS, Effects, tabulate
 from modelsel.notes import Note
@@ -210,23 +212,35 @@ class LassoFit(Fit[LassoLearner, LassoEstimate]):
         "This table", *INTERVAL_OPTIONS, cure="A penalised model has no intervals: leave it out."
     )
     def table(
-        self, *, labels: Mapping[str, str] | None = None, per: Per = None, digits: int | None = None
+        self,
+        *,
+        labels: Mapping[str, str] | None = None,
+        per: Per = None,
+        terms: Terms = None,
+        digits: int | None = None,
     ) -> Table:
         """The terms that the model uses, set out as `glm`'s are, and those that it leaves out."""
         layout = self._record.candidates.layout
         used = set(self.model.terms)
-        names = self.cohort.labels | (dict(labels) if isinstance(labels, Mapping) else {})
-        unused = [names.get(label, label) for label in layout.labels if label not in used]
+        wording = Wording.of(self, labels, per, terms)
+        named = with_labels(self, wording.labels)
+        unused = term_names(named, (label for label in layout.labels if label not in used))
         kept = f"{count(len(used))} of {plural(len(layout.labels), 'term')} kept."
         footer = [self._tuning(), f"{kept} Left out: {listing(unused)}." if unused else kept]
         if self._learner.keep:
-            footer.append(f"Not penalised: {listing(self._learner.keep)}.")
+            footer.append(f"Not penalised: {listing(term_names(named, self._learner.keep))}.")
         method = f"{self._learner.name.capitalize()} regression"
-        return tabulate(Wording.of(self, labels, per), Effects.bare(self), digits, method, footer)
+        return tabulate(wording, self.effects_shown(), digits, method, footer)
 
-    def explain(self, *, labels: Mapping[str, str] | None = None, per: Per = None) -> Text:
+    def explain(
+        self, *, labels: Mapping[str, str] | None = None, per: Per = None, terms: Terms = None
+    ) -> Prose:
         """One plain sentence for each effect that the penalty has left in the model."""
-        return explain(self, Wording.of(self, labels, per), Effects.bare(self))
+        return explain(self, Wording.of(self, labels, per, terms), self.effects_shown())
+
+    def effects_shown(self, shapes: Mapping[str, Shape] | None = None) -> Effects:
+        """The estimates, and the rises of curves with these `shapes`, or else its own."""
+        return Effects.bare(self, shapes or self.shapes, is_shrunk=self.gamma * self.penalty > 0)
 
     def _tuning(self) -> str:
         learner, curve = self._learner, self._record.curve
@@ -238,17 +252,25 @@ class LassoFit(Fit[LassoLearner, LassoEstimate]):
         rule = "the largest within one standard error of " * (learner.rule == "1se") + "the best"
         return f"{text}: {rule} by {curve.n_folds}-fold cross-validated {MEASURES[curve.measure]}."
 
-    def plot(self, kind: str | None = None, ax: Any = None, *, truth: Any = None) -> Any:
+    def plot(self, kind: str | None = None, ax: Any = None, **options: Any) -> Any:
         """Draw "cv", the cross-validated measure, or "path", the coefficients, by penalty.
 
         "boundary" draws the classes over two predictors, beside any `truth`'s Bayes boundary.
+        "effect" draws the prediction along one predictor, with a `glm` fit's options but no band.
         R counterparts: `plot` of a `cv.glmnet` and of a `glmnet` object.
         """
+        kind = choice("kind", kind or "cv", ("cv", "path", "effect", "boundary"))
+        if kind == "effect":
+            return plot_effect(self, ax=ax, **options)
+        if kind == "boundary":
+            return plot_boundary(self, ax, **options)
+        return self._plot_penalties(kind, ax, **options)
+
+    @checks_options("A plot by penalty")
+    def _plot_penalties(self, kind: str, ax: Any) -> Any:
         from modelsel.display.charts import lasso as charts
 
-        record, kind = self._record, choice("kind", kind or "cv", ("cv", "path", "boundary"))
-        if kind == "boundary":
-            return plot_boundary(self, ax, truth=truth)
+        record = self._record
         path, curve = record.path, record.curve
         if curve is None or len(path.penalties) < 2:
             raise ModelselError(
