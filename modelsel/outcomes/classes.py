@@ -51,7 +51,7 @@ class Classes(Kind):
         return [f"Classes: {listing(classes, most=12)}."]
 
     def scarcest(self, sizes: tuple[int, ...], nobs: int) -> tuple[int, str]:
-        return min(sizes), "rows in the smallest class"
+        return min(sizes), "{rows} in the smallest class"
 
     def target(self, name: str, scale: EffectScale, equation: int) -> str:
         first = self.outcome.classes[0]

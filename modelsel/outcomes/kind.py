@@ -113,7 +113,7 @@ class Kind(ABC):
 
     def scarcest(self, sizes: tuple[int, ...], nobs: int) -> tuple[int, str]:
         """The count that limits how many parameters can be learned, and what it counts."""
-        return nobs, "rows"
+        return nobs, "{rows}"
 
     @abstractmethod
     def target(self, name: str, scale: EffectScale, equation: int) -> str:

@@ -167,7 +167,7 @@ def test_many_centres_with_a_small_one(options):
     found = ms.validate(ms.glm("y ~ x", rows(0), cluster="site"), **options).by_group
     assert found.tidy()["group"].nunique() == 12 and "Tiny" not in str(found)
     assert "intercepts run from" in found.notes[0]
-    assert found.notes[1:] == ("Not shown or pooled, for too few rows: 1 group.",)
+    assert found.notes[1:] == ("Not shown or pooled, for being too small: 1 group.",)
     slope = found.pooled.set_index("metric").loc["slope"]
     assert slope.conf_low < 1 < slope.conf_high
 

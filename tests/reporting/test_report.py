@@ -44,7 +44,7 @@ def test_the_liver_report_has_every_part(write, liver):
     checked = quickly(fit)
     text = write(fit, validation=checked, labels={"Age": "Age (years)"}, per={"Age": 10})
     for expected in [
-        "Rows supplied: 583.\nExcluded for missing values: 4.\nAnalysed: 579.",
+        "Participants in the data: 583.\nExcluded for missing values: 4.\nAnalysed: 579.",
         "165 non-events (the rarer outcome) for 10 candidate parameters, or 16.5 per",
         "Table 1. Baseline characteristics by disease",
         "no (n=165)",
@@ -54,8 +54,8 @@ def test_the_liver_report_has_every_part(write, liver):
         "Age (years), per 10",
         "Figure 2. Adjusted odds ratios",
         f"AUC {checked.estimates['auc'].estimate:.3f}",
-        "Calibration in held-out rows",
-        "Net benefit in held-out rows",
+        "Calibration in held-out data",
+        "Net benefit in held-out data",
         "Stability of the model",
         "P(disease = yes) = 1 / (1 + exp(-LP))",
         "allow for the search",
@@ -74,7 +74,7 @@ def test_the_liver_report_has_every_part(write, liver):
     [
         (
             lambda data: ms.subsets("MaxHR ~ Age + Sex + Chol", data),
-            ["RMSE", "least squares", "Mean of MaxHR", "303 rows for 3", "leading models"],
+            ["RMSE", "least squares", "Mean of MaxHR", "303 participants for 3", "leading models"],
             ["Discrimination", "Net benefit"],
         ),
         (
@@ -89,7 +89,7 @@ def test_the_liver_report_has_every_part(write, liver):
         ),
         (
             lambda data: ms.glm("cbind(Age, Chol) ~ Sex", data),
-            ["P(event in one trial)", "counts each row once"],
+            ["P(event in one trial)", "ignores the model's precision weights"],
             ["There is no"],
         ),
         (
@@ -292,3 +292,19 @@ def test_bad_input_writes_nothing(liver, tmp_path):
         with pytest.raises(ms.ModelselError, match=message):
             ms.report(*arguments, **options)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("columns", "options", "unit"),
+    [
+        ({}, {}, "Participants"),
+        ({}, {"unit": "eyes"}, "Eyes"),
+        ({"patient_id": np.arange(303)}, {}, "Participants"),
+        ({"patient_id": np.arange(303) // 3}, {}, "Observations"),
+    ],
+)
+def test_rows_are_called_what_they_are(write, heart, columns, options, unit):
+    fit = ms.step("AHD ~ Age + Sex + Thal", heart.assign(**columns))
+    text = write(fit, validation=quickly(fit), **options)
+    assert f"{unit} in the data: 303." in text
+    assert not re.findall(r".{30}\b[Rr]ows?\b.{30}", text)

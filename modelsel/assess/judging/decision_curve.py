@@ -121,8 +121,8 @@ class DecisionCurve(Result):
             tuple(rows),
             self.judged.heading(),
             (
-                "Net benefit is true positives per row, less false positives weighted by the odds "
-                "of the threshold.",
+                "Net benefit is the share of true positives, less that of false ones times the "
+                "odds of the threshold.",
                 self.reading,
             ),
             self.notes,

@@ -44,7 +44,7 @@ _APPARENT = Note(
 )
 _OUT_OF_BAG = (
     "Figures that the validation reports, and the calibration curve, are corrected for optimism. "
-    "The rest come from rows left out of bootstrap samples, and are slightly pessimistic."
+    "The rest come from the data left out of bootstrap samples, and are slightly pessimistic."
 )
 
 
@@ -82,6 +82,7 @@ class JudgedRows:
     census: Scorecard | None = None  # every row, where resampling may have held out only most
     groups: Groups | None = None
     optimism: Optimism | None = None
+    unit: str = "rows"
 
     @cached_property
     def widened(self) -> Scorecard:
@@ -120,7 +121,7 @@ class JudgedRows:
 
     def describe_rows(self, *, with_event: bool = True) -> str:
         """``579 rows (4 left out); 414 events (disease = yes)``."""
-        text, card = plural(self.nobs, "row"), self.census or self.scorecard
+        text, card = plural(self.nobs, "row", self.unit), self.census or self.scorecard
         if self.n_dropped:
             text += f" ({count(self.n_dropped)} left out)"
         is_weighted = not np.isclose(card.weights.sum(), self.nobs)

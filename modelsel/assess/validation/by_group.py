@@ -176,7 +176,7 @@ class GroupPerformance(Result):
     def notes(self) -> tuple[str, ...]:
         notes, shown = list(self.baseline_notes), len(self._centres)
         if rest := self.predictions.groups.count(self.predictions.census) - shown:
-            notes.append(f"Not shown or pooled, for too few rows: {plural(rest, 'group')}.")
+            notes.append(f"Not shown or pooled, for being too small: {plural(rest, 'group')}.")
         for metric in self.metrics:
             if lost := shown - len(poolable(*self._inputs(metric))[0]):
                 notes.append(
@@ -208,7 +208,12 @@ class GroupPerformance(Result):
                 rows.append(Row((str(each.label), *sizes, *cells), indent=1))
             rows.append(Row((_POOLED, *blank, *_cells(metric, mean, like)), indent=1))
             rows.append(Row((_NEW, *blank, "", limits(metric, new, like=like)), indent=1))
-        columns = ("Rows", *["Events"] * has_events, "Estimate", "95% interval")
+        columns = (
+            self.judged.unit.capitalize(),
+            *["Events"] * has_events,
+            "Estimate",
+            "95% interval",
+        )
         return Table(
             self._title,
             (Header("", "left"), *map(Header, columns)),

@@ -215,8 +215,8 @@ class Validation(HeldOut):
             sentences = [f"The validated {label}, {value}, is {verdict} using no predictors."]
         elif self.scheme is None:
             before = figure(name, apparent)
-            against = f", against {before} on the training rows" if before else ""
-            sentences = [f"On these rows the {label} is {value}{against}."]
+            against = f", against {before} in the training data" if before else ""
+            sentences = [f"In these data the {label} is {value}{against}."]
         else:
             sentences = [f"Expect an {label} of about {value} on new data like these."]
         optimism, lead = self._optimism(name), apparent - null
@@ -238,9 +238,10 @@ class Validation(HeldOut):
         return " ".join(sentences)
 
     def _on_new_rows(self) -> list[str]:
-        groups, card = self.held_out.groups, self.held_out.scorecard
-        applied = f"The model was applied unchanged to {plural(self.held_out.nobs, 'row')} of new"
-        source = "Confidence intervals come from each row's influence on the metric"
+        rows = self.held_out
+        groups, card = rows.groups, rows.scorecard
+        applied = f"The model was applied unchanged to {plural(rows.nobs, 'row', rows.unit)} of new"
+        source = "Confidence intervals come from each metric's influence function"
         if groups:
             return [f"{applied} data in {groups.describe(card)}.", f"{source}, summed by group."]
         delong = ", which for the AUC is DeLong's method" * ("auc" in self.estimates)
@@ -250,9 +251,9 @@ class Validation(HeldOut):
         sentences = [
             f"Performance was estimated by {scheme.describe()}.",
             "Every step of the modelling, including any preparation of the data, selection of "
-            "terms and tuning, was repeated on the training rows of each resample.",
+            "terms and tuning, was repeated on the training data of each resample.",
         ]
-        sentences += ["The rows of a group were never separated."] * scheme.is_grouped
+        sentences += ["A group was never split between training and test data."] * scheme.is_grouped
         if scheme.method == "bootstrap":
             share = f"{percent(CORRECTION_ERROR, 0)} of the correction"
             if "rmse" in self.estimates:
@@ -264,7 +265,7 @@ class Validation(HeldOut):
         else:
             sentences += ["The AUC was computed within folds."] * ("auc" in self.estimates)
             sentences.append(
-                "Confidence intervals come from each row's influence on the metric, with Nadeau "
+                "Confidence intervals come from each metric's influence function, with Nadeau "
                 "and Bengio's correction for overlapping training sets."
             )
         if self.failures:

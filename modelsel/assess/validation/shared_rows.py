@@ -40,7 +40,7 @@ def _default_groups(fit: Fit, rows: Ints) -> Groups | None:
     study = fit.require_study()
     if (tied := study.grouped().groups) is None:
         return None
-    strays = "copied rows" if study.task.groups is None else "each person's rows"
+    strays = "copied records" if study.task.groups is None else "each person's records"
     return Groups(joined([tied[rows]]), strays=strays)
 
 

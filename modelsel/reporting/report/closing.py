@@ -13,7 +13,7 @@ _LEFT_TO_AUTHORS = (
     "Title, abstract and background: the clinical question, the intended users and population, "
     "and any known health inequalities.",
     "Data: their source, dates and setting, who was eligible, any treatments received, and what "
-    "was cleaned or excluded before these rows were supplied.",
+    "was cleaned or excluded before this analysis.",
     "Outcome and predictors: how and when each was measured, any blinding, and why these "
     "candidates were chosen.",
     "Sample size: why it is enough for the purpose.",

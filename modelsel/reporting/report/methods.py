@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from modelsel.assess.validation.result import Validation
 from modelsel.core.fit import Fit
 from modelsel.core.procedure import Method
-from modelsel.display.numbers import count, plural
+from modelsel.display.numbers import capitalised, count, plural
 from modelsel.errors import listing
 from modelsel.formula.expressions import label
 from modelsel.formula.functions.splines import AnySpline
-from modelsel.interpretation.heading import outcome_name, term_names
-from modelsel.interpretation.rows import amount
+from modelsel.interpretation.heading import outcome_name, term_names, unit
+from modelsel.interpretation.rows import Wording
+from modelsel.models.glm.fit import LinearFit
 
 _MOST_NAMED = 30
 
@@ -45,28 +46,34 @@ def _model(fit: Fit) -> Iterator[str]:
 
 
 def _splines(fit: Fit) -> Iterator[str]:
+    wording = Wording(fit, {}, {})
     for text, curve in fit.model.pipeline.encoding.learned.items():
         if isinstance(curve, AnySpline):
             knots = sorted((*curve.knots, *curve.boundary))
-            places = listing(map(amount, knots), most=len(knots))
+            places = listing((wording.value(text, knot) for knot in knots), most=len(knots))
             ends = ", boundaries included," * bool(curve.boundary)
             yield f"The term {text} is a {curve.kind} with knots{ends} at {places}."
+    if isinstance(fit, LinearFit) and fit.shapes:
+        yield (
+            "A curve is summarised by comparing its upper quartile with its lower, and "
+            "non-linearity is tested on all of its coefficients that depart from a straight line."
+        )
 
 
 def _rows(fit: Fit) -> Iterator[str]:
     cohort, steps = fit.cohort, fit.procedure.steps
     if cohort.subset:
-        yield f"The analysis was restricted to rows with {cohort.subset}."
+        yield f"The analysis was restricted to {unit(fit)} with {cohort.subset}."
     if cohort.weights is not None:
         by = f"{cohort.weights}, as " * bool(cohort.weights)
-        yield f"Rows were weighted by {by}{cohort.weight_type} weights."
+        yield f"{capitalised(unit(fit))} were weighted by {by}{cohort.weight_type} weights."
     if cohort.cluster is not None:
-        by = f", by {cohort.cluster}" * bool(cohort.cluster)
-        yield f"The rows fell into {plural(cohort.n_clusters, 'cluster')}{by}."
+        by = f", by {cohort.labels.get(cohort.cluster, cohort.cluster)}" * bool(cohort.cluster)
+        yield f"The {unit(fit)} fell into {plural(cohort.n_clusters, 'cluster')}{by}."
     if cohort.n_incomplete:
         is_filled = steps.fills_gaps
         gaps = "that could not be imputed" if is_filled else "(complete-case analysis)"
-        share = f"{count(cohort.n_incomplete)} of {plural(cohort.n_rows, 'row')}"
+        share = f"{count(cohort.n_incomplete)} of {count(cohort.n_rows)} {unit(fit)}"
         yield f"We excluded {share} for missing values {gaps}."
     elif not cohort.missing:
         yield "No value was missing."

@@ -1,7 +1,7 @@
 """The parts of a report that describe the data: rows, gaps, Table 1 and sample size."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -9,10 +9,10 @@ from modelsel.core.fit import Fit
 from modelsel.core.sample import Steps, prepare
 from modelsel.core.study import Study
 from modelsel.display import Header, Row, Table
-from modelsel.display.numbers import count, fixed, number, percent, plural
+from modelsel.display.numbers import capitalised, count, fixed, number, percent, plural
 from modelsel.formula import Factor
 from modelsel.formula.factors import as_factor
-from modelsel.memory import repeated
+from modelsel.interpretation.heading import unit
 from modelsel.reporting.report.document import Block, Bullets
 from modelsel.reporting.tables.table_one import table_one
 
@@ -35,7 +35,7 @@ def identifiers(fit: Fit) -> list[str]:
 
 def flow(fit: Fit) -> Bullets:
     cohort, classes = fit.cohort, fit.outcome.classes
-    lines = [f"Rows supplied: {count(cohort.n_rows + cohort.n_outside)}."]
+    lines = [f"{capitalised(unit(fit))} in the data: {count(cohort.n_rows + cohort.n_outside)}."]
     if cohort.subset:
         lines.append(f"Outside the subset {cohort.subset}: {count(cohort.n_outside)}.")
     lines.append(f"Excluded for missing values: {count(cohort.n_incomplete)}.")
@@ -66,7 +66,7 @@ def missing_values(fit: Fit) -> Block:
         "Missing values",
         (Header("Variable", "left"), Header("Missing"), Header("Share")),
         tuple(rows),
-        (f"Among the {plural(cohort.n_rows, 'row')} supplied",),
+        (f"Among all {count(cohort.n_rows)} {unit(fit)}",),
         (f"Not shown: {plural(rest, 'variable')} with no more gaps than these.",) * (rest > 0),
     )
 
@@ -76,7 +76,9 @@ def baseline(fit: Fit) -> list[Block]:
     study, sizes = fit.require_study("It"), fit.cohort.class_sizes
     formula, classes, remarks = study.formula, fit.outcome.classes, []
     if fit.nobs < _SMALLEST_GROUP:
-        return ["There is no table of characteristics, since it would disclose so few rows."]
+        return [
+            f"There is no table of characteristics, since it would disclose so few {unit(fit)}."
+        ]
     names = formula.predictors
     if len(names) > _MOST_VARIABLES:
         chosen = fit.model.pipeline.inputs[:_MOST_VARIABLES] or names[:_MOST_VARIABLES]
@@ -90,21 +92,24 @@ def baseline(fit: Fit) -> list[Block]:
     is_grouped = bool(names and classes) and len(classes) <= _MOST_GROUPS
     if is_grouped and min(sizes) < _SMALLEST_GROUP:
         is_grouped = False
-        remarks.append("The table is not divided by outcome, since one class has so few rows.")
+        remarks.append("The table is not divided by outcome, since one class is so small.")
     seen = study.task.observed
-    if seen.trials is not None or (fit.cohort.weights is not None and not seen.is_counted):
-        remarks.append("The table counts each row once, whatever its weight or number of trials.")
+    is_weighted = seen.weight_type != "precision"
+    if seen.trials is not None or (fit.cohort.weights is not None and not is_weighted):
+        remarks.append("The table ignores the model's precision weights or numbers of trials.")
     wanted = dict.fromkeys(names if is_grouped else (*formula.response_variables, *names))
     headers = {str(name): name for name in study.frame.columns}
     frame = study.frame[[headers[name] for name in wanted]].iloc[study.task.rows]
     by = fit.outcome.label if is_grouped else None
     if by is not None:
         frame[by] = pd.Categorical.from_codes(fit.kind.strata(study.task.observed), classes)
-    if seen.is_counted:
-        frame = frame.iloc[repeated(seen.counts, frame.shape[1])]
+    options: dict[str, Any] = {"seed": fit.seed, "p_values": fit.cohort.cluster is None}
+    if is_weighted:
+        weights = seen.counts if seen.is_counted else seen.weights / fit.kind.tally(seen)[0]
+        options |= {"weights": weights, "weight_type": seen.weight_type}
     own = {name: text for name, text in fit.cohort.labels.items() if name in (*wanted, by)}
     counted = {name: "count" for name in _categories(study) if name in names}
-    return [table_one(frame, by, labels=own, summary=counted, seed=fit.seed).table(), *remarks]
+    return [table_one(frame, by, labels=own, summary=counted, **options).table(), *remarks]
 
 
 def _categories(study: Study) -> Iterator[str]:
@@ -130,7 +135,8 @@ class SampleSize(NamedTuple):
         if on_columns := fit.procedure.steps.on_columns:  # Cutting into groups adds parameters.
             layout = prepare(Steps(on_columns), task, None, fit.seed).layout
         parameters = len(layout.names) * fit.model.slots.equations
-        return cls(*fit.kind.scarcest(fit.cohort.class_sizes, fit.nobs), parameters)
+        n, counted = fit.kind.scarcest(fit.cohort.class_sizes, fit.nobs)
+        return cls(n, counted.format(rows=unit(fit)), parameters)
 
     @property
     def _ratio(self) -> str:

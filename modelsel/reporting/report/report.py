@@ -10,8 +10,9 @@ from modelsel.assess.validation.validate import validate
 from modelsel.core.fit import Fit, require_fit
 from modelsel.errors import ModelselError
 from modelsel.files import PathLike, expanded, quoted, write_whole
-from modelsel.interpretation.heading import outcome_name, with_labels
-from modelsel.interpretation.rows import Per, Wording
+from modelsel.interpretation.heading import UNIT, outcome_name, usual_unit, with_labels
+from modelsel.interpretation.rows import Wording
+from modelsel.interpretation.steps import Per
 from modelsel.notes import Note
 from modelsel.reporting.report.document import Document
 from modelsel.reporting.report.sections import Contents
@@ -27,12 +28,13 @@ def report(
     title: str | None = None,
     labels: Mapping[str, str] | None = None,
     per: Per = None,
+    unit: str | None = None,
 ) -> Path:
     """Write a report on a model, shaped by the TRIPOD+AI statement, and return its path.
 
-    It has the flow of rows, Table 1, a methods paragraph, any search, the effects, validated
-    performance and the prediction equation, and no row of data. R has no single counterpart;
-    it replaces a document built from ``gtsummary``, ``finalfit`` and ``rms``.
+    It has the flow of participants, Table 1, a methods paragraph, any search, the effects,
+    validated performance and the prediction equation, and no row of data. R has no single
+    counterpart; it replaces a document built from ``gtsummary``, ``finalfit`` and ``rms``.
 
     Parameters
     ----------
@@ -46,20 +48,24 @@ def report(
     title : str, optional
     labels, per
         As in a fit's `table`.
+    unit : str, optional
+        What the rows are, in the plural, such as "eyes". By default they are "participants" if
+        the data show that each is a person, and otherwise "observations".
 
     Examples
     --------
     >>> import modelsel as ms
     >>> fit = ms.glm("disease ~ Age + Albumin", ms.datasets.liver())
-    >>> ms.report(fit, "liver.html", per={"Age": 10}).name
+    >>> ms.report(fit, "liver.html").name
     'liver.html'
     """
     fit, suffix = require_fit(fit, "ms.report"), _suffix(path)
-    if not isinstance(title, str | None):
-        raise ModelselError(f"title must be text, not {type(title).__name__}.")
+    for argument, text in {"title": title, "unit": unit}.items():
+        if not isinstance(text, str | None):
+            raise ModelselError(f"{argument} must be text, not {type(text).__name__}.")
     names = Wording.of(fit, labels, per).labels  # A misspelt name is refused before any long work.
     checked, why_not = _validated(fit, validation)
-    fit = with_labels(fit, names)
+    fit = with_labels(fit, names | {UNIT: unit or usual_unit(fit)})
     checked = checked and _under_labels(checked, fit)
     contents = Contents(fit, checked, why_not, per, _IMAGE_FORMATS[suffix])
     title = title or f"A prediction model for {outcome_name(fit)}"
@@ -74,7 +80,7 @@ def report(
 
 
 def _under_labels(checked: Validation, fit: Fit) -> Validation:
-    held_out = replace(checked.held_out, label=outcome_name(fit))
+    held_out = replace(checked.held_out, label=outcome_name(fit), unit=fit.cohort.labels[UNIT])
     resampled = checked.resampled and replace(checked.resampled, fit=fit)
     return replace(checked, fit=fit, held_out=held_out, resampled=resampled)
 

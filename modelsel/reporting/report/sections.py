@@ -17,7 +17,7 @@ from modelsel.display.charts.canvas import image_bytes
 from modelsel.display.numbers import count, number, percent, plural
 from modelsel.errors import ModelselError, listing
 from modelsel.interpretation.heading import heading, term_names, title
-from modelsel.interpretation.rows import Per
+from modelsel.interpretation.steps import Per
 from modelsel.models.glm.fit import LinearFit
 from modelsel.notes import Note
 from modelsel.reporting.report import closing, participants
@@ -93,8 +93,8 @@ class Contents:
     def _require_anonymity(self) -> None:
         if self._identifiers:
             raise ModelselError(
-                f"It would list the levels of {listing(self._identifiers)}, which hold so few "
-                "rows each that they could identify people."
+                f"It would list the levels of {listing(self._identifiers)}, which are so rare "
+                "that they could identify people."
             )
 
     @cached_property
@@ -174,17 +174,15 @@ class Contents:
         return [*tables, *forest, *attempt("plot of the curves", self._curves)]
 
     def _curves(self) -> list[Block]:
-        """The shape of each polynomial or spline, which has no single effect to tabulate."""
-        fit = self.fit
-        if not isinstance(fit, LinearFit):
-            return []
+        """The shape of each polynomial or spline, which no single effect can show."""
+        fit: Any = self.fit
         parts = fit.model.pipeline.encoding.parts
-        curved = {name: None for part in parts if part.kind == "basis" for name in part.sources}
+        curved = {name: None for part in parts if part.is_curve for name in part.sources}
         blocks: list[Block] = []
         for name in list(curved)[:_MOST_CURVES]:
             drawing = fit.plot("effect", term=name, observed=False)
             caption = f"The prediction along {self._labels.get(name, name)}, with all else fixed."
-            blocks.append(self._figure(drawing, caption, f"Curve with its 95% band. {caption}"))
+            blocks.append(self._figure(drawing, caption, f"Chart of a curve. {caption}"))
         rest = Omission(f"Only the first {_MOST_CURVES} of {count(len(curved))} curves are drawn.")
         return blocks + [rest] * (len(curved) > _MOST_CURVES)
 
@@ -299,4 +297,4 @@ class Contents:
 
 def _where(checked: Validation) -> str:
     each = ", for each class against the rest" * bool(checked.fit.kind.compared)
-    return ("in held-out rows" if checked.scheme else "in new data") + each
+    return ("in held-out data" if checked.scheme else "in new data") + each
