@@ -2,7 +2,7 @@ import matplotlib
 import pytest
 from hypothesis import HealthCheck, settings
 
-import modelsel as ms
+from tests.support import dataset
 
 matplotlib.use("Agg")
 settings.register_profile(
@@ -18,12 +18,12 @@ settings.load_profile("seeded")
 
 @pytest.fixture
 def liver():
-    return ms.datasets.liver()
+    return dataset("liver")
 
 
 @pytest.fixture
 def heart():
-    return ms.datasets.heart()
+    return dataset("heart")
 
 
 @pytest.fixture(autouse=True)

@@ -7,6 +7,7 @@ import pandas as pd
 
 from modelsel.arrays import Floats
 from modelsel.datasets.course import liver_course_split
+from modelsel.datasets.labels import LABELS
 from modelsel.errors import ModelselError, whole_number
 
 __all__ = [
@@ -28,7 +29,8 @@ _MIXTURE_VARIANCE = 1 / 5
 def liver() -> pd.DataFrame:
     """Blood tests of 583 people in Andhra Pradesh, 416 of them with liver `disease`.
 
-    Four albumin to globulin ratios are missing. The columns keep their customary spelling.
+    Four albumin to globulin ratios are missing. The columns keep their customary spelling,
+    and their labels correct it. The source gives no units for the blood tests.
 
     Ramana, B. and Venkateswarlu, N. (2012). ILPD (Indian Liver Patient Dataset). UCI Machine
     Learning Repository, https://doi.org/10.24432/C5D02C. Licence: CC BY 4.0.
@@ -173,4 +175,5 @@ def _centres() -> Floats:
 def _bundled(name: str) -> pd.DataFrame:
     with files(__name__).joinpath(f"{name}.csv").open("rb") as file:
         frame = pd.read_csv(file)
+    frame.attrs["labels"] = dict(LABELS[name])
     return frame.astype(dict.fromkeys(frame.select_dtypes(exclude="number"), "category"))

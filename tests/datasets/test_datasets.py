@@ -17,7 +17,7 @@ import modelsel as ms
 )
 def test_sizes_are_the_published_ones(name, shape, complete):
     frame = getattr(ms.datasets, name)()
-    assert (frame.shape, len(frame.dropna()), frame.attrs) == (shape, complete, {})
+    assert (frame.shape, len(frame.dropna()), list(frame.attrs)) == (shape, complete, ["labels"])
     assert frame.dtypes.iloc[-1] == "category"
 
 

@@ -133,8 +133,8 @@ def test_a_class_missing_from_a_fold_is_survived(heart):
 
 def test_table(fit):
     table = fit.table()
-    assert table.headers[-1].text == "Odds ratio"
-    assert "Left out: Total_Bilirubin" in str(fit)
+    assert table.headers[-1].text == "Odds ratio (shrunk)"
+    assert "Left out: Total bilirubin" in str(fit)
     assert max(map(len, str(fit).splitlines())) <= 80
     assert list(fit.tidy()) == ["term", "estimate"]
 
@@ -149,7 +149,7 @@ def test_multinomial_has_a_column_for_every_class(heart):
 def test_plots(fit):
     assert_allclose(fit.plot("cv").lines[0].get_ydata(), fit.cv.loss)
     named = [text.get_text() for text in fit.plot("path").get_legend().texts]
-    assert named[0] == "Direct_Bilirubin"
+    assert named[0] == "Direct bilirubin"
 
 
 @pytest.mark.parametrize(

@@ -170,7 +170,7 @@ class SearchFit(LinearFit):
         --------
         >>> import modelsel as ms
         >>> ms.step("disease ~ .", ms.datasets.liver()).path_table().rows[1].cells
-        ('+ Direct_Bilirubin', '2', '616.2', '620.2', '-73.8')
+        ('+ Direct bilirubin', '2', '616.2', '620.2', '-73.8')
         """
         record, scale = self._named, _SCALES[self.criterion]
         values = record.figures[self.criterion]
