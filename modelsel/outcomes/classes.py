@@ -15,7 +15,10 @@ from modelsel.solvers.observations import Response
 
 
 class Classes(Kind):
-    supports = ("glm_output", "effect_plot", "boundary", "screening", "learners", "balancing")
+    supports = (
+        *("glm_output", "effect_plot", "boundary", "means"),
+        *("screening", "learners", "balancing"),
+    )
     refusals: ClassVar = {
         "offset": "One offset cannot shift several classes' odds: remove offset() from the "
         "multinomial formula, or enter its variable as a predictor.",

@@ -21,6 +21,7 @@ _REFUSALS = {
     "diagnostics": "A model of {label} has no leverages or residual plots.",
     "glm_output": "{purpose} is for generalised linear models: use tidy() instead.",
     "effect_plot": 'A model of {label} has no effect plot: use kind="forest".',
+    "means": 'A model of {label} predicts no mean or risk to average: use scale="link".',
     "boundary": "The boundary plot needs an outcome of classes, which {label!r} is not.",
     "learners": "{purpose} needs one number or class in each row, which {label!r} is not.",
     "balancing": "Balancing needs an outcome with a class in each row, which {label!r} lacks: "

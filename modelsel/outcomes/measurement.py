@@ -29,7 +29,7 @@ _INVERSE_LINKS = {
 class Measurement(Kind):
     supports: ClassVar[tuple[str, ...]] = (
         *("offset", "intervals", "diagnostics", "glm_output", "effect_plot"),
-        *("screening", "learners"),
+        *("screening", "learners", "means"),
     )
     scales: ClassVar = {
         "identity": EffectScale("Coefficient", "mean"),

@@ -172,6 +172,26 @@ class Family:
         with np.errstate(all="ignore"):
             return self.statsmodels.link.inverse(eta)
 
+    def mean_slopes(self, eta: Floats) -> Floats:
+        """The derivatives of `mean`, by its column, by equation and by row."""
+        if self.is_multinomial:
+            mu = self.mean(eta).T
+            return mu[:, None] * (np.eye(self.n_classes)[:, 1:, None] - mu[1:])
+        with np.errstate(all="ignore"):
+            slopes = self.statsmodels.link.inverse_deriv(eta)
+        return np.where(np.isnan(slopes) & (eta > 0), 0, slopes)[None, None]  # exp overflowed
+
+    def mean_bends(self, eta: Floats, change: Floats) -> Floats:
+        """How fast `mean_slopes` move under a `change`, which is by equation and by row."""
+        if self.is_multinomial:
+            mu, slopes = self.mean(eta).T, self.mean_slopes(eta)
+            moves = (slopes * change).sum(axis=1)
+            own = np.eye(self.n_classes)[:, 1:, None] - mu[1:]
+            return moves[:, None] * own - mu[:, None] * moves[1:]
+        # statsmodels' own second derivative explodes where a probability nears 0 or 1.
+        step = 1e-5 * (eta if self.link in ("inverse", "1/mu^2") else 1)
+        return (self.mean_slopes(eta + step) - self.mean_slopes(eta - step)) * change / (2 * step)
+
     def mean_limits(self, limits: Floats) -> Floats:
         """From a linear predictor and its lower and upper limits, as three rows, to the mean's."""
         falling = self.link in ("inverse", "1/mu^2")
