@@ -8,7 +8,7 @@ from scipy import special
 from modelsel.arrays import Floats
 
 
-def critical_value(level: float, df: Any) -> Any:
+def critical_value(level: Any, df: Any) -> Any:
     """How many standard errors an interval reaches each way."""
     tail = (1 + level) / 2
     return np.where(np.isinf(df), special.ndtri(tail), special.stdtrit(df, tail))[()]

@@ -84,6 +84,14 @@ def robust_covariance(
     return Robust(name or "HC0", root, dfs, float(effective))
 
 
+def satterthwaite_dfs(
+    solution: Solution, data: Observations, clusters: Ints, contrasts: Floats
+) -> Floats:
+    """CR2's degrees of freedom for each of these weighted sums of the coefficients."""
+    blocks = blocks_of(_whitened(solution, data), clusters)
+    return np.array([satterthwaite(row, blocks) for row in contrasts @ solution.root])
+
+
 def _whitened(solution: Solution, data: Observations) -> Floats:
     return solution.whiten(data.x)[0] * np.sqrt(row_information(solution, data))[:, None]
 

@@ -31,6 +31,12 @@ class Truncation(NamedTuple):
     region: Floats | None = None
     full: FullModel | None = None
 
+    def moved(self, shift: float) -> "Truncation":
+        """For the estimate plus a constant."""
+        region = None if self.region is None else self.region + shift / self.unit
+        full = self.full and self.full._replace(estimate=self.full.estimate + shift)
+        return Truncation(self.estimate + shift, self.unit, region, full)
+
 
 class TermTruncation(NamedTuple):
     """A term's `df` coefficients, as their `length` in standard errors.

@@ -90,17 +90,23 @@ class Selection:
         tests = [each.test._replace(region=at) for each, at in zip(wholes, rest, strict=True)]
         return AfterSelection(method, reason, self._rarity, found, tuple(tests), self.rivals)
 
-    def contrast(self, weights: Floats, level: float, df: float | None = None) -> Inference:
-        """For one weighted sum of the coefficients. Its `df` default to the least of theirs."""
+    def contrast(
+        self, weights: Floats, level: float, df: float | None = None, constant: float = 0.0
+    ) -> Inference:
+        """For one weighted sum of the coefficients, plus a `constant`.
+
+        Its `df` default to the least of theirs.
+        """
         contrasts = np.asarray(weights, dtype=float)[None]
         df = float(self._dfs_of(contrasts)[0]) if df is None else df
-        found = self.truncations(contrasts, df)
+        (found,) = self.truncations(contrasts, df)
         with np.errstate(divide="ignore", invalid="ignore"):
             estimate, error = self._printed(contrasts)
+            found, estimate = found.moved(constant), estimate + constant
             statistic, reach = estimate / error, critical_value(level, df) * error
         p_value = two_sided(statistic, df)
         plain = Inference(estimate, error, statistic, p_value, estimate - reach, estimate + reach)
-        return selective(found, self._rarity, plain, level)
+        return selective([found], self._rarity, plain, level)
 
     def truncations(self, contrasts: Floats, df: float | None = None) -> list[Truncation]:
         """For the weighted sum in each row: all that its intervals need, without the data."""
