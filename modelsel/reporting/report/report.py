@@ -69,8 +69,11 @@ def report(
     checked = checked and _under_labels(checked, fit)
     contents = Contents(fit, checked, why_not, per, _IMAGE_FORMATS[suffix])
     title = title or f"A prediction model for {outcome_name(fit)}"
-    document = Document.of(title, contents.sections())
-    if suffix == ".docx":
+    return write(Document.of(title, contents.sections()), path)
+
+
+def write(document: Document, path: PathLike) -> Path:
+    if _suffix(path) == ".docx":
         from modelsel.reporting.report.word_file import to_word
 
         return write_whole(path, to_word(document))
@@ -83,6 +86,11 @@ def _under_labels(checked: Validation, fit: Fit) -> Validation:
     held_out = replace(checked.held_out, label=outcome_name(fit), unit=fit.cohort.labels[UNIT])
     resampled = checked.resampled and replace(checked.resampled, fit=fit)
     return replace(checked, fit=fit, held_out=held_out, resampled=resampled)
+
+
+def image_format(path: PathLike) -> str:
+    """That of the figures in such a file, provided that one can be written there."""
+    return _IMAGE_FORMATS[_suffix(path)]
 
 
 def _suffix(path: PathLike) -> str:

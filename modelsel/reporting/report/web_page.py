@@ -43,7 +43,7 @@ pre{white-space:pre-wrap}}"""
 def to_html(document: Document) -> bytes:
     links, sections = [], []
     for section in document.sections:
-        name, anchor = escape(section.title), section.title.lower().replace(" ", "-")
+        name, anchor = escape(section.title), escape(section.title.lower().replace(" ", "-"))
         links.append(f'<a href="#{anchor}">{name}</a>')
         sections += [f'<section id="{anchor}">', f"<h2>{name}</h2>"]
         sections += [*map(_markup, section.blocks), "</section>"]
