@@ -20,12 +20,16 @@ if TYPE_CHECKING:
     from modelsel.data.split import split as split
     from modelsel.display.table import Table as Table
     from modelsel.errors import ModelselError as ModelselError
+    from modelsel.estimands.effects import effects as effects
+    from modelsel.estimands.means import means as means
+    from modelsel.estimands.subgroups import subgroups as subgroups
     from modelsel.models.glm.anova import anova as anova
     from modelsel.models.glm.fitting import glm as glm
     from modelsel.models.glm.fitting import lm as lm
     from modelsel.models.glm.vif import vif as vif
     from modelsel.models.learners.chow_liu import chow_liu as chow_liu
     from modelsel.models.learners.learn import learn as learn
+    from modelsel.reporting.report.gathered import document as document
     from modelsel.reporting.report.report import report as report
     from modelsel.reporting.tables.side_by_side import table as table
     from modelsel.reporting.tables.table_one import table_one as table_one
@@ -44,6 +48,9 @@ _HOMES = {
     "glm": "models.glm.fitting",
     "anova": "models.glm.anova",
     "vif": "models.glm.vif",
+    "effects": "estimands.effects",
+    "means": "estimands.means",
+    "subgroups": "estimands.subgroups",
     "learn": "models.learners.learn",
     "chow_liu": "models.learners.chow_liu",
     "step": "selection.search.stepwise",
@@ -63,6 +70,7 @@ _HOMES = {
     "table": "reporting.tables.side_by_side",
     "table_one": "reporting.tables.table_one",
     "report": "reporting.report.report",
+    "document": "reporting.report.gathered",
     "save": "storage.model_file",
     "load": "storage.model_file",
 }
