@@ -123,6 +123,28 @@ def test_intervals_and_tests(kind):
     assert refused(ms.vif, fit) if kind in ("separated", "empty_cell") else len(ms.vif(fit).tidy())
 
 
+def test_effects_and_means(kind):
+    fit, data = fit_of(kind), data_of(kind)
+    if not is_by_likelihood(kind):
+        assert refused(ms.effects, fit) and refused(ms.means, fit, "Age")
+        assert refused(ms.subgroups, fit, "Age", by="Sex")
+        return
+    found = ms.effects(fit)
+    numbers, name = found.tidy().dropna(), found.tidy()["term"].iloc[0]
+    assert (numbers["conf_low"] < numbers["estimate"]).all() and len(numbers) + (
+        kind == "empty_cell"
+    )
+    assert max(map(len, repr(found).splitlines())) <= 80 and found.plot().has_data()
+    rows, value = data.loc[predicted(fit).index], data[name].iloc[0]
+    weights = rows.eval(
+        {"sampled": "Chol", "counted": "Ca", "trials": "ncases + ncontrols"}.get(kind, "1")
+    )
+    each = fit.predict(rows.assign(**{name: value}))
+    expected = np.average(each, axis=0, weights=weights * np.ones(len(rows)))
+    if kind != "neighbours":  # whose filled values would follow the one that is set
+        assert_allclose(ms.means(fit, name, at={name: value}).tidy()["estimate"], expected)
+
+
 def test_plots(kind):
     fit, function = fit_of(kind), KINDS[kind][0]
     kinds = {ms.step: ["grid"], ms.subsets: ["path"]}.get(function, [])

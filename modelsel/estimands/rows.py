@@ -1,0 +1,112 @@
+"""The rows that an average runs over, and the ways to set and split them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from modelsel.arrays import Floats, Ints
+from modelsel.core.fit import Fit, require_fit
+from modelsel.errors import ModelselError
+from modelsel.formula import Column, Columns, Factor
+from modelsel.inference.margins import Margin, Units
+from modelsel.memory import require_memory
+from modelsel.models.glm.fit import LinearFit
+from modelsel.solvers.observations import Response
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Rows of a `fit`, with their `columns` as its formula sees them.
+
+    `positions` are theirs in the fit's task, and `weights` their shares in an average, on any
+    scale. In a count, each is a `share` of a row of the data. The offset comes from the columns,
+    unless predictions are `per_unit` of exposure.
+    """
+
+    fit: LinearFit
+    columns: Columns
+    positions: Ints
+    weights: Floats
+    share: float = 1.0
+    per_unit: bool = False
+
+    @property
+    def response(self) -> Response:
+        return self.fit.require_study().task.response.take(self.positions)
+
+    @property
+    def units(self) -> Units:
+        """The clusters, or else the rows of the data."""
+        task = self.fit.require_study().task
+        if task.clusters is None:
+            return Units(task.rows.searchsorted(self.positions), len(task.rows))
+        return Units(task.clusters[self.positions], self.fit.cohort.n_clusters)
+
+    def take(self, rows: Ints) -> "Rows":
+        if len(rows) == len(self.positions):
+            return self
+        positions, weights = self.positions[rows], self.weights[rows]
+        return replace(self, columns=self.columns.take(rows), positions=positions, weights=weights)
+
+    def set(self, values: Mapping[str, Column]) -> "Rows":
+        """With each of these columns at one value, which is a column of one row."""
+        everywhere = np.zeros(len(self.positions), dtype=np.intp)
+        columns = {name: value.take(everywhere) for name, value in values.items()}
+        return replace(self, columns=self.columns.replace(columns))
+
+    def numbers(self, name: str) -> Floats | None:
+        """A predictor in the user's units, even if a step has cut it. None for categories."""
+        column = self.columns[name]
+        if isinstance(column, Factor):
+            column = self.fit.require_study().task.columns[name].take(self.positions)
+        return None if isinstance(column, Factor) else column
+
+    def quantiles(self, name: str, shares: list[float]) -> Floats:
+        """Values of a predictor that occur, under the rows' weights."""
+        column = self.columns.numeric(name)
+        known = ~np.isnan(column)
+        return np.quantile(
+            column[known], shares, weights=self.weights[known], method="inverted_cdf"
+        )
+
+    def design(self) -> tuple[Floats, Floats | None]:
+        x, offset = replace(self.fit.model.pipeline, column_maps=()).design(self.columns)
+        return x, None if self.per_unit else offset
+
+    def margin(self, *, on_link: bool, as_sample: bool) -> Margin:
+        """The model's predictions here. `as_sample` keeps each unit's pull on their averages."""
+        solution, slots = self.fit.statistics.solution, self.fit.model.slots
+        require_memory(4 * len(self.weights) * slots.equations**2, "Averaging over these rows")
+        weights, units = self.weights / self.weights.sum(), self.units if as_sample else None
+        return Margin(solution, slots, *self.design(), weights, units, on_link)
+
+
+def rows_of(fit: LinearFit) -> Rows:
+    """The rows used in fitting. Every trial counts, but a precise row is no more than one."""
+    task = fit.require_study().task
+    seen = task.observed
+    weights = seen.weights if seen.weight_type == "sampling" else fit.kind.tally(seen)[0]
+    return Rows(fit, fit.model.pipeline.prepared(task.usable_columns()), task.rows, weights)
+
+
+def with_covariance(given: Any, verb: str) -> LinearFit:
+    """The fit, provided that it has the coefficients, errors and rows that an average needs."""
+    fit: Fit = require_fit(given, verb)
+    if not isinstance(fit, LinearFit):
+        if fit.method.penalty is not None:
+            raise ModelselError(
+                f"{verb} needs standard errors, which shrunken coefficients lack: give it "
+                "fit.refit(), whose intervals allow for the lasso's choice."
+            )
+        raise ModelselError(
+            f"{verb} needs coefficients with standard errors, which this learner lacks: "
+            "fit the model with ms.glm."
+        )
+    if fit.study is None:
+        raise ModelselError(
+            f"{verb} averages over the training rows, which a saved model does not hold: "
+            "fit the model again."
+        )
+    return fit
