@@ -92,5 +92,5 @@ def test_detection_agrees_with_the_definition(seed, kind, coarse):
 
 def test_a_fit_on_the_edge_of_its_link_is_refused():
     frame = pd.DataFrame({"x": range(10), "y": [0, 0, 0, 1, 0, 1, 1, 1, 1, 1]})
-    with pytest.raises(ms.ModelselError, match=r'did not converge.*link="logit"'):
+    with pytest.raises(ms.ModelselError, match=r'did not converge.*ms.effects.*"ratio"'):
         ms.glm("y ~ x", frame, link="log")

@@ -67,14 +67,27 @@ def solve_sample(sample: Sample, *, firth: bool = False) -> Solution:
     family, data = sample.family, sample.data
     solution = regress(family, data, firth=firth)
     if not solution.converged:
-        usual = "logit" if family.is_binomial else "log"
-        cure = "use fewer terms" if family.link in (usual, "logit") else f'try link="{usual}"'
         raise ModelselError(
             f"The {family.name} model with the {family.link} link did not converge, most often "
-            f"because its best fit lies on the edge of what that link allows: {cure}."
+            f"because its best fit lies on the edge of what that link allows: {_cure(family)}."
         )
     # A resample or an inner fold must predict every row, so it takes an absent level for 0.
     is_whole = not sample.is_resample and len(sample.rows) == len(sample.task.rows)
     if is_whole and solution.aliased.any():
         return solution.with_null_space(sample.unbalanced().data)
     return solution
+
+
+def _cure(family: Family) -> str:
+    """Another link changes what the coefficients mean, so say how to get the same effect."""
+    usual = "logit" if family.is_binomial else "log"
+    if family.link in (usual, "logit"):
+        return "use fewer terms"
+    scale = {"log": "ratio", "identity": "difference"}.get(family.link)
+    if scale is None:
+        return f'try link="{usual}"'
+    return (
+        f'for the same {scale}s, fit with link="{usual}" and call ms.effects(fit, '
+        f'scale="{scale}"); ms.means gives the {"risks" if family.is_binomial else "means"} '
+        "behind them"
+    )
