@@ -8,6 +8,7 @@ from typer import Argument, Exit, Option, Typer
 import modelsel as ms
 from modelsel.cli import inputs, output
 from modelsel.cli.options import (
+    By,
     Data,
     Delivery,
     FormulaText,
@@ -94,6 +95,60 @@ def compare(
     frame = inputs.load_data(data, reading)
     fits = {name: inputs.fit_named(name, formula, frame, modelling) for name in names}
     output.show(ms.compare(fits, metric=metric, **modelling.resampling), as_json=json)
+
+
+@app.command()
+@with_option_groups
+def effects(
+    data: Data,
+    formula: FormulaText,
+    variables: Annotated[list[str] | None, Argument(help="By default, every predictor.")] = None,
+    *,
+    scale: Annotated[str, Option(help="difference, ratio, odds_ratio or link.")] = "difference",
+    compare: Annotated[str, Option(help="reference, pairwise or trend.")] = "reference",
+    by: By = None,
+    json: Json = False,
+    modelling: Modelling,
+    reading: Reading,
+) -> None:
+    """Fit the formula, and give risk differences, ratios or slopes averaged over the rows."""
+    model = inputs.fit_named("glm", formula, inputs.load_data(data, reading), modelling)
+    output.show(ms.effects(model, variables, scale=scale, compare=compare, by=by), as_json=json)
+
+
+@app.command()
+@with_option_groups
+def means(
+    data: Data,
+    formula: FormulaText,
+    variable: Annotated[str, Argument(help="The predictor whose levels are set in turn.")],
+    *,
+    over: Annotated[str, Option(help="rows, or a balanced grid.")] = "rows",
+    by: By = None,
+    json: Json = False,
+    modelling: Modelling,
+    reading: Reading,
+) -> None:
+    """Fit the formula, and give the adjusted mean or risk at each level of a predictor."""
+    model = inputs.fit_named("glm", formula, inputs.load_data(data, reading), modelling)
+    output.show(ms.means(model, variable, over=over, by=by), as_json=json)
+
+
+@app.command()
+@with_option_groups
+def subgroups(
+    data: Data,
+    formula: FormulaText,
+    exposure: Annotated[str, Argument(help="The predictor whose effect is wanted.")],
+    *,
+    by: By = None,
+    json: Json = False,
+    modelling: Modelling,
+    reading: Reading,
+) -> None:
+    """Fit the formula, and give an exposure's effect in subgroups, with tests of interaction."""
+    model = inputs.fit_named("glm", formula, inputs.load_data(data, reading), modelling)
+    output.show(ms.subgroups(model, exposure, by=by), as_json=json)
 
 
 @app.command()

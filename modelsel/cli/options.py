@@ -15,6 +15,10 @@ Data = Annotated[str, Argument(metavar="DATA", help="A data file, or example:liv
 FormulaText = Annotated[
     str, Argument(metavar="FORMULA", help='In R\'s dialect, such as "disease ~ .".')
 ]
+By = Annotated[
+    list[str] | None,
+    Option(metavar="COLUMN", help='Groups: a column, or a condition like "age > 65". Repeatable.'),
+]
 Json = Annotated[bool, Option("--json", help="Print unrounded numbers as JSON.")]
 
 
