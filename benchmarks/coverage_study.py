@@ -10,7 +10,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-PARTS = ("selective_study.py", "design_study.py", "comparison_study.py")
+PARTS = ("selective_study.py", "design_study.py", "effects_study.py", "comparison_study.py")
 
 if __name__ == "__main__":
     commands = ([sys.executable, Path(__file__).with_name(part), *sys.argv[1:]] for part in PARTS)

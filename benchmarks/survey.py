@@ -165,6 +165,7 @@ SURVEY: dict[int, Cases] = {
         "explain": lambda fit: fit.explain(),
         "robust errors": lambda fit: fit.tidy(robust="HC3"),
         "statsmodels": lambda fit: fit.statsmodels,
+        "effects": lambda fit: str(ms.effects(fit)),
         "anova": lambda fit: str(ms.anova(fit)),
         "vif": lambda fit: str(ms.vif(fit)),
         "table, saved five ways": lambda fit: [

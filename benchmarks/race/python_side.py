@@ -51,6 +51,10 @@ def modelsel(spec: Spec, x: np.ndarray, y: np.ndarray) -> Job:
             lambda: ms.glm(**model).tidy(),
             lambda t: {"coef": t["estimate"], "se": t["std_error"]},
         ),
+        "slopes": (
+            lambda: ms.effects(ms.glm(**model)).tidy(),
+            lambda t: {"coef": t["estimate"], "se": t["std_error"]},
+        ),
         "forward": (lambda: ms.subsets(**model, method="forward"), path_answer),
         "exhaustive": (lambda: ms.subsets(**model), path_answer),
         "step": (lambda: ms.step(**model), lambda fit: {"aic": fit.aic, "size": len(fit.terms)}),
@@ -74,7 +78,11 @@ def statsmodels(spec: Spec, x: np.ndarray, y: np.ndarray) -> Job:
         fit = sm.GLM(y, sm.add_constant(x), sm.families.Binomial()).fit()
         return {"coef": fit.params, "se": fit.bse}
 
-    return run, dict
+    def slopes() -> dict[str, Any]:
+        found = sm.Logit(y, sm.add_constant(x)).fit(disp=False).get_margeff(dummy=spec["factors"])
+        return {"coef": found.margeff, "se": found.margeff_se}
+
+    return slopes if spec["job"] == "slopes" else run, dict
 
 
 def glum(spec: Spec, x: np.ndarray, y: np.ndarray) -> Job:

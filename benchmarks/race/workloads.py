@@ -87,6 +87,16 @@ WORKLOADS = tuple(
             ("pROC", "scikit-learn"),
         ),
         (
+            "slopes",
+            "Logistic glm and its average slopes",
+            "slopes",
+            "binomial",
+            100_000,
+            20,
+            10,
+            ("statsmodels",),
+        ),
+        (
             "bootstrap",
             "200 bootstraps of backward AIC",
             "bootstrap",
