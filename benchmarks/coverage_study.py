@@ -10,8 +10,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-PARTS = ("selective_study.py", "design_study.py", "effects_study.py", "comparison_study.py")
+PARTS = ("selective", "design", "effects", "imputation", "comparison")
 
 if __name__ == "__main__":
-    commands = ([sys.executable, Path(__file__).with_name(part), *sys.argv[1:]] for part in PARTS)
+    scripts = (Path(__file__).with_name(f"{part}_study.py") for part in PARTS)
+    commands = ([sys.executable, script, *sys.argv[1:]] for script in scripts)
     sys.exit(max([subprocess.call(command) for command in commands]))

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from modelsel.models.glm.vif import vif as vif
     from modelsel.models.learners.chow_liu import chow_liu as chow_liu
     from modelsel.models.learners.learn import learn as learn
+    from modelsel.models.pool import pool as pool
     from modelsel.reporting.report.gathered import document as document
     from modelsel.reporting.report.report import report as report
     from modelsel.reporting.tables.side_by_side import table as table
@@ -48,6 +49,7 @@ _HOMES = {
     "glm": "models.glm.fitting",
     "anova": "models.glm.anova",
     "vif": "models.glm.vif",
+    "pool": "models.pool",
     "effects": "estimands.effects",
     "means": "estimands.means",
     "subgroups": "estimands.subgroups",

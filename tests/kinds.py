@@ -22,6 +22,7 @@ SPLINES_AND_CONTRASTS = (
 )
 
 SAMPLED = {"weights": "Chol", "weight_type": "sampling"}
+IMPUTED = {"data": "hepatitis", "prepare": [prep.impute(m=5)]}
 
 
 def lasso_refit(*arguments, **options):
@@ -38,7 +39,11 @@ SAVABLE = {
     "counts": (ms.glm, "Ca ~ Sex + offset(log(Age))", {"family": "negative_binomial"}),
     "gamma": (ms.glm, "Chol ~ Age + Sex", {"family": "gamma"}),
     "multinomial": (ms.glm, CLASSES, {}),
-    "step": (ms.step, BINARY, {"prepare": [prep.impute(), prep.scale(), prep.balance("weights")]}),
+    "step": (
+        ms.step,
+        BINARY,
+        {"prepare": [prep.impute("median"), prep.scale(), prep.balance("weights")]},
+    ),
     "subsets": (ms.subsets, BINARY, {"prepare": [prep.prune(), prep.screen(4)]}),
     "components": (ms.glm, BINARY, {"prepare": [prep.pca(2)]}),
     "lasso": (ms.lasso, BINARY, {"lambdas": [0.1, 0.03, 0.01], "folds": 3, "relax": True}),
@@ -65,6 +70,9 @@ SINCE_VERSION_2 = {
     "splines_and_contrasts": (ms.lm, SPLINES_AND_CONTRASTS, {}),
     "empty_cell": (ms.lm, "MaxHR ~ RestECG * ChestPain", {}),
     "curves": (ms.step, "AHD ~ ns(MaxHR, 3) + pmin(Ca, 1) + Sex + Chol", {}),
+    "imputed": (ms.step, "died ~ log(bilirubin) + albumin * ascites + protime", IMPUTED),
+    "imputed_lasso": (ms.lasso, "died ~ age + albumin + ascites", {**IMPUTED, "lambdas": [0.03]}),
+    "filled_once": (ms.glm, "died ~ age + protime", {**IMPUTED, "prepare": [prep.impute("mean")]}),
     "refit": (lasso_refit, "disease ~ . - Gender", {"data": "liver", "lambdas": [0.06]}),
 }
 IN_VERSION_1 = list(SAVABLE)

@@ -206,4 +206,4 @@ def _prepared(
     formula = f"`{name}` ~{text.partition('~')[2]}"
     study = Study.of(formula, frame.assign(**{name: y}), family="gaussian", steps=steps)
     points = Columns.from_frame(judged, study.formula.predictors)
-    return Procedure(study.formula, study.steps, learner), study.task, points
+    return Procedure.of(study.formula, study.steps, learner), study.task, points

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from modelsel.arrays import Floats
+from modelsel.assess.gap_patterns import GapPatterns
 from modelsel.data.column_statistics import Correlations, count_duplicates, numeric_summary
 from modelsel.data.frames import as_frame, column_of, labels_of
 from modelsel.display import Header, Result, Row, Table
@@ -54,6 +55,7 @@ class Description(Result):
     correlated: tuple[tuple[str, ...], ...]
     correlations: pd.DataFrame
     balance: pd.Series | None
+    _gaps: GapPatterns
     _summary: pd.DataFrame
     _details: dict[int, list[tuple[str, str]]]  # by position: the lines under a column's name
     notes: tuple[str, ...] = ()
@@ -82,10 +84,11 @@ class Description(Result):
         )
 
     def plot(self, kind: str = "correlation", *, ax: Any = None) -> Any:
-        """A heat map of the correlations between numeric columns. Returns the Axes."""
+        """The "correlation" of numeric columns, or the pattern of "missing" values, as Axes."""
         from modelsel.display.charts.heat_map import correlation_chart
 
-        choice("kind", kind, ("correlation",))
+        if choice("kind", kind, ("correlation", "missing")) == "missing":
+            return self._gaps.plot(list(self._summary["label"]), ax)
         names = list(self.correlations)
         if len(names) < 2:
             raise ModelselError("A heat map needs at least two numeric columns that vary.")
@@ -145,15 +148,17 @@ def describe(data: Any, outcome: str | None = None) -> Description:
     summary, details = _summarise(frame, numeric, values, labels_of(source))
     predictors = summary[summary["column"] != str(outcome)] if outcome is not None else summary
     correlated, correlations = _correlations(summary.iloc[numeric], values, predictors.index)
+    is_missing = frame.isna().to_numpy(bool)
     found = Description(
         n_rows=len(frame),
-        n_complete=int(frame.notna().all(axis=1).sum()),
+        n_complete=int((~is_missing.any(axis=1)).sum()),
         duplicates=count_duplicates(frame, values),
         near_constant=tuple(predictors["column"][predictors["top_share"] >= _NEAR_CONSTANT]),
         identifiers=tuple(_identifiers(predictors)),
         correlated=correlated,
         correlations=correlations,
         balance=balance,
+        _gaps=GapPatterns.of(is_missing),
         _summary=summary,
         _details=details,
     )

@@ -78,12 +78,14 @@ def _refuse_groups_under_dot(groups: str, formula: str, frame: "pd.DataFrame") -
 
 
 def _step(word: str) -> Any:
-    """`scale`, `impute=knn` or `pca=3` as the step that it names."""
+    """`scale`, `impute=knn`, `impute=40` or `pca=3` as the step that it names."""
     name, _, setting = word.strip().partition("=")
     name = choice("--prepare", name, _STEPS)
     if name in ("screen", "pca") and not setting:
         raise ModelselError(f"--prepare {name} needs the number to keep, such as {name}=5.")
     if name == "prune" and setting:
         raise ModelselError("--prepare prune takes no setting: write prune alone.")
+    if name == "impute" and setting.isdecimal():
+        return ms.prep.impute(m=int(setting))
     arguments = [int(setting) if setting.isdecimal() else setting] if setting else []
     return getattr(ms.prep, name)(*arguments)

@@ -27,6 +27,8 @@ from modelsel.outcomes.outcome import Outcome
 from modelsel.outcomes.prediction import Prediction
 from modelsel.solvers.observations import Response
 
+_MOST_FILLED = 0.05
+
 Value = TypeVar("Value")
 OwnLearner = TypeVar("OwnLearner", bound=Learner)
 OwnEstimate = TypeVar("OwnEstimate", bound=Estimate)
@@ -66,8 +68,9 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
     @classmethod
     def trained(cls, study: Study, learner: Learner, seed: int) -> Self:
         seed = whole_number("seed", seed)
-        procedure = Procedure(study.formula, study.steps, learner)
+        procedure = Procedure.of(study.formula, study.steps, learner)
         try:
+            study = study.imputed(procedure.steps, seed)
             model = train(procedure, study.task, None, seed)
         except MemoryError:
             raise ModelselError(f"The fit ran out of memory; {SMALLER_JOB}.") from None
@@ -138,6 +141,14 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
         return (sample if chosen == sample.layout.labels else sample.restrict(chosen)).unbalanced()
 
     @property
+    def row_labels(self) -> pd.Index:
+        """Of the rows of `own_sample`. Imputation repeats a counted row."""
+        study = self.require_study()
+        rows, counts = study.task.rows, study.task.observed.counts.astype(np.intp)
+        is_repeated = len(self.own_sample.rows) > len(rows)
+        return study.frame.index[np.repeat(rows, counts) if is_repeated else rows]
+
+    @property
     def has_coefficients(self) -> bool:
         return isinstance(self.model.estimate, LinearPredictor)
 
@@ -171,6 +182,17 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
         """Each curve between its quartiles. Nothing if a model's file does not say."""
         pipeline, study = self.model.pipeline, self.study
         return predictor_shapes.shapes(pipeline, study.task, {}) if study else {}
+
+    @remembered
+    def overfilled(self) -> float:
+        """The share of rows with a value filled in once, if too many to take as measured, or 0."""
+        if self.origin is not self:
+            return self.origin.overfilled
+        if self.study is None or not self.procedure.steps.fills_gaps or self.cohort.imputations > 1:
+            return 0.0
+        task, names = self.study.task, self.model.pipeline.encoding.formula.predictors
+        share = float(task.observed.counts @ task.usable_columns().missing(names)) / self.nobs
+        return share if share > _MOST_FILLED else 0.0
 
     def predict(self, new: Any = None, type: str = "response") -> pd.Series | pd.DataFrame:
         """Predict for the rows of `new`, or for the rows used in fitting.
@@ -262,6 +284,11 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
         """
         if frame is None:
             task = self.require_study("Judging a model on its own rows").task
+            if task.imputed and task.imputed.has_imputed_outcomes:
+                raise ModelselError(
+                    "Some outcomes were imputed, and cannot judge a prediction: give the rows "
+                    "whose outcome is known with data=."
+                )
             return task.observed, self.model.predict(task.usable_columns()), task.rows
         formula, pipeline, named = self.procedure.formula, self.model.pipeline, self.cohort.weights
         columns = self._columns(frame, (*formula.response_variables, *pipeline.inputs))

@@ -16,8 +16,8 @@ from modelsel.formula.layout import Part
 
 def level_counts(pipeline: Pipeline, task: Task) -> dict[str, Floats]:
     """For each factor or 0/1 number, a row per level: its size, then its events in each class."""
-    read = reader(pipeline.encoding, pipeline.prepared(task.usable_columns()))
-    tallied = task.kind.tally(task.observed)
+    columns, seen = task.completed()
+    read, tallied = reader(pipeline.encoding, pipeline.prepared(columns)), task.kind.tally(seen)
 
     def counted(part: Part) -> Floats:
         codes = read(part).astype(np.intp)
@@ -37,9 +37,10 @@ def is_zero_or_one(values: Floats) -> bool:
 
 def quartile_ranges(pipeline: Pipeline, task: Task) -> dict[str, float]:
     """The interquartile range of each numeric variable, as R's `IQR`."""
-    read = reader(pipeline.encoding, pipeline.prepared(task.usable_columns()))
+    columns, seen = task.completed()
+    read = reader(pipeline.encoding, pipeline.prepared(columns))
     numeric = [part for part in pipeline.parts if part.kind == "numeric"]
-    quartiles = partial(task.observed.quantiles, shares=[0.25, 0.75])
+    quartiles = partial(seen.quantiles, shares=[0.25, 0.75])
     return {part.label: float(np.ptp(quartiles(read(part)))) for part in numeric}
 
 

@@ -1,6 +1,6 @@
 """The recipe for a model, the words for it, and the one way to carry it out."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from modelsel.arrays import Ints
@@ -20,6 +20,10 @@ class Learner(Protocol):
         """What it does, as a phrase for a methods paragraph."""
 
 
+class Pools:
+    """Marks a learner that makes one model of a sample with several imputed copies."""
+
+
 @dataclass(frozen=True)
 class Procedure:
     """Everything that was done to get a model, and none of the data."""
@@ -27,6 +31,12 @@ class Procedure:
     formula: Formula
     steps: Steps
     learner: Learner
+
+    @classmethod
+    def of(cls, formula: Formula, steps: Steps, learner: Learner) -> "Procedure":
+        if steps.imputer and not isinstance(learner, Pools):
+            steps = replace(steps, imputer=steps.imputer.singly())
+        return cls(formula, steps, learner)
 
 
 def train(procedure: Procedure, task: Task, rows: Ints | None, seed: int) -> Model:

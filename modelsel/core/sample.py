@@ -1,6 +1,6 @@
 """Some rows of a task, and the steps that prepare them for a learner."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol, runtime_checkable
 
@@ -8,14 +8,15 @@ import numpy as np
 
 from modelsel.arrays import Floats, Ints, Mask
 from modelsel.core.balancing import Balancing
+from modelsel.core.imputed import Imputed
 from modelsel.core.model import ColumnMap, Estimate, LinearPredictor, MatrixMap, Model, Pipeline
 from modelsel.core.task import Task
 from modelsel.errors import ModelselError
-from modelsel.formula import Columns, Formula, Layout
+from modelsel.formula import Columns, Encoding, Formula, Layout
 from modelsel.memory import repeated
 from modelsel.resamples import deal_counts, fold_labels, spawn_seeds
 from modelsel.solvers.families import Family
-from modelsel.solvers.observations import Observations
+from modelsel.solvers.observations import Observations, Response
 
 
 @runtime_checkable
@@ -40,19 +41,47 @@ class SampleStep(Protocol):
     def describe(self) -> str: ...
 
 
+@runtime_checkable
+class Imputer(Protocol):
+    """Multiple imputation. It sees the training rows' outcome, but never a new row's."""
+
+    @property
+    def auxiliary(self) -> tuple[str, ...]:
+        """The columns that it reads besides the formula's."""
+
+    @property
+    def is_given(self) -> bool:
+        """Whether the task came with its imputations, which cannot be made again."""
+
+    def impute(
+        self, task: Task, rows: Ints, analysis: Pipeline, seed: int, *, is_resample: bool
+    ) -> Imputed:
+        """Complete `rows` in a way that suits the `analysis` that follows."""
+
+    def singly(self) -> "Imputer":
+        """The step for a learner that cannot use several copies of its rows."""
+
+    def describe(self) -> str: ...
+
+
 @dataclass(frozen=True)
 class Steps:
-    """A user's `prepare=`, with the steps on columns first, each kind in the order given."""
+    """A user's `prepare=`: any `imputer`, the steps on columns, and then the rest, as given."""
 
     on_columns: tuple[ColumnStep, ...] = ()
     on_sample: tuple[SampleStep, ...] = ()
+    imputer: Imputer | None = None
 
     def __bool__(self) -> bool:
-        return bool(self.on_columns or self.on_sample)
+        return bool(self.on_columns or self.on_sample or self.imputer)
+
+    def describe(self) -> list[str]:
+        steps = (self.imputer, *self.on_columns, *self.on_sample)
+        return [step.describe() for step in steps if step]
 
     @property
     def fills_gaps(self) -> bool:
-        return any(step.fills_gaps for step in self.on_columns)
+        return bool(self.imputer) or any(step.fills_gaps for step in self.on_columns)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,8 +89,9 @@ class Sample:
     """Training rows as a learner sees them.
 
     `rows` are positions in the task, with repeats in a bootstrap sample. `data` follows them
-    unless it has a `balancing`, so n is `nobs`. `columns` is what `data.x` encodes, until a
-    step changes that. Of a resample's model, only the terms and predictions are ever read.
+    unless it has a `balancing`, or is `imputed` and so has several `copies`: n is `nobs`. `columns`
+    is what `data.x` encodes, until a step changes that. Of a resample's model, only the terms and
+    predictions are ever read.
     """
 
     task: Task
@@ -72,6 +102,7 @@ class Sample:
     columns: Columns | None
     is_resample: bool
     balancing: Balancing | None = None
+    imputed: Imputed | None = None
 
     @property
     def family(self) -> Family:
@@ -95,21 +126,44 @@ class Sample:
     @property
     def single_rows(self) -> Observations:
         """`data`, for a step or learner that cannot weight its rows by their frequencies."""
-        if self.balancing or not self.data.response.is_counted:
+        if self.balancing or self.copies > 1 or not self.data.response.is_counted:
             return self.data
         once = self.data.with_weights(self.data.response.unit_weights)
         return once.take(repeated(self.data.response.counts, once.x.shape[1]))
 
     @property
     def clusters(self) -> Ints | None:
-        """Those of `rows`, from 0. A cluster that a bootstrap sample drew twice is two."""
-        if self.task.clusters is None:
-            return None
-        order = np.argsort(self.rows, kind="stable")
-        copy = np.empty(len(order), dtype=np.intp)
-        copy[order] = np.arange(len(order)) - self.rows[order].searchsorted(self.rows[order])
-        codes = self.task.clusters[self.rows] * (copy.max() + 1) + copy
-        return np.unique(codes, return_inverse=True)[1]
+        """Those of `rows`."""
+        return self.task.clusters_of(self.rows)
+
+    @property
+    def copies(self) -> int:
+        return self.data.response.copies
+
+    @property
+    def has_design_effects(self) -> bool:
+        """Whether the deviance of `data` misjudges how much the rows know."""
+        return self.task.has_design_effects or self.copies > 1
+
+    def each_copy(self) -> "list[Sample]":
+        """An ordinary sample for each imputation, or else this one alone."""
+        if self.copies == 1:
+            return [self]
+        copies = []
+        for number, at in enumerate(np.arange(len(self.data)).reshape(self.copies, -1)):
+            columns = None if self.is_sliceable or not self.columns else self.columns.take(at)
+            copies.append(replace(self, data=self.data.copy(number), columns=columns, imputed=None))
+        return copies
+
+    def with_copies_abreast(self, step: "Callable[[Sample], Sample]") -> "Sample":
+        """After a `step` on rows, which sees a row's copies side by side and treats all alike."""
+        if (count := self.copies) == 1:
+            return step(self)
+        abreast = replace(self.data.copy(0), x=np.hstack(np.vsplit(self.data.x, count)))
+        done = step(replace(self, data=abreast))
+        x, offset = np.vstack(np.hsplit(done.data.x, count)), np.tile(done.data.offset, count)
+        response = Response.stacked([done.data.response] * count)
+        return replace(done, data=replace(done.data, x=x, response=response, offset=offset))
 
     @property
     def case_weights(self) -> Floats:
@@ -164,10 +218,14 @@ class Sample:
         """The real rows, prepared in the same way."""
         if not self.balancing:
             return self
-        return replace(self, data=self._replayed(self.rows), balancing=None)
+        if not (imputed := self.imputed):
+            return replace(self, data=self._replayed(self.rows), balancing=None)
+        data = _observations(self.task, imputed.response, *self.pipeline.design(imputed.columns))
+        return replace(self, data=data, balancing=None)
 
     def _replayed(self, rows: Ints) -> Observations:
-        return _observations(self.task, rows, *self.pipeline.design(self.task.columns.take(rows)))
+        design = self.pipeline.design(self.task.columns.take(rows))
+        return _observations(self.task, self.task.response.take(rows), *design)
 
     def inner_folds(self, folds: int, seed: int) -> "tuple[Sample, Ints]":
         """The sample, with at most so many folds, and the fold of each of its `rows`.
@@ -212,38 +270,53 @@ class Sample:
 
 def prepare(steps: Steps, task: Task, rows: Ints | None, seed: int) -> Sample:
     """Learn the steps and the formula's transforms from `rows`, and apply them."""
-    # As in R, the fit to all rows keeps transforms learned before incomplete rows were dropped.
-    is_resample = rows is not None
-    relearn = is_resample or bool(steps.on_columns)
-    everything = rows is None and len(task.rows) == task.columns.n_rows
+    is_resample, imputed = rows is not None, task.imputed if rows is None else None
     rows = task.rows if rows is None else rows
+    if steps.imputer or imputed:
+        task, rows = task.one_by_one(rows)
+    count = len(steps.on_columns + steps.on_sample) + bool(steps.imputer)
+    seeds = iter(spawn_seeds(seed, count) if steps else ())
+    everything = not is_resample and len(rows) == task.columns.n_rows
     columns = task.columns if everything else task.columns.take(rows)
-    seeds = iter(spawn_seeds(seed, len(steps.on_columns + steps.on_sample)) if steps else ())
-    column_maps, singles = [], None
-    if task.response.is_counted and (steps.on_columns or (relearn and not task.encoding.is_static)):
-        singles = repeated(task.response.take(rows).counts, len(task.encoding.formula.predictors))
-
-    def to_learn_from() -> Columns:
-        return columns if singles is None else columns.take(singles)
-
-    for step in steps.on_columns:
-        column_maps.append(step.learn_columns(to_learn_from(), task.encoding.formula, next(seeds)))
-        columns = column_maps[-1].apply(columns)
-    encoding = task.encoding.relearn(to_learn_from()) if relearn else task.encoding
-    picked = slice(None) if everything else rows
-    data = _observations(task, picked, encoding.matrix(columns), encoding.offset(columns))
+    seen = task.response.take(slice(None) if everything else rows)
+    # As in R, the fit to all rows keeps transforms learned before incomplete rows were dropped.
+    pipeline = Pipeline((), task.encoding)
+    if is_resample or steps.on_columns:
+        pipeline = _learn_columns(steps, task.encoding, columns, seen, seeds)
+    if steps.imputer:
+        own_seed = next(seeds)
+        imputed = imputed or steps.imputer.impute(
+            task, rows, pipeline, own_seed, is_resample=is_resample
+        )
+    columns = pipeline.prepared(imputed.columns if imputed else columns)
+    x, offset = pipeline.encoding.matrix(columns), pipeline.encoding.offset(columns)
+    data = _observations(task, imputed.response if imputed else seen, x, offset)
     if data.y.min() == data.y.max():
         raise ModelselError(
             f"The outcome {task.outcome.label!r} has one value in all of the training rows: "
             "use data in which it varies."
         )
-    pipeline = Pipeline(tuple(column_maps), encoding)
-    sample = Sample(task, steps, rows, pipeline, data, columns, is_resample)
+    if imputed:
+        pipeline = replace(pipeline, column_maps=(imputed.filling, *pipeline.column_maps))
+    sample = Sample(task, steps, rows, pipeline, data, columns, is_resample, None, imputed)
     for sample_step in steps.on_sample:
         sample = sample_step.transform_sample(sample, next(seeds))
     return sample
 
 
-def _observations(task: Task, rows: Ints | slice, x: Floats, offset: Floats | None) -> Observations:
+def _learn_columns(
+    steps: Steps, encoding: Encoding, columns: Columns, seen: Response, seeds: Iterator[int]
+) -> Pipeline:
+    """Multiple imputation comes later, so all of its copies share what is learned here."""
+    if seen.is_counted and (steps.on_columns or not encoding.is_static):
+        columns = columns.take(repeated(seen.counts, len(encoding.formula.predictors)))
+    column_maps = []
+    for step in steps.on_columns:
+        column_maps.append(step.learn_columns(columns, encoding.formula, next(seeds)))
+        columns = column_maps[-1].apply(columns)
+    return Pipeline(tuple(column_maps), encoding.relearn(columns))
+
+
+def _observations(task: Task, seen: Response, x: Floats, offset: Floats | None) -> Observations:
     offset = np.zeros(len(x)) if offset is None else offset
-    return Observations(x, task.response.take(rows), offset, task.encoding.layout.intercept)
+    return Observations(x, seen, offset, task.encoding.layout.intercept)

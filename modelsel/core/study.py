@@ -17,7 +17,7 @@ from modelsel.core.row_options import (
     require_weight_type,
     rows_inside,
 )
-from modelsel.core.sample import Steps
+from modelsel.core.sample import Steps, prepare
 from modelsel.core.task import Task
 from modelsel.data.frames import as_frame, labels_of
 from modelsel.errors import ModelselError, choice, listing
@@ -64,6 +64,7 @@ class Cohort:
     robust: str | None = None
     subset: str | None = None
     n_outside: int = 0
+    imputations: int = 1
 
     @property
     def has_design_effects(self) -> bool:
@@ -109,8 +110,9 @@ class Study:
                 f'The formula comes first, as text such as "y ~ x", not {type(formula).__name__}.'
             )
         source, steps = as_frame(data).copy(deep=not _COPIES_ON_WRITE), steps or Steps()
-        parsed = parse(formula, source.columns, exclude=options.columns)
-        used = tuple(dict.fromkeys((*parsed.response_variables, *parsed.predictors)))
+        auxiliary = steps.imputer.auxiliary if steps.imputer else ()
+        parsed = parse(formula, source.columns, exclude=(*options.columns, *auxiliary))
+        used = tuple(dict.fromkeys((*parsed.response_variables, *parsed.predictors, *auxiliary)))
         inside = slice(None) if options.subset is None else rows_inside(options.subset, source)
         frame = source if options.subset is None else source.iloc[inside]
         columns = Columns.from_frame(frame, used)
@@ -167,6 +169,15 @@ class Study:
             study = study._with(repeated_people(frame, rows, used))
         return study.with_errors(options.robust, options.cluster)
 
+    def imputed(self, steps: Steps, seed: int) -> "Study":
+        """With any multiple imputation done, once for the fit and for all that is asked of it."""
+        if not steps.imputer:
+            return self
+        task = self.task if steps.imputer.is_given else replace(self.task, imputed=None)
+        imputed = prepare(replace(steps, on_sample=()), task, None, seed).imputed
+        cohort = replace(self.cohort, imputations=imputed.response.copies if imputed else 1)
+        return replace(self, task=replace(task, imputed=imputed), cohort=cohort)
+
     def with_errors(self, robust: Any, cluster: Any) -> "Study":
         """With other errors. None leaves an option as it is, and False takes it away."""
         study = self
@@ -216,7 +227,9 @@ class Study:
         lost = cohort.n_incomplete - max(unknown, default=0)
         if gappy and lost > cohort.nobs:
             problem = f"The search would lose {lost:,} of {lost + cohort.nobs:,} rows"
-            raise _too_gappy(problem, gappy, " To search the complete rows, drop the others first.")
+            raise _too_gappy(
+                problem, gappy, ' To search the complete rows, name them with subset="!is.na(...)".'
+            )
         return self
 
 

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from modelsel.arrays import Floats, Ints
+from modelsel.core.imputed import Imputed
 from modelsel.formula import Columns, Encoding
+from modelsel.memory import repeated
 from modelsel.outcomes.kind import Kind
 from modelsel.outcomes.outcome import Outcome
 from modelsel.outcomes.table import kind_of
@@ -19,7 +21,8 @@ class Task:
     """The plain arrays that training needs. Each has an entry for every row of the frame.
 
     `rows` lists the usable ones. Rows that share a code in `groups` are never split between
-    folds, and those that share one in `clusters` are not independent.
+    folds, and those that share one in `clusters` are not independent. `imputed` completes all of
+    `rows`, and is of no use to a resample, since it has seen every outcome.
     """
 
     outcome: Outcome
@@ -30,11 +33,27 @@ class Task:
     groups: Ints | None = None
     folds: Ints | None = None  # the user's own, for a learner that tunes itself
     clusters: Ints | None = None
+    imputed: Imputed | None = None
 
     def usable_columns(self) -> Columns:
         """The usable rows of `columns`, which are copied only if some rows are not usable."""
         is_whole = len(self.rows) == self.columns.n_rows
         return self.columns if is_whole else self.columns.take(self.rows)
+
+    def completed(self) -> tuple[Columns, Response]:
+        """The usable rows, to summarise or to average over: every copy of them, if imputed."""
+        if self.imputed:
+            return self.imputed.columns, self.imputed.response
+        return self.usable_columns(), self.observed
+
+    def clusters_of(self, rows: Ints) -> Ints | None:
+        """Numbered from 0. A cluster that a bootstrap sample drew twice is two."""
+        if self.clusters is None:
+            return None
+        order = np.argsort(rows, kind="stable")
+        copy = np.empty(len(order), dtype=np.intp)
+        copy[order] = np.arange(len(order)) - rows[order].searchsorted(rows[order])
+        return np.unique(self.clusters[rows] * (copy.max() + 1) + copy, return_inverse=True)[1]
 
     @cached_property
     def kind(self) -> Kind:
@@ -60,3 +79,11 @@ class Task:
             rows=np.arange(len(rows)),
             **{name: codes[rows] for name, codes in labels.items() if codes is not None},
         )
+
+    def one_by_one(self, rows: Ints) -> "tuple[Task, Ints]":
+        """With a row of its own for each that these `rows` stand for, and those rows."""
+        if not self.response.is_counted:
+            return self, rows
+        singles = rows[repeated(self.response.take(rows).counts, len(self.columns.names))]
+        task = self.pieces(singles, np.ones(len(singles)))
+        return task, task.rows

@@ -59,6 +59,12 @@ class Profile:
         rise = optimum.deviance - self.best.deviance
         return max(rise, 0.0) if np.isfinite(rise) else np.nan
 
+    def signed_root(self, position: int, value: float) -> float:
+        """The root of the rise in deviance at this value, negative below the estimate."""
+        optimum = self._refit(self.to_design[[position]], np.array([value]), self.best)
+        rise = max(optimum.deviance - self.best.deviance, 0.0)
+        return float(np.sign(value - self.solution.coef[position]) * np.sqrt(rise))
+
     def inference(
         self, coefficients: Coefficients, level: float, tick: Callable[[], None]
     ) -> Inference:

@@ -11,13 +11,14 @@ from modelsel.formula import Column
 from modelsel.metrics.scorecard import Scorecard
 from modelsel.outcomes.kind import ODDS_RATIO, EffectScale, Kind
 from modelsel.outcomes.prediction import Prediction, likeliest_class, risk_scorecard
+from modelsel.solvers.families import Family
 from modelsel.solvers.observations import Response
 
 
 class Classes(Kind):
     supports = (
         *("glm_output", "effect_plot", "boundary", "means"),
-        *("screening", "learners", "balancing"),
+        *("screening", "learners", "balancing", "imputation"),
     )
     refusals: ClassVar = {
         "offset": "One offset cannot shift several classes' odds: remove offset() from the "
@@ -40,6 +41,13 @@ class Classes(Kind):
     @property
     def compared(self) -> tuple[Any, ...]:
         return self.outcome.classes[1:]
+
+    def imputation_predictors(self, seen: Response) -> list[Floats]:
+        return [(seen.y == code).astype(float) for code in range(1, len(self.outcome.classes))]
+
+    def row_deviances(self, family: Family, seen: Response, by_equation: Floats) -> Floats:
+        said = family.mean(by_equation)[np.arange(len(seen.y)), seen.y.astype(np.intp)]
+        return -2 * seen.weights * np.log(np.maximum(said, 1e-300))
 
     def baseline(self, seen: Response, offset: Floats | None) -> Prediction:
         totals = np.bincount(seen.y.astype(np.intp), seen.weights, len(self.outcome.classes))

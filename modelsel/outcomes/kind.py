@@ -12,6 +12,7 @@ from modelsel.formula import Column
 from modelsel.metrics.scorecard import Scorecard
 from modelsel.outcomes.outcome import Outcome
 from modelsel.outcomes.prediction import Prediction
+from modelsel.solvers.families import Family
 from modelsel.solvers.observations import Response
 
 # What a kind may support, and the refusal of one that does not.
@@ -27,6 +28,7 @@ _REFUSALS = {
     "balancing": "Balancing needs an outcome with a class in each row, which {label!r} lacks: "
     "leave the step out.",
     "net_benefit": "Net benefit is for the risk of one event, which {label!r} is not.",
+    "imputation": 'Multiple imputation cannot use {label!r}: give ms.prep.impute("median").',
     "screening": "{purpose} cannot judge terms by {label!r}: leave the step out.",
 }
 
@@ -91,6 +93,14 @@ class Kind(ABC):
     def compared(self) -> tuple[Any, ...]:
         """Where each equation sets a class against the first, those classes."""
         return ()
+
+    def imputation_predictors(self, seen: Response) -> list[Floats]:
+        """The columns by which the outcome enters the regressions that fill a predictor's gaps."""
+        raise NotImplementedError
+
+    def row_deviances(self, family: Family, seen: Response, by_equation: Floats) -> Floats:
+        """How badly each row's linear predictors suit its outcome, which weighs imputations."""
+        raise NotImplementedError
 
     @abstractmethod
     def baseline(self, seen: Response, offset: Floats | None) -> Prediction:

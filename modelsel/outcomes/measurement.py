@@ -10,6 +10,7 @@ from modelsel.formula import Column, Factor
 from modelsel.metrics.scorecard import Scorecard
 from modelsel.outcomes.kind import EffectScale, Kind
 from modelsel.outcomes.prediction import Prediction, likeliest_class
+from modelsel.solvers.families import Family
 from modelsel.solvers.observations import Observations, Response
 from modelsel.solvers.regression import regress
 
@@ -29,7 +30,7 @@ _INVERSE_LINKS = {
 class Measurement(Kind):
     supports: ClassVar[tuple[str, ...]] = (
         *("offset", "intervals", "diagnostics", "glm_output", "effect_plot"),
-        *("screening", "learners", "means"),
+        *("screening", "learners", "means", "imputation"),
     )
     scales: ClassVar = {
         "identity": EffectScale("Coefficient", "mean"),
@@ -66,6 +67,18 @@ class Measurement(Kind):
     def tally(self, seen: Response) -> list[Floats]:
         size = seen.counts if seen.trials is None else seen.counts * seen.trials
         return [size, seen.y * size][: len(self.tallied)]
+
+    def imputation_predictors(self, seen: Response) -> list[Floats]:
+        y = seen.y
+        if seen.trials is not None:
+            return [y, y * seen.trials, seen.trials]
+        is_skewed = self.outcome.family.name != "gaussian" and not self.outcome.classes
+        return [y, np.log(y + (y.min() <= 0))] if is_skewed else [y]
+
+    def row_deviances(self, family: Family, seen: Response, by_equation: Floats) -> Floats:
+        with np.errstate(all="ignore"):
+            mu = family.mean(by_equation[:, 0])
+            return family.deviance_residuals(seen.y, mu, seen.weights) ** 2
 
     def baseline(self, seen: Response, offset: Floats | None) -> Prediction:
         if offset is None:

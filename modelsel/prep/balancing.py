@@ -1,6 +1,7 @@
 """Making the classes equally common in the training rows."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -53,6 +54,9 @@ class Balance:
     correct: bool
 
     def transform_sample(self, sample: Sample, seed: int) -> Sample:
+        return sample.with_copies_abreast(partial(self._balance, seed=seed))
+
+    def _balance(self, sample: Sample, seed: int) -> Sample:
         classes, random = (
             _classes(sample, draws=self.method != "weights"),
             np.random.default_rng(seed),
@@ -100,6 +104,9 @@ class SklearnSampler:
     sampler: Any
 
     def transform_sample(self, sample: Sample, seed: int) -> Sample:
+        return sample.with_copies_abreast(partial(self._balance, seed=seed))
+
+    def _balance(self, sample: Sample, seed: int) -> Sample:
         codes, labels = _classes(sample), class_labels(self.sampler, sample.task.outcome.classes)
         x, origins = _resample(seeded(self.sampler, seed), sample.data.x, labels[codes])
         return _balanced(sample, self.describe(), origins, x, 1.0, correct=True)

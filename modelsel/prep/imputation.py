@@ -1,35 +1,55 @@
 """`impute`: the ways to fill gaps in the predictors, before the formula."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
-from modelsel.errors import choice
+from modelsel.errors import ModelselError, choice, whole_number
 from modelsel.formula import Columns, Formula
 from modelsel.prep.filling import Filling
+from modelsel.prep.multiple.step import MOST_COPIES, MultipleImputation
 from modelsel.prep.sklearn_steps import SklearnFilling, SklearnImputer
 
 _NEIGHBOURS = 5
 
 
-def impute(method: str = "median") -> "Impute":
-    """Fill gaps in the predictors, in training and at prediction, without the outcome.
+def impute(
+    method: str = "multiple", *, m: int | None = None, auxiliary: str | Iterable[str] = ()
+) -> "MultipleImputation | Impute":
+    """Fill gaps in the predictors. R counterpart: ``mice`` with ``pool``.
 
-    Factors get their commonest level. R counterpart: ``recipes::step_impute_median``.
+    By default the training rows are imputed several times, by chained equations that suit the
+    formula, and the fit pools them by Rubin's rules. New rows are filled from their other
+    predictors, without their outcome.
 
     Parameters
     ----------
-    method : {"median", "mean", "knn"}
-        For numbers. "knn" takes the mean of the five training rows that are nearest in the
-        standardised numeric predictors, so the model holds those rows and needs those columns.
+    method : {"multiple", "median", "mean", "knn"}
+        The last three fill each gap once, and give factors their commonest level. "knn" takes the
+        mean of the five training rows that are nearest in the standardised numeric predictors, so
+        the model holds those rows and needs those columns.
+    m : int, optional
+        The number of imputations: by default the percentage of incomplete rows, from 20 to 50.
+    auxiliary : str or list of str
+        Columns outside the formula that help to tell what is missing. The dot leaves them out.
 
     Examples
     --------
     >>> import modelsel as ms
-    >>> ms.glm("disease ~ .", ms.datasets.liver(), prepare=[ms.prep.impute()]).nobs
-    583
+    >>> fit = ms.glm("died ~ age + albumin", ms.datasets.hepatitis(), prepare=[ms.prep.impute()])
+    >>> fit.nobs, list(fit.tidy().columns[-2:])
+    (155, ['df', 'fmi'])
     """
-    return Impute(choice("method", method, ("median", "mean", "knn")))
+    method = choice("method", method, ("multiple", "median", "mean", "knn"))
+    names = tuple(map(str, [auxiliary] if isinstance(auxiliary, str) else auxiliary))
+    if method != "multiple":
+        if m is not None or names:
+            raise ModelselError(f'm= and auxiliary= are for impute("multiple"), not "{method}".')
+        return Impute(method)
+    if m is not None and (m := whole_number("m", m, least=2)) > MOST_COPIES:
+        raise ModelselError(f"m={m} is past the limit of {MOST_COPIES:,}: ask for fewer.")
+    return MultipleImputation(m, names)
 
 
 @dataclass(frozen=True)

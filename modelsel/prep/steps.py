@@ -3,7 +3,7 @@
 import inspect
 from typing import Any
 
-from modelsel.core.sample import ColumnStep, SampleStep, Steps
+from modelsel.core.sample import ColumnStep, Imputer, SampleStep, Steps
 from modelsel.errors import ModelselError
 from modelsel.prep.balancing import SklearnSampler
 from modelsel.prep.sklearn_steps import SklearnImputer, SklearnTransformer, name_of, seeded
@@ -15,13 +15,17 @@ def as_steps(prepare: Any) -> Steps:
     for step in steps:
         if inspect.isroutine(step) or isinstance(step, type):
             raise ModelselError(f"The step {step.__name__} must be called: add () after it.")
-        if not isinstance(step, ColumnStep | SampleStep):
+        if not isinstance(step, Imputer | ColumnStep | SampleStep):
             raise ModelselError(
                 f"{step!r} is not a preparation step: write, for example, "
                 "prepare=[ms.prep.impute(), ms.prep.scale()]."
             )
     on_columns = tuple(step for step in steps if isinstance(step, ColumnStep))
-    return Steps(on_columns, tuple(step for step in steps if isinstance(step, SampleStep)))
+    imputers = [step for step in steps if isinstance(step, Imputer)]
+    if imputers and len(imputers) + sum(step.fills_gaps for step in on_columns) > 1:
+        raise ModelselError("Multiple imputation fills every gap: leave out the other imputation.")
+    on_sample = tuple(step for step in steps if isinstance(step, SampleStep))
+    return Steps(on_columns, on_sample, *imputers)
 
 
 def _stages(given: Any) -> list[Any]:

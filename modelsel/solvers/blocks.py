@@ -6,7 +6,7 @@ other, several times over on a busy machine, so there it gets one and the blocks
 
 import multiprocessing
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from contextvars import copy_context
@@ -38,6 +38,11 @@ def blas_suited_to(matrix: Floats) -> AbstractContextManager[Any]:
     """A context in which BLAS has one thread, if `matrix` is narrow."""
     if matrix.shape[1] > _NARROW or matrix.size < _UNSHARED_CELLS:
         return nullcontext()
+    return one_blas_thread()
+
+
+def one_blas_thread() -> AbstractContextManager[Any]:
+    """A context in which rounding does not depend on the number of cores."""
     return one_thread(_blas())
 
 
@@ -64,6 +69,20 @@ def over_blocks(work: Callable[[slice], Part], n_rows: int, n_columns: int) -> I
     context = copy_context()  # NumPy keeps its error settings there
     with ThreadPoolExecutor(min(cores(), _MOST_THREADS)) as pool:
         return list(pool.map(lambda rows: context.copy().run(work, rows), blocks))
+
+
+def in_step(jobs: Sequence[Iterator[None]], tick: Callable[[int], None]) -> None:
+    """Run jobs of equally many steps, a few at a time. Ctrl-C is heard between steps."""
+    threads, context = min(cores(), _MOST_THREADS, len(jobs)), copy_context()
+
+    def step(job: Iterator[None]) -> bool:
+        return context.copy().run(next, job, True) is None
+
+    with ThreadPoolExecutor(threads) as pool:
+        for start in range(0, len(jobs), threads):
+            few = jobs[start : start + threads]
+            while done := sum((pool.map if len(few) > 1 else map)(step, few)):
+                tick(done)
 
 
 def matvec(matrices: Floats, vectors: Floats) -> Floats:

@@ -27,7 +27,7 @@ def glm_loglik(family: Family, data: Observations) -> Callable[[Any], Any]:
         return lambda deviance: saturated - deviance / 2
     total = weights.sum()
     logs = (
-        np.log(data.response.unit_weights).sum()
+        data.response.counts @ np.log(data.response.unit_weights)
         if family.name == "gaussian"
         else weights @ np.log(y)
     )

@@ -1,6 +1,6 @@
 """The arrays of one regression problem."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,17 +15,31 @@ class Response:
 
     `y` holds numbers, shares of events, or class codes. `weights` are R's prior weights, times
     any `trials`. `weight_type` is "precision", as in R; "frequency", where a row stands for so
-    many like it; or "sampling".
+    many like it; or "sampling". Where the same rows stand in several `copies`, one after another,
+    as those of multiple imputation do, they share each row's weight and count.
     """
 
     y: Floats
     weights: Floats
     trials: Floats | None = None
     weight_type: str = "precision"
+    copies: int = 1
+
+    @classmethod
+    def stacked(cls, copies: Sequence["Response"]) -> "Response":
+        first, count = copies[0], len(copies)
+        y, weights = np.hstack([c.y for c in copies]), np.hstack([c.weights for c in copies])
+        trials = None if first.trials is None else np.hstack([c.trials for c in copies])
+        return replace(first, y=y, weights=weights / count, trials=trials, copies=count)
+
+    def copy(self, number: int) -> "Response":
+        """One of the copies, with the rows' whole weights."""
+        one = self.map(lambda part: part.reshape(self.copies, -1)[number])
+        return replace(one, weights=one.weights * self.copies, copies=1)
 
     def map(self, change: Callable[[Floats], Floats]) -> "Response":
         trials = None if self.trials is None else change(self.trials)
-        return Response(change(self.y), change(self.weights), trials, self.weight_type)
+        return Response(change(self.y), change(self.weights), trials, self.weight_type, self.copies)
 
     @property
     def is_counted(self) -> bool:
@@ -34,23 +48,23 @@ class Response:
     @property
     def counts(self) -> Floats:
         """How many rows each stands for."""
-        if not self.is_counted:
-            return np.ones(len(self.y))
+        if not self.is_counted or self.copies > 1:  # Counted rows are copied one by one.
+            return np.full(len(self.y), 1 / self.copies)
         return self.weights if self.trials is None else (self.weights / self.trials).round()
 
     @property
     def size(self) -> int:
         """How many rows they stand for in all."""
-        return int(self.counts.sum()) if self.is_counted else len(self.y)
+        return round(self.counts.sum()) if self.is_counted else len(self.y) // self.copies
 
     @property
     def unit_weights(self) -> Floats:
         """The weight of one of the rows that each stands for."""
-        return self.weights / self.counts if self.is_counted else self.weights
+        return self.weights / self.counts if self.is_counted or self.copies > 1 else self.weights
 
     def quantiles(self, values: Floats, shares: Any) -> Floats:
         """R's `quantile` of a value for each row, repeated as often as that row counts."""
-        if not self.is_counted:
+        if not self.is_counted or self.copies > 1:
             return np.quantile(values, shares)
         order, places = values.argsort(), (self.size - 1) * np.asarray(shares)
         ends = self.counts[order].cumsum()
@@ -103,6 +117,14 @@ class Observations:
     def take(self, rows: Ints | slice) -> "Observations":
         return Observations(
             self.x[rows], self.response.take(rows), self.offset[rows], self.intercept
+        )
+
+    def copy(self, number: int) -> "Observations":
+        """One of the response's copies."""
+        size = len(self) // self.response.copies
+        rows = slice(number * size, (number + 1) * size)
+        return replace(
+            self, x=self.x[rows], response=self.response.copy(number), offset=self.offset[rows]
         )
 
     def with_columns(self, columns: Ints | slice) -> "Observations":

@@ -62,6 +62,8 @@ class Codec:
             keys = {name: key for key, name in _summary_names(record).items()}
             listed = ((keys[name], x) for name, x in value.summaries.items() if name in keys)
             fields["summaries"] = {k: x for k, x in listed if k not in LATER_SUMMARIES or x}
+            if fields["summaries"].keys() & LATER_SUMMARIES:
+                self.needs = max(self.needs, 2)
         node = {"type": record.tag} | {key: self.encode(field) for key, field in fields.items()}
         for field, version, default in record.added:
             ((key, name),) = attributes(field).items()

@@ -36,6 +36,7 @@ _OF_GLM = """
     theta_std_error=statistics.theta_std_error time_columns
     usual_inference=statistics.usual_inference whole_terms robust=statistics.robust
     after_selection=statistics.after_selection selective_sums selective_curves shapes spreads
+    overfilled pooled=statistics.pooled
 """
 _OF_LASSO = "level_counts quartile_ranges separated time_columns shapes spreads"
 
@@ -45,9 +46,10 @@ ADVICE = (
     ". Any p-values and intervals ignore this, so they are too optimistic; ms.validate does not.",
 )
 
-# These summaries are records of a later version, and are left out where a fit has none.
+# These summaries came with version 2, and are left out where a fit has none.
 LATER_SUMMARIES = (
     "robust", "after_selection", "selective_sums", "selective_curves", "shapes", "spreads",
+    "overfilled", "pooled",
 )  # fmt: skip
 
 # A formula that calls any other function needs version 2.
@@ -68,7 +70,7 @@ REFUSALS = {
 RECORDS = (
     # What every fit holds.
     Record("Procedure", "core.procedure.Procedure", "formula steps learner"),
-    Record("Steps", "core.sample.Steps", "on_columns on_sample"),
+    Record("Steps", "core.sample.Steps", "on_columns on_sample", (Added("imputer", 2, None),)),
     Record("Model", "core.model.Model", "outcome pipeline estimate correction"),
     Record("Pipeline", "core.model.Pipeline", "column_maps encoding matrix_maps"),
     Record("Correction", "core.balancing.Correction", "shift notes"),
@@ -78,7 +80,7 @@ RECORDS = (
            "n_rows nobs n_incomplete missing class_sizes weights labels notes",
            (Added("weight_type", 2, "precision"), Added("cluster", 2, None),
             Added("n_clusters", 2, 0), Added("robust", 2, None), Added("subset", 2, None),
-            Added("n_outside", 2, 0))),
+            Added("n_outside", 2, 0), Added("imputations", 2, 1))),
     Record("Spread", "core.predictor_shapes.Spread", "typical low high levels", version=2),
     Record("Shape", "core.predictor_shapes.Shape", "low high rise bends", version=2),
     # The formula, and what it learned.
@@ -108,6 +110,12 @@ RECORDS = (
     # Preparation steps, each before what it learns.
     Record("Impute", "prep.imputation.Impute", "method"),
     Record("Filling", "prep.filling.Filling", "numbers levels notes"),
+    Record("MultipleImputation", "prep.multiple.step.MultipleImputation",
+           "m auxiliary is_pooled", version=2),
+    Record("GivenImputations", "prep.multiple.given.GivenImputations", "", version=2),
+    Record("ConditionalMeans", "prep.multiple.conditional_means.ConditionalMeans",
+           "codings centre spread loadings bounds notes", version=2),
+    Record("Coding", "prep.multiple.coding.Coding", "name levels is_factor shift", version=2),
     Record("Discretize", "prep.discretizing.Discretize", "bins columns"),
     Record("Cutting", "prep.discretizing.Cutting", "bins notes"),
     Record("Prune", "prep.filters.Prune", "correlation constant"),
@@ -130,6 +138,7 @@ RECORDS = (
            "estimate std_error statistic p_value conf_low conf_high"),
     Record("WholeTerms", "models.glm.term_tests.WholeTerms", "p_values test"),
     Record("Robust", "inference.sandwich.Robust", "name root dfs effective_rank", version=2),
+    Record("Pooled", "inference.pooling.Pooled", "within between complete_dfs", version=2),
     # Searches.
     Record("SearchFit", "selection.search.fit.SearchFit", _FIT, summaries=_OF_GLM),
     Record("Stepwise", "selection.search.stepwise.Stepwise", "criterion keep max_terms direction"),

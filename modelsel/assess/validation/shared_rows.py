@@ -29,7 +29,7 @@ def shared_tasks(
     if found:
         codes = np.full(len(studies[0].frame), -1, dtype=np.intp)
         codes[rows] = found.codes
-    return [replace(study.task, rows=rows, groups=codes) for study in studies], found
+    return [replace(study.task, rows=rows, groups=codes, imputed=None) for study in studies], found
 
 
 def _default_groups(fit: Fit, rows: Ints) -> Groups | None:

@@ -2,32 +2,39 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from modelsel.arrays import Floats, Ints
 from modelsel.inference.after_selection.submodels import Fitted
 from modelsel.inference.distributions import critical_value
+from modelsel.solvers.imputation.pooled import between_scores
 from modelsel.solvers.search.expansion import Expansion
 
 FEWEST_SPARE = 5  # degrees of freedom, for the model of every candidate to be of use
 
 
-@dataclass(frozen=True, eq=False)
-class Sampling:
+class Sampling(NamedTuple):
     """How the rows were drawn. `n` is their number, or the sum of their `frequencies`.
 
     With `clusters`, or if it `is_robust`, the covariance of the scores comes from the rows' own.
+    Several imputed `copies` add the covariance between theirs.
     """
 
     n: float
     is_robust: bool = False
     clusters: Ints | None = None
     frequencies: Floats | None = None
+    copies: int = 1
+
+    @property
+    def has_sandwich(self) -> bool:
+        return self.is_robust or self.clusters is not None
 
     @property
     def is_empirical(self) -> bool:
-        return self.is_robust or self.clusters is not None
+        return self.has_sandwich or self.copies > 1
 
 
 def allowing_for(df: float) -> float:
@@ -67,20 +74,27 @@ class Errors:
 
     @cached_property
     def _score_root(self) -> Floats:
-        expansion, sampling = self.expansion, self.sampling
-        scores = expansion.row_scores()
-        if sampling.clusters is not None:
-            return np.column_stack([np.bincount(sampling.clusters, each) for each in scores.T])
-        if sampling.frequencies is not None:
-            scores /= np.sqrt(sampling.frequencies)[:, None]
-        return scores
+        """Rows whose cross-products are the part of the scores' covariance that is not modelled."""
+        scores, (_, _, clusters, frequencies, copies) = self.expansion.row_scores(), self.sampling
+        between = between_scores(scores, copies) if copies > 1 else scores[:0]
+        if not self.sampling.has_sandwich:
+            return between
+        if clusters is not None:
+            units = (np.arange(copies)[:, None] * (clusters.max() + 1) + clusters).ravel()
+            scores = np.column_stack([np.bincount(units, each) for each in scores.T])
+        elif frequencies is not None and copies == 1:
+            scores /= np.sqrt(frequencies)[:, None]
+        return np.vstack([scores * np.sqrt(copies), between]) if copies > 1 else scores
 
     def with_scores(self, contrasts: Floats) -> Floats:
         """The covariance of each contrast with the scores, for a dispersion of 1 if modelled."""
         weights = self.model.solve(contrasts)
         if not self.sampling.is_empirical:
             return weights @ self.model.rows
-        return (self._score_root[:, self.model.columns] @ weights.T).T @ self._score_root
+        seen = (self._score_root[:, self.model.columns] @ weights.T).T @ self._score_root
+        if self.sampling.has_sandwich:
+            return seen
+        return seen + weights @ self.model.rows * self.own_dispersion
 
     def covariance(self, contrasts: Floats) -> Floats:
         return self.model.solve(contrasts) @ self.with_scores(contrasts)[:, self.model.columns].T

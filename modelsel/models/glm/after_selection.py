@@ -59,7 +59,7 @@ def selection_of(fit: Fit, coefficients: Coefficients, is_robust: bool) -> Selec
         candidates=_candidates(fit, sample),
         n_columns=len(sample.layout.names) * slots.equations,
         rules=rules,
-        sampling=Sampling(fit.nobs, is_robust, fit.sample.clusters, counts),
+        sampling=Sampling(fit.nobs, is_robust, fit.sample.clusters, counts, response.copies),
         rivals=_rivals(sample, layout) if origin is fit else (),
     )
 

@@ -1,5 +1,6 @@
 """Tests of whole terms, and of nested models."""
 
+from dataclasses import replace
 from itertools import pairwise, starmap
 
 import numpy as np
@@ -10,28 +11,31 @@ from modelsel.arrays import Floats
 from modelsel.core.fit import require_fit
 from modelsel.display import Header, Row, Table, numbers
 from modelsel.display.result import Tabulated
-from modelsel.errors import ModelselError, listing
+from modelsel.errors import ModelselError, choice, listing
 from modelsel.inference.distributions import deviance_test
 from modelsel.models.glm.fit import LinearFit
-from modelsel.models.glm.intervals import selective_term_tests
+from modelsel.models.glm.intervals import method_for, selective_term_tests
 from modelsel.models.glm.term_tests import droppable_terms, term_tests
+from modelsel.prep.multiple.given import GivenImputations
 from modelsel.solvers.likelihoods import likelihood, loglik_of_deviance
 from modelsel.solvers.regression import pose
 
 
-def anova(fit: LinearFit, *larger: LinearFit) -> Tabulated:
+def anova(fit: LinearFit, *larger: LinearFit, ci: str | None = None) -> Tabulated:
     """Test each term by leaving it out (R's `drop1`), or test nested models (R's `anova`).
 
     The test is F where the dispersion is estimated, and otherwise the likelihood ratio. With
-    clusters or sampling weights it is Rao and Scott's, and with `robust=` alone Wald's. After a
-    search the p-values allow for it. `tidy()`
-    has `term` (or `model`), `df`, `deviance`, `aic`, `statistic` and `p_value`.
+    clusters or sampling weights it is Rao and Scott's, with `robust=` alone Wald's, and under
+    multiple imputation mice's D1. After a search the p-values allow for it. `tidy()` has `term`
+    (or `model`), `df`, `deviance`, `aic`, `statistic` and `p_value`.
 
     Parameters
     ----------
     fit : result of `lm`, `glm`, `step` or `subsets`
     *larger : more such fits
         Each must contain the one before it, on the same rows.
+    ci : {"selective", "wald"}, optional
+        Either gives p-values even where many gaps were filled in once, and "wald" ignores a search.
 
     Examples
     --------
@@ -44,8 +48,18 @@ def anova(fit: LinearFit, *larger: LinearFit) -> Tabulated:
     for each in fits:
         require_fit(each, "ms.anova", LinearFit)
         each.statistics.require_maximum("ms.anova")
-    rows, notes = _nested(fits) if larger else _each_term(fit)
-    if larger and any(each.statistics.after_selection for each in fits):
+    ci = ci and choice("ci", ci, ("selective", "wald"))
+    methods = {method_for(each.statistics, ci) for each in fits}
+    rows, notes = _nested(fits) if larger else _each_term(fit, "selective" in methods)
+    if "none" in methods:
+        rows = [(*row[:-1], np.nan) for row in rows]
+        notes.append(
+            "No p-values: many gaps were filled in once. prepare=[ms.prep.impute()] gives valid "
+            'ones, and ci="wald" shows the usual ones.'
+        )
+    elif ci == "wald" and any(each.statistics.after_selection for each in fits):
+        notes.append("The p-values ignore the search, so they overstate the evidence.")
+    elif larger and "selective" in methods:
         rows = [(*row[:-1], np.nan) for row in rows]
         notes.append(
             "No p-values: a search chose the terms, and no test of two models allows for that. "
@@ -69,16 +83,17 @@ def _row(name: str, df: float, deviance: float, aic: float, statistic: float, p:
     return Row((name, numbers.count(df), *fit, numbers.fixed(statistic, 2), numbers.p_value(p)))
 
 
-def _each_term(fit: LinearFit) -> tuple[list[tuple], list[str]]:
+def _each_term(fit: LinearFit, is_selective: bool) -> tuple[list[tuple], list[str]]:
     terms, found = droppable_terms(fit.model.pipeline.layout), fit.statistics
     loglik = loglik_of_deviance(fit.family, fit.own_sample.data)
     rows, tests = [], term_tests(found, terms)
     p_values = {label: test.p_value for label, test in tests.items()}
-    if after := found.after_selection:
+    if after := is_selective and found.after_selection:
         p_values = selective_term_tests(found, p_values)
+    is_charged = fit.cohort.has_design_effects or fit.cohort.imputations > 1
+    has_aic = not (found.is_firth or is_charged)
     for label, (df, deviance, statistic, _) in tests.items():
         aic = fit.aic + 2 * (loglik(fit.deviance) - loglik(deviance) - df)
-        has_aic = not (found.is_firth or fit.cohort.has_design_effects)
         rows.append((label, df, deviance, aic if has_aic else np.nan, statistic, p_values[label]))
     notes = [
         f"With every term, the deviance is {numbers.number(fit.deviance, 5)} "
@@ -96,6 +111,7 @@ def _each_term(fit: LinearFit) -> tuple[list[tuple], list[str]]:
 
 def _nested(fits: list[LinearFit]) -> tuple[list[tuple], list[str]]:
     fits = sorted(fits, key=lambda each: each.statistics.solution.rank)
+    fits = [_on_imputations_of(fits[-1], each) for each in fits]
     largest = fits[-1]
     rows = [(fits[0].formula, np.nan, fits[0].deviance, fits[0].aic, np.nan, np.nan)]
     for small, large in pairwise(fits):
@@ -103,10 +119,25 @@ def _nested(fits: list[LinearFit]) -> tuple[list[tuple], list[str]]:
         df = large.statistics.solution.rank - small.statistics.solution.rank
         rise = large.statistics.rise_to(small.statistics)
         test = deviance_test(max(rise, 0.0), df, largest.dispersion, largest.statistics.df)
-        if large.statistics.robust:
-            test = large.statistics.robust_test(max(rise, 0.0), _restrictions(small, large))
+        if large.statistics.tests_by_covariance:
+            test = large.statistics.covariance_test(max(rise, 0.0), _restrictions(small, large))
         rows.append((large.formula, df, large.deviance, large.aic, *test))
     return rows, ["Each model is tested against the one above it."]
+
+
+def _on_imputations_of(large: LinearFit, small: LinearFit) -> LinearFit:
+    """Models are nested only in the same data, and the larger one's imputations suit both."""
+    if small is large or large.cohort.imputations == 1:
+        return small
+    study, whole = small.require_study("ms.anova"), large.require_study("ms.anova").task
+    names, imputed = study.formula.predictors, whole.imputed
+    is_inside = set(names) <= set(whole.columns.names) and not small.method.selects
+    is_given = study.steps.imputer and study.steps.imputer.is_given
+    if is_given or not (imputed and is_inside and study.task.observed.matches(whole.observed)):
+        return small
+    task = replace(study.task, imputed=replace(imputed, filling=imputed.filling.select(names)))
+    study = replace(study, task=task, steps=replace(study.steps, imputer=GivenImputations()))
+    return type(small).trained(study, small.procedure.learner, small.seed)
 
 
 def _restrictions(small: LinearFit, large: LinearFit) -> Floats:

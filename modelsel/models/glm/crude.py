@@ -36,6 +36,7 @@ def crude_fits(fit: Fit, groups: Sequence[tuple[str, ...]]) -> Iterator[LinearFi
     """A fit for each group of terms. Imputed values are kept; steps on the design are not."""
     study, encoding = fit.require_study("crude=True"), fit.model.pipeline.encoding
     columns = fit.model.pipeline.prepared(study.task.columns)
+    completed = fit.model.pipeline.prepared(study.task.completed()[0])
     encoding = replace(encoding, formula=replace(encoding.formula, intercept=True))
     learner = GlmLearner(firth=isinstance(fit, LinearFit) and fit.statistics.is_firth)
     for labels in groups:
@@ -44,6 +45,11 @@ def crude_fits(fit: Fit, groups: Sequence[tuple[str, ...]]) -> Iterator[LinearFi
         task = replace(
             study.task, encoding=small, columns=Columns.from_arrays(needed, columns.n_rows)
         )
+        if imputed := task.imputed:
+            own = {name: completed[name] for name in needed}
+            copies = Columns.from_arrays(own, completed.n_rows)
+            imputed = replace(imputed, columns=copies, filling=imputed.filling.select(()))
+            task = replace(task, imputed=imputed)
         narrow = replace(study, formula=small.formula, steps=Steps(), task=task)
         own = LinearFit.trained(narrow, learner, fit.seed)
         yield CrudeFit(own.procedure, own.model, own.cohort, own.seed, narrow, adjusted=fit)

@@ -5,17 +5,26 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from modelsel.core.fit import Fit
+from modelsel.arrays import Floats
 from modelsel.errors import ModelselError, checks_options
 from modelsel.models.glm.statistics import Statistics
-from modelsel.solvers.residuals import influence
+from modelsel.solvers.residuals import influence, residuals
+
+
+def influence_columns(found: Statistics) -> Floats:
+    """Each row's fitted value, residual, leverage, studentized residual and Cook's distance."""
+    rows, means = influence(found.solution, found.data, found.dispersion), found.means()
+    own = residuals(found.family, found.data.response, means, None)
+    return np.column_stack([means, own, rows.leverage, rows.studentized, rows.cooks_distance])
 
 
 @checks_options("The diagnostics plot")
-def plot_diagnostics(fit: Fit, *, ax: Any = None) -> Any:
+def plot_diagnostics(found: Statistics, *, ax: Any = None) -> Any:
+    """Of the first imputation, if there are several."""
     from modelsel.display.charts.diagnostics import Panel, diagnostics_chart
 
-    study, found = fit.require_study("A plot of residuals"), Statistics(fit)
+    (fit := found.fit).require_study("A plot of residuals")
+    found = found.each_copy()[0]
     found.require_maximum("A plot of leverage")
     if not found.solution.rank:
         raise ModelselError("The model has no coefficients to diagnose: add a term.")
@@ -45,5 +54,5 @@ def plot_diagnostics(fit: Fit, *, ax: Any = None) -> Any:
         Panel(fitted, rows.predictor, f"√|{standard}|", np.sqrt(size), size),
         Panel("Leverage", rows.leverage, standard, rows.std_pearson, rows.cooks_distance),
     )
-    names = study.frame.index[fit.own_sample.rows]
+    names = fit.row_labels
     return diagnostics_chart(panels, names, rank=found.solution.rank, robust=is_linear, ax=ax)

@@ -14,7 +14,7 @@ from modelsel.core.predictor_shapes import Shape
 from modelsel.core.procedure import Learner, Method
 from modelsel.core.study import Study
 from modelsel.display import Prose, Table, Text
-from modelsel.errors import checks_options, choice, flag, fraction
+from modelsel.errors import ModelselError, checks_options, choice, flag, fraction
 from modelsel.inference.after_selection.selection import Selection
 from modelsel.inference.coefficients import Coefficients
 from modelsel.inference.wald import predict_at, wald_sum
@@ -22,6 +22,7 @@ from modelsel.interpretation.boundary_plot import plot_boundary
 from modelsel.interpretation.curves import as_shown
 from modelsel.interpretation.effect_plot import plot_effect
 from modelsel.interpretation.forest_plot import plot_forest
+from modelsel.interpretation.imputation_plots import IMPUTATION_PLOTS
 from modelsel.interpretation.rows import Per, Terms, Wording
 from modelsel.interpretation.sentences import explain, summed_pairs
 from modelsel.interpretation.table import Effects, tabulate
@@ -31,7 +32,7 @@ from modelsel.models.glm.curves import (
     curve_methods,
     selective_curves,
 )
-from modelsel.models.glm.diagnostics_plot import plot_diagnostics
+from modelsel.models.glm.diagnostics_plot import influence_columns, plot_diagnostics
 from modelsel.models.glm.intervals import (
     band_widening,
     infer,
@@ -40,12 +41,13 @@ from modelsel.models.glm.intervals import (
     selective_term_tests,
 )
 from modelsel.models.glm.notes import glm_notes
+from modelsel.models.glm.pooled_statistics import PooledStatistics
 from modelsel.models.glm.statistics import Statistics
 from modelsel.models.glm.summary import summary
 from modelsel.models.glm.term_tests import WholeTerms, whole_terms
 from modelsel.models.glm.to_statsmodels import to_statsmodels
 from modelsel.solvers.families import Family
-from modelsel.solvers.residuals import influence, residuals
+from modelsel.solvers.residuals import residuals
 
 
 class LinearFit(Fit):
@@ -71,7 +73,7 @@ class LinearFit(Fit):
 
     @property
     def statistics(self) -> Statistics:
-        return Statistics(self)
+        return (PooledStatistics if self.cohort.imputations > 1 else Statistics)(self)
 
     @property
     def method(self) -> Method:
@@ -158,16 +160,14 @@ class LinearFit(Fit):
         """For each row, R's `fitted`, `residuals`, `hatvalues`, `rstudent` and `cooks.distance`.
 
         The columns are `fitted`, `residual`, `leverage`, `studentized` and `cooks_distance`.
+        Under multiple imputation each is the mean over the imputations.
         """
-        found, index = self.statistics, self.require_study("influence()").frame.index
+        self.require_study("influence()")
         self.kind.require("diagnostics")
-        found.require_maximum("A row's influence")
-        rows = influence(found.solution, found.data, found.dispersion)
-        frame = pd.DataFrame({"fitted": found.means()}, index[self.own_sample.rows])
-        frame["residual"] = self.residuals().to_numpy()
-        return frame.assign(
-            leverage=rows.leverage, studentized=rows.studentized, cooks_distance=rows.cooks_distance
-        )
+        self.statistics.require_maximum("A row's influence")
+        by_copy = [influence_columns(each) for each in self.statistics.each_copy()]
+        names = ["fitted", "residual", "leverage", "studentized", "cooks_distance"]
+        return pd.DataFrame(np.mean(by_copy, axis=0), self.row_labels, names)
 
     def band_widening(self, level: float) -> float:
         return band_widening(self.statistics, None, level)
@@ -198,7 +198,9 @@ class LinearFit(Fit):
         columns, index = self._inputs(new)
         x, offset = self.model.pipeline.design(columns)
         eta, is_new = self.statistics.solution.predictor(x, offset), interval == "prediction"
-        ci, level = ci and choice("ci", ci, ("wald", "selective")), fraction("level", level)
+        # Asking for an interval is asking for one, whatever was filled in.
+        usual = "selective" if self.statistics.after_selection else "wald"
+        ci, level = choice("ci", ci or usual, ("wald", "selective")), fraction("level", level)
         coefficients = self.coefficients().widened(band_widening(self.statistics, ci, level))
         values = predict_at(coefficients, x, eta, level, new_value=is_new)
         values = self.family.mean_limits(values) if kind == "response" else values
@@ -228,7 +230,8 @@ class LinearFit(Fit):
         robust, cluster : optional
             As in `glm`, in place of the fit's own. False takes either away.
         """
-        columns = infer(self._under(robust, cluster).statistics, ci, level).numbers._asdict()
+        found = self._under(robust, cluster).statistics
+        columns = infer(found, ci, level).numbers._asdict() | found.information_columns()
         if flag("exponentiate", exponentiate):
             with np.errstate(over="ignore"):
                 columns |= {
@@ -245,6 +248,10 @@ class LinearFit(Fit):
         """The statsmodels results object of this model, without its aliased columns."""
         self.statistics.require_maximum("A statsmodels object")
         self.kind.require("glm_output", "A statsmodels object")
+        if self.cohort.imputations > 1:
+            raise ModelselError(
+                "statsmodels has no model of several imputations: use tidy(), vcov or ms.effects."
+            )
         return to_statsmodels(self.statistics)
 
     def summary(self) -> Text:
@@ -266,13 +273,14 @@ class LinearFit(Fit):
         return explain(self, Wording.of(self, labels, per, terms), self.effects_shown())
 
     def plot(self, kind: str = "forest", ax: Any = None, **options: Any) -> Any:
-        """Draw the model, and return the matplotlib Axes, or the Figure for "diagnostics".
+        """Draw the model, and return the matplotlib Axes, or a Figure that has several.
 
         Parameters
         ----------
-        kind : {"forest", "diagnostics", "effect", "boundary"}
+        kind : {"forest", "diagnostics", "effect", "boundary", "chains", "imputed"}
             The effects with their intervals; the four panels of R's `plot.lm`; the prediction
-            along one predictor; or a classifier's regions on two predictors.
+            along one predictor; or a classifier's regions on two predictors. After multiple
+            imputation, its chains, or its values against the observed ones, for some `columns`.
         ax : Axes, optional
             Where to draw. "diagnostics" takes four.
         **options
@@ -282,9 +290,10 @@ class LinearFit(Fit):
         """
         drawers: dict[str, Callable[..., Any]] = {
             "forest": LinearFit._plot_forest,
-            "diagnostics": plot_diagnostics,
+            "diagnostics": lambda fit, **given: plot_diagnostics(fit.statistics, **given),
             "effect": plot_effect,
             "boundary": plot_boundary,
+            **IMPUTATION_PLOTS,
         }
         return drawers[choice("kind", kind, drawers)](self, ax=ax, **options)
 
@@ -322,7 +331,9 @@ class LinearFit(Fit):
         statistics, whole = fit.statistics, fit.whole_terms
         found, method, name = infer(statistics, ci, level)
         # A sum of coefficients has no profile interval, and Firth's fit trusts no other.
-        sum_of = None if statistics.is_firth else fit._wald_sum
+        sum_of = None if statistics.is_firth or method == "none" else fit._wald_sum
+        if method == "none":
+            whole = WholeTerms({}, "")
         if method == "selective":
             whole = WholeTerms(selective_term_tests(statistics, whole.p_values), "selective")
             sum_of = sum_of and fit._selective_sum

@@ -5,10 +5,10 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from modelsel.display.numbers import fixed
+from modelsel.display.numbers import fixed, percent
 from modelsel.errors import ModelselError, choice, fraction, listing
 from modelsel.inference.after_selection.result import AfterSelection
-from modelsel.inference.wald import Inference
+from modelsel.inference.wald import Inference, wald
 from modelsel.interpretation.heading import term_names
 from modelsel.models.glm.statistics import Statistics
 from modelsel.notes import Note
@@ -45,6 +45,8 @@ class Intervals(NamedTuple):
 
 def method_for(statistics: Statistics, ci: str | None) -> str:
     """What `ci=` comes to. Where nothing was searched, selective intervals are the usual ones."""
+    if ci is None and statistics.fit.overfilled:
+        return "none"
     method = choice("ci", ci or "selective", ("wald", "profile", "selective"))
     if method == "profile" and statistics.robust:
         raise ModelselError('Robust errors give Wald intervals: leave out ci="profile".')
@@ -58,6 +60,11 @@ def method_for(statistics: Statistics, ci: str | None) -> str:
 def infer(statistics: Statistics, ci: str | None, level: float) -> Intervals:
     """The intervals that `tidy`'s options ask for."""
     method, level = method_for(statistics, ci), fraction("level", level)
+    if method == "none":
+        numbers = wald(statistics.coefficients())
+        blank = np.full(len(numbers.estimate), np.nan)
+        numbers = numbers._replace(p_value=blank, conf_low=blank, conf_high=blank)
+        return Intervals(numbers, method, "none, because gaps were filled in once")
     plain = statistics.usual_method if method == "selective" else method
     is_usual = (plain, level) == (statistics.usual_method, 0.95)
     numbers = statistics.usual_inference if is_usual else statistics.inference(plain, level)
@@ -74,7 +81,7 @@ def infer(statistics: Statistics, ci: str | None, level: float) -> Intervals:
 def selective_term_tests(statistics: Statistics, plain: Mapping[str, float]) -> dict[str, float]:
     """In place of `plain` tests of whole terms. A term of one coefficient gets that one's."""
     after, model = cast(AfterSelection, statistics.after_selection), statistics.fit.model
-    found, single = after.term_p_values(plain), infer(statistics, None, 0.95).numbers.p_value
+    found, single = after.term_p_values(plain), infer(statistics, "selective", 0.95).numbers.p_value
     for term in model.pipeline.layout.terms:
         own = model.slots.of_columns(np.arange(term.start, term.stop))
         if term.label in found and len(own := own[~statistics.solution.aliased[own]]) == 1:
@@ -84,7 +91,7 @@ def selective_term_tests(statistics: Statistics, plain: Mapping[str, float]) -> 
 
 def search_remark(statistics: Statistics, method: str) -> str:
     """For the head of a table: whether its intervals allow for a search, if there was one."""
-    if not (after := statistics.after_selection):
+    if method == "none" or not (after := statistics.after_selection):
         return ""
     if method != "selective":
         return IGNORE_THE_SEARCH
@@ -93,8 +100,8 @@ def search_remark(statistics: Statistics, method: str) -> str:
 
 def band_widening(statistics: Statistics, ci: str | None, level: float) -> float:
     """After a search, a band is widened as much as any slope's interval was, on either side."""
-    if method_for(statistics, ci) != "selective":
-        return 1.0
+    if (method := method_for(statistics, ci)) != "selective":
+        return np.nan if method == "none" else 1.0
     wide, plain = (infer(statistics, each, level).numbers for each in (ci, "wald"))
     reach = np.maximum(wide.conf_high - wide.estimate, wide.estimate - wide.conf_low)
     reach, usual = map(statistics.fit.model.slots.slopes, (reach, plain.conf_high - plain.estimate))
@@ -111,6 +118,13 @@ def interval_notes(statistics: Statistics) -> Iterator[str]:
             f"No standard error, interval or p-value for {listing(names)}: the estimate rests on "
             f"a single {unit} or is fitted exactly, so the residuals cannot show how it varies.",
             columns=model.sources_of(names),
+        )
+    if fit.overfilled:
+        yield Note(
+            f"{percent(fit.overfilled)} of the rows have a value that was filled "
+            "in once, so the usual intervals and p-values would mislead.",
+            'prepare=[ms.prep.impute()] gives valid ones, and ci="wald" shows the usual ones.',
+            joint=". ",
         )
     if after and after.method == "none":
         yield Note(

@@ -7,11 +7,14 @@ import numpy as np
 
 from modelsel.arrays import Floats
 from modelsel.core.model import LinearPredictor, Model
+from modelsel.core.procedure import Pools
 from modelsel.core.sample import Sample
 from modelsel.errors import ModelselError
 from modelsel.outcomes.prediction import Prediction
 from modelsel.solvers.families import Family
-from modelsel.solvers.regression import Solution, regress
+from modelsel.solvers.imputation.pooled import mean_solution, regress_copies
+from modelsel.solvers.observations import Observations
+from modelsel.solvers.regression import Solution, pose
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +46,7 @@ class LinearEstimate(LinearPredictor):
 
 
 @dataclass(frozen=True)
-class GlmLearner:
+class GlmLearner(Pools):
     firth: bool = False
 
     def check(self, family: Family) -> None:
@@ -65,7 +68,8 @@ class GlmLearner:
 def solve_sample(sample: Sample, *, firth: bool = False) -> Solution:
     """Fit all of the sample's terms. A fit that does not converge is an error."""
     family, data = sample.family, sample.data
-    solution = regress(family, data, firth=firth)
+    fits = regress_copies(family, data, firth=firth)
+    solution = mean_solution(fits, data)
     if not solution.converged:
         raise ModelselError(
             f"The {family.name} model with the {family.link} link did not converge, most often "
@@ -74,7 +78,7 @@ def solve_sample(sample: Sample, *, firth: bool = False) -> Solution:
     # A resample or an inner fold must predict every row, so it takes an absent level for 0.
     is_whole = not sample.is_resample and len(sample.rows) == len(sample.task.rows)
     if is_whole and solution.aliased.any():
-        return solution.with_null_space(sample.unbalanced().data)
+        return solution.with_null_space(_least_informative(sample.unbalanced()))
     return solution
 
 
@@ -91,3 +95,11 @@ def _cure(family: Family) -> str:
         f'scale="{scale}"); ms.means gives the {"risks" if family.is_binomial else "means"} '
         "behind them"
     )
+
+
+def _least_informative(sample: Sample) -> Observations:
+    """Its rows or, of several imputed copies, those with the most aliased columns."""
+    copies = [each.data for each in sample.each_copy()]
+    if len(copies) == 1:
+        return copies[0]
+    return min(copies, key=lambda data: pose(sample.family, data)[0].z.shape[1])

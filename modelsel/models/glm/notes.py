@@ -68,7 +68,8 @@ def _separation(found: Statistics) -> Note:
             f"some {outcomes} are predicted perfectly by {listing(culprits)}, so the "
             "estimate is infinite and has no Wald interval or p-value"
         )
-    text = f"Separation: {'; '.join(causes)}."
+    where = ", in at least one imputation" * (found.fit.cohort.imputations > 1)
+    text = f"Separation{where}: {'; '.join(causes)}."
     if undetermined:
         text += f" This leaves {listing(undetermined)} undetermined."
     if family.is_binomial:

@@ -1,5 +1,6 @@
 """The numbers of a fitted model, from which its tables, tests and notes are made."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, cast
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from modelsel.arrays import Floats, Ints
 from modelsel.core.fit import Fit, remembered
+from modelsel.core.model import Model
 from modelsel.core.procedure import Method
 from modelsel.display.numbers import capitalised, count, fixed, number
 from modelsel.display.progress import progress
@@ -15,6 +17,7 @@ from modelsel.inference.after_selection.result import AfterSelection
 from modelsel.inference.after_selection.selection import Selection
 from modelsel.inference.coefficients import Coefficients
 from modelsel.inference.distributions import deviance_test
+from modelsel.inference.pooling import Pooled
 from modelsel.inference.profile import Profile
 from modelsel.inference.sandwich import Robust, design_effects, rao_scott, robust_covariance
 from modelsel.inference.wald import Inference, wald, wald_statistic
@@ -45,6 +48,10 @@ class Statistics:
         return self.fit.summaries
 
     @property
+    def model(self) -> Model:
+        return self.fit.model
+
+    @property
     def data(self) -> Observations:
         return self.fit.own_sample.data
 
@@ -55,7 +62,7 @@ class Statistics:
     @property
     def is_maximum(self) -> bool:
         """Whether the estimates maximise the likelihood of the real rows."""
-        return not self.fit.model.correction
+        return not self.model.correction
 
     def require_maximum(self, purpose: str) -> None:
         if not self.is_maximum:
@@ -66,10 +73,10 @@ class Statistics:
 
     @property
     def _as_trained(self) -> Solution:
-        return cast(LinearEstimate, self.fit.model.estimate).solution
+        return cast(LinearEstimate, self.model.estimate).solution
 
     def coefficients(self) -> Coefficients:
-        solution, alone = self.solution, self.fit.model.coefficients()
+        solution, alone = self.solution, self.model.coefficients()
         spread = solution.root, self.dispersion, self.df
         usual = Coefficients(alone.keys, alone.slots, alone.values, solution.aliased, *spread)
         return usual.with_root(self.robust.root, self.robust.dfs) if self.robust else usual
@@ -120,7 +127,29 @@ class Statistics:
             return True
         return self.family.has_dispersion and self.deviance <= 1e-20 * self.goodness.null_deviance
 
-    def robust_test(self, rise: float, tested: Floats) -> tuple[float, float]:
+    @remembered
+    def pooled(self) -> Pooled | None:
+        """The variances within and between imputations, if there are several."""
+        return None
+
+    def each_copy(self) -> "list[Statistics]":
+        """Those of the fit to each imputation, or else these alone."""
+        return [self]
+
+    def information_columns(self) -> dict[str, Floats]:
+        """What `tidy` adds under multiple imputation, even if there proved to be no gap."""
+        if not self.fit.procedure.steps.imputer:
+            return {}
+        found = self.coefficients()
+        known = np.where(np.isfinite(found.values), 1, np.nan)
+        return {"df": (found.df if found.dfs is None else found.dfs) * known, "fmi": 0 * known}
+
+    @property
+    def tests_by_covariance(self) -> bool:
+        """Whether a change in deviance is no test as it stands."""
+        return bool(self.robust)
+
+    def covariance_test(self, rise: float, tested: Floats) -> tuple[float, float]:
         """The statistic and p-value, for combinations whose being 0 makes the deviance `rise`."""
         if not self.robust or not len(tested):
             return np.nan, np.nan
@@ -180,7 +209,7 @@ class Statistics:
 
     @property
     def df_residual(self) -> int:
-        return self.fit.nobs * self.fit.model.slots.equations - self.solution.rank
+        return self.fit.nobs * self.model.slots.equations - self.solution.rank
 
     @property
     def dispersion(self) -> float:
@@ -200,13 +229,14 @@ class Statistics:
     @remembered
     def goodness(self) -> Goodness:
         family, data = self.family, self.data
-        deviance, whole = self.deviance, data.weights.round()
+        weights, counts = data.response.unit_weights, data.response.counts
+        deviance, whole = self.deviance, weights.round()
         # R's binomial likelihood takes the weight of a 0/1 outcome as a whole number of trials.
         rounds = family.name == "binomial" and data.response.trials is None
         rounds = rounds and data.response.weight_type == "precision"
-        rounds = rounds and not np.allclose(whole, data.weights)
+        rounds = rounds and not np.allclose(whole, weights)
         if rounds:
-            deviance = family.deviance(data.y, self.means(), whole)
+            deviance = family.deviance(data.y, self.means(), whole * counts)
         null = regress(family, data.with_columns(slice(0, 0)))
         loglik = float(loglik_of_deviance(family, data)(deviance))
         return Goodness(loglik, null.deviance if null.converged else np.nan, rounds)
@@ -230,7 +260,7 @@ class Statistics:
 
     def glance(self) -> dict[str, Any]:
         null, rank = self.goodness.null_deviance, self.solution.rank
-        intercept = self.fit.model.slots.intercept
+        intercept = self.model.slots.intercept
         row = {
             "nobs": self.fit.nobs,
             "df": rank,
@@ -244,9 +274,9 @@ class Statistics:
         if self.family.is_linear:
             gain = max(null - self.deviance, 0.0)
             statistic, p_value = deviance_test(gain, rank - intercept, self.dispersion, self.df)
-            if self.robust:
+            if self.tests_by_covariance:
                 slopes = np.arange(int(intercept), len(self.solution.coef))
-                statistic, p_value = self.robust_test(gain, self.selector(slopes))
+                statistic, p_value = self.covariance_test(gain, self.selector(slopes))
             adjusted = criteria.adjusted_r2(self.deviance, rank, self.fit.nobs, null, intercept)
             row |= {"r_squared": gain / null if null else np.nan, "adj_r_squared": float(adjusted)}
             row |= {"sigma": self.dispersion**0.5, "statistic": statistic, "p_value": p_value}
@@ -297,9 +327,16 @@ class Statistics:
         # For least squares, the t interval is the exact profile.
         if method == "wald" or self.family.is_linear or np.isnan(self.dispersion):
             return wald(coefficients, level)
-        curve = Profile(self.solution, self.data, firth=self.is_firth)
         with progress(self.solution.rank, "Profiling") as advance:
-            return curve.inference(coefficients, level, advance)
+            return self._profiled(coefficients, level, advance)
+
+    def profile(self) -> Profile:
+        return Profile(self.solution, self.data, firth=self.is_firth)
+
+    def _profiled(
+        self, coefficients: Coefficients, level: float, tick: Callable[[], None]
+    ) -> Inference:
+        return self.profile().inference(coefficients, level, tick)
 
     def require_normal_errors(self) -> None:
         if not self.family.is_linear:
@@ -329,7 +366,7 @@ class Statistics:
         intervals += (
             self.errors_phrase + ", and do not allow for the selection" * self.predates_selective
         )
-        intervals *= not (after and after.method == "none")
+        intervals *= not (self.fit.overfilled or (after and after.method == "none"))
         return Method(capitalised(family.model_name), family.model_phrase, estimator, intervals)
 
     @property

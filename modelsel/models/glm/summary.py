@@ -17,7 +17,7 @@ def summary(found: Statistics) -> Text:
     family = found.family
     body = _multinomial if family.is_multinomial else _linear if family.is_linear else _generalised
     lines = ["Call:", printable(_call(found)), "", *body(found)]
-    if found.robust:
+    if found.errors_phrase:
         lines += ["", *wrap(printable(f"Tests are Wald's{found.errors_phrase}."), 80, "  ")]
     said = list(found.fit.notes)
     if found.after_selection:
@@ -50,7 +50,7 @@ def _call(found: Statistics) -> str:
 def _linear(found: Statistics) -> Iterator[str]:
     row, df = found.glance(), found.df_residual
     if found.fit.study is not None:  # the extreme residuals are single rows, so they are not saved
-        yield from (*_residuals(found), "")
+        yield from (*_residuals(found.each_copy()[0]), "")
     yield from _coefficients(found)
     sigma = r.alone(float(f"{row['sigma']:.4g}"))
     yield from ("", f"Residual standard error: {sigma} on {df} degrees of freedom")
@@ -62,7 +62,7 @@ def _linear(found: Statistics) -> Iterator[str]:
         )
         (p,) = r.p_values(np.array([row["p_value"]]), 4)
         yield f"Multiple R-squared:  {r2},\tAdjusted R-squared:  {adjusted} "
-        dfs = f"({found.test_name})" if found.robust else f"on {model_df} and {df} DF"
+        dfs = f"({found.test_name})" if found.tests_by_covariance else f"on {model_df} and {df} DF"
         yield f"F-statistic: {f} {dfs},  p-value: {p}"
 
 

@@ -1,6 +1,7 @@
 """Tests of a fitted model's whole terms."""
 
 from collections.abc import Sequence
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,6 @@ from modelsel.display.progress import progress
 from modelsel.formula import Layout, TermLayout
 from modelsel.inference.coefficients import Coefficients
 from modelsel.inference.distributions import deviance_test
-from modelsel.inference.profile import Profile
 from modelsel.inference.wald import wald_statistic, wald_test
 from modelsel.models.glm.statistics import Statistics
 from modelsel.solvers.regression import regress
@@ -51,11 +51,11 @@ def term_tests(statistics: Statistics, terms: Sequence[TermLayout]) -> dict[str,
         for term in terms:
             rank, rise = _cost_of_dropping(statistics, term)
             test = deviance_test(rise, rank, scale, statistics.df)
-            if statistics.robust:
+            if statistics.tests_by_covariance:
                 tested = statistics.selector(_places(statistics.fit.model, term))
                 # With aliasing, other columns may stand in for some of the term's own.
                 is_own = rank == len(tested)
-                test = statistics.robust_test(rise, tested) if is_own else (np.nan, np.nan)
+                test = statistics.covariance_test(rise, tested) if is_own else (np.nan, np.nan)
             tests[term.label] = TermTest(rank, deviance + rise, *test)
             advance()
     return tests
@@ -65,9 +65,13 @@ def whole_terms(statistics: Statistics) -> WholeTerms:
     """Tests by leaving each term out, or Wald's where that is unsound or would hold up printing."""
     fit, solution = statistics.fit, statistics.solution
     terms = _wide_terms(fit.model)
-    is_exact = solution.is_quadratic and not statistics.robust
+    is_exact = solution.is_quadratic and not statistics.tests_by_covariance
     cost = len(terms) * fit.nobs * (solution.rank**2 + _COST_OF_A_ROW)
     is_costly = cost > _REFITTING_BUDGET and not fit.cohort.has_design_effects
+    if fit.cohort.imputations > 1:  # A pooled test needs no refit.
+        tested = {t.label: statistics.selector(_places(fit.model, t)) for t in terms}
+        p_values = {label: statistics.covariance_test(0, at)[1] for label, at in tested.items()}
+        return WholeTerms(p_values, statistics.test_name)
     if not terms or is_exact or is_costly or not statistics.is_maximum:
         tests = wald_tests(fit.model, statistics.coefficients())
         return tests._replace(test="F") if is_exact else tests
@@ -102,8 +106,8 @@ def _cost_of_dropping(statistics: Statistics, term: TermLayout) -> tuple[int, fl
             return len(positions), rise
     if statistics.is_firth:
         positions = positions[~solution.aliased[positions]]
-        curve = Profile(solution, statistics.data, firth=True)
-        return len(positions), curve.rise_at_zero(positions) if len(positions) else 0.0
+        rises = (each.profile().rise_at_zero(positions) for each in statistics.each_copy())
+        return len(positions), fmean(rises) if len(positions) else 0.0
     others = [other for other in layout.labels if other != term.label]
     smaller = regress(solution.family, fit.own_sample.restrict(others).data)
     rise = max(smaller.deviance - solution.deviance, 0.0) if smaller.converged else np.nan

@@ -78,9 +78,7 @@ def _rows(fit: Fit) -> Iterator[str]:
     elif not cohort.missing:
         yield "No value was missing."
     if steps:
-        done = [step.describe() for step in steps.on_columns]
-        done += [step.describe() for step in steps.on_sample]
-        yield f"The data were prepared by {'; then '.join(done)}."
+        yield f"The data were prepared by {'; then '.join(steps.describe())}."
     if correction := fit.model.correction:
         yield correction.describe()
 

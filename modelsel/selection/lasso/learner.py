@@ -9,6 +9,7 @@ import numpy as np
 
 from modelsel.arrays import Floats, Ints, Mask
 from modelsel.core.model import Estimate, LinearPredictor, Model, Pipeline
+from modelsel.core.procedure import Pools
 from modelsel.core.sample import Sample
 from modelsel.display.numbers import number
 from modelsel.display.progress import progress
@@ -103,7 +104,7 @@ class LassoEstimate(LinearPredictor):
 
 
 @dataclass(frozen=True)
-class LassoLearner:
+class LassoLearner(Pools):
     """The arguments of `lasso`. `gammas` are the shares of the penalised fit in a relaxed one."""
 
     l1_ratio: float

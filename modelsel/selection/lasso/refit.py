@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import cast
 
 from modelsel.core.model import Estimate, Model
-from modelsel.core.procedure import Method
+from modelsel.core.procedure import Method, Pools
 from modelsel.core.sample import Sample
 from modelsel.inference.after_selection.rules import Rule, Unreplayable
 from modelsel.models.glm.fit import LinearFit
@@ -21,7 +21,7 @@ class RefitEstimate(LinearEstimate):
 
 
 @dataclass(frozen=True)
-class LassoRefit:
+class LassoRefit(Pools):
     lasso: LassoLearner
 
     def learn(self, sample: Sample, seed: int) -> Model:

@@ -11,13 +11,14 @@ import pandas as pd
 
 from modelsel.arrays import Floats, Ints
 from modelsel.core.model import Estimate
-from modelsel.core.procedure import Method
+from modelsel.core.procedure import Method, Pools
 from modelsel.core.sample import Sample
 from modelsel.display import Header, Row, Table
 from modelsel.display.numbers import capitalised, count, decimals_for, fixed, number, plural
 from modelsel.errors import ModelselError, choice, listing
 from modelsel.inference.after_selection.rules import Rule, Unreplayable
 from modelsel.interpretation.heading import outcome_name, term_names, with_labels
+from modelsel.interpretation.imputation_plots import IMPUTATION_PLOTS
 from modelsel.interpretation.rows import Wording
 from modelsel.models.glm.fit import LinearFit
 from modelsel.models.glm.intervals import IGNORE_THE_SEARCH
@@ -32,7 +33,7 @@ _MOST_DRAWN_TERMS = 60
 
 
 @dataclass(frozen=True)
-class Search(ABC):
+class Search(Pools, ABC):
     """The settings that every search has."""
 
     criterion: str
@@ -210,7 +211,7 @@ class SearchFit(LinearFit):
             For "path" and "grid", `criterion` draws another column of `path`.
         """
         usual = "path" if self.is_stepwise else "grid"
-        kinds = ("path", "grid", "forest", "diagnostics", "effect", "boundary")
+        kinds = ("path", "grid", "forest", "diagnostics", "effect", "boundary", *IMPUTATION_PLOTS)
         kind = choice("kind", usual if kind is None else kind, kinds)
         if kind not in ("path", "grid"):
             return super().plot(kind, ax, **options)

@@ -82,7 +82,7 @@ class SearchProblem:
         self.careful = Refitter(self.family, partial(_data_of, sample, self.geometry))
         self.plain = self._scorer()
         self.nobs = sample.nobs
-        self.n_units = self.nobs if trials is None else max(int(counts @ trials), self.nobs)
+        self.n_units = self.nobs if trials is None else max(round(counts @ trials), self.nobs)
         self.is_guarded = max_terms is None
         kept, equations = self._kept(keep), self.family.n_equations
         if max_terms is None:
@@ -94,7 +94,7 @@ class SearchProblem:
         self.scope = Scope(layout.margins, most, base, kept, *limits)
         self.n_clusters = 0 if (clusters := sample.clusters) is None else int(clusters.max()) + 1
         self.scorer, self.score, self.effects = self.plain, self._score(criterion), None
-        if sample.task.has_design_effects:
+        if sample.task.has_design_effects or (sample.copies > 1 and criterion != "adjr2"):
             self.effects = candidates_design_effects(sample)
             penalty = self._penalty(criterion)
             charged = Charged(self.plain, self.score, penalty, self.effects, self.scope.widths)
@@ -244,7 +244,7 @@ class SearchProblem:
     def solve(self, model: Submodel) -> tuple[Pipeline, Solution]:
         """A model fitted in full."""
         labels, geometry = self.labels(model.terms), self.geometry
-        if isinstance(self.plain, LeastSquares) and geometry.is_regular:
+        if isinstance(self.plain, LeastSquares) and geometry.is_regular and self.sample.copies == 1:
             pipeline = self.sample.pipeline.select(labels)
             if model.rank == len(pipeline.layout.names) + self.data.intercept:
                 return pipeline, self.plain.solution(self.family, model.terms)
@@ -314,8 +314,8 @@ def is_nested(sample: Sample) -> bool:
 def check_term_count(sample: Sample, n_kept: int) -> None:
     if not is_nested(sample):
         most, kind = MOST_UNNESTED_TERMS, "when interactions lack their margins"
-    elif sample.task.has_design_effects:
-        most, kind = MOST_GLM_TERMS, "with clusters or sampling weights"
+    elif sample.has_design_effects:
+        most, kind = MOST_GLM_TERMS, "with clusters, sampling weights or imputations"
     elif sample.family.is_linear:
         most, kind = MOST_LINEAR_TERMS, "for a linear model"
     else:

@@ -1,0 +1,1 @@
+"""Draws for chained equations. Every array has a first axis for the chains, which move together."""
