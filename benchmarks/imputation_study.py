@@ -6,7 +6,7 @@ Usage: python benchmarks/imputation_study.py [--studies N] [WORD ...]
 import argparse
 import sys
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ from scipy import optimize, special
 import modelsel as ms
 
 COVERAGE, BIAS, NOISE = 0.93, 0.2, 0.02
-ROWS, POPULATION = 400, 400_000
+ROWS, POPULATION = 400, 200_000
 FAMILIES = ("gaussian", "binomial")
 Random = np.random.Generator
 
@@ -31,6 +31,7 @@ class Line(NamedTuple):
     watched: tuple[str, ...]
     function: Callable[..., Any] = ms.glm
     cluster: str | None = None
+    answer: Callable[[Any], Any] = lambda fit: fit
     auxiliary: tuple[str, ...] = ()
 
 
@@ -46,6 +47,14 @@ def by_cell(d: pd.DataFrame) -> Any:
     return (d.g == "b") * d.z
 
 
+def treated(d: pd.DataFrame) -> Any:
+    return (0.2 + 0.8 * d.arm) * d.x
+
+
+def effect_of_arm(fit: Any) -> Any:
+    return ms.effects(fit, "arm", population=True)
+
+
 def curved(d: pd.DataFrame) -> Any:
     return 0.4 * (d.x + d.x**2 - 1)
 
@@ -58,11 +67,12 @@ LINES = (
     Line("A factor", "y ~ arm + x + g", by_level, {"g": 0.4, "x": 0.2}, ("arm", "gb", "gc")),
     Line("A skewed column", "y ~ arm + dose", lambda d: 0.5 * d.dose - 0.6, DOSE, ("arm", "dose")),
     Line("Its logarithm", "y ~ arm + log(dose)", lambda d: np.log(d.dose), DOSE, ("log(dose)",)),
-    Line("An interaction", "y ~ arm * x", lambda d: (0.2 + 0.8 * d.arm) * d.x, X, ("arm", "arm:x")),
+    Line("An interaction", "y ~ arm * x", treated, X, ("arm", "arm:x")),
     Line("One with a factor", "y ~ arm + z * g", by_cell, {"g": 0.4}, ("z:gb",)),
     Line("A curve", "y ~ arm + x + I(x^2)", curved, X, ("x", "I(x^2)")),
     Line("An auxiliary column", "y ~ arm + x", plain, X, ("arm", "x"), auxiliary=("dose",)),
     Line("40 clusters", "y ~ arm + x", lambda d: plain(d) + d.shared, X, ("x",), cluster="site"),
+    Line("An average effect", "y ~ arm * x", treated, X, ("arm",), answer=effect_of_arm),
     Line("Forward by AIC", CANDIDATES, plain, SEARCHED, ("x",), ms.step),
     Line("Exhaustive by BIC", CANDIDATES, plain, SEARCHED, ("x",), ms.subsets),
 )
@@ -98,10 +108,11 @@ def with_gaps(frame: pd.DataFrame, shares: dict[str, float], random: Random) -> 
 @cache
 def truth(at: int, family: str, formula: str) -> pd.Series:
     """What the model would be with no gaps, in a vast sample."""
-    return ms.glm(formula, population(at, family), family=family).coef
+    fit = ms.glm(formula, population(at, family), family=family)
+    return LINES[at].answer(fit).tidy().set_index("term")["estimate"]
 
 
-@cache
+@lru_cache(maxsize=1)
 def population(at: int, family: str) -> pd.DataFrame:
     return complete(LINES[at], family, POPULATION, np.random.default_rng(2**32))
 
@@ -112,7 +123,7 @@ def estimates(at: int, family: str, seed: int) -> pd.DataFrame:
     frame = with_gaps(complete(line, family, ROWS, random), line.gaps, random)
     options = {"prepare": [ms.prep.impute(auxiliary=line.auxiliary)], "cluster": line.cluster}
     fit = line.function(line.formula, frame, family=family, seed=seed, **options)
-    found, true = fit.tidy().set_index("term"), truth(at, family, fit.formula)
+    found, true = line.answer(fit).tidy().set_index("term"), truth(at, family, fit.formula)
     covers = (found.conf_low <= true) & (true <= found.conf_high)
     return pd.DataFrame({"error": found.estimate - true, "se": found.std_error, "covers": covers})
 

@@ -142,11 +142,9 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
 
     @property
     def row_labels(self) -> pd.Index:
-        """Of the rows of `own_sample`. Imputation repeats a counted row."""
+        """Of the rows of `own_sample`, or of one of its copies."""
         study = self.require_study()
-        rows, counts = study.task.rows, study.task.observed.counts.astype(np.intp)
-        is_repeated = len(self.own_sample.rows) > len(rows)
-        return study.frame.index[np.repeat(rows, counts) if is_repeated else rows]
+        return study.frame.index[study.task.origins]
 
     @property
     def has_coefficients(self) -> bool:

@@ -75,7 +75,10 @@ def spread_of(column: Column, seen: Response) -> Spread:
         return Spread(values[commonest], levels=values)
     median = np.quantile(column[known], 0.5, weights=seen.counts[known], method="inverted_cdf")
     usual = is_usual(column, seen)
-    return Spread(float(median), *seen.take(usual).quantiles(column[usual], [0.01, 0.99]).tolist())
+    ends = seen.take(usual).quantiles(column[usual], [0.01, 0.99])
+    # Rounded, so that a saved model has no one's exact measurement.
+    digits = 3 - int(np.floor(np.log10(np.ptp(ends) or 1)))
+    return Spread(*(round(float(value), digits) for value in (median, *ends)))
 
 
 def spreads(pipeline: Pipeline, task: Task) -> dict[str, Spread]:
@@ -102,11 +105,13 @@ def shapes(
         for part in term.parts
         if len(term.parts) == len(part.sources) == 1 and part.kind == "basis" and not part.levels
     ]
-    columns = pipeline.prepared(task.usable_columns()) if curved else task.columns
-    found = {}
+    if not curved:
+        return {}
+    (columns, seen), found = task.completed(), {}
+    columns = pipeline.prepared(columns)
     for label, source in curved:
         if not isinstance(values := columns[source], Factor):
-            quartiles = task.observed.quantiles(values, [0.25, 0.75])
+            quartiles = seen.quantiles(values, [0.25, 0.75])
             if task.columns.times.get(source) == "dates" and not (values % 1).any():
                 quartiles = quartiles.round()  # Whole days have no noon.
             low, high = spans.get(label) or quartiles.tolist()

@@ -46,6 +46,12 @@ class Task:
             return self.imputed.columns, self.imputed.response
         return self.usable_columns(), self.observed
 
+    @property
+    def origins(self) -> Ints:
+        """The position of each row of one `completed` copy. Imputation repeats a counted row."""
+        is_repeated = self.imputed and self.response.is_counted
+        return np.repeat(self.rows, self.observed.counts.astype(int)) if is_repeated else self.rows
+
     def clusters_of(self, rows: Ints) -> Ints | None:
         """Numbered from 0. A cluster that a bootstrap sample drew twice is two."""
         if self.clusters is None:

@@ -8,7 +8,7 @@ import numpy as np
 from modelsel.arrays import Floats, Ints, Mask
 from modelsel.estimands.rows import Rows
 from modelsel.inference.distributions import critical_value, two_sided
-from modelsel.inference.margins import Estimates, widened_for_sampling
+from modelsel.inference.margins import Estimates, rescaled_for_imputing, widened_for_sampling
 from modelsel.inference.multiplicity import pairwise_level, pairwise_p_value
 from modelsel.inference.sandwich import satterthwaite_dfs
 from modelsel.inference.wald import Inference
@@ -46,7 +46,8 @@ def intervals(
                 own = selection.contrast(gradients[at], levels[at], dfs[at], constants[at])
                 p_value[at], low[at], high[at] = np.hstack(own[-3:])
     p_value[pairs] = [pairwise_p_value(p_value[at], n_means[at], dfs[at]) for at in pairs]
-    return Inference(values, errors, statistic, p_value, low, high)
+    answer = Inference(values, errors, statistic, p_value, low, high)
+    return answer.withheld() if ci == "none" else answer
 
 
 def _gradients(rows: Rows, found: Estimates) -> tuple[Floats, Floats, Mask]:
@@ -62,6 +63,9 @@ def _gradients(rows: Rows, found: Estimates) -> tuple[Floats, Floats, Mask]:
     gradients[is_slight & (is_blind | ~np.isfinite(coefficients.values))] = 0
     is_known &= ~gradients[:, is_blind].any(axis=1)
     root = np.where(is_blind[:, None], 0, coefficients.root)
+    if copies := rows.copies:
+        gradients = rescaled_for_imputing(gradients, root, pulls[:, : copies.total])
+        pulls = pulls[:, copies.total :]
     if pulls.size:
         gradients = _as_a_sample(rows, gradients, root, pulls)
     return gradients, root, is_known
@@ -86,7 +90,7 @@ def _as_a_sample(rows: Rows, gradients: Floats, root: Floats, pulls: Floats) -> 
 
 
 def _degrees_of_freedom(statistics: Statistics, gradients: Floats) -> Floats:
-    if statistics.robust and statistics.robust.name == "CR2":
+    if statistics.robust and statistics.robust.name == "CR2" and not statistics.pooled:
         clusters = cast(Ints, statistics.fit.own_sample.clusters)
         return satterthwaite_dfs(statistics.solution, statistics.data, clusters, gradients)
     coefficients = statistics.coefficients()

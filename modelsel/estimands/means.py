@@ -158,7 +158,7 @@ def _on_grid(question: Question, name: str) -> list[Group]:
     cells, stride, columns = np.arange(prod(sizes)), 1, {}
     for each, (values, size) in axes.items():
         columns[each], stride = values.take(cells // stride % size), stride * size
-    everywhere = np.zeros(len(cells), dtype=np.intp) + rows.positions[0]
+    everywhere = np.zeros(len(cells), dtype=np.intp)
     grid = Rows(fit, Columns.from_arrays(columns, len(cells)), everywhere, np.ones(len(cells)))
     return list(split(replace(grid, per_unit=_is_per_unit(question)), [], at))
 

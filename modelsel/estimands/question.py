@@ -99,6 +99,8 @@ class Question:
             yield f"Offsets are as observed, so these are not per unit of {listing(own)}."
 
     def intervals_said(self, on_grid: bool = False) -> str:
+        if self.ci == "none":
+            return 'No intervals or p-values: gaps were filled in once. ci="wald" gives them.'
         target = "the population sampled" if self.population else "the predictors as observed"
         target = "" if on_grid else f"; they are for {target}"
         return f"Intervals: delta method{self.fit.statistics.errors_phrase}{target}."
@@ -107,5 +109,5 @@ class Question:
         yield from beyond_the_data(self.rows, self.at)
         for name, factor in self.by.items():
             if len(gaps := np.flatnonzero(factor.codes < 0)):
-                lost = self.rows.take(gaps).response.size * self.rows.share
+                lost = round(self.rows.take(gaps).response.counts.sum())
                 yield f"{name} is missing in {plural(lost, self.noun)}, which no group includes."

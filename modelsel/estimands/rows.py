@@ -20,21 +20,32 @@ from modelsel.solvers.observations import Response
 class Rows:
     """Rows of a `fit`, with their `columns` as its formula sees them.
 
-    `positions` are theirs in the fit's task, and `weights` their shares in an average, on any
-    scale. In a count, each is a `share` of a row of the data. The offset comes from the columns,
-    unless predictions are `per_unit` of exposure.
+    They stand `at` these places among the task's completed rows, and `weights` are their shares in
+    an average, on any scale. The offset comes from the columns, unless predictions are `per_unit`
+    of exposure.
     """
 
     fit: LinearFit
     columns: Columns
-    positions: Ints
+    at: Ints
     weights: Floats
-    share: float = 1.0
     per_unit: bool = False
 
     @property
+    def positions(self) -> Ints:
+        """In the fit's task."""
+        return self.fit.require_study().task.origins.take(self.at, mode="wrap")
+
+    @property
     def response(self) -> Response:
-        return self.fit.require_study().task.response.take(self.positions)
+        task = self.fit.require_study().task
+        return (task.imputed.response if task.imputed else task.observed).take(self.at)
+
+    @property
+    def copies(self) -> Units | None:
+        """The imputation that each row is in, if there are several."""
+        m, task = self.fit.cohort.imputations, self.fit.require_study().task
+        return Units(self.at // len(task.origins), m) if m > 1 else None
 
     @property
     def units(self) -> Units:
@@ -45,14 +56,14 @@ class Rows:
         return Units(task.clusters[self.positions], self.fit.cohort.n_clusters)
 
     def take(self, rows: Ints) -> "Rows":
-        if len(rows) == len(self.positions):
+        if len(rows) == len(self.at):
             return self
-        positions, weights = self.positions[rows], self.weights[rows]
-        return replace(self, columns=self.columns.take(rows), positions=positions, weights=weights)
+        at, weights = self.at[rows], self.weights[rows]
+        return replace(self, columns=self.columns.take(rows), at=at, weights=weights)
 
     def set(self, values: Mapping[str, Column]) -> "Rows":
         """With each of these columns at one value, which is a column of one row."""
-        everywhere = np.zeros(len(self.positions), dtype=np.intp)
+        everywhere = np.zeros(len(self.at), dtype=np.intp)
         columns = {name: value.take(everywhere) for name, value in values.items()}
         return replace(self, columns=self.columns.replace(columns))
 
@@ -60,7 +71,7 @@ class Rows:
         """A predictor in the user's units, even if a step has cut it. None for categories."""
         column = self.columns[name]
         if isinstance(column, Factor):
-            column = self.fit.require_study().task.columns[name].take(self.positions)
+            column = self.fit.require_study().task.completed()[0][name].take(self.at)
         return None if isinstance(column, Factor) else column
 
     def quantiles(self, name: str, shares: list[float]) -> Floats:
@@ -80,15 +91,14 @@ class Rows:
         solution, slots = self.fit.statistics.solution, self.fit.model.slots
         require_memory(4 * len(self.weights) * slots.equations**2, "Averaging over these rows")
         weights, units = self.weights / self.weights.sum(), self.units if as_sample else None
-        return Margin(solution, slots, *self.design(), weights, units, on_link)
+        return Margin(solution, slots, *self.design(), weights, (self.copies, units), on_link)
 
 
 def rows_of(fit: LinearFit) -> Rows:
     """The rows used in fitting. Every trial counts, but a precise row is no more than one."""
-    task = fit.require_study().task
-    seen = task.observed
+    columns, seen = fit.require_study().task.completed()
     weights = seen.weights if seen.weight_type == "sampling" else fit.kind.tally(seen)[0]
-    return Rows(fit, fit.model.pipeline.prepared(task.usable_columns()), task.rows, weights)
+    return Rows(fit, fit.model.pipeline.prepared(columns), np.arange(len(weights)), weights)
 
 
 def with_covariance(given: Any, verb: str) -> LinearFit:

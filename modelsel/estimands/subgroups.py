@@ -142,7 +142,7 @@ def _p_interaction(question: Question, term: TermLayout) -> float:
     """The test that the fit's own table would give that term."""
     fit = question.fit
     statistics, model = fit.statistics, fit.model
-    if term not in droppable_terms(model.pipeline.layout):
+    if question.ci == "none" or term not in droppable_terms(model.pipeline.layout):
         return np.nan
     if statistics.is_maximum:
         p_value = term_tests(statistics, [term])[term.label].p_value
@@ -162,7 +162,7 @@ def _section(question: Question, comparison: Comparison, p_interaction: float) -
 
 def _counts(rows: Rows, comparison: Comparison) -> Floats:
     """A row for everyone and for each level of the exposure: its size, then any events."""
-    tallied = np.array(rows.fit.kind.tally(rows.response)) * rows.share
+    tallied = np.array(rows.fit.kind.tally(rows.response))
     part, encoding = parts_of(rows.fit, comparison.name)[0], rows.fit.model.pipeline.encoding
     counts = [tallied.sum(axis=1)]
     for level in comparison.levels:

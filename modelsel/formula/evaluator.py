@@ -121,6 +121,7 @@ class Evaluator:
         return codes if codes is factor.codes else np.maximum(codes, -1)
 
     def _mattering(self, rows: Mask) -> Mask:
+        rows = rows & (not self.columns.are_tentative)
         return rows & self.rows & ~self.columns.missing(self.needed) if rows.any() else rows
 
     def _value(self, node: Expression) -> Value:

@@ -10,6 +10,7 @@ from scipy import special
 
 from modelsel.arrays import Floats, Ints
 from modelsel.solvers.families import Family
+from modelsel.solvers.imputation.pooled import between_rows
 from modelsel.solvers.null_space import outside_span
 from modelsel.solvers.regression import Solution
 from modelsel.solvers.slots import Slots
@@ -20,8 +21,8 @@ _ADRIFT = 30  # a standard error, on the link's scale, that only an infinite coe
 class Estimates(NamedTuple):
     """Functions of the coefficients, each with a row of `gradients`.
 
-    A gradient has an entry for each coefficient. Where the rows are a sample, each independent
-    unit's pull on the average comes after those, so that one chain rule serves both.
+    A gradient has an entry for each coefficient. After those come the pulls on the average of any
+    imputations and then, where the rows are a sample, of each unit. One chain rule serves all.
     """
 
     values: Floats
@@ -126,7 +127,7 @@ class Margin:
     x: Floats
     offset: Floats | None
     weights: Floats
-    units: Units | None
+    pullers: tuple[Units | None, ...]
     on_link: bool
 
     @cached_property
@@ -187,9 +188,9 @@ class Margin:
 
     def _averaged(self, by_row: Floats, gradients: Floats) -> Estimates:
         values, gradients = by_row @ self.weights, gradients.reshape(len(by_row), -1)
-        if self.units:
+        for units in filter(None, self.pullers):
             pulls = (by_row - values[:, None]) * self.weights
-            by_unit = [np.bincount(self.units.codes, each, self.units.total) for each in pulls]
+            by_unit = [np.bincount(units.codes, each, units.total) for each in pulls]
             gradients = np.hstack([gradients, by_unit])
         return Estimates(values, gradients)
 
@@ -211,6 +212,18 @@ def settled(solution: Solution, found: Estimates, per_link: Floats | float) -> E
         return found
     errors = np.linalg.norm(found.gradients[:, : len(solution.coef)] @ solution.root, axis=1)
     return found._replace(values=np.where(errors < _ADRIFT * per_link, found.values, np.nan))
+
+
+def rescaled_for_imputing(gradients: Floats, root: Floats, pulls: Floats) -> Floats:
+    """Gradients stretched until their errors allow for the imputed predictors' own changes.
+
+    Each imputation `pulls` an average through its rows, and moves it through the coefficients.
+    Those moves are the last columns of the `root`, and often undo the pulls.
+    """
+    own, m = gradients @ root, pulls.shape[1]
+    both = np.hstack([own[:, :-m], own[:, -m:] + between_rows(m * pulls.T).T])
+    before, after = np.linalg.norm([own, both], axis=2)
+    return gradients * np.divide(after, before, where=before > 0, out=np.ones(len(own)))[:, None]
 
 
 def widened_for_sampling(

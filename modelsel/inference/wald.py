@@ -26,6 +26,11 @@ class Inference(NamedTuple):
     conf_low: Floats
     conf_high: Floats
 
+    def withheld(self) -> "Inference":
+        """Without its intervals and p-values."""
+        p_value, low, high = np.full((3, len(self.estimate)), np.nan)
+        return self._replace(p_value=p_value, conf_low=low, conf_high=high)
+
 
 def wald(coefficients: Coefficients, level: float = 0.95) -> Inference:
     estimate, root = coefficients.values, coefficients.root

@@ -24,7 +24,7 @@ def plot_forest(wording: Wording, effects: Effects, ax: Any) -> Any:
         limits = effect[:3] if effect else (scale.null if entry.line else np.nan, np.nan, np.nan)
         is_reference = entry.line is not None and effect is None
         marks.append(Mark(entry.label, entry.indent, entry.is_heading, text, *limits, is_reference))
-    axis = f"{scale.name} ({effects.interval_name})"
+    axis = scale.name + f" ({effects.interval_name})" * (effects.level is not None)
     remarks = " ".join([*adjustment(wording), effects.remark]).strip()
     axis += f". {remarks}" * bool(remarks)
     return forest_chart(

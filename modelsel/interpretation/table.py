@@ -190,6 +190,8 @@ def tabulate(
         counts = count_cells(fit, entry) or ("",) * len(counted)
         cells = (entry.label, *counts, *effects.cells(entry, digits))
         rows.append(Row(cells[: len(headers)], entry.indent, entry.is_heading))
+    if counted and fit.cohort.imputations > 1:
+        footer = ["Counts are means over the imputations.", *footer]
     rest = adjustment(wording) or _intercept(effects)
     below = (*guidance(wording, effects), *rest, *footer, " ".join(effects.methods))
     return Table(

@@ -86,8 +86,8 @@ def _require_alike(fits: Sequence[LinearFit]) -> None:
 def _joined(studies: Sequence[Study]) -> Study:
     """The first study, with gaps where the copies differ, and all of them as its imputations."""
     first, m = studies[0], len(studies)
-    tasks = [study.task.one_by_one(study.task.rows) for study in studies]
-    task, copies = tasks[0][0], [each.columns.take(rows) for each, rows in tasks]
+    task, tasks = first.task, [study.task.one_by_one(study.task.rows) for study in studies]
+    copies = [each.columns.take(rows) for each, rows in tasks]
     stacked = {name: _stacked([copy[name] for copy in copies]) for name in task.columns.names}
     completed = Columns.from_arrays(stacked, m * copies[0].n_rows)
     differs = {name: marks for name, x in stacked.items() if (marks := _differs(x, m)).any()}
@@ -100,13 +100,13 @@ def _joined(studies: Sequence[Study]) -> Study:
     codings = codings_of(completed, first.formula.predictors, first.formula)
     filling = ConditionalMeans.learn(codings, completed, m, tuple(notes))
     seen = Response.stacked([each.response.take(rows) for each, rows in tasks])
+    task = replace(task, imputed=Imputed(completed, seen, filling))
     blanked = {
-        name: _blanked(task.columns[name], tasks[0][1][marks])
+        name: _blanked(task.columns[name], task.origins[marks])
         for name, marks in differs.items()
         if name in first.formula.predictors
     }
-    columns = replace(task.columns.replace(blanked), gappy=task.columns.gappy.union(blanked))
-    task = replace(task, columns=columns, imputed=Imputed(completed, seen, filling, {}))
+    task = replace(task, columns=task.columns.replace(blanked))
     cohort = replace(first.cohort, missing=first.cohort.missing | missing)
     steps = Steps(imputer=GivenImputations())
     return replace(first, steps=steps, task=task, cohort=cohort, call=None)
@@ -128,7 +128,8 @@ def _differs(stacked: Column, m: int) -> Mask:
 
 
 def _blanked(column: Column, rows: Ints) -> Column:
-    is_gap = np.isin(np.arange(len(column)), rows)
     if isinstance(column, Factor):
-        return replace(column, codes=np.where(is_gap, -1, column.codes))
-    return np.where(is_gap, np.nan, column)
+        codes = column.codes.copy()
+        codes[rows] = -1
+        return replace(column, codes=codes)
+    return np.where(np.isin(np.arange(len(column)), rows), np.nan, column)

@@ -350,4 +350,5 @@ def _keeps_rows(fit: Fit, nobs: int) -> bool:
     """Whether the likelihood is of the shared rows as they are, with no balancing."""
     if fit.nobs != nobs or not fit.procedure.steps.on_sample:
         return fit.nobs == nobs
-    return np.array_equal(fit.sample.data.weights, fit.sample.task.observed.weights)
+    weights, real = fit.sample.data.response.copy(0).weights, fit.sample.task.observed.weights
+    return len(weights) == len(real) and np.allclose(weights, real)

@@ -1,10 +1,12 @@
-"""One-predictor models on a fit's own rows, weights and offset."""
+"""Models to set beside a fit: of each predictor alone, and of the complete rows alone."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from modelsel.core.fit import Fit
 from modelsel.core.sample import Steps
+from modelsel.display.numbers import count
+from modelsel.errors import ModelselError
 from modelsel.formula import Columns
 from modelsel.models.glm.fit import LinearFit
 from modelsel.models.glm.learner import GlmLearner
@@ -53,3 +55,32 @@ def crude_fits(fit: Fit, groups: Sequence[tuple[str, ...]]) -> Iterator[LinearFi
         narrow = replace(study, formula=small.formula, steps=Steps(), task=task)
         own = LinearFit.trained(narrow, learner, fit.seed)
         yield CrudeFit(own.procedure, own.model, own.cohort, own.seed, narrow, adjusted=fit)
+
+
+def complete_case_fit(fit: LinearFit) -> LinearFit:
+    """The same terms, with the same knots and scales, in the rows that needed no imputation."""
+    study, pipeline = fit.require_study("It"), fit.model.pipeline
+    task, names = study.task, pipeline.encoding.formula.predictors
+    if pipeline.matrix_maps:
+        raise ModelselError("A preparation step changed the model's columns.")
+    rows = task.rows[~task.usable_columns().missing(names)]
+    if (seen := task.response.take(rows)).size <= fit.model.slots.size:
+        raise ModelselError(f"Too few rows are complete: {count(seen.size)}.")
+    task = replace(
+        task,
+        encoding=pipeline.encoding,
+        columns=replace(pipeline, column_maps=pipeline.column_maps[1:]).prepared(task.columns),
+        rows=rows,
+        imputed=None,
+    )
+    lost, clusters = fit.nobs - seen.size, task.clusters_of(rows)
+    cohort = replace(
+        fit.cohort,
+        nobs=seen.size,
+        n_incomplete=fit.cohort.n_incomplete + lost,
+        class_sizes=fit.kind.class_sizes(seen),
+        n_clusters=0 if clusters is None else int(clusters.max()) + 1,
+        imputations=1,
+    )
+    narrow = replace(study, formula=task.encoding.formula, steps=Steps(), task=task, cohort=cohort)
+    return LinearFit.trained(narrow, GlmLearner(firth=fit.statistics.is_firth), fit.seed)

@@ -330,10 +330,10 @@ class LinearFit(Fit):
         shapes, searched = shapes or fit.shapes, {}
         statistics, whole = fit.statistics, fit.whole_terms
         found, method, name = infer(statistics, ci, level)
-        # A sum of coefficients has no profile interval, and Firth's fit trusts no other.
-        sum_of = None if statistics.is_firth or method == "none" else fit._wald_sum
         if method == "none":
-            whole = WholeTerms({}, "")
+            return Effects.bare(fit, shapes)
+        # A sum of coefficients has no profile interval, and Firth's fit trusts no other.
+        sum_of = None if statistics.is_firth else fit._wald_sum
         if method == "selective":
             whole = WholeTerms(selective_term_tests(statistics, whole.p_values), "selective")
             sum_of = sum_of and fit._selective_sum

@@ -61,10 +61,7 @@ def infer(statistics: Statistics, ci: str | None, level: float) -> Intervals:
     """The intervals that `tidy`'s options ask for."""
     method, level = method_for(statistics, ci), fraction("level", level)
     if method == "none":
-        numbers = wald(statistics.coefficients())
-        blank = np.full(len(numbers.estimate), np.nan)
-        numbers = numbers._replace(p_value=blank, conf_low=blank, conf_high=blank)
-        return Intervals(numbers, method, "none, because gaps were filled in once")
+        return Intervals(wald(statistics.coefficients()).withheld(), method, "none")
     plain = statistics.usual_method if method == "selective" else method
     is_usual = (plain, level) == (statistics.usual_method, 0.95)
     numbers = statistics.usual_inference if is_usual else statistics.inference(plain, level)
@@ -122,8 +119,8 @@ def interval_notes(statistics: Statistics) -> Iterator[str]:
     if fit.overfilled:
         yield Note(
             f"{percent(fit.overfilled)} of the rows have a value that was filled "
-            "in once, so the usual intervals and p-values would mislead.",
-            'prepare=[ms.prep.impute()] gives valid ones, and ci="wald" shows the usual ones.',
+            "in once, so the usual intervals and p-values mislead, and are not shown unasked.",
+            'For valid ones give prepare=[ms.prep.impute()], and for the usual ones ci="wald".',
             joint=". ",
         )
     if after and after.method == "none":

@@ -60,7 +60,8 @@ class PooledStatistics(Statistics):
     @remembered
     def pooled(self) -> Pooled:
         with blas_suited_to(self.data.x):
-            return Pooled.of([each.coefficients() for each in self._copies], self.df_residual)
+            copies = self._copies
+            return Pooled.of([each.coefficients() for each in copies], copies[0].df_residual)
 
     @remembered
     def robust(self) -> Robust | None:

@@ -5,7 +5,7 @@ the analysis looks for. Here x is drawn in proportion to f(y | x, others) f(x | 
 worked out at every level, or on a lattice of numbers through the present one.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -53,8 +53,9 @@ class Compatible:
         self.beyond = np.flatnonzero(chains.plan.beyond)
         x, self.offset = self._design(analysis.pipeline, np.arange(rows), 1, {})
         self.width = x.shape[-1]
-        self.offset = self.offset[..., 0].copy()
+        self.offset = _or_typical(self.offset)[..., 0]
         x = np.concatenate([x[:, :, 0], chains.z[..., self.beyond]], axis=2)
+        x = _or_typical(x)  # Matching may give values that a term cannot take together.
         self.centre = x[0].mean(axis=0)
         self.spread = np.where(np.ptp(x[0], axis=0) > 0, x[0].std(axis=0), 1.0)
         self.x = (x - self.centre) / self.spread
@@ -80,7 +81,7 @@ class Compatible:
                 codes = candidates.get(target, codes[:, rows, None])
                 codes = np.broadcast_to(codes, shape).ravel()
                 needed[target.coding.name] = target.completed(columns, np.arange(len(codes)), codes)
-        x, offset = pipeline.design(Columns.from_arrays(needed, len(repeated)))
+        x, offset = pipeline.design(replace(columns.replace(needed), are_tentative=True))
         return x.reshape(*shape, -1), np.zeros(shape) if offset is None else offset.reshape(shape)
 
     def cycle(self) -> None:
@@ -161,5 +162,9 @@ class Compatible:
         places, x, offset = versions or self._versions(target, candidates)
         chosen = (*np.indices(candidates.shape[:2], sparse=True), 0 if picks is None else picks)
         self.chains.put(target, candidates[chosen])
-        self.x[:, target.missing[:, None], places] = x[chosen]
-        self.offset[:, target.missing] = offset[chosen]
+        self.x[:, target.missing[:, None], places] = np.nan_to_num(x[chosen])
+        self.offset[:, target.missing] = np.nan_to_num(offset[chosen])
+
+
+def _or_typical(x: Floats) -> Floats:
+    return np.where(np.isnan(x), np.nanmean(x, axis=(0, 1)), x)

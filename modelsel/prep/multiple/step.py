@@ -70,7 +70,7 @@ class MultipleImputation:
         codings = codings_of(columns, names, formula)
         own = codings[: len(formula.predictors)]
         if not (share := columns.missing(formula.predictors).mean()):
-            return Imputed(columns, seen, ConditionalMeans.learn(own, columns, 1, ()), {})
+            return Imputed(columns, seen, ConditionalMeans.learn(own, columns, 1, ()))
         missing = {c.name: n for c in codings if (n := int(gaps(columns[c.name]).sum()))}
         if not is_resample:
             _check(codings, missing, len(rows))
@@ -91,8 +91,9 @@ class MultipleImputation:
             notes = (_note(missing, formula.predictors, copies * self.is_pooled, bent),)
             filling = ConditionalMeans.learn(own, completed, copies, notes)
         if not self.is_pooled:
-            return Imputed(filling.apply(columns), seen, filling, {})
-        return Imputed(completed, Response.stacked([seen] * copies), filling, chains)
+            return Imputed(filling.apply(columns), seen, filling)
+        methods = _methods(plan, bool(bent), task.clusters is not None)
+        return Imputed(completed, Response.stacked([seen] * copies), filling, chains, methods)
 
 
 def _check(codings: Sequence[Coding], missing: dict[str, int], rows: int) -> None:
@@ -150,8 +151,7 @@ def _run(
     """Each target's codes by copy and row, and the mean of its imputed values by cycle and copy."""
     together = max(_CELLS_TOGETHER // plan.matrix.size, 1)
     teams = np.array_split(np.arange(copies), math.ceil(copies / together))
-    # One incomplete column has nothing to wait for, unless its draws depend on the last.
-    cycles = CYCLES + _WARM_UP if analysis else CYCLES if len(plan.targets) > 1 else 1
+    cycles = _cycle_count(plan, bool(analysis))
     randoms = np.random.default_rng(seed).spawn(len(teams))
     codes = {target: np.empty((copies, len(target.codes)), np.intp) for target in plan.targets}
     means = {t: np.empty((cycles, copies)) for t in plan.targets if len(t.missing)}
@@ -197,6 +197,23 @@ def _completed(columns: Columns, codes: dict[Target, Ints]) -> Columns:
         rows = np.flatnonzero(gaps(stacked[target.coding.name]))
         filled[target.coding.name] = target.completed(stacked, rows, own.ravel()[rows])
     return replace(stacked.replace(filled), gappy=frozenset())
+
+
+def _methods(plan: Plan, is_compatible: bool, is_clustered: bool) -> tuple[str, ...]:
+    how = "numbers by predictive mean matching, and categories by logistic regression"
+    if is_compatible:
+        how = "from their distribution under the analysis model (substantive-model-compatible)"
+    means = ", and their means in the cluster" * is_clustered
+    return (
+        f"Each incomplete variable was drawn given the outcome and the other variables{means}: "
+        f"{how}.",
+        f"Each chain ran for {plural(_cycle_count(plan, is_compatible), 'cycle')}.",
+    )
+
+
+def _cycle_count(plan: Plan, is_compatible: bool) -> int:
+    """One incomplete column has nothing to wait for, unless its draws depend on the last."""
+    return CYCLES + _WARM_UP if is_compatible else CYCLES if len(plan.targets) > 1 else 1
 
 
 def _note(missing: dict[str, int], used: Sequence[str], copies: int, bent: Sequence[str]) -> str:

@@ -12,6 +12,7 @@ from modelsel.formula.functions.splines import AnySpline
 from modelsel.interpretation.heading import outcome_name, term_names, unit
 from modelsel.interpretation.rows import Wording
 from modelsel.models.glm.fit import LinearFit
+from modelsel.reporting.report.missing_data import imputation_method
 
 _MOST_NAMED = 30
 
@@ -79,6 +80,7 @@ def _rows(fit: Fit) -> Iterator[str]:
         yield "No value was missing."
     if steps:
         yield f"The data were prepared by {'; then '.join(steps.describe())}."
+    yield from imputation_method(fit)
     if correction := fit.model.correction:
         yield correction.describe()
 

@@ -1,12 +1,13 @@
 """The parts of a report that describe the data: rows, gaps, Table 1 and sample size."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import pandas as pd
 
 from modelsel.core.fit import Fit
-from modelsel.core.sample import Steps, prepare
+from modelsel.core.sample import prepare
 from modelsel.core.study import Study
 from modelsel.display import Header, Row, Table
 from modelsel.display.numbers import capitalised, count, fixed, number, percent, plural
@@ -132,8 +133,8 @@ class SampleSize(NamedTuple):
     def of(cls, fit: Fit) -> "SampleSize":
         task = fit.require_study("It").task
         layout = task.encoding.layout
-        if on_columns := fit.procedure.steps.on_columns:  # Cutting into groups adds parameters.
-            layout = prepare(Steps(on_columns), task, None, fit.seed).layout
+        if (steps := fit.procedure.steps).on_columns:  # Cutting into groups adds parameters.
+            layout = prepare(replace(steps, on_sample=()), task, None, fit.seed).layout
         parameters = len(layout.names) * fit.model.slots.equations
         n, counted = fit.kind.scarcest(fit.cohort.class_sizes, fit.nobs)
         return cls(n, counted.format(rows=unit(fit)), parameters)

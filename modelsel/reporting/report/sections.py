@@ -20,7 +20,7 @@ from modelsel.interpretation.heading import heading, term_names, title
 from modelsel.interpretation.steps import Per
 from modelsel.models.glm.fit import LinearFit
 from modelsel.notes import Note
-from modelsel.reporting.report import closing, participants
+from modelsel.reporting.report import closing, missing_data, participants
 from modelsel.reporting.report.document import Block, Bullets, Figure, Omission, Section, Verbatim
 from modelsel.reporting.report.equation import equation
 from modelsel.reporting.report.methods import methods
@@ -66,6 +66,7 @@ class Contents:
             "Participants": self._participants,
             "Selection": self._selection,
             "Effects" if self.fit.has_coefficients else "Model": self._effects,
+            "Missing data": self._missing_data,
             "Performance": self._performance,
             "Stability": self._stability,
             "Prediction equation": self._equation,
@@ -197,6 +198,8 @@ class Contents:
         fit = self.fit
         if not isinstance(fit, LinearFit):
             raise ModelselError("Penalised estimates have no confidence intervals to draw.")
+        if fit.overfilled:
+            raise ModelselError("With so many gaps filled in once, there are no intervals to draw.")
         shown = "adjusted " * self._is_adjusted + f"{fit.effect_scale.name.lower()}s"
         return self._figure(
             fit.plot("forest", per=self.per),
@@ -204,6 +207,17 @@ class Contents:
             "association. A measurement's effect is for one unit, unless stated otherwise.",
             f"Forest plot of the {shown} for {self._chosen}. The table above has the same numbers.",
         )
+
+    def _missing_data(self) -> list[Block]:
+        fit = self.fit
+        if fit.cohort.imputations == 1 or not isinstance(fit, LinearFit):
+            return []
+        self._require_anonymity()
+        beside = partial(missing_data.beside_complete_cases, fit, self.per)
+        return [
+            *attempt("share of missing information", lambda: missing_data.missing_information(fit)),
+            *attempt("complete-case analysis", lambda: _first_rows(beside())),
+        ]
 
     def _performance(self) -> list[Block]:
         checked, has_classes = self.validation, self.fit.kind.gives_risks

@@ -19,6 +19,7 @@ from modelsel.errors import ModelselError, checks_options, choice, flag, listing
 from modelsel.interpretation.boundary_plot import plot_boundary
 from modelsel.interpretation.effect_plot import plot_effect
 from modelsel.interpretation.heading import column_names, term_names, with_labels
+from modelsel.interpretation.imputation_plots import IMPUTATION_PLOTS
 from modelsel.interpretation.rows import Per, Terms, Wording
 from modelsel.interpretation.sentences import explain
 from modelsel.interpretation.table import INTERVAL_OPTIONS, Effects, tabulate
@@ -259,7 +260,9 @@ class LassoFit(Fit[LassoLearner, LassoEstimate]):
         "effect" draws the prediction along one predictor, with a `glm` fit's options but no band.
         R counterparts: `plot` of a `cv.glmnet` and of a `glmnet` object.
         """
-        kind = choice("kind", kind or "cv", ("cv", "path", "effect", "boundary"))
+        kind = choice("kind", kind or "cv", ("cv", "path", "effect", "boundary", *IMPUTATION_PLOTS))
+        if kind in IMPUTATION_PLOTS:
+            return IMPUTATION_PLOTS[kind](self, ax=ax, **options)
         if kind == "effect":
             return plot_effect(self, ax=ax, **options)
         if kind == "boundary":
