@@ -42,9 +42,9 @@ class Columns:
     times: dict[str, str] = field(default_factory=dict)  # those given as "dates" or "durations"
     doubts: dict[str, str] = field(default_factory=dict)  # on numbers that may be codes for gaps
     declared: frozenset[str] = frozenset()  # the columns whose type the user stated on reading
-    are_tentative: bool = False  # then a value that the formula cannot take is just a gap
     # While this frame lives, pandas copies the block before the user can write to it.
     owner: pd.DataFrame | None = field(default=None, repr=False)
+    are_tentative: bool = False  # then a value that the formula cannot take is just a gap
 
     @classmethod
     def from_frame(cls, frame: pd.DataFrame, names: Iterable[str]) -> "Columns":
@@ -84,9 +84,7 @@ class Columns:
         gappy = _with_gaps(suspects, frame.index)
         doubts = {name: problems[name] for name in frame.attrs.get("codes", ()) if name in problems}
         declared = frozenset(frame.attrs.get("types", ()))
-        return cls(
-            names, block, positions, loose, gappy, text, times, doubts, declared, owner=owner
-        )
+        return cls(names, block, positions, loose, gappy, text, times, doubts, declared, owner)
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Column], n_rows: int) -> "Columns":

@@ -29,8 +29,8 @@ from modelsel.solvers.observations import Response
 CYCLES = 10
 FEWEST_COPIES, _MOST_BY_DEFAULT, MOST_COPIES = 20, 50, 1000
 # Many imputations steady a standard error. A resample needs only estimates, which take few.
-_COPIES_FOR_ESTIMATES = 5
-_WARM_UP = 3  # cycles of matching, from which compatible draws start
+_COPIES_FOR_ESTIMATES = _CYCLES_FOR_ESTIMATES = 5
+_WARM_UP = 2  # cycles of matching, from which compatible draws start
 _FEWEST_VALUES = 10
 MOST_INCOMPLETE, MOST_LEVELS, MOST_BENT_COLUMNS = 500, 100, 500
 _CELLS_TOGETHER = 1 << 19
@@ -75,8 +75,9 @@ class MultipleImputation:
         if not is_resample:
             _check(codings, missing, len(rows))
         copies = self.m or min(max(5 * math.ceil(20 * share), FEWEST_COPIES), _MOST_BY_DEFAULT)
+        cycles = CYCLES
         if is_resample or not self.is_pooled:
-            copies = min(copies, _COPIES_FOR_ESTIMATES)
+            copies, cycles = min(copies, _COPIES_FOR_ESTIMATES), _CYCLES_FOR_ESTIMATES
         size = len(rows) * copies * (len(names) + len(analysis.layout.names))
         require_memory(size, f"Imputing {plural(len(rows), 'row')} {copies} times")
         # A sampling weight says how many a row stands for, and not how precise its outcome is.
@@ -86,13 +87,15 @@ class MultipleImputation:
             plan = Plan.of(columns, codings, analysis, task.kind, seen, task.clusters_of(rows))
             bent = _bent(analysis, columns, plan.targets) or _skewed(task, analysis, plan)
             suited = Analysis(analysis, columns, task.kind, model, bent) if bent else None
-            codes, chains = _run(plan, suited, copies, seed)
+            # One incomplete column has nothing to wait for, unless its draws depend on the last.
+            cycles = cycles + _WARM_UP if bent else cycles if len(plan.targets) > 1 else 1
+            codes, chains = _run(plan, suited, copies, cycles, seed)
             completed = _completed(columns, codes)
             notes = (_note(missing, formula.predictors, copies * self.is_pooled, bent),)
             filling = ConditionalMeans.learn(own, completed, copies, notes)
         if not self.is_pooled:
             return Imputed(filling.apply(columns), seen, filling)
-        methods = _methods(plan, bool(bent), task.clusters is not None)
+        methods = _methods(cycles, bool(bent), task.clusters is not None)
         return Imputed(completed, Response.stacked([seen] * copies), filling, chains, methods)
 
 
@@ -146,12 +149,11 @@ def _skewed(task: Task, analysis: Pipeline, plan: Plan) -> tuple[str, ...]:
 
 
 def _run(
-    plan: Plan, analysis: Analysis | None, copies: int, seed: int
+    plan: Plan, analysis: Analysis | None, copies: int, cycles: int, seed: int
 ) -> tuple[dict[Target, Ints], dict[str, tuple[str, Floats]]]:
     """Each target's codes by copy and row, and the mean of its imputed values by cycle and copy."""
     together = max(_CELLS_TOGETHER // plan.matrix.size, 1)
     teams = np.array_split(np.arange(copies), math.ceil(copies / together))
-    cycles = _cycle_count(plan, bool(analysis))
     randoms = np.random.default_rng(seed).spawn(len(teams))
     codes = {target: np.empty((copies, len(target.codes)), np.intp) for target in plan.targets}
     means = {t: np.empty((cycles, copies)) for t in plan.targets if len(t.missing)}
@@ -199,7 +201,7 @@ def _completed(columns: Columns, codes: dict[Target, Ints]) -> Columns:
     return replace(stacked.replace(filled), gappy=frozenset())
 
 
-def _methods(plan: Plan, is_compatible: bool, is_clustered: bool) -> tuple[str, ...]:
+def _methods(cycles: int, is_compatible: bool, is_clustered: bool) -> tuple[str, ...]:
     how = "numbers by predictive mean matching, and categories by logistic regression"
     if is_compatible:
         how = "from their distribution under the analysis model (substantive-model-compatible)"
@@ -207,13 +209,8 @@ def _methods(plan: Plan, is_compatible: bool, is_clustered: bool) -> tuple[str, 
     return (
         f"Each incomplete variable was drawn given the outcome and the other variables{means}: "
         f"{how}.",
-        f"Each chain ran for {plural(_cycle_count(plan, is_compatible), 'cycle')}.",
+        f"Each chain ran for {plural(cycles, 'cycle')}.",
     )
-
-
-def _cycle_count(plan: Plan, is_compatible: bool) -> int:
-    """One incomplete column has nothing to wait for, unless its draws depend on the last."""
-    return CYCLES + _WARM_UP if is_compatible else CYCLES if len(plan.targets) > 1 else 1
 
 
 def _note(missing: dict[str, int], used: Sequence[str], copies: int, bent: Sequence[str]) -> str:

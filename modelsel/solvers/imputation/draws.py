@@ -3,6 +3,7 @@
 Columns are standardised, so a slight ridge keeps collinear or sparse ones from breaking a fit.
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ _MOST_ITERATIONS = 25
 _SETTLED = 0.05  # of the deviance. The step that gains no more is taken, so what is left is tiny.
 _REACH, _LATTICE_POINTS = 4.0, 20  # standard deviations each way, and the points across them
 _NORMAL_SHARE = 0.3
+_GRID = np.linspace(-8, 8, 241)
 
 Random = np.random.Generator
 
@@ -117,16 +119,27 @@ def lattice(
     own, half = (now - means) / unit, _LATTICE_POINTS // 2
     middle = own - np.clip((own / spacing).round(), 1 - half, half - 1) * spacing
     deviates = middle[..., None] + spacing[..., None] * np.arange(-half, half + 1)
-    densities = map(_log_density, residuals / spread, deviates)
-    return means[..., None] + unit[..., None] * deviates, np.array(list(densities))
+    densities = _log_densities(residuals / spread)
+    at = np.take_along_axis(densities, _cells(deviates).reshape(len(now), -1), axis=1)
+    return means[..., None] + unit[..., None] * deviates, at.reshape(deviates.shape)
 
 
-def _log_density(sample: Floats, at: Floats) -> Floats:
-    """A kernel estimate with the variance of a standardised `sample`, and normal tails."""
-    bandwidth = len(sample) ** -0.2
-    edges = np.linspace(-2 * _REACH, 2 * _REACH, 161)
-    shares = np.histogram(sample * np.sqrt(1 - bandwidth**2), edges)[0] / len(sample)
-    grid = (edges[1:] + edges[:-1]) / 2
-    kernel = np.exp(-((grid[:, None] - grid) ** 2) / (2 * bandwidth**2)) / bandwidth
-    density = (1 - _NORMAL_SHARE) * kernel @ shares + _NORMAL_SHARE * np.exp(-(grid**2) / 2)
-    return np.interp(at, grid, np.log(density))
+def _cells(deviates: Floats) -> Ints:
+    """The nearest places on `_GRID`."""
+    places = (deviates - _GRID[0]) / (_GRID[1] - _GRID[0]) + 0.5
+    return np.clip(places, 0, len(_GRID) - 1).astype(np.intp)
+
+
+def _log_densities(samples: Floats) -> Floats:
+    """On `_GRID`, kernel estimates that keep the variance of 1, mixed with normal tails."""
+    chains, size = samples.shape
+    bandwidth = round(size**-0.2, 2)
+    cells = _cells(samples * np.sqrt(1 - bandwidth**2)) + len(_GRID) * np.arange(chains)[:, None]
+    shares = np.bincount(cells.ravel(), minlength=chains * len(_GRID)).reshape(chains, -1) / size
+    smooth = shares @ _kernel(bandwidth)
+    return np.log((1 - _NORMAL_SHARE) * smooth + _NORMAL_SHARE * np.exp(-(_GRID**2) / 2))
+
+
+@lru_cache(maxsize=4)
+def _kernel(bandwidth: float) -> Floats:
+    return np.exp(-np.square((_GRID[:, None] - _GRID) / bandwidth).clip(max=200) / 2) / bandwidth
