@@ -78,7 +78,8 @@ def spread_of(column: Column, seen: Response) -> Spread:
     ends = seen.take(usual).quantiles(column[usual], [0.01, 0.99])
     # Rounded, so that a saved model has no one's exact measurement.
     digits = 3 - int(np.floor(np.log10(np.ptp(ends) or 1)))
-    return Spread(*(round(float(value), digits) for value in (median, *ends)))
+    typical, low, high = (round(float(value), digits) for value in (median, *ends))
+    return Spread(typical, low, high)
 
 
 def spreads(pipeline: Pipeline, task: Task) -> dict[str, Spread]:

@@ -29,7 +29,8 @@ class Response:
     def stacked(cls, copies: Sequence["Response"]) -> "Response":
         first, count = copies[0], len(copies)
         y, weights = np.hstack([c.y for c in copies]), np.hstack([c.weights for c in copies])
-        trials = None if first.trials is None else np.hstack([c.trials for c in copies])
+        counted = [c.trials for c in copies if c.trials is not None]
+        trials = np.hstack(counted) if counted else None
         return replace(first, y=y, weights=weights / count, trials=trials, copies=count)
 
     def copy(self, number: int) -> "Response":

@@ -1,6 +1,7 @@
 """Rubin's rules, against mice on the same imputations."""
 
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -139,3 +140,8 @@ def test_given_imputations_are_judged_only_on_new_rows():
     assert 0.6 < ms.validate(fit, data=other).estimates["auc"].estimate < 0.9
     with pytest.raises(ms.ModelselError, match="outcomes were imputed"):
         pooled("albumin ~ age").residuals()
+
+
+def test_a_stored_pooled_model_still_prints_the_numbers_of_mice():
+    found = ms.load(Path(__file__).parents[1] / "storage/version2/pooled.json").tidy()
+    assert_allclose(found["conf_low"], R["logistic"]["conf_low"], rtol=1e-8)

@@ -48,8 +48,7 @@ def crude_fits(fit: Fit, groups: Sequence[tuple[str, ...]]) -> Iterator[LinearFi
             study.task, encoding=small, columns=Columns.from_arrays(needed, columns.n_rows)
         )
         if imputed := task.imputed:
-            own = {name: completed[name] for name in needed}
-            copies = Columns.from_arrays(own, completed.n_rows)
+            copies = Columns.from_arrays({x: completed[x] for x in needed}, completed.n_rows)
             imputed = replace(imputed, columns=copies, filling=imputed.filling.select(()))
             task = replace(task, imputed=imputed)
         narrow = replace(study, formula=small.formula, steps=Steps(), task=task)

@@ -106,8 +106,8 @@ class Chains:
         odds = np.zeros((*lacking.shape[:2], len(target.values)))
         for level in range(1, len(target.values)):
             key, is_used = (target, level, known.shape[2]), (codes == 0) | (codes == level)
-            rows = np.atleast_2d(is_used).any(axis=0)
-            rows = slice(None) if rows.all() else rows
+            is_ever_used = np.atleast_2d(is_used).any(axis=0)
+            rows = slice(None) if is_ever_used.all() else is_ever_used
             start = self._modes.get(key, np.zeros(known.shape[::2]))
             self._modes[key], drawn = draw_logit(
                 known[:, rows], codes[..., rows] == level, is_used[..., rows], start, self.random

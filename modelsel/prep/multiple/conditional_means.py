@@ -10,6 +10,7 @@ from modelsel.arrays import Floats, Ints, Mask
 from modelsel.formula import Column, Columns
 from modelsel.formula.factors import gaps
 from modelsel.prep.multiple.coding import Coding
+from modelsel.solvers.basis import triangle_of
 
 _FEWEST_ROWS = 5  # behind any stored figure, so that none gives a patient away
 _MOST_FACTORS = 100
@@ -109,7 +110,7 @@ class ConditionalMeans:
         kept = np.concatenate([np.empty(0, np.intp), *(self._spans[c.name] for c in codings)])
         loadings = self.loadings[kept]
         if 0 < len(kept) < loadings.shape[1]:
-            loadings = np.linalg.qr(loadings.T, mode="r").T
+            loadings = triangle_of(loadings.T).T
         moments = (
             self.centre[kept],
             self.spread[kept],

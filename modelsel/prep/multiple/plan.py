@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -138,7 +139,7 @@ def _target(
     known = np.flatnonzero(~gaps(column))
     if not len(known):
         raise ModelselError(f"{coding.name} has no value in the training rows to impute from.")
-    seen = coding.positions(column) if coding.levels else columns.numeric(coding.name)
+    seen: Any = coding.positions(column) if coding.levels else columns.numeric(coding.name)
     values, first, inverse = np.unique(seen[known], return_index=True, return_inverse=True)
     codes, support = np.full(len(matrix), -1), matrix[known[first], span]
     if not coding.levels and len(values) > 2:
@@ -149,7 +150,7 @@ def _target(
     if units is not None:  # A value that a cluster's other rows have is no longer missing.
         by_unit = np.full(units.max() + 1, -1)
         by_unit[units[known]] = inverse
-        codes, n_known = by_unit[units], np.count_nonzero(by_unit >= 0)
+        codes, n_known = by_unit[units], int(np.count_nonzero(by_unit >= 0))
         matrix[codes >= 0, span] = support[codes[codes >= 0]]
     others = np.r_[: span.start, span.stop : matrix.shape[1]]
     most = max(min(n_known // 2, _MOST_PREDICTORS), 1 + int(always.sum()))

@@ -155,7 +155,7 @@ def _run(
     together = max(_CELLS_TOGETHER // plan.matrix.size, 1)
     teams = np.array_split(np.arange(copies), math.ceil(copies / together))
     randoms = np.random.default_rng(seed).spawn(len(teams))
-    codes = {target: np.empty((copies, len(target.codes)), np.intp) for target in plan.targets}
+    codes: dict[Target, Ints] = {t: np.tile(t.codes, (copies, 1)) for t in plan.targets}
     means = {t: np.empty((cycles, copies)) for t in plan.targets if len(t.missing)}
 
     def steps_of(team: Ints, random: Random) -> Iterator[None]:

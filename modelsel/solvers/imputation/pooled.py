@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from statistics import geometric_mean
 
 import numpy as np
 
@@ -31,8 +32,8 @@ def mean_solution(fits: Sequence[Solution], data: Observations) -> Solution:
     first, coef = fits[0], np.mean([fit.coef for fit in fits], axis=0)
     with np.errstate(invalid="ignore"):  # Opposite infinities leave a coefficient undetermined.
         family, limits = first.family, np.sum([fit.limits for fit in fits], axis=0)
-    if family.theta is not None:
-        family = replace(family, theta=float(np.exp(np.log([f.family.theta for f in fits]).mean())))
+    if len(thetas := [fit.family.theta for fit in fits if fit.family.theta]) and np.ptp(thetas):
+        family = replace(family, theta=geometric_mean(thetas))
     root = np.zeros((len(coef), first.rank))
     root[~first.aliased] = mean_root([fit.root[~first.aliased] for fit in fits])
     with np.errstate(all="ignore"):

@@ -33,7 +33,8 @@ class _Ridged:
     def __call__(self, coef: Floats) -> Point:
         deviance, score, information = self.plain(coef)
         pull = self.precisions * coef
-        return Point(deviance + pull @ coef, score - pull, information + np.diag(self.precisions))
+        information = information + np.diag(self.precisions)
+        return Point(deviance + float(pull @ coef), score - pull, information)
 
     def reach(self, step: Floats) -> float:
         return self.plain.reach(step)
