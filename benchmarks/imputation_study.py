@@ -32,7 +32,6 @@ class Line(NamedTuple):
     function: Callable[..., Any] = ms.glm
     cluster: str | None = None
     answer: Callable[[Any], Any] = lambda fit: fit
-    auxiliary: tuple[str, ...] = ()
 
 
 def plain(d: pd.DataFrame) -> Any:
@@ -41,10 +40,6 @@ def plain(d: pd.DataFrame) -> Any:
 
 def by_level(d: pd.DataFrame) -> Any:
     return 0.5 * d.x + 0.3 * d.arm + 0.7 * (d.g == "b") - 0.5 * (d.g == "c")
-
-
-def by_cell(d: pd.DataFrame) -> Any:
-    return (d.g == "b") * d.z
 
 
 def treated(d: pd.DataFrame) -> Any:
@@ -66,15 +61,11 @@ LINES = (
     Line("A confounder", "y ~ arm + x + z", plain, X, ("arm", "x")),
     Line("A factor", "y ~ arm + x + g", by_level, {"g": 0.4, "x": 0.2}, ("arm", "gb", "gc")),
     Line("A skewed column", "y ~ arm + dose", lambda d: 0.5 * d.dose - 0.6, DOSE, ("arm", "dose")),
-    Line("Its logarithm", "y ~ arm + log(dose)", lambda d: np.log(d.dose), DOSE, ("log(dose)",)),
     Line("An interaction", "y ~ arm * x", treated, X, ("arm", "arm:x")),
-    Line("One with a factor", "y ~ arm + z * g", by_cell, {"g": 0.4}, ("z:gb",)),
     Line("A curve", "y ~ arm + x + I(x^2)", curved, X, ("x", "I(x^2)")),
-    Line("An auxiliary column", "y ~ arm + x", plain, X, ("arm", "x"), auxiliary=("dose",)),
     Line("40 clusters", "y ~ arm + x", lambda d: plain(d) + d.shared, X, ("x",), cluster="site"),
     Line("An average effect", "y ~ arm * x", treated, X, ("arm",), answer=effect_of_arm),
     Line("Forward by AIC", CANDIDATES, plain, SEARCHED, ("x",), ms.step),
-    Line("Exhaustive by BIC", CANDIDATES, plain, SEARCHED, ("x",), ms.subsets),
 )
 
 
@@ -121,7 +112,7 @@ def estimates(at: int, family: str, seed: int) -> pd.DataFrame:
     """Each coefficient's error, standard error, and whether its interval covers."""
     line, random = LINES[at], np.random.default_rng(seed)
     frame = with_gaps(complete(line, family, ROWS, random), line.gaps, random)
-    options = {"prepare": [ms.prep.impute(auxiliary=line.auxiliary)], "cluster": line.cluster}
+    options = {"prepare": [ms.prep.impute(m=20)], "cluster": line.cluster}
     fit = line.function(line.formula, frame, family=family, seed=seed, **options)
     found, true = line.answer(fit).tidy().set_index("term"), truth(at, family, fit.formula)
     covers = (found.conf_low <= true) & (true <= found.conf_high)

@@ -75,6 +75,8 @@ SINCE_VERSION_2 = {
     "filled_once": (ms.glm, "died ~ age + protime", {**IMPUTED, "prepare": [prep.impute("mean")]}),
     "refit": (lasso_refit, "disease ~ . - Gender", {"data": "liver", "lambdas": [0.06]}),
 }
+# A new fit of these has other draws, if the way of drawing has changed at all.
+DRAWN = ("imputed", "imputed_lasso")
 IN_VERSION_1 = list(SAVABLE)
 SAVABLE |= SINCE_VERSION_2
 FOREIGN = {

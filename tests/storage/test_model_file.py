@@ -4,6 +4,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
@@ -14,7 +15,7 @@ import modelsel as ms
 from modelsel.notes import Note
 from modelsel.selection.search.fit import SearchFit
 from modelsel.storage import model_file
-from tests.kinds import FOREIGN, IN_VERSION_1, SAVABLE, SINCE_VERSION_2, data_of, fit_of
+from tests.kinds import DRAWN, FOREIGN, IN_VERSION_1, SAVABLE, SINCE_VERSION_2, data_of, fit_of
 
 VERSION_1 = Path(__file__).parent / "version1"
 VERSION_2 = Path(__file__).parent / "version2"
@@ -39,7 +40,17 @@ def test_a_loaded_model_predicts_and_prints_the_same(kind, tmp_path):
     )
 
 
-@pytest.mark.parametrize("kind", SINCE_VERSION_2)
+@pytest.mark.parametrize("kind", DRAWN)
+def test_files_of_imputed_fits_still_open_whole(kind, tmp_path):
+    path, data = VERSION_2 / f"{kind}.json", data_of(kind)
+    loaded, fit = ms.load(path), fit_of(kind)
+    assert np.corrcoef(loaded.predict(data), fit.predict(data))[0, 1] > 0.95
+    assert loaded.table().subtitle[:2] == fit.table().subtitle[:2]
+    again = json.loads(ms.save(loaded, tmp_path / "model.json").read_text())
+    assert (again["version"], again["fit"]) == (2, json.loads(path.read_text())["fit"])
+
+
+@pytest.mark.parametrize("kind", [kind for kind in SINCE_VERSION_2 if kind not in DRAWN])
 def test_version_2_files_still_open_whole(kind, tmp_path):
     path, data = VERSION_2 / f"{kind}.json", data_of(kind)
     loaded = ms.load(path)

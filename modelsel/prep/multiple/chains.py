@@ -7,7 +7,7 @@ from modelsel.prep.multiple.plan import Plan, Target, membership
 from modelsel.solvers.blocks import matvec
 from modelsel.solvers.imputation.draws import Random, draw_linear, draw_logit, matched, picked
 
-_NEAR = 0.05  # standard deviations
+_NEAR = 0.1  # standard deviations, within which a value that many share is passed on as it is
 
 
 class Chains:
@@ -86,15 +86,16 @@ class Chains:
             return picked(odds, self.random)
         fit = draw_linear(gram, own, predictors, len(known), self.random)
         donors = matvec(z, fit.estimate).take(known, axis=1)
-        return self._matched(target, donors, codes[known], matvec(lacking, fit.drawn))
-
-    def _matched(self, target: Target, donors: Floats, codes: Ints, wanted: Floats) -> Ints:
-        """Predictive mean matching. A donor whose prediction is far off lends only its residual."""
+        wanted = matvec(lacking, fit.drawn)
         picks = matched(donors, wanted, target.pool, self.random)
-        drawn, shortfall = codes[picks], wanted - np.take_along_axis(donors, picks, axis=1)
-        if self.extrapolates:
-            far = np.abs(shortfall) > _NEAR
-            drawn[far] = target.nearest(target.support[drawn[far], 0] + shortfall[far])
+        drawn = codes[known][picks]
+        if not self.extrapolates:
+            return drawn
+        # The donor lends its residual, which is its whole value if its prediction is the same.
+        own_values = target.support[drawn, 0]
+        values = wanted + fit.stretch * (own_values - np.take_along_axis(donors, picks, axis=1))
+        is_moved = np.abs(values - own_values) > _NEAR * target.is_lumpy
+        drawn[is_moved] = target.nearest(values[is_moved])
         return drawn
 
     def log_odds(self, target: Target, known: Floats, codes: Ints, lacking: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """The numbers that chained equations work on, and the regression for each incomplete column."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -17,6 +17,7 @@ from modelsel.outcomes.kind import Kind
 from modelsel.prep.multiple.coding import Coding
 from modelsel.solvers.observations import Response
 
+MARKED_SKEW = 1.0
 _MOST_PREDICTORS = 100
 _BEYOND = np.arange(1, 31) / 10  # standard deviations
 _SHARED_EXTREME, _LUMP = 0.005, 0.15  # shares of the rows
@@ -54,19 +55,27 @@ class Target:
         return np.flatnonzero(self.codes >= 0)
 
     @cached_property
-    def pool(self) -> int:
-        """How many donors a gap has. The quirks of a few would be in every imputation alike.
+    def is_lumpy(self) -> bool:
+        """Whether many rows share a value, as with scores and zeros."""
+        return bool(np.bincount(self.codes[self.known]).max() > _LUMP * len(self.known))
 
-        But values that many rows share, such as scores and zeros, need a close match.
-        """
-        is_lumpy = np.bincount(self.codes[self.known]).max() > _LUMP * len(self.known)
-        return max(0 if is_lumpy else min(len(self.known) // 8, _MOST_DONORS), _FEWEST_DONORS)
+    @property
+    def pool(self) -> int:
+        """How many donors a gap has. The quirks of a few would be in every imputation alike."""
+        return max(0 if self.is_lumpy else min(len(self.known) // 8, _MOST_DONORS), _FEWEST_DONORS)
 
     @cached_property
-    def is_skewed(self) -> bool:
-        if self.is_category:
-            return False
-        return bool(abs((self.support[self.codes[self.known], 0] ** 3).mean()) > 1)
+    def skewness(self) -> float:
+        return 0.0 if self.is_category else _skewness(self.support[self.codes[self.known]])
+
+    @property
+    def straightened(self) -> Coding:
+        """Its coding, or else the logarithm if that takes a marked skew away."""
+        if self.skewness <= MARKED_SKEW or self.coding.shift is not None:
+            return self.coding
+        seen = self.values[self.codes[self.known], None]
+        is_better = seen.min() > 0 and abs(_skewness(np.log(seen))) < self.skewness
+        return replace(self.coding, shift=0.0) if is_better else self.coding
 
     def nearest(self, numbers: Floats) -> Ints:
         """The codes of values that the column can take, for numbers on the matrix's scale."""
@@ -181,6 +190,10 @@ def _extended(
     high = np.unique(high[is_open[1] & (high > values[-1]) & ((high < 0) | (values[-1] > 0))])
     values = np.concatenate([low, values, high])
     return values, support[0] + (coding.coded(values)[:, None] - coded[0]) / unit, len(low)
+
+
+def _skewness(column: Floats) -> float:
+    return float((_standard(column) ** 3).mean())
 
 
 def _standard(x: Floats) -> Floats:

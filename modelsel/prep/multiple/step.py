@@ -21,7 +21,7 @@ from modelsel.prep.multiple.chains import Chains
 from modelsel.prep.multiple.coding import Coding, codings_of
 from modelsel.prep.multiple.compatible import Analysis, Compatible
 from modelsel.prep.multiple.conditional_means import ConditionalMeans
-from modelsel.prep.multiple.plan import Plan, Target, bent_terms
+from modelsel.prep.multiple.plan import MARKED_SKEW, Plan, Target, bent_terms
 from modelsel.solvers.blocks import in_step, one_blas_thread
 from modelsel.solvers.imputation.draws import Random
 from modelsel.solvers.observations import Response
@@ -84,8 +84,13 @@ class MultipleImputation:
         model = replace(seen, weights=np.ones(len(rows)) if seen.trials is None else seen.trials)
         model = seen if seen.weight_type == "precision" else model
         with one_blas_thread():
-            plan = Plan.of(columns, codings, analysis, task.kind, seen, task.clusters_of(rows))
+            setting = analysis, task.kind, seen, task.clusters_of(rows)
+            plan = Plan.of(columns, codings, *setting)
             bent = _bent(analysis, columns, plan.targets) or _skewed(task, analysis, plan)
+            # The analysis model now joins a column to the outcome, so it may have any scale here.
+            logs = {t.coding: t.straightened for t in plan.targets if t.straightened != t.coding}
+            if bent and logs:
+                plan = Plan.of(columns, [logs.get(each, each) for each in codings], *setting)
             suited = Analysis(analysis, columns, task.kind, model, bent) if bent else None
             # One incomplete column has nothing to wait for, unless its draws depend on the last.
             cycles = cycles + _WARM_UP if bent else cycles if len(plan.targets) > 1 else 1
@@ -145,7 +150,7 @@ def _skewed(task: Task, analysis: Pipeline, plan: Plan) -> tuple[str, ...]:
     if task.outcome.classes or columns > min(MOST_BENT_COLUMNS, len(plan.matrix) / 5):
         return ()
     used = (t for t in plan.targets if t.coding.name in analysis.inputs and t.units is None)
-    return tuple(target.coding.name for target in used if target.is_skewed)
+    return tuple(target.coding.name for target in used if abs(target.skewness) > MARKED_SKEW)
 
 
 def _run(

@@ -64,7 +64,8 @@ def matched(donors: Floats, wanted: Floats, pool: int, random: Random) -> Ints:
     has_ties = (ranked[:, size:] == ranked[:, :-size]).any(axis=1)
     for chain, pick in enumerate(picks):
         pick += turns[chain].searchsorted(wanted[chain])
-        if has_ties[chain]:
+        if has_ties[chain]:  # whose order would otherwise depend on the processor
+            order[chain] = donors[chain].argsort(kind="stable")
             pick[:] = _among_ties(ranked[chain], pick, random)
     return np.take_along_axis(order, picks, axis=1)
 
