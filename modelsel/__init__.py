@@ -26,10 +26,10 @@ if TYPE_CHECKING:
     from modelsel.models.glm.anova import anova as anova
     from modelsel.models.glm.fitting import glm as glm
     from modelsel.models.glm.fitting import lm as lm
-    from modelsel.models.glm.vif import vif as vif
     from modelsel.models.learners.chow_liu import chow_liu as chow_liu
     from modelsel.models.learners.learn import learn as learn
     from modelsel.models.pool import pool as pool
+    from modelsel.models.vif import vif as vif
     from modelsel.reporting.report.gathered import document as document
     from modelsel.reporting.report.report import report as report
     from modelsel.reporting.tables.side_by_side import table as table
@@ -48,7 +48,7 @@ _HOMES = {
     "lm": "models.glm.fitting",
     "glm": "models.glm.fitting",
     "anova": "models.glm.anova",
-    "vif": "models.glm.vif",
+    "vif": "models.vif",
     "pool": "models.pool",
     "effects": "estimands.effects",
     "means": "estimands.means",

@@ -129,7 +129,7 @@ def test_effects_and_means(kind):
         assert refused(ms.effects, fit) and refused(ms.means, fit, "Age")
         assert refused(ms.subgroups, fit, "Age", by="Sex")
         return
-    found = ms.effects(fit)
+    found = ms.effects(fit, ci="wald" if kind == "filled_once" else None)
     numbers, name = found.tidy().dropna(), found.tidy()["term"].iloc[0]
     assert (numbers["conf_low"] < numbers["estimate"]).all() and len(numbers) + (
         kind == "empty_cell"
@@ -141,7 +141,7 @@ def test_effects_and_means(kind):
     )
     each = fit.predict(rows.assign(**{name: value}))
     expected = np.average(each, axis=0, weights=weights * np.ones(len(rows)))
-    if kind != "neighbours":  # whose filled values would follow the one that is set
+    if kind not in ("neighbours", "imputed"):  # whose filled values would follow the one set
         assert_allclose(ms.means(fit, name, at={name: value}).tidy()["estimate"], expected)
 
 
@@ -192,7 +192,7 @@ def test_reports(kind, tmp_path, monkeypatch):
     has_equation = kind != "transformer" and KINDS[kind][0] not in (ms.learn, ms.chow_liu)
     expected = {
         "section on the prediction equation": not has_equation,
-        "forest plot": KINDS[kind][0] is ms.lasso,
+        "forest plot": KINDS[kind][0] is ms.lasso or kind == "filled_once",
         "chart of the penalty": KINDS[kind][0] is ms.lasso and len(fit.cv) == 1,
         "decision curve": bool(fit.kind.compared) or kind == "perceptron",
         "calibration curve": kind == "perceptron",

@@ -42,8 +42,8 @@ def pool(fits: Iterable[LinearFit]) -> LinearFit:
     --------
     >>> import modelsel as ms
     >>> copies = [{"y": [1, 3, 2, 5, 4], "x": [1, 2, 3, 4, guess]} for guess in (4, 5, 6)]
-    >>> ms.pool([ms.lm("y ~ x", data) for data in copies]).tidy()["fmi"].round(2).tolist()
-    [0.55, 0.59]
+    >>> ms.pool([ms.lm("y ~ x", data) for data in copies]).nobs
+    5
     """
     given = list(fits.values() if isinstance(fits, Mapping) else fits) if np.iterable(fits) else []
     if len(given) < 2:

@@ -144,4 +144,4 @@ def test_given_imputations_are_judged_only_on_new_rows():
 
 def test_a_stored_pooled_model_still_prints_the_numbers_of_mice():
     found = ms.load(Path(__file__).parents[1] / "storage/version2/pooled.json").tidy()
-    assert_allclose(found["conf_low"], R["logistic"]["conf_low"], rtol=1e-8)
+    assert_allclose(found["conf_low"], R["logistic"]["conf_low"], rtol=1e-9, atol=1e-9)

@@ -121,7 +121,7 @@ def test_clustered_errors_move_the_scores_along_their_own_covariance(monkeypatch
     frame = study()
     fit, clusters = ms.step("y ~ a + b + c + d", frame), np.arange(len(frame)) % 16
     selection = fit.statistics.selection()
-    found = replace(selection, sampling=replace(selection.sampling, clusters=clusters)).result
+    found = replace(selection, sampling=selection.sampling._replace(clusters=clusters)).result
     every, x = np.column_stack([np.ones(len(frame)), frame[list("abcd")]]), design(fit)
     residuals, influence = fit.residuals().to_numpy(), np.linalg.pinv(x)[1]
     move = residuals * np.bincount(clusters, residuals * influence)[clusters]

@@ -26,7 +26,7 @@ def auc(fit):
 @pytest.mark.parametrize(
     ("name", "step"),
     [
-        ("imputed", prep.impute()),
+        ("imputed", prep.impute("median")),
         ("imputed", SimpleImputer(strategy="median")),
         ("scaled", prep.scale()),
         ("weighted", prep.balance("weights")),

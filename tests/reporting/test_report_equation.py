@@ -103,7 +103,7 @@ def assert_reproduces(fit, text=None):
 
 
 prep = ms.prep
-IMPUTE = [prep.impute()]
+IMPUTE = [prep.impute("median")]
 
 
 @pytest.mark.parametrize(
@@ -139,7 +139,11 @@ IMPUTE = [prep.impute()]
         ("glm", "k ~ smoke", {"family": "poisson", "link": "sqrt"}),
         ("glm", "grade ~ x * arm + z", {}),
         ("glm", "grade ~ x + z", {"prepare": [prep.scale(), prep.balance("over")]}),
-        ("glm", "ill ~ log(time) + gappy * site", {"prepare": [prep.impute(), prep.scale()]}),
+        (
+            "glm",
+            "ill ~ log(time) + gappy * site",
+            {"prepare": [prep.impute("median"), prep.scale()]},
+        ),
         ("glm", "ill ~ x + z", {"prepare": [prep.balance("weights")]}),
         ("glm", "ill ~ x + z", {"prepare": [prep.discretize(3)]}),
         ("glm", "ill ~ x + z + arm + time", {"prepare": [prep.scale("range"), prep.pca(2)]}),

@@ -32,7 +32,7 @@ def test_crude_estimates_keep_weights_and_offset():
 
 
 def test_crude_estimates_keep_imputed_values_but_not_scaling(heart):
-    fit = ms.glm("AHD ~ Ca + Age", heart, prepare=[ms.prep.impute(), ms.prep.scale()])
+    fit = ms.glm("AHD ~ Ca + Age", heart, prepare=[ms.prep.impute("median"), ms.prep.scale()])
     alone = ms.glm("AHD ~ Ca", heart.assign(Ca=heart.Ca.fillna(heart.Ca.median())))
     assert crude(fit, "Ca")["estimate"] == pytest.approx(np.exp(alone.coef["Ca"]))
 

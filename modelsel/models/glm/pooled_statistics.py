@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -44,7 +45,7 @@ class _Copy(Statistics):
 class PooledStatistics(Statistics):
     """Each imputation gets the errors that the fit asks for, and Rubin's rules join them."""
 
-    @remembered
+    @cached_property
     def _copies(self) -> list[Statistics]:
         fit, real = self.fit, self.fit.own_sample
         trained = fit.sample.restrict(fit.model.terms) if fit.sample.balancing else real

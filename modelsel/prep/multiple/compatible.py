@@ -19,9 +19,8 @@ from modelsel.prep.multiple.chains import Chains
 from modelsel.prep.multiple.plan import Target
 from modelsel.solvers.blocks import matvec
 from modelsel.solvers.imputation.draws import draw_linear, lattice, picked
-from modelsel.solvers.imputation.posterior import Posterior, draw_posterior
+from modelsel.solvers.imputation.posterior import Posterior, draw_posterior, with_theta
 from modelsel.solvers.observations import Observations, Response
-from modelsel.solvers.regression import regress
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,9 +58,7 @@ class Compatible:
         self.centre = x[0].mean(axis=0)
         self.spread = np.where(np.ptp(x[0], axis=0) > 0, x[0].std(axis=0), 1.0)
         self.x = (x - self.centre) / self.spread
-        self.family = analysis.kind.outcome.family
-        if self.family.theta is None:  # A negative binomial's is estimated once.
-            self.family = regress(self.family, self._data(0)).family
+        self.family = with_theta(analysis.kind.outcome.family, self._data(0))
         self.posteriors: list[Posterior | None] = [None] * count
 
     def _data(self, chain: int) -> Observations:

@@ -82,9 +82,7 @@ class SearchProblem:
         self.careful = Refitter(self.family, partial(_data_of, sample, self.geometry))
         self.plain = self._scorer()
         self.nobs = sample.nobs
-        self.n_units = (
-            self.nobs if trials is None else max(round(float(counts @ trials)), self.nobs)
-        )
+        self.n_units = max(0 if trials is None else round(float(counts @ trials)), self.nobs)
         self.is_guarded = max_terms is None
         kept, equations = self._kept(keep), self.family.n_equations
         if max_terms is None:

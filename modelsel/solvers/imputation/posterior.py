@@ -12,6 +12,7 @@ from modelsel.solvers.imputation.draws import Random, ridge_rows
 from modelsel.solvers.likelihoods import Likelihood, likelihood
 from modelsel.solvers.newton import Point, inverse_root, newton
 from modelsel.solvers.observations import Observations
+from modelsel.solvers.regression import regress
 
 
 class Posterior(NamedTuple):
@@ -38,6 +39,11 @@ class _Ridged:
 
     def reach(self, step: Floats) -> float:
         return self.plain.reach(step)
+
+
+def with_theta(family: Family, data: Observations) -> Family:
+    """A negative binomial's is estimated once, and then held."""
+    return regress(family, data).family if family.estimates_theta else family
 
 
 def draw_posterior(
