@@ -136,6 +136,8 @@ class Study:
             _check_still_varies(parsed, values[0], rows, missing)
         outcome = decide_outcome(parsed, _take(values, rows), family=family, link=link, event=event)
         kind = kind_of(outcome)
+        if parsed.strata:
+            kind.require("strata")
         seen, rows = observe(kind, values, prior, rows, weight_type)
         if options.weights is not None and options.weight_type is None:
             require_weight_type(seen, prior[rows])
@@ -234,7 +236,7 @@ class Study:
 
 
 def response_gaps(values: tuple[Column, ...]) -> Mask:
-    return gaps(values[0]) | gaps(values[-1])
+    return np.logical_or.reduce([gaps(part) for part in values])
 
 
 def observe(
@@ -247,7 +249,7 @@ def observe(
     else:  # Such weights are no one's trials, and the scale of sampling weights means nothing.
         seen = kind.encode(left, np.ones(len(rows)))
         own = own / own.mean() if weight_type == "sampling" else own
-        seen = Response(seen.y, seen.weights * own, seen.trials, weight_type)
+        seen = replace(seen, weights=seen.weights * own, weight_type=weight_type)
     has_trials = seen.weights > 0
     return (seen, rows) if has_trials.all() else (seen.take(has_trials), rows[has_trials])
 

@@ -11,6 +11,12 @@ from modelsel.formula.parser import MAX_DEPTH, fault
 MOST_INTERACTIONS = 50_000
 _MOST_WORK = 400_000  # terms handled while expanding, which bounds the time to a refusal
 _COMPUTED = (*COMPARISONS, "&", "!", "%%", "%/%")  # these mean nothing between terms
+_OUT_OF_PLACE = {
+    "offset": "offset() is a term of its own; move it.",
+    "strata": "strata() is a term of its own, or part of an interaction; move it.",
+    "cbind": "cbind() is a whole outcome; join predictors with +, as in x + I(x^2).",
+    "Surv": "Surv() is a whole outcome; put it alone before the ~.",
+}
 
 Term = tuple[str, ...]  # the labels of the variables that interact
 _Terms = dict[frozenset[str], None]  # an ordered set
@@ -64,7 +70,7 @@ class Expansion:
         return self._cross(left, {frozenset().union(*right): None})
 
     def _variable(self, node: Expression) -> _Terms:
-        check_variable(node, self.text, outermost="offset")
+        check_variable(node, self.text, outermost=("offset", "strata"))
         self.variables.setdefault(label(node), node)
         return {frozenset([label(node)]): None}
 
@@ -131,18 +137,15 @@ class Expansion:
             raise _too_many()
 
 
-def check_variable(variable: Expression, text: str, *, outermost: str) -> None:
+def check_variable(variable: Expression, text: str, *, outermost: tuple[str, ...]) -> None:
     """Refuse what cannot give a value for each row. Only `outermost` is allowed around it all."""
     if isinstance(variable, str):
         return
     for node in walk(variable):
         if isinstance(node, Literal) and node.text == ".":
             raise fault(text, node.at, "The dot cannot stand here; name a column.")
-        special = isinstance(node, Call) and node.function in ("offset", "cbind")
-        if special and not (node is variable and calls(node, outermost)):
-            message = "offset() is a term of its own; move it."
-            if calls(node, "cbind"):
-                message = "cbind() is a whole outcome; join predictors with +, as in x + I(x^2)."
+        message = isinstance(node, Call) and _OUT_OF_PLACE.get(node.function)
+        if message and not (node is variable and calls(node, *outermost)):
             raise fault(text, variable.at, message)
     if not sources(variable):
         message = f"{variable.text[:50]} uses no column; name one, bare or in backticks."

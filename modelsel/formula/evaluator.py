@@ -40,6 +40,7 @@ from modelsel.formula.factors import (
     look_up,
     spelt_number,
     spelt_truth,
+    strata_of,
 )
 from modelsel.formula.functions.call_arguments import (
     Constants,
@@ -144,6 +145,8 @@ class Evaluator:
             return self._vector(call)
         if function in FACTOR_MAKERS:
             return self._factor(call)
+        if function == "strata":
+            return strata_of({label(arg): self.column(arg) for arg in call.args})
         if function in (*JOINERS, "as.character"):
             return self._text(call)
         if function in AS_NUMBERS:

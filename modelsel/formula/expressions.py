@@ -8,7 +8,7 @@ from functools import cached_property
 from modelsel.formula.functions.signatures import completed, is_variadic, parameters
 
 FACTOR_MAKERS = ("factor", "as.factor", "ordered", "as.ordered", "droplevels", "relevel", "C")
-JOINERS = ("interaction", "paste", "paste0")
+JOINERS = ("interaction", "paste", "paste0", "strata")
 BASES = ("poly", "pol", "ns", "bs", "rcs", "lsp", "cr", "cc")  # curves in one variable
 NAME = r"(?:[^\W\d_]|\.(?!\d))[\w.\u0300-\u036f]*"
 _SYNTACTIC = re.compile(NAME).fullmatch
@@ -126,3 +126,9 @@ def inputs(call: Call) -> list[Expression]:
 
 def calls(expression: Expression, *functions: str) -> bool:
     return isinstance(expression, Call) and expression.function in functions
+
+
+def follow_up_of(surv: Call) -> tuple[list[Expression], Expression | None]:
+    """The times and the status of a `Surv`. Without a status, every row had the event."""
+    given = [surv.arguments[name] for name in parameters("Surv") if name in surv.arguments]
+    return (given[:-1], given[-1]) if given[1:] else (given, None)

@@ -2,7 +2,7 @@
 
 import math
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -105,6 +105,17 @@ def joined(factors: Sequence[Factor], separator: str, *, first_slowest: bool = F
         for cell in cells[:, ::step].tolist()
     )
     return Factor.of(codes, names)
+
+
+def strata_of(columns: Mapping[str, Column]) -> Factor:
+    """The combinations of some columns, named as by R's `strata`: "sex=1", or by words alone."""
+    factors = list(map(as_factor, columns.values()))
+    if not all(map(is_text, factors)):
+        factors = [
+            Factor(factor.codes, tuple(f"{name}={level}" for level in factor.levels))
+            for name, factor in zip(columns, factors, strict=True)
+        ]
+    return joined(factors, ", ", first_slowest=True) if factors[1:] else factors[0]
 
 
 def gaps(column: Column) -> Mask:

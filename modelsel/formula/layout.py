@@ -131,7 +131,8 @@ def lay_out(formula: Formula, parts: tuple[Part, ...]) -> Layout:
     known = {label: Part(label, (name,)) for name, label in formula.bare.items()}
     known.update((part.label, part) for part in parts)
     factors = {part.label for part in parts if part.levels}
-    full, sliceable = _fully_coded(formula.terms, factors, formula.intercept)
+    implied = [(call.text,) for call in formula.strata]
+    full, sliceable = _fully_coded([*implied, *formula.terms], factors, formula.has_constant)
     special = {part.label for part in parts}
     names: list[str] = []
     terms = []

@@ -12,7 +12,16 @@ from modelsel.formula.columns import Columns
 from modelsel.formula.contrasts import coded_part, factor_part
 from modelsel.formula.encoding import Encoding, curve_part
 from modelsel.formula.evaluator import Evaluator
-from modelsel.formula.expressions import Call, Expression, calls, inputs, is_curve, label, sources
+from modelsel.formula.expressions import (
+    Call,
+    Expression,
+    calls,
+    follow_up_of,
+    inputs,
+    is_curve,
+    label,
+    sources,
+)
 from modelsel.formula.factors import Column, Factor, gaps
 from modelsel.formula.functions.call_arguments import Options
 from modelsel.formula.layout import Part, check_design_size, lay_out
@@ -23,7 +32,9 @@ from modelsel.formula.transforms import Transform
 def left_side(
     formula: Formula, columns: Columns, encoding: Encoding | None = None
 ) -> tuple[Column, ...]:
-    """The outcome: one column, or two for ``cbind``.
+    """The outcome, and then any strata as one factor.
+
+    An outcome is one column, two for ``cbind``, or for ``Surv`` any start, the time and the status.
 
     For new data, give the `encoding`, so that an outcome such as ``scale(y)`` keeps its constants.
     """
@@ -32,7 +43,7 @@ def left_side(
         unusable_columns.check_text(columns, formula.response, most_levels=5)
     earlier = None if encoding is None else encoding.outcome
     evaluator = Evaluator(columns, dict(earlier or {}), formula.required, earlier=earlier)
-    return _outcome(formula.response, evaluator)
+    return _outcome(formula, evaluator)
 
 
 def incomplete_rows(formula: Formula, columns: Columns) -> Mask:
@@ -86,16 +97,22 @@ def learn_encoding(formula: Formula, columns: Columns, usable: Mask | None = Non
     return Encoding(formula, layout, used, evaluator.learned, tuple(notes), outcome)
 
 
-def _outcome(left: Expression, evaluator: Evaluator) -> tuple[Column, ...]:
+def _outcome(formula: Formula, evaluator: Evaluator) -> tuple[Column, ...]:
+    left = formula.response
+    strata = [evaluator.column(formula.stratifier)] if formula.stratifier else []
     if isinstance(left, Call) and left.function == "cbind":
-        return tuple(map(evaluator.numeric, left.args))
-    return (evaluator.column(left),)
+        return (*map(evaluator.numeric, left.args), *strata)
+    if isinstance(left, Call) and left.function == "Surv":
+        times, status = follow_up_of(left)
+        ended = evaluator.column(status) if status else np.ones(evaluator.columns.n_rows)
+        return (*map(evaluator.numeric, times), ended, *strata)
+    return (evaluator.column(left), *strata)
 
 
 def _learn_outcome(formula: Formula, columns: Columns) -> dict[str, Transform]:
     evaluator = Evaluator(columns, rows=False)
     if all(name in columns for name in formula.response_variables):
-        _outcome(formula.response, evaluator)
+        _outcome(formula, evaluator)
     return evaluator.learned
 
 
@@ -110,7 +127,7 @@ def _is_idle(column: Column, rows: Ints, formula: Formula) -> bool:
         return int(np.count_nonzero(column.take(rows).counts())) < 2
     values = column[rows]
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)
-    return not low < high and (formula.intercept or not abs(low) > 0)
+    return not low < high and (formula.has_constant or not abs(low) > 0)
 
 
 def _describe(variable: Expression, value: Column, rows: Ints, evaluator: Evaluator) -> Part:

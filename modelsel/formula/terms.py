@@ -1,7 +1,7 @@
 """A formula once it is parsed: its outcome, terms and offsets."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
 from modelsel.errors import ModelselError, hint
@@ -23,7 +23,10 @@ from modelsel.formula.parser import Parser, fault
 
 @dataclass(frozen=True)
 class Formula:
-    """A formula with its dot expanded. `variables` has the expression behind each label."""
+    """A formula with its dot expanded. `variables` has the expression behind each label.
+
+    Its `strata` are no terms. Like an outcome, they are read once and never filled or prepared.
+    """
 
     text: str
     response: Expression
@@ -33,6 +36,23 @@ class Formula:
     intercept: bool
     typed: tuple[str, ...]  # the columns that were named, rather than brought in by the dot
     notes: tuple[str, ...] = ()
+    strata: tuple[Call, ...] = ()
+
+    @property
+    def is_conditional(self) -> bool:
+        """Whether a constant cancels from the likelihood, which leaves no `intercept` to fit."""
+        return bool(self.strata) or calls(self.response, "Surv")
+
+    @property
+    def has_constant(self) -> bool:
+        """Whether factors are coded as beside an intercept."""
+        return self.intercept or self.is_conditional
+
+    @cached_property
+    def stratifier(self) -> Call | None:
+        """All the `strata` as one."""
+        args = tuple({label(arg): arg for call in self.strata for arg in call.args}.values())
+        return Call("strata", args, ("",) * len(args)) if args else None
 
     @property
     def response_label(self) -> str:
@@ -40,7 +60,8 @@ class Formula:
 
     @cached_property
     def response_variables(self) -> tuple[str, ...]:
-        return sources(self.response)
+        """The columns that the outcome and the strata read."""
+        return sources(self.response, *self.strata)
 
     @cached_property
     def typed_set(self) -> frozenset[str]:
@@ -68,9 +89,8 @@ class Formula:
     @cached_property
     def categorical(self) -> frozenset[str]:
         """The columns that the formula declares to be factors."""
-        return frozenset(
-            name for root in (self.response, *self.derived) for name in _declared(root)
-        )
+        roots = (self.response, *self.derived, *self.strata)
+        return frozenset(name for root in roots for name in _declared(root))
 
     @cached_property
     def tested_for_gaps(self) -> tuple[str, ...]:
@@ -101,16 +121,15 @@ class Formula:
         return {text: index for index, text in enumerate(self.labels)}
 
     def restrict(self, labels: Iterable[str]) -> "Formula":
-        """The same outcome, offsets and intercept with only these terms, in their present order."""
+        """The same formula with only these terms, in their present order."""
         terms = tuple(self.terms[at] for at in sorted({self._positions[text] for text in labels}))
-        pieces = [] if self.intercept else ["0"]
+        pieces = [] if self.has_constant else ["0"]
         pieces += (":".join(bracketed(self.variables[name]) for name in term) for term in terms)
         pieces += [f"offset({label(offset)})" for offset in self.offsets]
+        pieces += map(label, self.strata)
         text = f"{label(self.response)} ~ {' + '.join(pieces) or 1}"
         variables = {name: self.variables[name] for term in terms for name in term}
-        return Formula(
-            text, self.response, terms, variables, self.offsets, self.intercept, self.typed
-        )
+        return replace(self, text=text, terms=terms, variables=variables, notes=())
 
     def find(self, typed: str) -> str:
         """The label of the term that a user means, however it is spaced, quoted or ordered."""
@@ -155,10 +174,10 @@ def parse(text: str, column_names: Iterable[object], *, exclude: Iterable[str] =
 @lru_cache(maxsize=32)
 def _parse(text: str, names: tuple[str, ...], exclude: frozenset[str]) -> Formula:
     response, right = Parser(text, names).formula()
-    check_variable(response, text, outermost="cbind")
+    check_variable(response, text, outermost=("cbind", "Surv"))
     if isinstance(response, Call) and response.function == "cbind" and len(response.args) != 2:
         raise fault(text, response.at, "cbind() takes two columns: successes and failures.")
-    taken = exclude.union(sources(response))
+    taken = exclude.union(sources(response, *(n for n in walk(right) if calls(n, "strata"))))
     expansion = Expansion(text, [name for name in names if name not in taken])
     terms = expansion.terms(right)
     notes = []
@@ -166,21 +185,23 @@ def _parse(text: str, names: tuple[str, ...], exclude: frozenset[str]) -> Formul
         terms.remove(outcome)
         notes.append(f"{outcome[0]} is the outcome, so it was left out of the predictors.")
     variables = {name: expansion.variables[name] for term in terms for name in term}
-    offsets = {
-        name: call.args[0]
-        for name, call in variables.items()
-        if isinstance(call, Call) and call.function == "offset"
-    }
-    for name in offsets:
-        terms.remove((name,))
-        del variables[name]
-    return Formula(
+    offsets, strata = (_calls_to(function, variables) for function in ("offset", "strata"))
+    apart = {(label(call),) for call in (*offsets, *strata)}
+    terms = [term for term in terms if term not in apart]
+    formula = Formula(
         text,
         response,
         tuple(terms),
-        variables,
-        tuple(offsets.values()),
+        {name: variables[name] for term in terms for name in term},
+        tuple(call.args[0] for call in offsets),
         expansion.intercept,
         sources(right),
         tuple(notes),
+        strata,
     )
+    return replace(formula, intercept=False) if formula.is_conditional else formula
+
+
+def _calls_to(function: str, variables: dict[str, Expression]) -> tuple[Call, ...]:
+    found = (each for each in variables.values() if isinstance(each, Call))
+    return tuple(call for call in found if call.function == function)

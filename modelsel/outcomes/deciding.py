@@ -31,7 +31,7 @@ def decide_outcome(
                 'family cannot model: use family="binomial" or "quasibinomial".'
             )
         return Outcome(label, chosen)
-    (column,) = left
+    column = left[0]
     is_text = isinstance(column, Factor)
     values = distinct_values(column)[0] if is_text or _has_few_values(column) else ()
     if len(values) == 1:

@@ -18,6 +18,8 @@ from modelsel.solvers.observations import Response
 # What a kind may support, and the refusal of one that does not.
 _REFUSALS = {
     "offset": "A model of {label} cannot use offset(): enter its variable as a predictor.",
+    "strata": "A model of {label} has no conditional likelihood, which strata() asks for: "
+    "give each stratum an intercept, by factor().",
     "intervals": "A model of {label} predicts without intervals: omit interval=.",
     "diagnostics": "A model of {label} has no leverages or residual plots.",
     "glm_output": "{purpose} is for generalised linear models: use tidy() instead.",
@@ -68,7 +70,7 @@ class Kind(ABC):
 
     @abstractmethod
     def encode(self, left: tuple[Column, ...], prior: Floats) -> Response:
-        """From the formula's left side and the prior weights, in rows with no gaps."""
+        """From the formula's `left_side`, with any strata, and the prior weights. None has gaps."""
 
     def strata(self, seen: Response) -> Ints | None:
         """What inner folds should share out evenly, if anything."""

@@ -43,8 +43,11 @@ class Basis:
         return spread
 
 
-def conditioned_basis(data: Observations, tolerance: float) -> Basis:
-    """Span the design, leaving out each column that the earlier ones explain, as R does."""
+def conditioned_basis(data: Observations, tolerance: float, sets: Ints | None = None) -> Basis:
+    """Span the design, leaving out each column that the earlier ones explain, as R does.
+
+    With `sets`, it spans only how the columns vary within each (see `centred_within`).
+    """
     x, weights, first = data.x, data.weights, int(data.intercept)
     width = first + x.shape[1]
     total = weights.sum()
@@ -53,11 +56,14 @@ def conditioned_basis(data: Observations, tolerance: float) -> Basis:
         some = slice(None, None, len(x) // _CENTRE_ROWS + 1)
         centre[1:] = np.einsum("i,ij->j", weights[some], x[some]) / weights[some].sum()
     z = np.empty((len(x), width), order="F")
+    if sets is not None:
+        centre = centred_within(sets, x, weights, out=z)
     is_tall = width <= len(z)
 
     def fill(rows: slice) -> Any:
-        z[rows, :first] = 1.0
-        np.subtract(x[rows], centre[first:], out=z[rows, first:])
+        if sets is None:
+            z[rows, :first] = 1.0
+            np.subtract(x[rows], centre[first:], out=z[rows, first:])
         return block_gram(z[rows], weights[rows]) if is_tall else 0
 
     products = sum(over_blocks(fill, *z.shape))
@@ -81,6 +87,22 @@ def conditioned_basis(data: Observations, tolerance: float) -> Basis:
         kept, rotation = kept[independent], lapack.dtrtri(triangle)[0]
     rotation[:first] -= centre[kept] @ rotation
     return Basis(z, kept, rotation)
+
+
+def centred_within(sets: Ints, x: Floats, weights: Floats, out: Floats) -> Floats:
+    """Write x less each set's mean to `out`, with 0 in set -1. Return those means' size."""
+    shifted = sets + 1
+    totals = np.maximum(np.bincount(shifted, weights), 1e-300)
+    if len(totals) == 2:
+        means = np.vstack([np.zeros(x.shape[1]), (weights * shifted) @ x / totals[1]])
+        np.subtract(x, means[1], out=out)
+    else:
+        means = np.empty((len(totals), x.shape[1]))
+        for at, column in enumerate(x.T):
+            means[:, at] = np.bincount(shifted, weights * column) / totals
+            np.subtract(column, means[shifted, at], out=out[:, at])
+    out[sets < 0] = 0
+    return np.sqrt(totals[1:] @ means[1:] ** 2 / totals.sum())
 
 
 def _is_well_conditioned(gram: Floats, shortest: Floats) -> bool:

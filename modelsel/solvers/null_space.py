@@ -6,7 +6,7 @@ X n = 0 (Searle 1971, Linear Models, section 5.4). A prediction is the case in w
 
 import numpy as np
 
-from modelsel.arrays import Floats, Mask
+from modelsel.arrays import Floats, Ints, Mask
 from modelsel.solvers.basis import conditioned_basis
 from modelsel.solvers.observations import Observations
 
@@ -15,14 +15,14 @@ _MOST_DIRECTIONS = 100
 _BLENDS = 4
 
 
-def null_space(data: Observations, tolerance: float) -> Floats | None:
+def null_space(data: Observations, tolerance: float, sets: Ints | None = None) -> Floats | None:
     """A column n for each aliased column, whose last entry that is not 0 is that column's.
 
     The intercept counts as row 0. Each n is scaled so that |x'n| < 1 is rounding error. Where
     they would outnumber the estimates, a few random blends stand for them: whatever is not
     orthogonal to them all is almost surely not orthogonal to a blend.
     """
-    basis, first = conditioned_basis(data, tolerance), int(data.intercept)
+    basis, first = conditioned_basis(data, tolerance, sets), int(data.intercept)
     kept, width = basis.kept, first + data.x.shape[1]
     aliased = np.setdiff1d(np.arange(width), kept)
     if not len(aliased):

@@ -17,6 +17,10 @@ class Response:
     any `trials`. `weight_type` is "precision", as in R; "frequency", where a row stands for so
     many like it; or "sampling". Where the same rows stand in several `copies`, one after another,
     as those of multiple imputation do, they share each row's weight and count.
+
+    A row's `stratum` numbers its level of the formula's `strata()`. Where `y` is a time, `status`
+    is 0 if it was censored, 1 for the event and more for competing causes, and a row is at risk
+    after any `start`.
     """
 
     y: Floats
@@ -24,14 +28,20 @@ class Response:
     trials: Floats | None = None
     weight_type: str = "precision"
     copies: int = 1
+    stratum: Floats | None = None
+    status: Floats | None = None
+    start: Floats | None = None
+
+    @property
+    def arrays(self) -> dict[str, Any]:
+        """Each field that has a value for every row."""
+        return {name: part for name, part in vars(self).items() if isinstance(part, np.ndarray)}
 
     @classmethod
     def stacked(cls, copies: Sequence["Response"]) -> "Response":
         first, count = copies[0], len(copies)
-        y, weights = np.hstack([c.y for c in copies]), np.hstack([c.weights for c in copies])
-        counted = [c.trials for c in copies if c.trials is not None]
-        trials = np.hstack(counted) if counted else None
-        return replace(first, y=y, weights=weights / count, trials=trials, copies=count)
+        arrays: Any = {name: np.hstack([c.arrays[name] for c in copies]) for name in first.arrays}
+        return replace(first, **arrays | {"weights": arrays["weights"] / count}, copies=count)
 
     def copy(self, number: int) -> "Response":
         """One of the copies, with the rows' whole weights."""
@@ -39,8 +49,8 @@ class Response:
         return replace(one, weights=one.weights * self.copies, copies=1)
 
     def map(self, change: Callable[[Floats], Floats]) -> "Response":
-        trials = None if self.trials is None else change(self.trials)
-        return Response(change(self.y), change(self.weights), trials, self.weight_type, self.copies)
+        changed: dict[str, Any] = {name: change(part) for name, part in self.arrays.items()}
+        return Response(**vars(self) | changed)
 
     @property
     def is_counted(self) -> bool:
@@ -88,7 +98,8 @@ class Response:
         return self if len(rows) == size else self.map(placed)
 
     def matches(self, other: "Response") -> bool:
-        return np.array_equal(self.y, other.y) and np.array_equal(self.weights, other.weights)
+        names = ("y", "weights", "stratum", "status", "start")
+        return all(np.array_equal(getattr(self, name), getattr(other, name)) for name in names)
 
 
 @dataclass(frozen=True, eq=False)

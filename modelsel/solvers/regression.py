@@ -13,7 +13,7 @@ from modelsel.solvers.basis import GLM_TOLERANCE, LM_TOLERANCE, Basis, condition
 from modelsel.solvers.blocks import blas_suited_to, row_blocks
 from modelsel.solvers.counts import Counts
 from modelsel.solvers.families import Family
-from modelsel.solvers.likelihoods import FirthLikelihood, Likelihood, likelihood
+from modelsel.solvers.likelihoods import LIKELIHOODS, FirthLikelihood, Likelihood, likelihood
 from modelsel.solvers.newton import Optimum, inverse_root, newton
 from modelsel.solvers.null_space import null_space, outside_span
 from modelsel.solvers.observations import Observations
@@ -71,7 +71,8 @@ class Solution:
 
     def with_null_space(self, data: Observations) -> "Solution":
         """The same fit, knowing what these rows cannot estimate."""
-        return replace(self, null_space=null_space(data, _tolerance(self.family)))
+        sets = LIKELIHOODS[self.family.name].compared_within(data.response)
+        return replace(self, null_space=null_space(data, _tolerance(self.family), sets))
 
     def whiten(self, x: Floats) -> Floats:
         """Each row times `root`, by equation. Its length is the predictor's standard error."""
@@ -82,7 +83,8 @@ class Solution:
 def pose(family: Family, data: Observations, *, firth: bool = False) -> tuple[Likelihood, Basis]:
     """The objective for these data, in a well-conditioned basis."""
     check_model_size(len(data), family.slots(data.intercept, data.x.shape[1]))
-    basis = conditioned_basis(data, _tolerance(family))
+    sets = LIKELIHOODS[family.name].compared_within(data.response)
+    basis = conditioned_basis(data, _tolerance(family), sets)
     return (FirthLikelihood if firth else likelihood)(family, data, basis.z), basis
 
 

@@ -15,7 +15,6 @@ from modelsel.solvers.basis import triangle_of
 from modelsel.solvers.interruptible import aside
 from modelsel.solvers.likelihoods import Likelihood
 
-_NEAR_LIMIT = 1e-4
 _ROUNDING = 1e-7
 _BATCH = 500
 
@@ -27,7 +26,7 @@ def limits(objective: Likelihood, coef: Floats, to_design: Floats) -> Floats:
     NaN marks the others that the remaining rows leave undetermined.
     """
     spread = np.sqrt(np.mean(objective.z**2, axis=0))
-    constraints, near_limit = _constraints(objective, objective.z / spread, coef)
+    constraints, near_limit = objective.constraints(objective.z / spread, coef)
     equations = np.eye(objective.family.n_equations)
     to_design = np.kron(equations, to_design / spread)
     to_design /= np.linalg.norm(to_design, axis=1, keepdims=True)
@@ -49,21 +48,6 @@ def limits(objective: Likelihood, coef: Floats, to_design: Floats) -> Floats:
         diverging = np.isnan(result) & (np.abs(sparsest) > _ROUNDING * np.abs(sparsest).max())
         result[diverging] = np.copysign(np.inf, sparsest[diverging])
     return result
-
-
-def _constraints(objective: Likelihood, z: Floats, coef: Floats) -> tuple[Floats, Mask]:
-    family, y = objective.family, objective.data.y
-    mu = family.mean(objective.predictor(coef))
-    weights = objective.data.weights / objective.data.weights.mean()
-    if family.is_multinomial:
-        rows, rivals = np.nonzero(y[:, None] != np.arange(family.n_classes))
-        codes = np.eye(family.n_classes)[:, 1:]
-        contrasts = codes[y[rows].astype(np.intp)] - codes[rivals]
-        constraints = (contrasts[:, :, None] * z[rows][:, None, :]).reshape(len(rows), -1)
-        return constraints, mu[rows, rivals] * np.minimum(weights[rows], 1) < _NEAR_LIMIT
-    rising = (y == 1) & (family.is_binomial and family.link != "log")
-    near_limit = (rising | (y == 0)) & (np.abs(y - mu) * np.minimum(weights, 1) < _NEAR_LIMIT)
-    return z * np.where(rising, 1.0, -1.0)[:, None], near_limit
 
 
 def _null_space(constraints: Floats) -> Floats:

@@ -85,7 +85,8 @@ RECORDS = (
     Record("Shape", "core.predictor_shapes.Shape", "low high rise bends", version=2),
     # The formula, and what it learned.
     Record("Formula", "formula.terms.Formula",
-           "text response terms variables offsets intercept typed notes"),
+           "text response terms variables offsets intercept typed notes",
+           (Added("strata", 2, ()),)),
     Record("Call", "formula.expressions.Call", "function args tags at",
            (Added("package", 2, ""),)),
     Record("Literal", "formula.expressions.Literal", "text value at"),

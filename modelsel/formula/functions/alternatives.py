@@ -14,14 +14,9 @@ PENALISED = (
 _ADVICE = {
     "s lo ti t2 pspline pb ps loess smooth.spline mgcv::te": PENALISED,
     "fp mfp": "Write the powers out, as in log(x) + I(x^-2), or use rcs(x, 4).",
-    "Surv Hist tt": (
-        "Survival models are not supported. For rates, model the event with "
-        'family="poisson" and add offset(log(time)).'
-    ),
-    "strata strat": (
-        "Conditional and stratified likelihoods are not supported. Large strata can each have an "
-        "intercept, by factor(g); in small matched sets that would exaggerate the odds ratios."
-    ),
+    "Hist": "Write Surv(time, status), and name the cause of interest with event=.",
+    "tt": "Split each row where the term changes, and write Surv(start, stop, status).",
+    "strat": "Write strata(g).",
     "Error frailty re": RANDOM_EFFECTS,
     "cluster": 'Give cluster="g" beside the formula.',
     "weights": 'Give weights="w" and weight_type= beside the formula.',

@@ -9,7 +9,7 @@ MATHS = (
 )
 SUMMARIES = ("mean", "median", "sd", "var", "IQR", "mad", "min", "max", "range", "sum")
 AS_NUMBERS = ("as.numeric", "as.double", "as.integer", "unclass")
-PACKAGES = ("base", "stats", "splines", "rms", "MASS", "car")
+PACKAGES = ("base", "stats", "splines", "rms", "MASS", "car", "survival")
 
 # Each function's arguments in R's order. Those before the bar are required. Dots take any number,
 # and then the others have to be named.
@@ -17,7 +17,8 @@ SIGNATURES = {
     **dict.fromkeys((*MATHS, *AS_NUMBERS, "I", "offset", "is.na", "length", "Q"), "x |"),
     **dict.fromkeys(("as.factor", "as.ordered", "droplevels", "as.character", "as.logical"), "x |"),
     **dict.fromkeys(SUMMARIES, "x | na.rm"),
-    **dict.fromkeys(("c", "cbind", "pmin", "pmax", "paste0"), "... |"),
+    **dict.fromkeys(("c", "cbind", "pmin", "pmax", "paste0", "strata"), "... |"),
+    "Surv": "time | time2 event",
     "quantile": "x | probs na.rm",
     "rank": "x | na.last ties.method",
     "log": "x | base",

@@ -40,7 +40,7 @@ def _model(fit: Fit) -> Iterator[str]:
         yield f"The {subject} {named}."
     else:
         yield "The model had no predictors."
-    if not formula.intercept:
+    if not formula.has_constant:
         yield "It had no intercept."
     if formula.offsets:
         yield f"The offset was {' + '.join(map(label, formula.offsets))}."

@@ -1,6 +1,5 @@
-"""What Newton's method minimises, and all that searches and inference ask of a model."""
+"""The likelihoods of generalised linear models, in which each row counts by itself."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial, reduce
@@ -9,58 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from modelsel.arrays import Floats
+from modelsel.arrays import Floats, Mask
 from modelsel.solvers import criteria
 from modelsel.solvers.blocks import block_gram, over_blocks, weighted_gram
 from modelsel.solvers.counts import Counts, half_deviances
-from modelsel.solvers.families import GLM_FAMILIES, Family
+from modelsel.solvers.likelihoods.base import NEAR_LIMIT, Likelihood
 from modelsel.solvers.newton import Point, inverse_root, solve
-from modelsel.solvers.observations import Observations
-from modelsel.solvers.slots import Slots
-
-
-@dataclass(frozen=True, eq=False)
-class Likelihood(ABC):
-    """A `newton.Objective` for `data`, whose design and any intercept the columns of `z` span."""
-
-    family: Family
-    data: Observations
-    z: Floats
-
-    @abstractmethod
-    def __call__(self, coef: Floats) -> Point: ...
-
-    @abstractmethod
-    def row_scores(self, coef: Floats) -> Floats:
-        """Each row's share of the score, with a column for each coefficient."""
-
-    @property
-    @abstractmethod
-    def loglik(self) -> Callable[[Any], Any]:
-        """The log-likelihood of any model of these rows, as a falling function of its deviance."""
-
-    @property
-    def slots(self) -> Slots:
-        return self.family.slots(self.data.intercept, self.z.shape[1] - self.data.intercept)
-
-    def starts(self) -> list[Floats]:
-        """Coefficients to begin from, the most promising first."""
-        return [np.zeros(self.slots.size)]
-
-    def predictor(self, coef: Floats) -> Floats:
-        return self.z @ coef + self.data.offset
-
-    def reach(self, step: Floats) -> float:
-        return max(over_blocks(lambda rows: np.abs(self.z[rows] @ step).max(), *self.z.shape))
-
-    @property
-    def drift_weight(self) -> float:
-        """That of a typical row, if a coefficient could drift to infinity, and otherwise 0."""
-        return 0.0
-
-    def is_on_edge(self, coef: Floats) -> bool:
-        """Whether the fit has reached a bound that voids inference."""
-        return False
 
 
 class GlmLikelihood(Likelihood):
@@ -94,6 +47,16 @@ class GlmLikelihood(Likelihood):
     def is_on_edge(self, coef: Floats) -> bool:
         family = self.family
         return not family.is_canonical and family.touches_edge(family.mean(self.predictor(coef)))
+
+    def constraints(self, z: Floats, coef: Floats) -> tuple[Floats, Mask]:
+        family, y = self.family, self.data.y
+        left = np.abs(y - family.mean(self.predictor(coef))) * self._lightness
+        rising = (y == 1) & (family.is_binomial and family.link != "log")
+        return z * np.where(rising, 1.0, -1.0)[:, None], (rising | (y == 0)) & (left < NEAR_LIMIT)
+
+    @property
+    def _lightness(self) -> Floats:
+        return np.minimum(self.data.weights / self.data.weights.mean(), 1)
 
     def starts(self) -> list[Floats]:
         """A scoring step from means near the outcome, then the model with no slopes."""
@@ -140,6 +103,14 @@ class MultinomialLikelihood(GlmLikelihood):
         residual = happened - self.family.mean(self.predictor(coef))
         scores = residual[:, 1:, None] * (self.z * self.data.weights[:, None])[:, None]
         return scores.reshape(len(scores), -1)
+
+    def constraints(self, z: Floats, coef: Floats) -> tuple[Floats, Mask]:
+        y, mu = self.data.y, self.family.mean(self.predictor(coef))
+        rows, rivals = np.nonzero(y[:, None] != np.arange(self.family.n_classes))
+        codes = np.eye(self.family.n_classes)[:, 1:]
+        contrasts = codes[y[rows].astype(np.intp)] - codes[rivals]
+        constraints = (contrasts[:, :, None] * z[rows][:, None, :]).reshape(len(rows), -1)
+        return constraints, mu[rows, rivals] * self._lightness[rows] < NEAR_LIMIT
 
     def predictor(self, coef: Floats) -> Floats:
         return self.z @ coef.reshape(self.family.n_equations, -1).T
@@ -209,20 +180,3 @@ class ThetaLikelihood:
 
     def reach(self, step: Floats) -> float:
         return float(np.abs(self.z @ step[:-1]).max())
-
-
-LIKELIHOODS: dict[str, type[Likelihood]] = {
-    **dict.fromkeys(GLM_FAMILIES, GlmLikelihood),
-    "multinomial": MultinomialLikelihood,
-}
-
-
-def likelihood(family: Family, data: Observations, z: Floats | None = None) -> Likelihood:
-    """Without a basis `z`, its coefficients are those of the data's own columns."""
-    if z is None:
-        z = np.column_stack([np.ones(len(data)), data.x]) if data.intercept else data.x
-    return LIKELIHOODS[family.name](family, data, z)
-
-
-def loglik_of_deviance(family: Family, data: Observations) -> Callable[[Any], Any]:
-    return likelihood(family, data.with_columns(slice(0, 0))).loglik
