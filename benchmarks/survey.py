@@ -36,7 +36,7 @@ Cases = dict[str, Callable[..., Any]]
 
 
 def patients(n: int) -> pd.DataFrame:
-    """20 columns: a 30-level factor, gaps, neighbours correlated at 0.95 and a 3% event."""
+    """22 columns: a 30-level factor, gaps, neighbours correlated at 0.95 and a 3% event."""
     random = np.random.default_rng(n)
     x = random.normal(size=(10, n))
     for at in range(1, 10):
@@ -56,6 +56,8 @@ def patients(n: int) -> pd.DataFrame:
         grade=np.array(["low", "middle", "high"])[np.digitize(latent, [-1, 1])],
         ill=latent > 0.5,
         died=latent > 3.7,
+        days=np.ceil(365 * random.exponential(np.exp(-risk))),
+        ended=random.choice(3, n, p=[0.3, 0.5, 0.2]),
     )
 
 
@@ -91,6 +93,8 @@ INPUTS: Cases = {
     "lasso": lambda d: ms.lasso(f"ill ~ {MESSY}", d),
     "forest": lambda d: ms.learn(f"ill ~ {PLAIN}", d, "forest"),
     "trees": lambda d: ms.chow_liu(f"ill ~ {PLAIN}", d, prepare=ms.prep.discretize()),
+    "hazards": lambda d: ms.cox(f"Surv(days, ended > 0) ~ {MESSY}", d),
+    "competing": lambda d: ms.cox(f"Surv(days, ended) ~ {MESSY}", d, event=1),
     "checked": lambda fit: ms.validate(fit),
     "fixed": lambda: ms.glm(f"ill ~ {MESSY}", patients(SMALL)),
     "model": lambda fixed: saved(fixed),
@@ -160,6 +164,16 @@ SURVEY: dict[int, Cases] = {
             ms.glm(f"visits ~ {MESSY}", d, family="negative_binomial")
         ),
         "glm, multinomial": lambda d: str(ms.glm(f"grade ~ {MESSY}", d)),
+        "cox": lambda d: str(ms.cox(f"Surv(days, ended > 0) ~ {MESSY}", d)),
+        "cox, proportional_hazards and plot": lambda hazards: png(
+            ms.proportional_hazards(hazards).plot()
+        ),
+        "cox, effects": lambda hazards: str(ms.effects(hazards, "sex")),
+        "cox, competing risks predicted": lambda competing, d: competing.predict(d),
+        "cox, validate": lambda hazards: str(ms.validate(hazards)),
+        "kaplan_meier and plot": lambda d: png(
+            ms.kaplan_meier("Surv(days, ended) ~ stage", d, event=1).plot()
+        ),
         "predict one row": lambda fit, d: fit.predict(d[:1]),
         "summary, glance, residuals": lambda fit: (fit.summary(), fit.glance(), fit.residuals()),
         "explain": lambda fit: fit.explain(),

@@ -24,11 +24,16 @@ if TYPE_CHECKING:
     from modelsel.estimands.means import means as means
     from modelsel.estimands.subgroups import subgroups as subgroups
     from modelsel.models.glm.anova import anova as anova
+    from modelsel.models.glm.fitting import cox as cox
     from modelsel.models.glm.fitting import glm as glm
     from modelsel.models.glm.fitting import lm as lm
     from modelsel.models.learners.chow_liu import chow_liu as chow_liu
     from modelsel.models.learners.learn import learn as learn
     from modelsel.models.pool import pool as pool
+    from modelsel.models.survival.kaplan_meier import kaplan_meier as kaplan_meier
+    from modelsel.models.survival.proportional_hazards import (
+        proportional_hazards as proportional_hazards,
+    )
     from modelsel.models.vif import vif as vif
     from modelsel.reporting.report.gathered import document as document
     from modelsel.reporting.report.report import report as report
@@ -47,6 +52,9 @@ _HOMES = {
     "Table": "display.table",
     "lm": "models.glm.fitting",
     "glm": "models.glm.fitting",
+    "cox": "models.glm.fitting",
+    "kaplan_meier": "models.survival.kaplan_meier",
+    "proportional_hazards": "models.survival.proportional_hazards",
     "anova": "models.glm.anova",
     "vif": "models.vif",
     "pool": "models.pool",

@@ -21,6 +21,10 @@ SPLINES_AND_CONTRASTS = (
     "te(cr(RestBP, 3), cc(Oldpeak, 3), constraints = 'center') + cut(Ca, 2, labels = FALSE)"
 )
 
+ANY_END, CAUSES = "Surv(days, status != 'censored')", "Surv(days, status)"
+SURVIVAL = {"data": "cirrhosis", "subset": "age > 55"}
+DEATH = {**SURVIVAL, "event": "death"}
+
 SAMPLED = {"weights": "Chol", "weight_type": "sampling"}
 IMPUTED = {"data": "hepatitis", "prepare": [prep.impute(m=5)]}
 
@@ -73,6 +77,9 @@ SINCE_VERSION_2 = {
     "imputed": (ms.step, "died ~ log(bilirubin) + albumin * ascites + protime", IMPUTED),
     "imputed_lasso": (ms.lasso, "died ~ age + albumin + ascites", {**IMPUTED, "lambdas": [0.03]}),
     "filled_once": (ms.glm, "died ~ age + protime", {**IMPUTED, "prepare": [prep.impute("mean")]}),
+    "cox": (ms.cox, f"{ANY_END} ~ age + sex + ns(albumin, 2) + strata(edema > 0)", SURVIVAL),
+    "cox_step": (ms.step, f"{CAUSES} ~ age + sex + log(bilirubin) + platelets", DEATH),
+    "cox_lasso": (ms.lasso, f"{CAUSES} ~ age + sex + albumin", {**DEATH, "lambdas": [0.1, 0.02]}),
     "refit": (lasso_refit, "disease ~ . - Gender", {"data": "liver", "lambdas": [0.06]}),
 }
 # A new fit of these has other draws, if the way of drawing has changed at all.

@@ -83,7 +83,7 @@ def refused(verb, *arguments, **options):
 
 
 def is_by_likelihood(kind):
-    return KINDS[kind][0] in (ms.lm, ms.glm, ms.step, ms.subsets, lasso_refit)
+    return KINDS[kind][0] in (ms.lm, ms.glm, ms.cox, ms.step, ms.subsets, lasso_refit)
 
 
 def is_balanced(kind):
@@ -166,7 +166,7 @@ def test_plots(kind):
 def test_judging_on_new_rows(kind):
     fit, data = fit_of(kind), data_of(kind)
     has_classes = fit.kind.gives_risks or fit.event is not None
-    has_risks = fit.kind.gives_risks and kind != "perceptron"
+    has_risks = (fit.kind.gives_risks and kind != "perceptron") or fit.horizon
     works = {
         ms.roc: has_classes,
         ms.confusion: has_classes,

@@ -1,6 +1,6 @@
 """A kind of outcome that the package has never seen gets its verbs through the seams alone.
 
-It is Cox's model for times without ties or censoring, and statsmodels' PHReg has the answers.
+It is the order of some times: Cox's model without ties or censoring. PHReg has the answers.
 """
 
 from itertools import combinations
@@ -69,9 +69,9 @@ class Time(Kind):
 
 @pytest.fixture
 def data(monkeypatch):
-    monkeypatch.setitem(families._FAMILIES, "cox", ("Poisson", ("log",)))
-    monkeypatch.setitem(LIKELIHOODS, "cox", PartialLikelihood)
-    monkeypatch.setitem(KINDS, "cox", (Time, Time))
+    monkeypatch.setitem(families._FAMILIES, "ranks", ("Poisson", ("log",)))
+    monkeypatch.setitem(LIKELIHOODS, "ranks", PartialLikelihood)
+    monkeypatch.setitem(KINDS, "ranks", (Time, Time))
     random = np.random.default_rng(0)
     frame = pd.DataFrame(random.normal(size=(80, 4)), columns=list("abcd"))
     return frame.assign(time=random.exponential(np.exp(0.6 * frame["b"] - frame["a"])))
@@ -82,7 +82,7 @@ def oracle(data, terms):
 
 
 def test_estimates_and_every_kind_of_interval(data):
-    fit, known = ms.glm("time ~ 0 + a + b", data, family="cox"), oracle(data, "ab")
+    fit, known = ms.glm("time ~ 0 + a + b", data, family="ranks"), oracle(data, "ab")
     assert_allclose(fit.tidy()[["estimate", "std_error"]].T, [known.params, known.bse], 1e-7)
     assert_allclose(fit.loglik, known.llf)
     scores = np.nan_to_num(known.score_residuals) @ known.cov_params()
@@ -96,11 +96,11 @@ def test_estimates_and_every_kind_of_interval(data):
 def test_searches(search, data):
     models = [each for size in range(1, 5) for each in combinations("abcd", size)]
     best = min(models, key=lambda terms: len(terms) - oracle(data, terms).llf)
-    assert search("time ~ 0 + .", data, family="cox", criterion="aic").terms == list(best)
+    assert search("time ~ 0 + .", data, family="ranks", criterion="aic").terms == list(best)
 
 
 def test_tables_sentences_and_files(data, tmp_path):
-    fit = ms.glm("time ~ 0 + a + b", data, family="cox")
+    fit = ms.glm("time ~ 0 + a + b", data, family="ranks")
     assert "Hazard ratio" in str(fit) and "times the hazard of time" in fit.explain()
     assert str(ms.load(ms.save(fit, tmp_path / "model.json"))) == str(fit)
     assert "Relative hazard = exp(LP)" in ms.report(fit, tmp_path / "r.html").read_text("utf-8")
@@ -108,7 +108,7 @@ def test_tables_sentences_and_files(data, tmp_path):
 
 def test_what_it_does_not_list_is_refused(data):
     def fitted(function=ms.glm, formula="time ~ 0 + a + b", **options):
-        return function(formula, data, family="cox", **options)
+        return function(formula, data, family="ranks", **options)
 
     fit = fitted()
     for verb in [
@@ -129,6 +129,6 @@ def test_what_it_does_not_list_is_refused(data):
 
 
 def test_a_family_without_a_kind_is_an_error(data, monkeypatch):
-    monkeypatch.delitem(KINDS, "cox")
-    with pytest.raises(ms.ModelselError, match="No kind of outcome is known for the cox family"):
-        ms.glm("time ~ 0 + a", data, family="cox")
+    monkeypatch.delitem(KINDS, "ranks")
+    with pytest.raises(ms.ModelselError, match="No kind of outcome is known for the ranks family"):
+        ms.glm("time ~ 0 + a", data, family="ranks")

@@ -11,10 +11,10 @@ PEERS = HERE.parent / ".peers"
 
 _R = ("r", ["r-base=4.4", "r-glmnet", "r-leaps", "r-proc", "r-rms", "r-jsonlite"])
 _CONDA = {
-    **dict.fromkeys(("R", "glmnet", "leaps", "pROC", "rms"), _R),
+    **dict.fromkeys(("R", "glmnet", "leaps", "pROC", "rms", "survival"), _R),
     "fastglm": ("fastglm", ["r-fastglm", "r-jsonlite"]),
 }
-_PYPI = ("adelie", "glum")
+_PYPI = ("adelie", "glum", "lifelines", "scikit-survival")
 
 
 def command(side: str) -> list[str]:

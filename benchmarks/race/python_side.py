@@ -30,6 +30,13 @@ def modelsel(spec: Spec, x: np.ndarray, y: np.ndarray) -> Job:
     frame["y"] = y
     model = {"formula": "y ~ .", "data": frame, "family": spec["family"]}
     folds = np.arange(len(y)) % spec["folds"]
+    is_cox, grid = spec["family"] == "cox", {}
+    if is_cox:
+        frame["y"], frame["event"] = np.abs(y), (y > 0) * 1
+        model = {"formula": "Surv(y, event) ~ .", "data": frame}
+    if is_cox and x.shape[1] > len(y):
+        top = ms.lasso(**model, folds=2).cv["penalty"][0]
+        grid = {"lambdas": top * np.geomspace(1, 0.1, 50)}
 
     def with_interval() -> dict[str, Any]:
         curve = ms.roc(y, x[:, 0])
@@ -40,7 +47,7 @@ def modelsel(spec: Spec, x: np.ndarray, y: np.ndarray) -> Job:
 
     def lasso_answer(fit: Any) -> dict[str, Any]:
         penalty = spec.get("check_at", fit.lambda_min)
-        slopes = fit.at(penalty).coef.to_numpy()[1:].T.ravel()
+        slopes = fit.at(penalty).coef.to_numpy()[1 - is_cox :].T.ravel()
         return {"penalty": fit.cv["penalty"], "loss": fit.cv["loss"], "slopes": slopes}
 
     def path_answer(fit: Any) -> dict[str, Any]:
@@ -50,6 +57,14 @@ def modelsel(spec: Spec, x: np.ndarray, y: np.ndarray) -> Job:
         "glm": (
             lambda: ms.glm(**model).tidy(),
             lambda t: {"coef": t["estimate"], "se": t["std_error"]},
+        ),
+        "cox": (
+            lambda: ms.cox(**model).tidy(),
+            lambda t: {"coef": t["estimate"], "se": t["std_error"]},
+        ),
+        "curve": (
+            lambda: ms.kaplan_meier("Surv(y, event) ~ 1", frame).tidy(),
+            lambda t: {"survival": t["estimate"]},
         ),
         "slopes": (
             lambda: ms.effects(ms.glm(**model)).tidy(),
@@ -62,11 +77,11 @@ def modelsel(spec: Spec, x: np.ndarray, y: np.ndarray) -> Job:
             lambda: ms.subsets(**model, criterion="aic"),
             lambda fit: {"greedy_aic": fit.aic},
         ),
-        "lasso": (lambda: ms.lasso(**model, folds=folds), lasso_answer),
+        "lasso": (lambda: ms.lasso(**model, folds=folds, **grid), lasso_answer),
         "auc": (with_interval, dict),
         "bootstrap": (
             bootstrap,
-            lambda v: {"corrected_auc": v.tidy().set_index("metric")["estimate"]["auc"]},
+            lambda v: {"corrected_auc": v.tidy().set_index("metric")["estimate"].iloc[0]},
         ),
     }[spec["job"]]
 
@@ -114,6 +129,8 @@ def adelie(spec: Spec, x: np.ndarray, y: np.ndarray) -> Job:
     penalties = spec["penalties"]
     if spec["family"] == "multinomial":
         outcome, options = ad.glm.multinomial(np.eye(3)[y.astype(int)]), {}
+    elif spec["family"] == "cox":
+        outcome, options = ad.glm.cox(0 * y, np.abs(y), (y > 0) * 1.0), {"intercept": False}
     else:
         outcome, options = getattr(ad.glm, spec["family"])(y), {}
     options |= {"min_ratio": penalties[-1] / penalties[0], "lmda_path_size": len(penalties)}
@@ -125,6 +142,39 @@ def adelie(spec: Spec, x: np.ndarray, y: np.ndarray) -> Job:
         )
 
     return run, lambda _: {}  # it draws its own folds, so its losses are not comparable
+
+
+def lifelines(spec: Spec, x: np.ndarray, y: np.ndarray) -> Job:
+    import pandas as pd
+    from lifelines import CoxPHFitter, KaplanMeierFitter
+
+    days, event = np.abs(y), y > 0
+    if spec["job"] == "curve":
+        return (
+            lambda: KaplanMeierFitter().fit(days, event),
+            lambda fit: {"survival": fit.survival_function_.iloc[1:, 0]},
+        )
+    frame = pd.DataFrame(x).assign(days=days, event=event)
+    return (
+        lambda: CoxPHFitter().fit(frame, "days", "event"),
+        lambda fit: {"coef": fit.params_, "se": fit.standard_errors_},
+    )
+
+
+def scikit_survival(spec: Spec, x: np.ndarray, y: np.ndarray) -> Job:
+    """The paths alone, with no held-out scores."""
+    from sksurv.linear_model import CoxnetSurvivalAnalysis
+    from sksurv.util import Surv
+
+    outcome, folds = Surv.from_arrays(y > 0, np.abs(y)), np.arange(len(y)) % spec["folds"]
+    lasso = CoxnetSurvivalAnalysis(l1_ratio=1, alphas=spec["penalties"])
+
+    def run() -> None:
+        scaled = (x - x.mean(axis=0)) / x.std(axis=0)
+        for fold in range(-1, spec["folds"]):
+            lasso.fit(scaled[folds != fold], outcome[folds != fold])
+
+    return run, lambda _: {}
 
 
 def peak_bytes(run: Callable[[], Any]) -> int:

@@ -8,19 +8,25 @@ if (side != "R") suppressPackageStartupMessages(library(side, character.only = T
 y <- readBin(file.path(folder, "y.bin"), "double", spec$rows)
 x <- matrix(readBin(file.path(folder, "x.bin"), "double", spec$rows * spec$columns), spec$rows)
 colnames(x) <- paste0("x", seq_len(ncol(x)))
+is_cox <- spec$family == "cox"
+if (is_cox) y <- survival::Surv(abs(y), y > 0)
 if (!spec$job %in% c("lasso", "auc")) {
-  frame <- data.frame(x, y)
+  frame <- data.frame(x)
+  frame$y <- y
   everything <- reformulate(colnames(x), "y")
 }
-foldid <- (seq_along(y) - 1) %% spec$folds + 1
+foldid <- (seq_len(spec$rows) - 1) %% spec$folds + 1
+
+options <- c(list(x, y, family = spec$family), if (is_cox) list(cox.ties = "efron"))
+if (is_cox && ncol(x) > nrow(x)) options <- c(options, nlambda = 50, lambda.min.ratio = 0.1)
 
 rss <- function(fit) list(rss = summary(fit)$rss)
 # glmnet's default stops early, so the answer to match comes from a second, untimed run.
 converged_lasso <- function(timed) {
   tight <- list(thresh = if (nrow(x) > ncol(x)) 1e-12 else 1e-16, maxit = 1e8)
-  grid <- glmnet(x, y, family = spec$family, control = tight)$lambda
-  fit <- cv.glmnet(x, y, family = spec$family, foldid = foldid, lambda = grid, control = tight)
-  slopes <- lapply(c(coef(fit, s = "lambda.min")), function(b) as.numeric(b)[-1])
+  grid <- do.call(glmnet, c(options, list(control = tight)))$lambda
+  fit <- do.call(cv.glmnet, c(options, list(foldid = foldid, lambda = grid, control = tight)))
+  slopes <- lapply(c(coef(fit, s = "lambda.min")), function(b) tail(as.numeric(b), ncol(x)))
   list(penalty = fit$lambda, loss = fit$cvm, slopes = unlist(slopes, use.names = FALSE),
        check_at = fit$lambda.min, timed_penalty = timed$lambda)
 }
@@ -31,17 +37,21 @@ job <- switch(
                  function(fit) list(coef = unname(fit$coefficients), se = unname(fit$se))),
   glm = list(function() coef(summary(glm(everything, binomial, frame))),
              function(table) list(coef = unname(table[, 1]), se = unname(table[, 2]))),
+  cox = list(function() coxph.fit(x, y, NULL, NULL, NULL, coxph.control(), NULL, "efron", NULL, resid = FALSE),
+             function(fit) list(coef = unname(fit$coefficients), se = sqrt(diag(fit$var)))),
+  curve = list(function() survfit(y ~ 1), function(fit) list(survival = fit$surv)),
   forward = list(function() regsubsets(x, y, nvmax = ncol(x), method = "forward"), rss),
   exhaustive = list(function() regsubsets(x, y, nvmax = ncol(x), really.big = TRUE), rss),
-  step = list(function() step(glm(y ~ 1, binomial, frame), everything, direction = "forward", trace = 0),
-              function(fit) list(aic = AIC(fit), size = length(coef(fit)) - 1)),
+  step = list(function() step(if (is_cox) coxph(y ~ 1, frame) else glm(y ~ 1, binomial, frame),
+                              everything, direction = "forward", trace = 0),
+              function(fit) list(aic = AIC(fit), size = length(coef(fit)) - !is_cox)),
   best_aic = list(function() step(glm(everything, binomial, frame), trace = 0),
                   function(fit) list(greedy_aic = AIC(fit))),
-  lasso = list(function() cv.glmnet(x, y, family = spec$family, foldid = foldid), converged_lasso),
+  lasso = list(function() do.call(cv.glmnet, c(options, list(foldid = foldid))), converged_lasso),
   auc = list(function() ci.auc(roc(y, x[, 1], levels = 0:1, direction = "<")),
              function(ci) list(auc = ci[2], ci = ci[c(1, 3)])),
   bootstrap = list(function() {
-    fit <- lrm(everything, frame, x = TRUE, y = TRUE)
+    fit <- (if (is_cox) cph else lrm)(everything, frame, x = TRUE, y = TRUE)
     capture.output(table <- validate(fit, B = 200, bw = TRUE, type = "individual"))
     table
   }, function(table) list(corrected_auc = (1 + table["Dxy", "index.corrected"]) / 2))

@@ -25,6 +25,8 @@ class Workload:
 _GLM = ("R", "fastglm", "glum", "statsmodels")
 _LASSO = ("glmnet", "adelie")
 _LINEAR_LASSO = (*_LASSO, "scikit-learn")
+_SURVIVAL = ("survival", "lifelines")
+_COX_LASSO = (*_LASSO, "scikit-survival")
 WORKLOADS = tuple(
     Workload(*row)
     for row in [
@@ -106,6 +108,12 @@ WORKLOADS = tuple(
             2,
             ("rms",),
         ),
+        ("cox-tall", "Cox with errors", "cox", "cox", 500_000, 20, 4, _SURVIVAL),
+        ("cox-forward", "Forward AIC, Cox", "step", "cox", 5000, 30, 40, ("survival",)),
+        ("cox-lasso-tall", "CV lasso, Cox", "lasso", "cox", 5000, 100, 3, _COX_LASSO),
+        ("cox-lasso-wide", "CV lasso, Cox, to a tenth", "lasso", "cox", 300, 5000, 3, _COX_LASSO),
+        ("cox-bootstrap", "200 bootstraps, Cox", "bootstrap", "cox", 1000, 15, 2, ("rms",)),
+        ("kaplan-meier", "Kaplan-Meier", "curve", "cox", 1_000_000, 1, 2, _SURVIVAL),
     ]
 )
 
@@ -129,6 +137,10 @@ def simulate(
 
     if workload.family == "gaussian":
         return x, predictor() + 1.5 * rng.standard_normal(n)
+    if workload.family == "cox":  # Whole days, censored uniformly. A censored one is negative.
+        days = np.ceil(1000 * rng.exponential(size=n) * np.exp(-predictor() / 2))
+        ends = np.ceil(rng.uniform(0, 3000, n))
+        return x, np.where(days <= ends, days, -ends)
     classes = 3 if workload.family == "multinomial" else 2
     utilities = np.column_stack([np.zeros(n), *(predictor() for _ in range(classes - 1))])
     return x, (utilities + rng.gumbel(size=(n, classes))).argmax(axis=1).astype(float)

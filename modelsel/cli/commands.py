@@ -153,6 +153,34 @@ def subgroups(
 
 @app.command()
 @with_option_groups
+def kaplan_meier(
+    data: Data,
+    formula: Annotated[str, Argument(metavar="FORMULA", help='Such as "Surv(days, died) ~ arm".')],
+    *,
+    times: Annotated[
+        list[float] | None, Option("--time", help="A time at which to read the curves. Repeatable.")
+    ] = None,
+    plot: Annotated[Path | None, Option(metavar="FILE", help="A .png or .svg figure.")] = None,
+    json: Json = False,
+    modelling: Modelling,
+    reading: Reading,
+) -> None:
+    """Give each group's curve of survival or cumulative incidence, its median, and a test."""
+    from modelsel.display.result import Tabulated
+
+    output.check_target("--plot", plot, (".png", ".svg"), data)
+    given = {name: x for name, x in modelling.fitting.items() if x is not None and name != "seed"}
+    if modelling.prepare:
+        raise ModelselError("Curves have no predictors to prepare: leave out --prepare.")
+    curves = ms.kaplan_meier(formula, inputs.load_data(data, reading), **given)
+    times = times or (None if modelling.horizon is None else [modelling.horizon])
+    output.show(Tabulated(curves.tidy(times=times), curves.table(times=times)), as_json=json)
+    if plot:
+        output.draw(curves.plot(), plot)
+
+
+@app.command()
+@with_option_groups
 def describe(
     data: Data,
     *,
@@ -174,6 +202,9 @@ def predict(
         list[str] | None, Option("--set", metavar="NAME=VALUE", help="An input of one patient.")
     ] = None,
     out: Annotated[Path | None, Option(metavar="FILE", help="Write a .csv file.")] = None,
+    horizon: Annotated[
+        float | None, Option(metavar="TIME", help="The time by which a Cox model gives risks.")
+    ] = None,
     reading: Reading,
 ) -> None:
     """Apply a saved model to a file, or to one patient."""
@@ -182,7 +213,7 @@ def predict(
     if data and values:
         raise ModelselError("Give either a data file or --set, not both.")
     output.check_target("--out", out, (".csv",), model, data)
-    loaded = ms.load(model)
+    loaded = ms.load(model).at_horizon(horizon)
     if data:
         frame = inputs.load_data(data, reading)
     else:

@@ -15,10 +15,10 @@ if TYPE_CHECKING:
 
 SEARCHES = ("forward", "backward", "both", "exhaustive", "lasso")
 LEARNERS = (
-    *("glm", "firth", "knn", "tree", "forest", "boosting"),
+    *("glm", "cox", "firth", "knn", "tree", "forest", "boosting"),
     *("naive_bayes", "perceptron", "lda", "chow_liu"),
 )
-_EXAMPLES = ("liver", "heart", "fetal_health", "breast_cancer", "hepatitis", "mixture")
+_EXAMPLES = ("liver", "heart", "fetal_health", "breast_cancer", "hepatitis", "cirrhosis", "mixture")
 _STEPS = ("impute", "discretize", "prune", "screen", "scale", "pca", "balance")
 
 
@@ -50,6 +50,12 @@ def fit_named(
         _refuse_groups_under_dot(modelling.groups, formula, frame)
     options = {key: value for key, value in (modelling.fitting | own).items() if value is not None}
     options["prepare"] = [_step(word) for word in (modelling.prepare or "").split(",") if word]
+    return _fitted(name, formula, frame, options).at_horizon(modelling.horizon)
+
+
+def _fitted(name: str, formula: str, frame: "pd.DataFrame", options: dict[str, Any]) -> "Fit":
+    if name == "cox" or (name == "glm" and options.keys() & {"censored", "ties"}):
+        return ms.cox(formula, frame, **options)
     match name:
         case "glm" | "firth":
             return ms.glm(formula, frame, firth=name == "firth", **options)

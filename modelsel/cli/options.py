@@ -52,7 +52,12 @@ class Reading:
 class Modelling:
     family: Annotated[str | None, _modelling("gaussian, binomial, poisson, multinomial...")] = None
     link: Annotated[str | None, _modelling("logit, probit, log...")] = None
-    event: Annotated[str | None, _modelling("The class to model.")] = None
+    event: Annotated[str | None, _modelling("The class or cause to model.")] = None
+    censored: Annotated[str | None, _modelling("The status that means censoring.")] = None
+    ties: Annotated[str | None, _modelling("In a Cox model, efron or breslow.")] = None
+    horizon: Annotated[
+        float | None, _modelling("The time by which a Cox model gives risks.", metavar="TIME")
+    ] = None
     weights: Annotated[str | None, _modelling("A column of weights.", metavar="COLUMN")] = None
     weight_type: Annotated[str | None, _modelling("frequency, sampling or precision.")] = None
     cluster: Annotated[
@@ -85,7 +90,9 @@ class Modelling:
             raise ModelselError("Give either --cluster or --no-cluster, not both.")
         names = ("family", "link", "event", "weights", "weight_type", "robust", "subset", "seed")
         cluster = False if self.no_cluster else self.cluster
-        return {name: getattr(self, name) for name in names} | {"cluster": cluster}
+        return {name: getattr(self, name) for name in (*names, "censored", "ties")} | {
+            "cluster": cluster
+        }
 
     @property
     def resampling(self) -> dict[str, Any]:

@@ -14,7 +14,7 @@ import modelsel as ms
 from modelsel.cli.options import Delivery, Modelling
 from modelsel.display import Result, printable
 from modelsel.errors import ModelselError, listing
-from modelsel.files import expanded, quoted
+from modelsel.files import expanded, quoted, write_whole
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -108,6 +108,13 @@ def _deliver(fit: "Fit", delivery: Delivery, modelling: Modelling) -> None:
         raise ModelselError(f"The model could not be validated. {failure} Or give --no-validate.")
 
 
+def draw(drawing: Any, path: Path) -> None:
+    from modelsel.display.charts.canvas import image_bytes
+
+    write_whole(path, image_bytes(drawing, path.suffix[1:].lower(), dpi=300))
+    complain(f"Wrote the figure to {path}")
+
+
 def _fit_summary(fit: "Fit") -> dict[str, Any]:
     from modelsel.models.glm.fit import LinearFit
 
@@ -115,6 +122,7 @@ def _fit_summary(fit: "Fit") -> dict[str, Any]:
         "formula": fit.formula if isinstance(fit, LinearFit) else fit.procedure.formula.text,
         "family": fit.outcome.family.name,
         "event": fit.event,
+        **({"horizon": fit.horizon} if fit.outcome.follow_up else {}),
         "nobs": fit.nobs,
         "terms": fit.terms,
         **_summary(fit),

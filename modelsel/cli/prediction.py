@@ -18,6 +18,7 @@ from modelsel.display.formats.markdown_csv import inert
 from modelsel.errors import ModelselError, hint, listing
 from modelsel.files import write_whole
 from modelsel.models.glm.fit import LinearFit
+from modelsel.models.survival.risks import has_intervals
 
 _BLOCK_ROWS = 2**15  # so that the design stays small, however long the file
 
@@ -68,6 +69,9 @@ def _value(text: str, levels: tuple[str, ...], decimal: str | None) -> Any:
 
 def predictions(fit: Fit, frame: pd.DataFrame) -> pd.DataFrame:
     """A row for each of the frame's: its class, its probabilities or mean, and any interval."""
+    if follow_up := fit.outcome.follow_up:
+        fit.require_horizon("A risk")
+        complain(f"Note: risks are those of {follow_up.what} by {follow_up.when}.")
     try:
         return pd.concat([_predicted(fit, block) for block in _blocks(frame)], ignore_index=True)
     except ModelselError:
@@ -80,8 +84,8 @@ def _blocks(frame: pd.DataFrame) -> Iterator[pd.DataFrame]:
 
 def _predicted(fit: Fit, frame: pd.DataFrame) -> pd.DataFrame:
     parts = [fit.predict(frame, type="class").rename("class")] if fit.outcome.classes else []
-    name = "probability" if fit.kind.gives_risks else "estimate"
-    if isinstance(fit, LinearFit) and "intervals" in fit.kind.supports:
+    name = "probability" if fit.kind.gives_risks or fit.outcome.follow_up else "estimate"
+    if isinstance(fit, LinearFit) and "intervals" in fit.kind.supports and _kept_errors(fit):
         parts.append(fit.predict(frame, interval="confidence").rename(columns={"estimate": name}))
     else:
         response = fit.predict(frame)
@@ -89,6 +93,10 @@ def _predicted(fit: Fit, frame: pd.DataFrame) -> pd.DataFrame:
             response.rename(name) if response.ndim == 1 else response.add_prefix("probability_")
         )
     return pd.concat([part.reset_index(drop=True) for part in parts], axis=1)
+
+
+def _kept_errors(fit: LinearFit) -> bool:
+    return not fit.outcome.follow_up or has_intervals(fit, fit.risk_errors)
 
 
 def write_csv(predicted: pd.DataFrame, path: Path | None) -> None:
@@ -139,6 +147,8 @@ def patient_table(fit: Fit, predicted: pd.DataFrame) -> Table:
     for name, value in values.items():
         if name == "estimate":
             label = "Expected value"
+        elif fit.outcome.follow_up:
+            label = fit.kind.predicted(fit.outcome.label)
         else:
             event = name.removeprefix("probability_") if name != "probability" else fit.event
             label = f"Probability of {'the event' if event is None else event}"

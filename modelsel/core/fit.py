@@ -1,7 +1,7 @@
 """What every fit has: its procedure, its model, and prediction."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Generic, Self, TypeVar, cast
 
@@ -26,6 +26,7 @@ from modelsel.outcomes.kind import EffectScale, Kind
 from modelsel.outcomes.outcome import Outcome
 from modelsel.outcomes.prediction import Prediction
 from modelsel.solvers.observations import Response
+from modelsel.solvers.survival.concordance import concordance_of
 
 _MOST_FILLED = 0.05
 
@@ -192,7 +193,9 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
         share = float(task.observed.counts @ task.usable_columns().missing(names)) / self.nobs
         return share if share > _MOST_FILLED else 0.0
 
-    def predict(self, new: Any = None, type: str = "response") -> pd.Series | pd.DataFrame:
+    def predict(
+        self, new: Any = None, type: str = "response", *, horizon: Any = None
+    ) -> pd.Series | pd.DataFrame:
         """Predict for the rows of `new`, or for the rows used in fitting.
 
         Parameters
@@ -202,10 +205,12 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
             gets a missing prediction.
         type : {"response", "link", "class"}
             The mean or probability, the linear predictor, or the predicted class.
+        horizon : float or list of float, optional
+            For a Cox model, the time by which to give the risk: by default, `fit.horizon`.
 
         Returns
         -------
-        A Series on the index of `new`, or a frame with a column for each class.
+        A Series on the index of `new`, or a frame with a column for each class or horizon.
 
         Examples
         --------
@@ -215,6 +220,12 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
         [0.66, 0.8]
         """
         kind = choice("type", type, ("response", "link", "class"))
+        if np.ndim(horizon):
+            return pd.concat({h: self.predict(new, type, horizon=h) for h in horizon}, axis=1)
+        if horizon is not None:
+            return self.at_horizon(horizon).predict(new, type)
+        if self.outcome.follow_up and kind == "response":
+            self.require_horizon("A risk")
         columns, index = self._inputs(new)
         prediction = self.model.predict(columns)
         values = prediction.classes if kind == "class" else getattr(prediction, kind)
@@ -225,7 +236,14 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
             codes = np.nan_to_num(values, nan=-1).astype(np.intp)
             classes = pd.Series(list(self.outcome.classes))
             return classes.reindex(codes).set_axis(index).rename(self.outcome.label)
-        return self._labelled(values, index)
+        found = self._labelled(values, index)
+        is_risk = self.outcome.follow_up and kind == "response"
+        return found.rename(self.kind.predicted(self.outcome.label)) if is_risk else found
+
+    def require_horizon(self, purpose: str) -> float:
+        if self.horizon is None:
+            raise ModelselError(f"{purpose} needs the time by which it is wanted: give horizon=.")
+        return self.horizon
 
     def update(self, formula: str = ". ~ .", data: Any = None, **options: Any) -> Self:
         """Fit again with some changes, as R's `update` does. A search is repeated.
@@ -251,6 +269,51 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
         function, given = study.call
         changes = {"formula": updated(study.formula, formula), **options}
         return function(**given | changes | ({} if data is None else {"data": data}))
+
+    def at_horizon(self, horizon: float | None) -> Self:
+        """The same Cox model, whose predictions are risks by another time. None changes nothing.
+
+        Examples
+        --------
+        >>> import modelsel as ms
+        >>> fit = ms.cox("Surv(days, status) ~ age", ms.datasets.cirrhosis(), event="death")
+        >>> fit.at_horizon(3650).predict({"age": [40, 60]}).round(2).tolist()
+        [0.36, 0.67]
+        """
+        if horizon is None:
+            return self
+        if not (follow_up := self.outcome.follow_up):
+            raise ModelselError(
+                f"horizon= is for times to an event, which {self.outcome.label!r} is not: "
+                "leave it out, or model Surv(time, status)."
+            )
+        outcome, study = replace(self.outcome, follow_up=follow_up.at(horizon)), self.study
+        study = study and replace(study, task=replace(study.task, outcome=outcome))
+        model = replace(self.model, outcome=outcome)
+        kept = {name: x for name, x in self.summaries.items() if name != "risk_errors" or not study}
+        return replace(self, model=model, study=study, summaries=kept)
+
+    @property
+    def horizon(self) -> float | None:
+        """The time by which a Cox model's predictions are risks."""
+        return self.outcome.follow_up.horizon if self.outcome.follow_up else None
+
+    @remembered
+    def ranking(self) -> tuple[float, float] | None:
+        """A Cox model's concordance in its own rows, and the standard error of that."""
+        if not self.outcome.follow_up:
+            return None
+        task, estimate = self.require_study().task, self.model.estimate
+        score = estimate.predict(*self.model.pipeline.design(task.usable_columns())).link
+        clusters = None if task.clusters is None else task.clusters[task.rows]
+        return concordance_of(task.observed, cast(Floats, score), clusters)
+
+    @property
+    def concordance(self) -> float:
+        """Harrell's C of a Cox model: how often the row with the higher risk fails first."""
+        if self.ranking is None:
+            raise ModelselError("Concordance is for a Cox model: use ms.roc(fit).auc.")
+        return self.ranking[0]
 
     def _inputs(self, new: Any) -> tuple[Columns, pd.Index]:
         if new is None:
@@ -287,6 +350,7 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
                     "Some outcomes were imputed, and cannot judge a prediction: give the rows "
                     "whose outcome is known with data=."
                 )
+            self.kind.check_judged(task.observed)
             return task.observed, self.model.predict(task.usable_columns()), task.rows
         formula, pipeline, named = self.procedure.formula, self.model.pipeline, self.cohort.weights
         columns = self._columns(frame, (*formula.response_variables, *pipeline.inputs))
@@ -303,6 +367,7 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
                 "predictor: fill in or leave out the columns with gaps."
             )
         seen, rows = observe(self.kind, left, prior, usable, self.cohort.weight_type)
+        self.kind.check_judged(seen)
         return seen, said.take(rows), rows
 
 

@@ -8,14 +8,17 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 
-from modelsel.arrays import Floats, Mask
+from modelsel.arrays import Floats, Ints, Mask
 from modelsel.core.balancing import Correction
-from modelsel.formula import Columns, Encoding, Layout, Part
+from modelsel.core.hazards import Hazards
+from modelsel.formula import Columns, Encoding, Layout, Part, strata_in
+from modelsel.formula.expressions import sources
 from modelsel.inference.coefficients import Coefficients
 from modelsel.outcomes.kind import Kind
 from modelsel.outcomes.outcome import Outcome
 from modelsel.outcomes.prediction import Prediction, likeliest_class
 from modelsel.outcomes.table import kind_of
+from modelsel.solvers.observations import Observations
 from modelsel.solvers.slots import Slots
 
 
@@ -71,7 +74,7 @@ class Pipeline:
         names = self.encoding.formula.predictors
         for column_map in reversed(self.column_maps):
             names = column_map.needs(names)
-        return names
+        return tuple(dict.fromkeys((*names, *sources(*self.encoding.formula.strata))))
 
     @property
     def formula(self) -> str:
@@ -139,15 +142,20 @@ class LinearPredictor(ABC):
     def shifted(self, shift: Floats) -> Self:
         """With `shift` added to the intercepts, one for each equation."""
 
+    def likewise(self, data: Observations) -> Floats:
+        """The `equation` of a competing cause, fitted to the same columns in the same way."""
+        raise NotImplementedError
+
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """It has a `correction` if it was trained on balanced classes."""
+    """It has a `correction` if it was trained on balanced classes, and `hazards` if it is Cox's."""
 
     outcome: Outcome
     pipeline: Pipeline
     estimate: Estimate
     correction: Correction | None = None
+    hazards: Hazards | None = None
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -195,8 +203,28 @@ class Model:
             }
         return Coefficients(keys, self.slots, values, np.isnan(values))
 
+    @property
+    def baseline(self) -> Hazards:
+        """The `hazards`, which must have been learned for this very estimate."""
+        assert self.hazards and isinstance(self.estimate, LinearPredictor)
+        assert np.array_equal(self.hazards.coef[0], self.estimate.equation())
+        return self.hazards
+
+    def strata_of(self, columns: Columns) -> Ints:
+        """Each row's baseline hazard, by number, or -1."""
+        follow_up, found = self.outcome.follow_up, strata_in(self.pipeline.encoding, columns)
+        assert follow_up
+        return np.zeros(columns.n_rows, np.intp) if found is None else follow_up.stratum(found)
+
     def predict(self, columns: Columns) -> Prediction:
-        prediction = self.estimate.predict(*self.pipeline.design(columns))
+        x, offset = self.pipeline.design(columns)
+        prediction = self.estimate.predict(x, offset)
+        if follow_up := self.outcome.follow_up:
+            if follow_up.horizon is None:
+                return Prediction(None, prediction.link)
+            hazards, strata = self.baseline, self.strata_of(columns)
+            risk = hazards.risk(hazards.relative(x, offset), strata, follow_up.horizon)
+            return Prediction(risk, prediction.link)
         if self.correction:
             is_shifted = isinstance(self.estimate, LinearPredictor)
             return self.correction.apply(prediction, is_shifted=is_shifted)

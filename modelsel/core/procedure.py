@@ -43,7 +43,7 @@ def train(procedure: Procedure, task: Task, rows: Ints | None, seed: int) -> Mod
     """Carry out the whole procedure on `rows`, or on every usable row if that is None."""
     sample = prepare(procedure.steps, task, rows, seed)
     with blas_suited_to(sample.data.x):
-        return procedure.learner.learn(sample, seed)
+        return sample.with_hazards(procedure.learner.learn(sample, seed))
 
 
 @dataclass(frozen=True)

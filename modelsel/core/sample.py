@@ -8,6 +8,7 @@ import numpy as np
 
 from modelsel.arrays import Floats, Ints, Mask
 from modelsel.core.balancing import Balancing
+from modelsel.core.hazards import Hazards
 from modelsel.core.imputed import Imputed
 from modelsel.core.model import ColumnMap, Estimate, LinearPredictor, MatrixMap, Model, Pipeline
 from modelsel.core.task import Task
@@ -15,7 +16,9 @@ from modelsel.errors import ModelselError
 from modelsel.formula import Columns, Encoding, Formula, Layout
 from modelsel.memory import repeated
 from modelsel.resamples import deal_counts, fold_labels, spawn_seeds
+from modelsel.solvers.basis import GLM_TOLERANCE
 from modelsel.solvers.families import Family
+from modelsel.solvers.null_space import null_space
 from modelsel.solvers.observations import Observations, Response
 
 
@@ -177,6 +180,26 @@ class Sample:
             estimate = estimate.shifted(correction.shift[1:])
         return Model(self.task.outcome, self.pipeline, estimate, correction)
 
+    def with_hazards(self, model: Model) -> Model:
+        """A model of these rows, with the baseline hazards that a Cox model needs for risks."""
+        follow_up, data, estimate = self.task.outcome.follow_up, self.data, model.estimate
+        if follow_up is None or not isinstance(estimate, LinearPredictor):
+            return model
+        if model.pipeline is not self.pipeline:
+            columns = self.imputed.columns if self.imputed else self.task.columns.take(self.rows)
+            data = replace(data, x=model.pipeline.design(columns)[0])
+        causes = (replace(data, response=x) for x in self.task.kind.each_cause(data.response)[1:])
+        coef = np.array([estimate.equation(), *(estimate.likewise(each) for each in causes)])
+        ends, is_aliased = np.array(follow_up.ends), np.isnan(estimate.coefficients()).any()
+        if self.is_resample:  # It must predict every row, so it carries its curves on.
+            present = np.unique(0 if data.response.stratum is None else data.response.stratum)
+            ends = np.where(np.isin(np.arange(len(ends)), present), np.inf, -np.inf)
+        hazards = Hazards.learned(self.family, data, coef, ends)
+        if is_aliased and not self.is_resample:
+            unknown = null_space(replace(data, intercept=True), GLM_TOLERANCE)
+            hazards = replace(hazards, null_space=unknown)
+        return replace(model, hazards=hazards)
+
     def recalibrated(
         self, model: Model, folds: "Iterable[tuple[Sample, Estimate, Observations]]"
     ) -> Model:
@@ -291,11 +314,7 @@ def prepare(steps: Steps, task: Task, rows: Ints | None, seed: int) -> Sample:
     columns = pipeline.prepared(imputed.columns if imputed else columns)
     x, offset = pipeline.encoding.matrix(columns), pipeline.encoding.offset(columns)
     data = _observations(task, imputed.response if imputed else seen, x, offset)
-    if data.y.min() == data.y.max():
-        raise ModelselError(
-            f"The outcome {task.outcome.label!r} has one value in all of the training rows: "
-            "use data in which it varies."
-        )
+    task.kind.check_training(data.response)
     if imputed:
         pipeline = replace(pipeline, column_maps=(imputed.filling, *pipeline.column_maps))
     sample = Sample(task, steps, rows, pipeline, data, columns, is_resample, None, imputed)

@@ -104,6 +104,7 @@ class Study:
         link: Any = None,
         event: Any = None,
         steps: Steps | None = None,
+        **timed: Any,
     ) -> "Study":
         if not isinstance(formula, str):
             raise ModelselError(
@@ -134,7 +135,8 @@ class Study:
             raise _no_rows(missing, _tally(np.ones(len(frame), bool), counts))
         if missing and len(values) == 1:
             _check_still_varies(parsed, values[0], rows, missing)
-        outcome = decide_outcome(parsed, _take(values, rows), family=family, link=link, event=event)
+        left = values if len(rows) == len(frame) else _take(values, rows)
+        outcome = decide_outcome(parsed, left, family=family, link=link, event=event, **timed)
         kind = kind_of(outcome)
         if parsed.strata:
             kind.require("strata")
@@ -168,8 +170,12 @@ class Study:
         )
         study = cls(parsed, steps, task, cohort, frame, source, inside)
         if options.cluster is None:
-            study = study._with(repeated_people(frame, rows, used))
-        return study.with_errors(options.robust, options.cluster)
+            found = repeated_people(frame, rows, used)
+            if found.clusters is not None and kind.are_independent(seen, found.clusters[rows]):
+                found = Grouping(groups=found.groups)
+            study = study._with(found)
+        robust = kind.usual_robust(seen) if options.robust is None else options.robust
+        return study.with_errors(robust, options.cluster)
 
     def imputed(self, steps: Steps, seed: int) -> "Study":
         """With any multiple imputation done, once for the fit and for all that is asked of it."""

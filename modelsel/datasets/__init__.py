@@ -12,6 +12,7 @@ from modelsel.errors import ModelselError, whole_number
 
 __all__ = [
     "breast_cancer",
+    "cirrhosis",
     "fetal_health",
     "heart",
     "hepatitis",
@@ -110,6 +111,26 @@ def hepatitis() -> pd.DataFrame:
     (80, 20)
     """
     return _bundled("hepatitis")
+
+
+def cirrhosis() -> pd.DataFrame:
+    """418 Mayo Clinic patients with primary biliary cholangitis, followed for so many `days`.
+
+    Their `status` is then death, transplant or censored. The first 312 were randomised to a
+    `drug`; the others lack that and eight measurements. `edema` is 0, 0.5 if it is untreated or
+    yields to diuretics, or 1 if it does not.
+
+    Dickson, E., Grambsch, P., Fleming, T., Fisher, L. and Langworthy, A. (1989). Cirrhosis Patient
+    Survival Prediction. UCI Machine Learning Repository, https://doi.org/10.24432/C5R02G.
+    Licence: CC BY 4.0.
+
+    Examples
+    --------
+    >>> import modelsel as ms
+    >>> ms.datasets.cirrhosis()["status"].value_counts().to_dict()
+    {'censored': 232, 'death': 161, 'transplant': 25}
+    """
+    return _bundled("cirrhosis")
 
 
 def mixture(n: int = 200, seed: int = 0) -> pd.DataFrame:

@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from modelsel.arrays import Floats
-from modelsel.core.fit import Fit
+from modelsel.core.fit import Fit, require_fit
 from modelsel.errors import ModelselError, checks_options, choice
 from modelsel.estimands.intervals import as_ratios
 from modelsel.estimands.question import Question
 from modelsel.estimands.results import SLOPE, AverageEffects, Key, predicted_classes, quantity
+from modelsel.estimands.risk_margin import RiskMargin
 from modelsel.estimands.rows import Rows
 from modelsel.estimands.variables import (
     Level,
@@ -78,7 +79,9 @@ class Comparison:
         note = f"{name} has no slope, as the model is not smooth in it: its {which} are compared."
         return cls(name, given_levels(rows, name, ends, "between="), compare, note)
 
-    def effects(self, question: Question, rows: Rows, own: Margin, scale: str) -> Iterator[Effect]:
+    def effects(
+        self, question: Question, rows: Rows, own: Margin | RiskMargin, scale: str
+    ) -> Iterator[Effect]:
         """In some `rows`, whose `own` margin has them as they are."""
         if not self.levels:
             slope = own.slope(change_of(rows, self.name, self.spread))
@@ -130,6 +133,7 @@ def effects(
     level: float = 0.95,
     ci: str | None = None,
     population: bool | None = None,
+    horizon: float | None = None,
 ) -> AverageEffects:
     """Effects averaged over the rows, such as risk differences and risk ratios.
 
@@ -139,7 +143,7 @@ def effects(
 
     Parameters
     ----------
-    fit : result of `lm`, `glm`, `step`, `subsets` or a lasso's `refit`
+    fit : result of `lm`, `glm`, `cox`, `step`, `subsets` or a lasso's `refit`
     variables : str or list of str, optional
         Columns of the data. By default, all that the model uses.
     scale : {"difference", "ratio", "odds_ratio", "link"}
@@ -158,6 +162,8 @@ def effects(
         As in a fit's `tidy`.
     population : bool, optional
         Allow also for the chance in who was sampled. It is the default with sampling weights.
+    horizon : float, optional
+        For a Cox model, the time by which risks are compared. By default, the fit's own.
 
     Returns
     -------
@@ -170,6 +176,7 @@ def effects(
     >>> ms.effects(fit, "Sex").table().rows[1].cells
     ('Male vs Female', '0.321', '0.216 to 0.425', '<0.001')
     """
+    fit = require_fit(fit, "ms.effects").at_horizon(horizon)
     question = Question.of(fit, "ms.effects", level, ci, population, by, at)
     scale = choice("scale", scale, _SCALES)
     compare = choice("compare", compare, ("reference", "pairwise", "trend"))
@@ -258,7 +265,7 @@ def _described(
         else:
             yield f"A slope is the rate of change in the average prediction over {over}."
     if scale != "link":
-        yield from question.offsets_said()
+        yield from question.predictions_said()
     yield question.intervals_said()
     if is_paired:
         yield "Intervals and p-values allow for all pairs of a variable's levels (Tukey)."

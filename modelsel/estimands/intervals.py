@@ -66,8 +66,13 @@ def _gradients(rows: Rows, found: Estimates) -> tuple[Floats, Floats, Mask]:
     if copies := rows.copies:
         gradients = rescaled_for_imputing(gradients, root, pulls[:, : copies.total])
         pulls = pulls[:, copies.total :]
-    if pulls.size:
+    of_baseline, pulls = np.hsplit(pulls, [max(pulls.shape[1] - rows.units.total, 0)])
+    if pulls.any():
         gradients = _as_a_sample(rows, gradients, root, pulls)
+    if of_baseline.size:  # Like the sampling of the rows, a baseline hazard's error is a stretch.
+        sampled = np.linalg.norm(gradients @ root, axis=1)
+        whole = np.hypot(sampled, np.linalg.norm(of_baseline, axis=1))
+        gradients *= np.divide(whole, sampled, out=np.ones(len(whole)), where=sampled > 0)[:, None]
     return gradients, root, is_known
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from modelsel.core.fit import Fit
+from modelsel.core.fit import Fit, require_fit
 from modelsel.errors import ModelselError, checks_options, choice, listing
 from modelsel.estimands.groups import Group, split
 from modelsel.estimands.question import Question
@@ -43,6 +43,7 @@ def means(
     level: float = 0.95,
     ci: str | None = None,
     population: bool | None = None,
+    horizon: float | None = None,
 ) -> AdjustedMeans:
     """Adjusted means or risks, with every row set to each level of a predictor in turn.
 
@@ -50,13 +51,13 @@ def means(
 
     Parameters
     ----------
-    fit : result of `lm`, `glm`, `step`, `subsets` or a lasso's `refit`
+    fit : result of `lm`, `glm`, `cox`, `step`, `subsets` or a lasso's `refit`
     variable : str
         A column of the data. A measurement is set to its quartiles, or to its values in `at`.
     over : {"rows", "grid"}
         The rows used in fitting, or emmeans' grid: every combination of the other factors' levels
         alike, with measurements at their means and a rate for one unit of exposure.
-    by, at, level, ci, population
+    by, at, level, ci, population, horizon
         As in `effects`.
 
     Returns
@@ -73,6 +74,9 @@ def means(
     on_grid = choice("over", over, ("rows", "grid")) == "grid"
     if on_grid and population:
         raise ModelselError("A grid is no sample of a population: leave out population=.")
+    fit = require_fit(fit, "ms.means").at_horizon(horizon)
+    if on_grid and fit.outcome.follow_up:
+        raise ModelselError('A Cox model has no intercept to average on a grid: use over="rows".')
     question = Question.of(fit, "ms.means", level, ci, False if on_grid else population, by, at)
     fit, name = question.fit, predictor(question.fit, variable)
     fit.kind.require("means")
@@ -177,7 +181,7 @@ def _axis(rows: Rows, name: str, *, is_set: bool) -> tuple[Column, int]:
 
 def _described(question: Question, on_grid: bool, on_link: bool) -> str:
     if not on_grid:
-        return " ".join([question.set_in_turn("Predictions"), *question.offsets_said()])
+        return " ".join([question.set_in_turn("Predictions"), *question.predictions_said()])
     what = "Linear predictors" if on_link else "Predictions"
     unit = " The rate is for one unit of exposure: an offset of 0." * _is_per_unit(question)
     return (

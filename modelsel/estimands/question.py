@@ -11,6 +11,7 @@ from modelsel.display.numbers import plural
 from modelsel.errors import choice, flag, fraction, listing
 from modelsel.estimands.groups import Group, groupings, split
 from modelsel.estimands.intervals import intervals
+from modelsel.estimands.risk_margin import RiskMargin
 from modelsel.estimands.rows import Rows, rows_of, with_covariance
 from modelsel.estimands.variables import Level, beyond_the_data, settings
 from modelsel.formula import Factor
@@ -74,7 +75,7 @@ class Question:
     def groups(self) -> Iterator[Group]:
         return split(self.rows, list(self.by.values()), self.at)
 
-    def margin(self, rows: Rows, *, on_link: bool) -> Margin:
+    def margin(self, rows: Rows, *, on_link: bool) -> Margin | RiskMargin:
         if not on_link:
             self.fit.kind.require("means")
         return rows.margin(on_link=on_link, as_sample=self.population)
@@ -94,7 +95,10 @@ class Question:
         over = self.averaged_over()
         return f"{what} were averaged over {over}, with all set to each level in turn."
 
-    def offsets_said(self) -> Iterator[str]:
+    def predictions_said(self) -> Iterator[str]:
+        """What a reader must know of the predictions: their horizon, and any offsets."""
+        if follow_up := self.fit.outcome.follow_up:
+            yield f"Risks are those of {follow_up.what} by {follow_up.when}."
         if own := [x for x in sources(*self.fit.procedure.formula.offsets) if x not in self.at]:
             yield f"Offsets are as observed, so these are not per unit of {listing(own)}."
 

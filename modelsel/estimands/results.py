@@ -62,7 +62,7 @@ def outline(paths: Sequence[Sequence[str]]) -> Iterator[Line]:
 def quantity(fit: Fit) -> str:
     """What the model predicts: a risk or a mean."""
     is_chance = fit.outcome.classes and not fit.procedure.formula.offsets
-    return "risk" if fit.kind.gives_risks or is_chance else "mean"
+    return "risk" if fit.kind.gives_risks or is_chance or fit.outcome.follow_up else "mean"
 
 
 def predicted_classes(fit: Fit, *, on_link: bool) -> tuple[Any, ...]:

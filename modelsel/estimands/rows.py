@@ -9,10 +9,12 @@ import numpy as np
 from modelsel.arrays import Floats, Ints
 from modelsel.core.fit import Fit, require_fit
 from modelsel.errors import ModelselError
+from modelsel.estimands.risk_margin import RiskMargin
 from modelsel.formula import Column, Columns, Factor
 from modelsel.inference.margins import Margin, Units
 from modelsel.memory import require_memory
 from modelsel.models.glm.fit import LinearFit
+from modelsel.models.survival.risks import RiskErrors
 from modelsel.solvers.observations import Response
 
 
@@ -86,11 +88,17 @@ class Rows:
         x, offset = replace(self.fit.model.pipeline, column_maps=()).design(self.columns)
         return x, None if self.per_unit else offset
 
-    def margin(self, *, on_link: bool, as_sample: bool) -> Margin:
+    def margin(self, *, on_link: bool, as_sample: bool) -> Margin | RiskMargin:
         """The model's predictions here. `as_sample` keeps each unit's pull on their averages."""
         solution, slots = self.fit.statistics.solution, self.fit.model.slots
         require_memory(4 * len(self.weights) * slots.equations**2, "Averaging over these rows")
         weights, units = self.weights / self.weights.sum(), self.units if as_sample else None
+        if (follow_up := self.fit.outcome.follow_up) and not on_link:
+            follow_up.require_reached(self.fit.require_horizon("An average risk"), in_each=True)
+            rows = *self.design(), self.fit.model.strata_of(self.columns), weights
+            return RiskMargin(
+                RiskErrors(self.fit), solution, *rows, self.copies, self.units, as_sample
+            )
         return Margin(solution, slots, *self.design(), weights, (self.copies, units), on_link)
 
 

@@ -16,7 +16,7 @@ from modelsel.estimands.rows import Rows
 from modelsel.estimands.subgroup_table import Section, Subgroups
 from modelsel.estimands.variables import as_list, has_categories, only_part, parts_of, predictor
 from modelsel.formula import Columns, Factor, Part, TermLayout
-from modelsel.formula.expressions import label
+from modelsel.formula.expressions import label, sources
 from modelsel.formula.factors import as_factor
 from modelsel.inference.wald import wald_test
 from modelsel.models.glm.fit import LinearFit
@@ -101,7 +101,7 @@ def _with_interaction(
     fit, formula = rows.fit, grouping_formula(rows, text)
     if np.count_nonzero(grouping(rows, text).counts()) < 2:
         raise ModelselError(f"by={text!r} has one value in the rows used: choose another.")
-    own = (*exposure.sources, *fit.procedure.formula.response_variables)
+    own = (*exposure.sources, *sources(fit.procedure.formula.response))
     if clash := set(own).intersection(formula.response_variables):
         raise ModelselError(
             f"by={text!r} reads {min(clash)}, which is the exposure or the outcome: subgroups "

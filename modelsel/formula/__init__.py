@@ -5,5 +5,5 @@ from modelsel.formula.encoding import Encoding
 from modelsel.formula.factors import Column, Factor
 from modelsel.formula.identifiers import is_named_for_people
 from modelsel.formula.layout import Layout, Part, TermLayout
-from modelsel.formula.learning import incomplete_rows, learn_encoding, left_side
+from modelsel.formula.learning import incomplete_rows, learn_encoding, left_side, strata_in
 from modelsel.formula.terms import Formula, parse

@@ -22,7 +22,7 @@ from modelsel.formula.expressions import (
     label,
     sources,
 )
-from modelsel.formula.factors import Column, Factor, gaps
+from modelsel.formula.factors import Column, Factor, as_factor, gaps
 from modelsel.formula.functions.call_arguments import Options
 from modelsel.formula.layout import Part, check_design_size, lay_out
 from modelsel.formula.terms import Formula
@@ -44,6 +44,14 @@ def left_side(
     earlier = None if encoding is None else encoding.outcome
     evaluator = Evaluator(columns, dict(earlier or {}), formula.required, earlier=earlier)
     return _outcome(formula, evaluator)
+
+
+def strata_in(encoding: Encoding, columns: Columns) -> Factor | None:
+    """Each row's combination of the formula's strata, if it has any."""
+    if not (stratifier := encoding.formula.stratifier):
+        return None
+    evaluator = Evaluator(columns, dict(encoding.outcome), earlier=encoding.outcome)
+    return as_factor(evaluator.column(stratifier))
 
 
 def incomplete_rows(formula: Formula, columns: Columns) -> Mask:
@@ -104,6 +112,11 @@ def _outcome(formula: Formula, evaluator: Evaluator) -> tuple[Column, ...]:
         return (*map(evaluator.numeric, left.args), *strata)
     if isinstance(left, Call) and left.function == "Surv":
         times, status = follow_up_of(left)
+        if len(times) == 1 and evaluator.columns.times.get(label(times[0])) == "dates":
+            raise ModelselError(
+                f"{label(times[0])} holds dates, but Surv() needs the time since follow-up began: "
+                f"subtract that date, as in Surv({label(times[0])} - entry, status)."
+            )
         ended = evaluator.column(status) if status else np.ones(evaluator.columns.n_rows)
         return (*map(evaluator.numeric, times), ended, *strata)
     return (evaluator.column(left), *strata)

@@ -13,7 +13,7 @@ from modelsel.solvers.observations import Observations
 from modelsel.solvers.regression import Solution, regress
 from modelsel.solvers.residuals import leverage, row_information
 
-_FEWEST_FOR_SANDWICH = 50  # clusters; with fewer, a model without CR2 gets their jackknife
+FEWEST_FOR_SANDWICH = 50  # clusters; with fewer, a model without CR2 gets their jackknife
 _NEGLIGIBLE = 1e-10  # of the model's own variance
 
 
@@ -45,7 +45,8 @@ def robust_covariance(
     `df` are the model's own degrees of freedom.
     """
     n, rank, blocks = data.response.size, solution.rank, []
-    scores = likelihood(solution.family, data).row_scores(solution.coef) @ solution.root
+    objective = likelihood(solution.family, data)
+    scores = objective.row_scores(solution.coef) @ solution.root
     blind, inflation = (
         np.empty((0, scores.shape[1])),
         n / max(n - rank, 1) if name == "HC1" else 1.0,
@@ -63,13 +64,14 @@ def robust_covariance(
     else:
         df = int(clusters.max())
         scores = np.column_stack([np.bincount(clusters, column) for column in scores.T])
-        inflation *= (df + 1) / df * ((n - 1) / n if name == "HC1" else 1)
+        if objective.inflates_clusters or name == "HC1" or data.response.weight_type == "sampling":
+            inflation *= (df + 1) / df * ((n - 1) / n if name == "HC1" else 1)
         if has_leverage:
             blocks = blocks_of(_whitened(solution, data), clusters)
             blind = blind_directions(blocks)
         if not name and has_leverage:
             name, scores, inflation = "CR2", stretched(scores, blocks), 1.0
-        elif not name and df + 1 < _FEWEST_FOR_SANDWICH:
+        elif not name and df + 1 < FEWEST_FOR_SANDWICH:
             return _jackknife(solution, data, dispersion, clusters)
     root = np.sqrt(inflation) * solution.root @ triangle_of(scores).T
     variance = np.square(solution.root).sum(axis=1)

@@ -47,6 +47,8 @@ def plot_effect(
     level, observed = fraction("level", level), flag("observed", observed)
     wording, name, spreads = Wording.of(fit, labels), _predictor(fit, term), _spreads(fit)
     by = _modifier(fit, name, spreads, MOST_CURVES)
+    if reference is None and fit.procedure.formula.is_conditional:  # It has only relative effects.
+        reference = spreads[name].levels[0] if spreads[name].levels else "median"
     reference = _reference(fit, name, spreads[name], reference)
     view = _View(fit, spreads, name, by, level, observed and fit.study is not None, reference)
     curves = [Curve(*each) for each in view.curves()]

@@ -6,9 +6,10 @@ from dataclasses import replace
 from typing import TypeVar
 
 from modelsel.core.fit import Fit
+from modelsel.core.study import Cohort
 from modelsel.display.numbers import capitalised, count, plural
 from modelsel.errors import listing
-from modelsel.formula import is_named_for_people
+from modelsel.formula import Formula, is_named_for_people
 from modelsel.formula.expressions import label
 
 SomeFit = TypeVar("SomeFit", bound=Fit)
@@ -87,31 +88,40 @@ def heading(fit: Fit, *, family: bool = True) -> tuple[str, ...]:
 
 def facts(fit: Fit, *, family: bool = True) -> tuple[list[str], ...]:
     """The heading's sentences, line by line."""
-    chosen, weights = fit.outcome.family, fit.cohort.weights
-    model = [f"Family: {chosen.name.replace('_', ' ')}, {chosen.link} link."] if family else []
+    model = [*fit.kind.headline(fit.cohort.class_sizes), *[fit.kind.model_line()] * family]
+    return model, design_lines(fit.cohort, fit.procedure.formula), [rows_used(fit)]
+
+
+def design_lines(cohort: Cohort, formula: Formula) -> list[str]:
+    """Any weights, clusters, subset, offsets and strata."""
     meaning = {"frequency": "Frequency weights", "sampling": "Sampling weights"}
-    name, cohort = meaning.get(fit.cohort.weight_type, "Weights"), fit.cohort
+    name, weights = meaning.get(cohort.weight_type, "Weights"), cohort.weights
     extras = [] if weights is None else [f"{name}: {weights or 'given for each row'}."]
     if cohort.cluster is not None:
         by = f" by {cohort.labels.get(cohort.cluster, cohort.cluster)}" * bool(cohort.cluster)
         extras.append(f"Clustered{by}: {plural(cohort.n_clusters, 'cluster')}.")
     if cohort.subset:
-        extras.append(
-            f"Subset: {cohort.subset} ({plural(cohort.n_outside, 'row', unit(fit))} outside it)."
-        )
-    if offsets := fit.procedure.formula.offsets:
+        outside = plural(cohort.n_outside, "row", cohort.labels.get(UNIT))
+        extras.append(f"Subset: {cohort.subset} ({outside} outside it).")
+    if offsets := formula.offsets:
         extras.append(f"Offset: {' + '.join(map(label, offsets))}.")
-    return [*fit.kind.headline(fit.cohort.class_sizes), *model], extras, [rows_used(fit)]
+    if stratifier := formula.stratifier:
+        names = (cohort.labels.get(text, text) for text in map(label, stratifier.args))
+        extras.append(f"Stratified by {listing(names)}.")
+    return extras
 
 
 def rows_used(fit: Fit) -> str:
+    return rows_used_in(fit.cohort, fit.procedure.formula, is_filled=fit.procedure.steps.fills_gaps)
+
+
+def rows_used_in(cohort: Cohort, formula: Formula, *, is_filled: bool) -> str:
     """How many rows were used, and why the others were not."""
-    cohort, supplied = fit.cohort, plural(fit.cohort.n_rows, "row", unit(fit))
+    supplied = plural(cohort.n_rows, "row", cohort.labels.get(UNIT))
     if cohort.nobs == cohort.n_rows:
         return f"{supplied} used, none dropped."
     reasons = []
     if cohort.n_incomplete:
-        formula, is_filled = fit.procedure.formula, fit.procedure.steps.fills_gaps
         costly = {*formula.response_variables, *(() if is_filled else formula.required)}
         gaps = {name: n for name, n in cohort.missing.items() if name in costly}
         worst = sorted(gaps, key=lambda name: -gaps[name])

@@ -5,7 +5,7 @@ differences and clustering all follow from it.
 """
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -22,12 +22,21 @@ class Measured(NamedTuple):
     influence: Floats
 
 
-def measure(card: Scorecard) -> dict[str, Measured]:
+@runtime_checkable
+class MeasuresItself(Protocol):
+    """A scorecard whose kind of outcome has metrics of its own."""
+
+    def metrics(self, *, with_influence: bool) -> dict[str, Measured]: ...
+
+
+def measure(card: Scorecard, *, with_influence: bool = True) -> dict[str, Measured]:
     """Every metric that the scorecard supports. One that is undefined for these rows is NaN.
 
     With several classes, each has an AUC and an intercept against the rest, under names such as
     "auc/2". The AUC is their mean, and the slope is common to all.
     """
+    if isinstance(card, MeasuresItself):
+        return card.metrics(with_influence=with_influence)
     found = {}
     score = card.score
     if score is not None and score.ndim == 1:
@@ -101,8 +110,13 @@ def _squared_errors(y: Floats, probability: Floats) -> Floats:
     return ((probability - (y[:, None] == np.arange(probability.shape[1]))) ** 2).sum(axis=1)
 
 
+def area_of(card: Scorecard) -> Measured:
+    """The AUC, within folds if there are any."""
+    return area(card) if card.folds is None else _area_within_folds(card)
+
+
 def _of_event(card: Scorecard) -> dict[str, Measured]:
-    found = {"auc": area(card) if card.folds is None else _area_within_folds(card)}
+    found = {"auc": area_of(card)}
     if card.probability is not None:
         odds = recalibration.log_odds(card.probability)
         found["intercept"] = _coefficient(card, recalibration.logistic_intercept(card, odds))
@@ -114,7 +128,7 @@ def _of_number(card: Scorecard, value: Floats) -> dict[str, Measured]:
     squared = mean(card, errors**2)
     total = mean(card, (card.y - mean(card, card.y).value) ** 2)
     rmse = squared.value**0.5
-    r2 = _undefined(card)
+    r2 = undefined(card)
     if np.ptp(card.y[card.weights > 0]) > 0:
         left = squared.value / total.value
         r2 = Measured(1 - left, (left * total.influence - squared.influence) / total.value)
@@ -127,10 +141,10 @@ def _of_number(card: Scorecard, value: Floats) -> dict[str, Measured]:
 
 
 def _coefficient(card: Scorecard, found: Regression | None) -> Measured:
-    return Measured(float(found.coef[0]), found.influence[0]) if found else _undefined(card)
+    return Measured(float(found.coef[0]), found.influence[0]) if found else undefined(card)
 
 
-def _undefined(card: Scorecard) -> Measured:
+def undefined(card: Scorecard) -> Measured:
     return Measured(np.nan, np.zeros(len(card.y)))
 
 
@@ -139,7 +153,7 @@ def area(card: Scorecard) -> Measured:
     assert card.score is not None
     ranking = Ranking.of(card.y, card.score, card.weights)
     if np.isnan(ranking.auc):
-        return _undefined(card)
+        return undefined(card)
     is_event = card.y == 1
     sizes = card.size(is_event), card.size(~is_event)
     factors = [
@@ -173,7 +187,7 @@ def _area_within_folds(card: Scorecard) -> Measured:
         if not np.isnan(ranking.auc):
             parts.append((inside, ranking))
     if not parts:
-        return _undefined(card)
+        return undefined(card)
     events, others = np.array([ranking.sizes for _, ranking in parts]).T
     shares = events * others / (events + others)
     shares /= shares.sum()
@@ -188,7 +202,7 @@ def _area_within_folds(card: Scorecard) -> Measured:
     # The trials of one row always tie, and such pairs are commoner in a fold than in the whole.
     untied = 1 - shares @ ([own_pairs[inside].sum() for inside, _ in parts] / (events * others))
     if untied < 1e-9:
-        return _undefined(card)
+        return undefined(card)
     stretch = (1 - own_pairs.sum() / (weights @ y * (weights @ (1 - y)))) / untied
     return Measured(float(np.clip(0.5 + stretch * (value - 0.5), 0, 1)), stretch * influence)
 

@@ -43,7 +43,7 @@ class Scorecard:
             name: np.concatenate([getattr(part, name) for part in parts])
             for name in parts[0]._arrays()
         }
-        card = cls(**arrays)
+        card = replace(parts[0], **arrays)
         own, stacked = (np.bincount(each.rows, each.weights)[card.rows] for each in (whole, card))
         return card.reweighted(own / stacked)
 
@@ -52,10 +52,14 @@ class Scorecard:
         return replace(self, weights=self.weights * factors, counts=counts)
 
     def take(self, entries: Ints | Mask) -> "Scorecard":
-        return Scorecard(**{name: array[entries] for name, array in self._arrays().items()})
+        return replace(self, **{name: array[entries] for name, array in self._arrays().items()})
 
     def _arrays(self) -> dict[str, Any]:
-        return {name: array for name, array in vars(self).items() if array is not None}
+        return {name: array for name, array in vars(self).items() if isinstance(array, np.ndarray)}
+
+    def at_horizon(self) -> "Scorecard":
+        """As events and non-events by a horizon, if it holds times to an event."""
+        return self
 
     def by_trial(self) -> "Scorecard":
         """With each share of events as an entry for its events and one for its non-events."""

@@ -8,19 +8,36 @@ import numpy as np
 
 from modelsel.errors import ModelselError, hint, listing
 from modelsel.formula import Column, Factor, Formula
-from modelsel.formula.expressions import FACTOR_MAKERS, Call, Expression, calls, sources
+from modelsel.formula.expressions import (
+    FACTOR_MAKERS,
+    Call,
+    Expression,
+    calls,
+    follow_up_of,
+    sources,
+)
 from modelsel.outcomes.event_words import event_among
 from modelsel.outcomes.outcome import Outcome, class_key, distinct_values, loose_key
+from modelsel.outcomes.survival.deciding import decide_follow_up
 from modelsel.solvers.families import Family
 
 MOST_CLASSES = 50
 
 
 def decide_outcome(
-    formula: Formula, left: tuple[Column, ...], *, family: Any, link: Any, event: Any
+    formula: Formula, left: tuple[Column, ...], *, family: Any, link: Any, event: Any, **timed: Any
 ) -> Outcome:
-    """From the usable rows of the formula's `left` side."""
+    """From the usable rows of the formula's `left` side. `timed` has `censored` and `ties`."""
     label = formula.response_label
+    if isinstance(formula.response, Call) and formula.response.function == "Surv":
+        is_ordered = _orders_levels(follow_up_of(formula.response)[1] or "")
+        chosen = Family.named(family or "cox", link)
+        return decide_follow_up(formula, left, chosen, event, first_is_censored=is_ordered, **timed)
+    if family == "cox" or any(value is not None for value in timed.values()):
+        raise ModelselError(
+            f"{label} is not a time to an event, which Cox's model, ties= and censored= need: "
+            "write the outcome as Surv(time, status)."
+        )
     if calls(formula.response, "cbind"):
         if event is not None:
             raise ModelselError(f"The event of {label} is its first column: leave out event=.")

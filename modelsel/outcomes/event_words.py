@@ -28,6 +28,10 @@ _STATES = (
     ("event died dead death", "censored"),
     ("relapse relapsed", "remission"),
 )
+_CENSORED = (
+    *("0", "no", "none", "no event", "event free", "censor", "censored", "censoring"),
+    *("alive", "living", "survived", "lost", "lost to follow up"),
+)
 _NEGATIONS = ("no", "non", "not", "un", "never", "without")
 _FILLERS = frozenset({"is", "has", "had", "was", "status", "flag", "outcome"})
 _WORD = re.compile(r"[^\W_]+|[<>=≤≥+]|^-$|-$|^-(?=\d)")
@@ -50,6 +54,11 @@ def event_among(outcome_name: str, classes: Sequence[str]) -> int | None:
     # Under a name such as survived_30d, "died" may well be the wrong way round.
     mentioned = _only([set(words) <= set(name) for words in pair])
     return found if mentioned in (None, found) else None
+
+
+def means_censored(value: str) -> bool:
+    """Whether a status says that follow-up ended with no event."""
+    return " ".join(_words(value)) in _CENSORED
 
 
 def _words(text: str) -> Words:

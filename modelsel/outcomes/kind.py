@@ -13,7 +13,7 @@ from modelsel.metrics.scorecard import Scorecard
 from modelsel.outcomes.outcome import Outcome
 from modelsel.outcomes.prediction import Prediction
 from modelsel.solvers.families import Family
-from modelsel.solvers.observations import Response
+from modelsel.solvers.observations import Observations, Response
 
 # What a kind may support, and the refusal of one that does not.
 _REFUSALS = {
@@ -72,6 +72,29 @@ class Kind(ABC):
     def encode(self, left: tuple[Column, ...], prior: Floats) -> Response:
         """From the formula's `left_side`, with any strata, and the prior weights. None has gaps."""
 
+    def check_training(self, seen: Response) -> None:
+        """Refuse rows from which nothing can be learned."""
+        if seen.y.min() == seen.y.max():
+            raise ModelselError(
+                f"The outcome {self.outcome.label!r} has one value in all of the training rows: "
+                "use data in which it varies."
+            )
+
+    def check_judged(self, seen: Response) -> None:  # noqa: B027 (most kinds can judge any rows)
+        """Refuse rows on which predictions cannot be judged."""
+
+    def evidence(self, sizes: tuple[int, ...]) -> int | None:
+        """What BIC counts among the `class_sizes`, where that is not the rows."""
+        return None
+
+    def usual_robust(self, seen: Response) -> str | None:
+        """The robust errors that these rows get unasked."""
+        return None
+
+    def are_independent(self, seen: Response, people: Ints) -> bool:
+        """Whether the likelihood holds although each person has several rows."""
+        return False
+
     def strata(self, seen: Response) -> Ints | None:
         """What inner folds should share out evenly, if anything."""
         return seen.y.astype(np.intp) if self.outcome.classes else None
@@ -100,6 +123,14 @@ class Kind(ABC):
         """The columns by which the outcome enters the regressions that fill a predictor's gaps."""
         raise NotImplementedError
 
+    def each_cause(self, seen: Response) -> list[Response]:
+        """The outcomes that have a model each. Their linear predictors are as equations."""
+        return [seen]
+
+    def given_nuisance(self, data: Observations, coef: Floats) -> Floats | float:
+        """What a row's linear predictor needs added, for `row_deviances` to judge it alone."""
+        return 0.0
+
     def row_deviances(self, family: Family, seen: Response, by_equation: Floats) -> Floats:
         """How badly each row's linear predictors suit its outcome, which weighs imputations."""
         raise NotImplementedError
@@ -123,6 +154,11 @@ class Kind(ABC):
     def headline(self, sizes: tuple[int, ...]) -> list[str]:
         """Sentences on the `class_sizes`, to stand under a table's title."""
         return []
+
+    def model_line(self) -> str:
+        """A sentence on the model, to follow the `headline`."""
+        family = self.outcome.family
+        return f"Family: {family.name.replace('_', ' ')}, {family.link} link."
 
     def scarcest(self, sizes: tuple[int, ...], nobs: int) -> tuple[int, str]:
         """The count that limits how many parameters can be learned, and what it counts."""

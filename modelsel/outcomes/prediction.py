@@ -1,7 +1,7 @@
 """What a model says of some rows."""
 
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -26,8 +26,8 @@ class Prediction:
 
     @property
     def main(self) -> Floats:
-        """The response or, from a model that gives none, the classes."""
-        return cast(Floats, self.classes if self.response is None else self.response)
+        """The response or, from a model that gives none, the classes or else the score."""
+        return next(part for part in (self.response, self.classes, self.link) if part is not None)
 
     def take(self, rows: Ints | slice) -> "Prediction":
         return Prediction(*(None if part is None else part[rows] for part in vars(self).values()))

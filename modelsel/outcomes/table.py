@@ -9,6 +9,7 @@ from modelsel.outcomes.event import Event
 from modelsel.outcomes.kind import Kind
 from modelsel.outcomes.measurement import Measurement
 from modelsel.outcomes.outcome import Outcome
+from modelsel.outcomes.survival.kind import Survival
 from modelsel.outcomes.trials import Trials
 
 # For each family: the kind of an outcome without classes, and of one that has them.
@@ -17,6 +18,7 @@ KINDS: dict[str, tuple[type[Kind], type[Kind]]] = {
     **dict.fromkeys(("poisson", "quasipoisson", "negative_binomial"), (Count, Event)),
     **dict.fromkeys(("binomial", "quasibinomial"), (Trials, Event)),
     "multinomial": (Classes, Classes),
+    "cox": (Survival, Survival),
 }
 
 
@@ -28,4 +30,4 @@ def kind_of(outcome: Outcome) -> Kind:
 
 def are_comparable(outcomes: Iterable[Outcome]) -> bool:
     """Whether their likelihoods measure the same thing, as a density and a chance do not."""
-    return len({KINDS[outcome.family.name][0] for outcome in outcomes}) <= 1
+    return len({(KINDS[each.family.name][0], each.family.ties) for each in outcomes}) <= 1

@@ -14,7 +14,10 @@ from modelsel.errors import choice, fraction, listing, whole_number
 from modelsel.formula import Layout
 from modelsel.inference.after_selection.rules import Rule, Unreplayable
 from modelsel.inference.after_selection.screening import ScreeningRule
+from modelsel.inference.curve_tests import chi_square
 from modelsel.solvers.entropy import rank_by_information
+from modelsel.solvers.likelihoods import compared, likelihood
+from modelsel.solvers.likelihoods.cox import martingale_residuals
 from modelsel.solvers.regression import regress
 
 _SCREENS = {
@@ -23,6 +26,7 @@ _SCREENS = {
     "cfs": "correlation-based feature selection",
     "cife": "conditional infomax feature extraction",
 }
+_SCORED_TOGETHER = 64
 _BLOCK = 512  # columns whose correlations are held at once
 
 
@@ -194,6 +198,8 @@ class Screen:
 def _signal(sample: Sample) -> Floats:
     """The outcome, less what an offset already explains."""
     data = sample.data
+    if sample.task.outcome.follow_up:
+        return martingale_residuals(sample.family, data)
     if not data.offset.any():
         return data.y
     empty = data.with_columns(slice(0, 0))
@@ -212,6 +218,8 @@ def _most_informative(sample: Sample, k: int, by: str) -> list[int]:
 def _rank_by_test(sample: Sample) -> Ints:
     """Terms by p-value. With no other term in the model, the score statistic is n times R²."""
     data = sample.data
+    if sample.task.encoding.formula.is_conditional:
+        return _rank_by_score(sample)
     if sample.task.kind.compared:
         y = (data.y[:, None] == np.unique(data.y)[1:]).astype(float)
     else:
@@ -225,6 +233,21 @@ def _rank_by_test(sample: Sample) -> Ints:
             explained[at], df[at] = np.square(basis.T @ target).sum(), max(basis.shape[1], 1)
     p_values = special.chdtrc(df * y.shape[1], sample.nobs * explained)
     return np.lexsort((-explained, p_values))  # on large data, many p-values round to 0
+
+
+def _rank_by_score(sample: Sample) -> Ints:
+    """The same for a conditional likelihood, from its own score and information."""
+    data, terms, tests = compared(sample.family, sample.data), sample.layout.terms, []
+    for at in range(0, len(terms), _SCORED_TOGETHER):
+        some = terms[at : at + _SCORED_TOGETHER]
+        first, last = some[0].start, some[-1].stop
+        null = likelihood(sample.family, data.with_columns(slice(first, last)))(
+            np.zeros(last - first)
+        )
+        places = (slice(term.start - first, term.stop - first) for term in some)
+        tests += [chi_square(null.score[own], null.information[own, own]) for own in places]
+    statistics, _, p_values = np.array(tests).T
+    return np.lexsort((-statistics, p_values))
 
 
 def _span(z: Floats) -> Floats:

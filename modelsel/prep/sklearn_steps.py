@@ -131,6 +131,8 @@ class SklearnTransformer:
         from sklearn.utils import get_tags
 
         sample.task.kind.require("screening", "A scikit-learn step")
+        if sample.task.outcome.follow_up and get_tags(self.transformer).target_tags.required:
+            sample.task.kind.require("learners", "A scikit-learn step that reads the outcome")
         transformer, data, source = (
             seeded(self.transformer, seed),
             sample.single_rows,

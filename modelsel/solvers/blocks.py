@@ -85,6 +85,16 @@ def in_step(jobs: Sequence[Iterator[None]], tick: Callable[[int], None]) -> None
                 tick(done)
 
 
+def over_columns(work: Callable[[slice], None], n_rows: int, n_columns: int) -> None:
+    """`work` on a share of a tall matrix's columns for each core, or on all of a small one's."""
+    if n_rows * n_columns < _BLOCKS_WORTH_THREADS * _BLOCK_CELLS or (count := cores()) == 1:
+        work(slice(None))
+        return
+    size = -(-n_columns // min(count, _MOST_THREADS))
+    with ThreadPoolExecutor(min(count, _MOST_THREADS)) as pool:
+        list(pool.map(work, (slice(at, at + size) for at in range(0, n_columns, size))))
+
+
 def matvec(matrices: Floats, vectors: Floats) -> Floats:
     """A product for each of a stack. NumPy has this and `vecmat` from version 2.2."""
     return (matrices @ vectors[..., None])[..., 0]
@@ -101,5 +111,7 @@ def block_gram(z: Floats, weights: Floats) -> Floats:
 
 def weighted_gram(z: Floats, weights: Floats) -> Floats:
     """z' W z, for weights that are not negative."""
+    if z.size <= _BLOCK_CELLS and z.shape[1] <= _NARROW:
+        return block_gram(z, weights)
     parts = over_blocks(lambda rows: block_gram(z[rows], weights[rows]), *z.shape)
     return sum(parts, np.zeros((z.shape[1], z.shape[1])))

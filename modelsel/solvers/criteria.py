@@ -67,7 +67,7 @@ def aic(family: Family, loglik: Any, rank: Any) -> Any:
     return -2 * loglik + 2 * n_parameters(family, rank)
 
 
-def bic(family: Family, loglik: Any, rank: Any, n: int) -> Any:
+def bic(family: Family, loglik: Any, rank: Any, n: float) -> Any:
     return -2 * loglik + np.log(n) * n_parameters(family, rank)
 
 

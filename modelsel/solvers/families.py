@@ -37,6 +37,7 @@ _FAMILIES: dict[str, tuple[str, tuple[str, ...]]] = {
     "quasipoisson": _POISSON,
     "negative_binomial": ("NegativeBinomial", ("log", "identity", "sqrt")),
     "multinomial": ("", ("logit",)),
+    "cox": ("", ("log",)),
 }
 
 GLM_FAMILIES = [name for name, (in_statsmodels, _) in _FAMILIES.items() if in_statsmodels]
@@ -47,6 +48,7 @@ _NAMED_BY_LINK = {
     ("binomial", "logit"): "logistic",
     ("binomial", "probit"): "probit",
     ("multinomial", "logit"): "multinomial logistic",
+    ("cox", "log"): "Cox",
 }
 
 
@@ -56,13 +58,14 @@ class Family:
 
     `theta` is the negative binomial's shape. `n_classes` is set for the multinomial alone,
     whose outcome is a class code and whose linear predictor has a column for each class but
-    the first.
+    the first. `ties` is set for Cox's model alone, whose `mean` is a relative hazard.
     """
 
     name: str
     link: str
     theta: float | None = None
     n_classes: int = 0
+    ties: str | None = None
 
     @classmethod
     def named(cls, family: Any, link: Any = None) -> "Family":
@@ -123,6 +126,10 @@ class Family:
         return self.name == "multinomial"
 
     @property
+    def is_cox(self) -> bool:
+        return self.name == "cox"
+
+    @property
     def is_count(self) -> bool:
         return self.name in ("poisson", "quasipoisson", "negative_binomial")
 
@@ -146,7 +153,7 @@ class Family:
     @property
     def can_diverge(self) -> bool:
         """Whether an outcome on the edge of its range can pull a coefficient to infinity."""
-        bounded = self.is_binomial or self.is_count or self.is_multinomial
+        bounded = self.is_binomial or self.is_count or self.is_multinomial or self.is_cox
         return bounded and self.link not in ("identity", "sqrt")
 
     @property
@@ -170,7 +177,7 @@ class Family:
             by_class[1:] = eta.T
             return special.softmax(by_class, axis=0).T
         with np.errstate(all="ignore"):
-            return self.statsmodels.link.inverse(eta)
+            return np.exp(eta) if self.is_cox else self.statsmodels.link.inverse(eta)
 
     def mean_slopes(self, eta: Floats) -> Floats:
         """The derivatives of `mean`, by its column, by equation and by row."""

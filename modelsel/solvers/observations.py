@@ -52,6 +52,10 @@ class Response:
         changed: dict[str, Any] = {name: change(part) for name, part in self.arrays.items()}
         return Response(**vars(self) | changed)
 
+    def happened(self, cause: int = 1) -> Floats:
+        """1 where follow-up ended in that `status`, and otherwise 0."""
+        return np.asarray(self.status == cause, dtype=float)
+
     @property
     def is_counted(self) -> bool:
         return self.weight_type == "frequency"
@@ -138,6 +142,27 @@ class Observations:
         return replace(
             self, x=self.x[rows], response=self.response.copy(number), offset=self.offset[rows]
         )
+
+    def followed_by(self, other: "Observations") -> "tuple[Observations, Ints]":
+        """With other rows at the end of each copy, and where those then stand."""
+        count = self.response.copies
+
+        def joined(own: Floats, theirs: Floats) -> Floats:
+            return np.concatenate(
+                [part for copy in np.split(own, count) for part in (copy, theirs)]
+            )
+
+        theirs = other.response.arrays | {"weights": other.weights / count}
+        arrays: Any = {
+            name: joined(own, theirs[name]) for name, own in self.response.arrays.items()
+        }
+        both = (
+            joined(self.x, other.x),
+            replace(self.response, **arrays),
+            joined(self.offset, other.offset),
+        )
+        is_other = joined(np.zeros(len(self)), np.ones(len(other)))
+        return Observations(*both, self.intercept), np.flatnonzero(is_other)
 
     def with_columns(self, columns: Ints | slice) -> "Observations":
         return replace(self, x=self.x[:, columns])

@@ -36,9 +36,9 @@ _OF_GLM = """
     theta_std_error=statistics.theta_std_error time_columns
     usual_inference=statistics.usual_inference whole_terms robust=statistics.robust
     after_selection=statistics.after_selection selective_sums selective_curves shapes spreads
-    overfilled pooled=statistics.pooled
+    overfilled pooled=statistics.pooled ranking risk_errors
 """
-_OF_LASSO = "level_counts quartile_ranges separated time_columns shapes spreads"
+_OF_LASSO = "level_counts quartile_ranges separated time_columns shapes spreads ranking"
 
 # Version 1 keeps a note as its text alone. These endings of stored notes are advice.
 ADVICE = (
@@ -49,7 +49,7 @@ ADVICE = (
 # These summaries came with version 2, and are left out where a fit has none.
 LATER_SUMMARIES = (
     "robust", "after_selection", "selective_sums", "selective_curves", "shapes", "spreads",
-    "overfilled", "pooled",
+    "overfilled", "pooled", "ranking", "risk_errors",
 )  # fmt: skip
 
 # A formula that calls any other function needs version 2.
@@ -71,11 +71,18 @@ RECORDS = (
     # What every fit holds.
     Record("Procedure", "core.procedure.Procedure", "formula steps learner"),
     Record("Steps", "core.sample.Steps", "on_columns on_sample", (Added("imputer", 2, None),)),
-    Record("Model", "core.model.Model", "outcome pipeline estimate correction"),
+    Record("Model", "core.model.Model", "outcome pipeline estimate correction",
+           (Added("hazards", 2, None),)),
+    Record("Hazards", "core.hazards.Hazards", "coef centre times strata steps ends null_space",
+           version=2),
     Record("Pipeline", "core.model.Pipeline", "column_maps encoding matrix_maps"),
     Record("Correction", "core.balancing.Correction", "shift notes"),
-    Record("Outcome", "outcomes.outcome.Outcome", "label family classes pools_rest"),
-    Record("Family", "solvers.families.Family", "name link theta n_classes"),
+    Record("Outcome", "outcomes.outcome.Outcome", "label family classes pools_rest",
+           (Added("follow_up", 2, None),)),
+    Record("FollowUp", "outcomes.outcome.FollowUp",
+           "time status event censored competing has_start strata ends horizon", version=2),
+    Record("Family", "solvers.families.Family", "name link theta n_classes",
+           (Added("ties", 2, None),)),
     Record("Cohort", "core.study.Cohort",
            "n_rows nobs n_incomplete missing class_sizes weights labels notes",
            (Added("weight_type", 2, "precision"), Added("cluster", 2, None),

@@ -25,7 +25,7 @@ from modelsel.metrics.measures import estimate, measure, widened
 from modelsel.metrics.scorecard import Scorecard
 from modelsel.notes import Note
 
-_IDEALS = {"slope": "1", "intercept": "0", "brier": "0", "rmse": "0"}
+_IDEALS = {"slope": "1", "intercept": "0", "observed_expected": "1", "brier": "0", "rmse": "0"}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -57,6 +57,11 @@ class Calibration(Result):
         With more classes it is missing, and `tidy` has one for each.
         """
         return self._value("intercept")
+
+    @property
+    def observed_expected(self) -> float:
+        """For a Cox model, the observed risk by the horizon over the mean predicted one."""
+        return self._value("observed_expected")
 
     @property
     def brier(self) -> float:
@@ -161,7 +166,13 @@ def _curve_of(judged: JudgedRows) -> SmoothCurve:
 
 
 def calibration(
-    fit: Any = None, probability: Any = None, *, y: Any = None, data: Any = None, event: Any = None
+    fit: Any = None,
+    probability: Any = None,
+    *,
+    y: Any = None,
+    data: Any = None,
+    event: Any = None,
+    horizon: float | None = None,
 ) -> Calibration:
     """The calibration slope, intercept, Brier score and curve: ``rms::val.prob``.
 
@@ -179,6 +190,8 @@ def calibration(
         Beside a fit, new rows.
     event : optional
         Beside outcomes, the class whose probability is given. The default is that of `glm`.
+    horizon : float, optional
+        Beside a Cox model, the time by which its risks are judged, weighted for censoring.
 
     Examples
     --------
@@ -186,7 +199,9 @@ def calibration(
     >>> round(ms.calibration([0, 1, 0, 1], [0.2, 0.4, 0.6, 0.8]).brier, 3)
     0.2
     """
-    judged = rows_to_judge(fit_or_outcomes(fit, y), probability, data, event, "ms.calibration")
+    judged = rows_to_judge(
+        fit_or_outcomes(fit, y), probability, data, event, "ms.calibration", horizon
+    )
     judged.require_pooling("ms.calibration")
     judged.require_variety("ms.calibration")
     if judged.scorecard.probability is None and judged.scorecard.value is None:

@@ -261,6 +261,7 @@ def confusion(
     y: Any = None,
     data: Any = None,
     event: Any = None,
+    horizon: float | None = None,
 ) -> Confusion:
     """True against predicted classes, with Wilson's intervals: ``caret::confusionMatrix``.
 
@@ -279,6 +280,8 @@ def confusion(
         Beside a fit, new rows. Without them the figures are apparent.
     event : optional
         Beside two true classes, the one that sensitivity is about. The default is that of `glm`.
+    horizon : float, optional
+        Beside a Cox model, the time by which its risks are judged, weighted for censoring.
 
     Examples
     --------
@@ -288,7 +291,7 @@ def confusion(
     (0.75, 1.0, 0.5)
     """
     fit = from_arrays.fit_or_outcomes(fit, y)
-    judged = rows_of_result(fit, predicted, data, event, "ms.confusion")
+    judged = rows_of_result(fit, predicted, data, event, "ms.confusion", horizon)
     if judged is None:
         y, said = from_arrays.aligned(fit, predicted, "ms.confusion", "predicted")
         codes, values = from_arrays.classes_in(y)

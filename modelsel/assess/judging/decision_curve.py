@@ -149,6 +149,7 @@ def decision_curve(
     data: Any = None,
     event: Any = None,
     thresholds: Any = None,
+    horizon: float | None = None,
 ) -> DecisionCurve:
     """Net benefit against treating all and treating none. R counterpart: ``dcurves::dca``.
 
@@ -157,7 +158,7 @@ def decision_curve(
 
     Parameters
     ----------
-    fit, probability, data, event
+    fit, probability, data, event, horizon
         As for `calibration`.
     thresholds : list of float, optional
         The risks from which one might treat. By default 1%, 2%, ..., 99%.
@@ -169,7 +170,7 @@ def decision_curve(
     >>> curve.tidy()[["net_benefit", "treat_all"]].round(4).values.tolist()
     [[0.4375, 0.375]]
     """
-    judged = rows_to_judge(fit, probability, data, event, "ms.decision_curve")
+    judged = rows_to_judge(fit, probability, data, event, "ms.decision_curve", horizon)
     judged.require_classes("ms.decision_curve")
     if judged.event is None or judged.scorecard.probability is None:
         raise ModelselError(

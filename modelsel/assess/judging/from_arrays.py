@@ -21,10 +21,17 @@ def fit_or_outcomes(fit: Any, y: Any) -> Any:
 
 
 def rows_to_judge(
-    given: Any, second: Any, data: Any, event: Any, function: str, *, is_risk: bool = True
+    given: Any,
+    second: Any,
+    data: Any,
+    event: Any,
+    function: str,
+    horizon: Any = None,
+    *,
+    is_risk: bool = True,
 ) -> JudgedRows:
     """The rows of ``function(fit, data)`` or ``function(y, score)``."""
-    found = rows_of_result(given, second, data, event, function)
+    found = rows_of_result(given, second, data, event, function, horizon)
     if found is not None:
         return found
     name = "probability" if is_risk else "score"

@@ -10,6 +10,7 @@ import pandas as pd
 
 from modelsel.arrays import Ints, Mask
 from modelsel.assess.judging.groups import Groups, clusters_in, given_groups, own_clusters
+from modelsel.assess.judging.metric_names import intervals
 from modelsel.core.fit import Fit
 from modelsel.core.row_options import read_weights
 from modelsel.data.frames import as_frame
@@ -19,11 +20,12 @@ from modelsel.errors import ModelselError, listing
 from modelsel.formula import Columns
 from modelsel.formula.factors import gaps
 from modelsel.metrics.intervals import Interval
-from modelsel.metrics.measures import chance_given, widened
+from modelsel.metrics.measures import chance_given, estimate, measure, widened
 from modelsel.metrics.recalibration import SUREST
 from modelsel.metrics.scorecard import Scorecard
 from modelsel.notes import Note
 from modelsel.outcomes.kind import Kind
+from modelsel.outcomes.outcome import FollowUp
 from modelsel.outcomes.prediction import Prediction
 from modelsel.outcomes.trials import TRIAL_CLASSES
 from modelsel.solvers.observations import Response
@@ -57,6 +59,13 @@ class Optimism(NamedTuple):
     def against_rest(self, position: int) -> "Optimism":
         return Optimism(self.apparent.against_rest(position), partial(self._of_class, position))
 
+    def at_horizon(self) -> "Optimism":
+        return Optimism(self.apparent.at_horizon(), self._by_horizon)
+
+    def _by_horizon(self) -> Iterator[tuple[Scorecard, Scorecard]]:
+        for drawn, whole in self.samples():
+            yield drawn.at_horizon(), whole.at_horizon()
+
     def _of_class(self, position: int) -> Iterator[tuple[Scorecard, Scorecard]]:
         for drawn, whole in self.samples():
             yield drawn.against_rest(position), whole.against_rest(position)
@@ -82,6 +91,7 @@ class JudgedRows:
     census: Scorecard | None = None  # every row, where resampling may have held out only most
     groups: Groups | None = None
     optimism: Optimism | None = None
+    follow_up: FollowUp | None = None
     unit: str = "rows"
 
     @cached_property
@@ -110,7 +120,12 @@ class JudgedRows:
 
     def title(self, what: str) -> str:
         setting = _ADJECTIVES.get(self.setting)
-        return f"{what} for {self.label}" + (f" ({setting})" if setting else "")
+        by = (
+            f" by {self.follow_up.when}"
+            if self.follow_up and self.scorecard.probability is not None
+            else ""
+        )
+        return f"{what} for {self.label}{by}" + (f" ({setting})" if setting else "")
 
     def heading(self, *, with_event: bool = True) -> tuple[str, ...]:
         """The rows, and any groups that the intervals allow for."""
@@ -125,6 +140,10 @@ class JudgedRows:
         if self.n_dropped:
             text += f" ({count(self.n_dropped)} left out)"
         is_weighted = not np.isclose(card.weights.sum(), self.nobs)
+        if follow_up := self.follow_up:
+            events = round(float((card.weights / card.grain) @ card.y))
+            by = "" if follow_up.horizon is None else f"; risks by {follow_up.when}"
+            return f"{text}; {plural(events, 'event')} ({follow_up.status} = {follow_up.event}){by}"
         if self.event is None or not with_event:
             text += f"; {plural(len(self.classes), 'class', 'classes')}" if self.classes else ""
             return text + (", weighted" if is_weighted or (card.grain != 1).any() else "")
@@ -134,6 +153,23 @@ class JudgedRows:
         text += f"; {plural(round(float(card.weights @ card.y)), 'event')}"
         text += f" in {plural(round(card.weights.sum()), 'trial')}" if is_weighted else ""
         return text if self.classes == TRIAL_CLASSES else f"{text} ({event})"
+
+    def at_horizon(self, function: str) -> "JudgedRows":
+        """Times to an event, as events and non-events that are weighted for censoring."""
+        if not self.follow_up:
+            return self
+        if self.follow_up.horizon is None:
+            fact = "Curves of risks need a horizon, and rows that are followed from time 0."
+            raise ModelselError(Note(fact, f"give {function} horizon=, or read ms.validate."))
+        card = self.scorecard
+        found = {} if self.reported else {n: estimate(card, m) for n, m in measure(card).items()}
+        return replace(
+            self,
+            scorecard=card.at_horizon(),
+            census=self.census or card,
+            reported=self.reported or intervals(found, card, resampled=False),
+            optimism=self.optimism and self.optimism.at_horizon(),
+        )
 
     def against_rest(self, position: int) -> "JudgedRows":
         """One of several classes as the event."""
@@ -229,6 +265,7 @@ def rows_of_fit(fit: Fit, data: Any, groups: Any = None, among: Ints | None = No
         total - seen.size,
         own_notes=tuple(notes),
         groups=found,
+        follow_up=fit.outcome.follow_up,
     )
 
 
@@ -296,12 +333,19 @@ def _holds(whole: pd.DataFrame, part: pd.DataFrame) -> bool:
 
 
 def rows_of_result(
-    given: Any, second: Any, data: Any, event: Any, function: str
+    given: Any, second: Any, data: Any, event: Any, function: str, horizon: Any = None
 ) -> JudgedRows | None:
     """The rows if `given` is a fit or a validation, or None if it should be outcomes.
 
     `second` is the caller's second argument: new rows beside a fit, or else the predictions.
     """
+    if horizon is not None and not isinstance(given, Fit):
+        own = isinstance(given, HeldOut) and given.held_out.follow_up
+        if not own or own.horizon != horizon:
+            raise ModelselError(
+                f"horizon= is for a Cox model: give it to {function} beside the fit itself, or to "
+                "ms.validate, whose predictions are made by one horizon."
+            )
     if not isinstance(given, Fit | HeldOut):
         if data is not None:
             raise ModelselError(
@@ -315,12 +359,12 @@ def rows_of_result(
     if event is not None:
         raise ModelselError(f"The fit already has its event: call {function} without event=.")
     if isinstance(given, Fit):
-        return rows_of_fit(given, data)
+        return rows_of_fit(given.at_horizon(horizon), data).at_horizon(function)
     if data is not None:
         raise ModelselError(
             f"A validation holds its own rows: give {function} the fit itself with data=."
         )
-    return given.held_out
+    return given.held_out.at_horizon(function)
 
 
 def certainty_notes(card: Scorecard) -> tuple[str, ...]:

@@ -14,15 +14,17 @@ _DOUBTFUL_SLOPE = 0.8
 
 
 class Metric(NamedTuple):
-    """`direction` is 1 if more is better, -1 if less is, and 0 if it has an ideal value."""
+    """`direction` is 1 if more is better, -1 if less is, and 0 if it has an `ideal` value."""
 
     label: str
     scale: IntervalScale
     direction: int
     decimals: int | None = 3
+    ideal: float = 0.0
 
 
 METRICS = {
+    "c_index": Metric("Concordance", "logit", 1),
     "auc": Metric("AUC", "logit", 1),
     "brier": Metric("Brier score", "positive", -1),
     "log_loss": Metric("Log loss", "positive", -1),
@@ -30,14 +32,15 @@ METRICS = {
     "rmse": Metric("RMSE", "positive", -1, None),
     "mae": Metric("Mean absolute error", "positive", -1, None),
     "r2": Metric("R²", "below_one", 1),
-    "slope": Metric("Calibration slope", "plain", 0, 2),
+    "slope": Metric("Calibration slope", "plain", 0, 2, 1.0),
     "intercept": Metric("Calibration intercept", "plain", 0, 2),
+    "observed_expected": Metric("Observed/expected ratio", "positive", 0, 2, 1.0),
 }
 
 
 def leading_metric(names: Collection[str]) -> str | None:
     """The one by which to rank models."""
-    return next((name for name in ("rmse", "auc", "accuracy") if name in names), None)
+    return next((name for name in ("rmse", "c_index", "auc", "accuracy") if name in names), None)
 
 
 def in_prose(metric: str) -> str:
@@ -91,13 +94,16 @@ def with_limits(metric: str, interval: Interval) -> str:
 
 def calibration_reading(figures: Mapping[str, Interval]) -> tuple[str, ...]:
     """What the slope and intercept say is wrong, if anything."""
-    slope, intercept = (figures.get(name, Interval(np.nan)) for name in ("slope", "intercept"))
-    sentences = []
+    slope, sentences = figures.get("slope", Interval(np.nan)), []
     if slope.conf_high < 1 or slope.conf_low > 1:
         fault = "extreme" if slope.estimate < 1 else "cautious"
         sentences.append(f"Predictions are too {fault}: the ideal slope is 1.")
     elif slope.estimate < _DOUBTFUL_SLOPE:
         sentences.append("Predictions may be too extreme: the ideal slope is 1.")
-    if intercept.conf_low > 0 or intercept.conf_high < 0:
-        sentences.append(f"Risks are too {'low' if intercept.estimate > 0 else 'high'} overall.")
+    for name in ("intercept", "observed_expected"):
+        found, ideal = figures.get(name, Interval(np.nan)), METRICS[name].ideal
+        if found.conf_low > ideal or found.conf_high < ideal:
+            sentences.append(
+                f"Risks are too {'low' if found.estimate > ideal else 'high'} overall."
+            )
     return tuple(sentences)

@@ -144,7 +144,7 @@ class Roc(Result):
             if is_one
             else "Each class is set against all of the others. An AUC of 0.5 is a coin toss."
         )
-        is_delongs = not self.judged.is_resampled and 0 < self.auc < 1
+        is_delongs = not (self.judged.is_resampled or self.judged.follow_up) and 0 < self.auc < 1
         interval = "95% CI (DeLong)" if is_delongs else "95% CI"
         return Table(
             self.judged.title("ROC curve"),
@@ -169,7 +169,13 @@ class Roc(Result):
 
 
 def roc(
-    fit: Any = None, score: Any = None, event: Any = None, *, y: Any = None, data: Any = None
+    fit: Any = None,
+    score: Any = None,
+    event: Any = None,
+    *,
+    y: Any = None,
+    data: Any = None,
+    horizon: float | None = None,
 ) -> Roc:
     """The ROC curve and its area, with DeLong's interval. R counterpart: ``pROC::roc``.
 
@@ -187,6 +193,8 @@ def roc(
         Beside outcomes, the class that high scores point to. The default is that of `glm`.
     data : data frame, optional
         Beside a fit, new rows. Without them the curve is apparent.
+    horizon : float, optional
+        Beside a Cox model, the time by which its risks are judged, weighted for censoring.
 
     Examples
     --------
@@ -194,7 +202,9 @@ def roc(
     >>> ms.roc(["no", "no", "yes", "yes"], [0.1, 0.5, 0.4, 0.9]).auc
     0.75
     """
-    judged = rows_to_judge(fit_or_outcomes(fit, y), score, data, event, "ms.roc", is_risk=False)
+    judged = rows_to_judge(
+        fit_or_outcomes(fit, y), score, data, event, "ms.roc", horizon, is_risk=False
+    )
     judged.require_classes("ms.roc")
     judged.require_pooling("ms.roc")
     judged.require_variety("ms.roc")

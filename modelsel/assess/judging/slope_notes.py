@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from modelsel.assess.judging.judged_rows import JudgedRows
-from modelsel.assess.judging.metric_names import figure, with_limits
+from modelsel.assess.judging.metric_names import METRICS, figure, in_prose, with_limits
 from modelsel.metrics.intervals import Interval
 from modelsel.metrics.measures import estimate, slope_of
 from modelsel.notes import Note
@@ -17,16 +17,16 @@ _LEAST_PULL, _LEAST_ERRORS = 0.15, 0.6
 
 def slope_notes(judged: JudgedRows, figures: Mapping[str, Interval]) -> tuple[str, ...]:
     notes: list[str] = []
-    for name, ideal in (("slope", 1), ("intercept", 0)):
-        found = figures.get(name, Interval(np.nan))
+    for name in ("slope", "intercept", "observed_expected"):
+        found, ideal = figures.get(name, Interval(np.nan)), METRICS[name].ideal
         if found.conf_low > ideal + 1e-9 or found.conf_high < ideal - 1e-9:
             side = "above" if found.estimate > ideal else "below"
             notes.append(
-                f"The calibration {name}, {with_limits(name, found)}, is clearly {side} {ideal}, "
+                f"The {in_prose(name)}, {with_limits(name, found)}, is clearly {side} {ideal:g}, "
                 "so predictions should not be taken at face value."
             )
     slope = figures.get("slope", Interval(np.nan)).estimate
-    if judged.setting == "apparent" or np.isnan(slope):
+    if judged.setting == "apparent" or judged.follow_up or np.isnan(slope):
         return tuple(notes)
     return (*notes, *_one_row_notes(judged, slope))
 

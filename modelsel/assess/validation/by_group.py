@@ -22,8 +22,7 @@ from modelsel.metrics.measures import estimate, measure
 from modelsel.metrics.pooling import Pooled, poolable, pooled
 from modelsel.metrics.scorecard import Scorecard
 
-_SHOWN = ("rmse", "r2", "auc", "slope", "intercept")
-_IDEALS = {"slope": 1.0, "intercept": 0.0}
+_SHOWN = ("rmse", "r2", "c_index", "auc", "slope", "intercept", "observed_expected")
 _POOLED, _NEW = "Pooled", "A new group"
 _FEW = 5
 _UNEVEN = 0.2  # a standard deviation of intercepts, in log odds, that is worth a caution
@@ -238,7 +237,7 @@ class GroupPerformance(Result):
                 METRICS[metric].label,
                 np.array([centre.figures[metric] for centre in self._centres]),
                 np.array(self._pooled[metric][:2]),
-                _IDEALS.get(metric),
+                None if METRICS[metric].direction else METRICS[metric].ideal,
             )
             for metric in metrics
         ]

@@ -82,7 +82,7 @@ class Comparison(Result):
     def _ranked(self, metric: str) -> list[str]:
         def loss(model: str) -> float:
             value, direction = self.estimates[model][metric].estimate, METRICS[metric].direction
-            return -direction * value if direction else abs(value - (metric == "slope"))
+            return -direction * value if direction else abs(value - METRICS[metric].ideal)
 
         having = [model for model in self.validations if metric in self.estimates[model]]
         return sorted(having, key=lambda model: np.nan_to_num(loss(model), nan=np.inf))
@@ -185,7 +185,7 @@ class Comparison(Result):
         return interval_chart(
             models,
             np.array([self.estimates[model][kind] for model in models]).T,
-            ("Baseline", null) if is_ranked else ("Ideal", float(kind == "slope")),
+            ("Baseline", null) if is_ranked else ("Ideal", METRICS[kind].ideal),
             quantity=f"{METRICS[kind].label}, with 95% CI",
             title=first.title("Models"),
             ax=ax,
@@ -202,6 +202,7 @@ def compare(
     resamples: int = 200,
     groups: Any = None,
     data: Any = None,
+    horizon: float | None = None,
     n_jobs: int | None = None,
     seed: int = 0,
 ) -> Comparison:
@@ -213,9 +214,10 @@ def compare(
     ----------
     fits : dict
         Fits to the same data and outcome, by name. Only rows that all can use are judged.
-    metric : {"auc", "accuracy", "brier", "log_loss", "rmse", "mae", "r2"}, optional
-        What ranks the models. By default the first of RMSE, AUC and accuracy that all support.
-    method, folds, repeats, resamples, groups, data, n_jobs, seed
+    metric : {"c_index", "auc", "accuracy", "brier", "log_loss", "rmse", "mae", "r2"}, optional
+        What ranks the models. By default the first of RMSE, concordance, AUC and accuracy that
+        all support.
+    method, folds, repeats, resamples, groups, data, horizon, n_jobs, seed
         As for `validate`.
 
     Examples
@@ -227,6 +229,7 @@ def compare(
     'By AUC, all is clearly better than age and the baseline.'
     """
     named = _checked(fits, needs_rows=data is None)
+    named = _by_one_horizon(named, horizon)
     if metric is not None:
         metric = choice("metric", metric, [name for name in METRICS if METRICS[name].direction])
     request = Request.checked(method, seed, folds=folds, repeats=repeats, resamples=resamples)
@@ -236,6 +239,10 @@ def compare(
         for model, each in zip((*named, BASELINE), found.estimates, strict=True)
     }
     estimates[BASELINE].pop("slope", None)
+    if not _share_strata(named):  # Each one's concordance is over pairs of its own.
+        estimates = {
+            m: {n: x for n, x in own.items() if n != "c_index"} for m, own in estimates.items()
+        }
     metric = _ranking_metric(metric, set.intersection(*map(set, estimates.values())))
     judged = found.each[0].held_out
     nobs, card = judged.nobs, judged.scorecard
@@ -248,6 +255,18 @@ def compare(
         metric,
         notes,
     )
+
+
+def _by_one_horizon(fits: dict[str, Fit], horizon: float | None) -> dict[str, Fit]:
+    """By default it is the earliest of their own."""
+    own = [fit.horizon for fit in fits.values() if fit.horizon is not None]
+    horizon = min(own, default=None) if horizon is None else horizon
+    return {name: fit.at_horizon(horizon) for name, fit in fits.items()}
+
+
+def _share_strata(fits: dict[str, Fit]) -> bool:
+    stratifiers = (fit.procedure.formula.stratifier for fit in fits.values())
+    return len({each and each.text for each in stratifiers}) <= 1
 
 
 def _gaps(
@@ -303,7 +322,11 @@ def _checked(fits: Any, *, needs_rows: bool) -> dict[str, Fit]:
         both = f"{first_name!r} and {name!r}"
         ours, theirs = first.outcome, fit.outcome
         is_same_kind = bool(ours.classes) or first.kind.gives_risks == fit.kind.gives_risks
-        if (ours.label, ours.classes) != (theirs.label, theirs.classes) or not is_same_kind:
+        if (ours.label, ours.classes, ours.event) != (
+            theirs.label,
+            theirs.classes,
+            theirs.event,
+        ) or not is_same_kind:
             raise ModelselError(
                 f"{both} model different outcomes: give them the same left side, classes and event."
             )
@@ -324,7 +347,7 @@ def _check_rows(first: Fit, second: Fit, both: str) -> None:
             f"{both} were fitted to different rows: fit both to one data frame, "
             "or judge them on new rows with data=."
         )
-    if not ours.matches(theirs):
+    if not np.array_equal(ours.weights, theirs.weights):
         raise ModelselError(f"{both} have different weights: fit both with the same.")
 
 
@@ -338,7 +361,7 @@ def _criteria(fits: dict[str, Fit], nobs: int) -> tuple[dict[str, Any], tuple[st
     likely = {
         name: f for name, f in fits.items() if isinstance(f, LinearFit) and np.isfinite(f.aic)
     }
-    is_alike = are_comparable(fit.outcome for fit in likely.values())
+    is_alike = are_comparable(fit.outcome for fit in likely.values()) and _share_strata(fits)
     if all(_keeps_rows(fit, nobs) for fit in likely.values()) and is_alike:
         return {name: {"aic": f.aic, "bic": f.bic} for name, f in likely.items()}, tuple(notes)
     if len(likely) > 1:

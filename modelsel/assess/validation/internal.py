@@ -75,6 +75,7 @@ def by_resampling(
         own_notes=(*failure_notes(results), *_scheme_notes(fits, task, scheme)),
         census=census,
         groups=grouping,
+        follow_up=first.outcome.follow_up,
     )
     succeeded = {n: each for n, each in enumerate(results) if not isinstance(each, str)}
     runs = [
@@ -107,10 +108,10 @@ class _Run:
         plan, replicates = self.scheme.plan, self.replicates
         if not isinstance(plan, AnyBootstrap):
             estimates, cards = cross_validated(self.trainer, self.scheme, replicates)
-            if auc := estimates.get("auc"):
-                estimates["auc"] = replace(
-                    auc, deviations=np.append(auc.deviations, self._luck(auc))
-                )
+            for name in estimates.keys() & {"auc", "c_index"}:
+                own = estimates[name]
+                luck = self._luck(self._apparent[1][name] - own.value)
+                estimates[name] = replace(own, deviations=np.append(own.deviations, luck))
             return estimates, cards
         cards = []
         for number, (said, *_) in replicates.items():
@@ -121,14 +122,14 @@ class _Run:
         samples = list(replicates.values())
         return optimism_corrected(self._apparent[1], samples, self.scheme.n_units), cards
 
-    def _luck(self, auc: MetricEstimate) -> float:
+    def _luck(self, optimism: float) -> float:
         """The error that an unstable choice of terms adds, and that no row's influence shows."""
         procedure = self.trainer.procedure
         if not (procedure and may_select(procedure)) or isinstance(
             procedure.learner, SklearnLearner
         ):
             return 0.0
-        return _SEARCH_ERROR * max(self._apparent[1]["auc"] - auc.value, 0.0)
+        return _SEARCH_ERROR * max(optimism, 0.0)
 
     def _on_samples(self) -> Iterator[tuple[Scorecard, Scorecard]]:
         plan, trainer = self.scheme.plan, self.trainer

@@ -32,7 +32,12 @@ from modelsel.solvers.observations import Response
 OUT_OF_BAG_SAMPLES = 30
 _MOST_KEPT = 1_000_000  # predictions of bootstrap models, for the calibration curve
 FAILURES = (ModelselError, np.linalg.LinAlgError)
-_NEED_FOLDS = ("auc", "slope", "intercept")  # Leaving out one row at a time biases these.
+_NEED_FOLDS = (
+    "c_index",
+    "auc",
+    "slope",
+    "intercept",
+)  # Leaving out one row at a time biases these.
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,7 +147,7 @@ def baseline(fits: Sequence[Fit], columns: Columns, rows: Ints, seen: Response) 
 
 
 def values_of(card: Scorecard) -> dict[str, float]:
-    return {name: measured.value for name, measured in measure(card).items()}
+    return {name: each.value for name, each in measure(card, with_influence=False).items()}
 
 
 def failure_notes(results: Sequence[object]) -> tuple[str, ...]:

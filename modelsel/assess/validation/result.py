@@ -127,7 +127,8 @@ class Validation(HeldOut):
             )
         if self.held_out.setting == "loo":
             notes.append("Leave-one-out biases the AUC and calibration, so they are not given.")
-        if self.held_out.setting == "bootstrap" and self._optimism("auc") > _HEAVY_OPTIMISM:
+        ranked = "c_index" if "c_index" in estimates else "auc"
+        if self.held_out.setting == "bootstrap" and self._optimism(ranked) > _HEAVY_OPTIMISM:
             fact = "The bootstrap corrects too little for so much optimism."
             notes.append(Note(fact, 'use method="cv".'))
         return tuple(notes)
@@ -218,7 +219,8 @@ class Validation(HeldOut):
             against = f", against {before} in the training data" if before else ""
             sentences = [f"In these data the {label} is {value}{against}."]
         else:
-            sentences = [f"Expect an {label} of about {value} on new data like these."]
+            article = "a" if name == "c_index" else "an"
+            sentences = [f"Expect {article} {label} of about {value} on new data like these."]
         optimism, lead = self._optimism(name), apparent - null
         if self.scheme is not None and min(optimism, lead) > _NEGLIGIBLE:
             part = "all" if optimism >= lead else percent(optimism / lead, 0)
@@ -233,6 +235,14 @@ class Validation(HeldOut):
     def describe(self) -> str:
         """The method, in sentences for a paper's methods section."""
         sentences = self._on_resampling(self.scheme) if self.scheme else self._on_new_rows()
+        if follow_up := self.held_out.follow_up:
+            within = " within strata" * bool(follow_up.strata)
+            sentences.append(f"The concordance is Harrell's{within}, over all of follow-up.")
+            if follow_up.horizon is not None:
+                sentences.append(
+                    "The AUC, Brier score, calibration curve and net benefit are of the risk by "
+                    f"{follow_up.when}, weighted by the inverse probability of censoring."
+                )
         if self.centres is not None:
             sentences += [*self.held_out.on_centres, self.by_group.describe()]
         return " ".join(sentences)
@@ -244,7 +254,8 @@ class Validation(HeldOut):
         source = "Confidence intervals come from each metric's influence function"
         if groups:
             return [f"{applied} data in {groups.describe(card)}.", f"{source}, summed by group."]
-        delong = ", which for the AUC is DeLong's method" * ("auc" in self.estimates)
+        is_delongs = "auc" in self.estimates and not rows.follow_up
+        delong = ", which for the AUC is DeLong's method" * is_delongs
         return [f"{applied} data.", f"{source}{delong}."]
 
     def _on_resampling(self, scheme: Scheme) -> list[str]:
@@ -277,6 +288,7 @@ class Validation(HeldOut):
         """The kinds of plot that apply, with the default first."""
         card, stability = self.held_out.scorecard, self.resampled
         is_calibrated = card.probability is not None or card.value is not None
+        is_calibrated |= "observed_expected" in self.estimates
         applies = {
             "stability": stability is not None and stability.is_telling,
             "roc": "auc" in self.estimates and np.ptp(card.y) > 0,

@@ -20,6 +20,7 @@ def validate(
     resamples: int = 200,
     groups: Any = None,
     data: Any = None,
+    horizon: float | None = None,
     n_jobs: int | None = None,
     seed: int = 0,
 ) -> Validation:
@@ -44,6 +45,9 @@ def validate(
     data : data frame, optional
         New rows on which to judge the fit as it stands. Of the other options, only `groups`
         then applies.
+    horizon : float, optional
+        For a Cox model, the time by which risks are judged. By default it is `fit.horizon`, a
+        round time near the median of those observed.
     n_jobs
         The most processes to use; by default one for each core. Short jobs start none.
     seed
@@ -57,7 +61,7 @@ def validate(
     >>> print(f"{auc.apparent:.2f} apparent, {auc.estimate:.1f} validated")
     0.77 apparent, 0.7 validated
     """
-    fits = [require_fit(fit, "ms.validate")]
+    fits = [require_fit(fit, "ms.validate").at_horizon(horizon)]
     request = Request.checked(method, seed, folds=folds, repeats=repeats, resamples=resamples)
     return validate_together(fits, request, data, groups, n_jobs).each[0]
 

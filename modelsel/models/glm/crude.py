@@ -8,6 +8,7 @@ from modelsel.core.sample import Steps
 from modelsel.display.numbers import count
 from modelsel.errors import ModelselError
 from modelsel.formula import Columns
+from modelsel.formula.expressions import sources
 from modelsel.models.glm.fit import LinearFit
 from modelsel.models.glm.learner import GlmLearner
 
@@ -39,11 +40,13 @@ def crude_fits(fit: Fit, groups: Sequence[tuple[str, ...]]) -> Iterator[LinearFi
     study, encoding = fit.require_study("crude=True"), fit.model.pipeline.encoding
     columns = fit.model.pipeline.prepared(study.task.columns)
     completed = fit.model.pipeline.prepared(study.task.completed()[0])
-    encoding = replace(encoding, formula=replace(encoding.formula, intercept=True))
+    formula = encoding.formula
+    encoding = replace(encoding, formula=replace(formula, intercept=not formula.is_conditional))
     learner = GlmLearner(firth=isinstance(fit, LinearFit) and fit.statistics.is_firth)
     for labels in groups:
         small = encoding.recode(labels)
-        needed = {name: columns[name] for name in small.formula.predictors}
+        names = (*small.formula.predictors, *sources(*formula.strata))
+        needed = {name: columns[name] for name in names}
         task = replace(
             study.task, encoding=small, columns=Columns.from_arrays(needed, columns.n_rows)
         )

@@ -46,14 +46,19 @@ from modelsel.models.glm.statistics import Statistics
 from modelsel.models.glm.summary import summary
 from modelsel.models.glm.term_tests import WholeTerms, whole_terms
 from modelsel.models.glm.to_statsmodels import to_statsmodels
+from modelsel.models.survival.predicted_curves import plot_survival
+from modelsel.models.survival.proportional_hazards import proportional_hazards
+from modelsel.models.survival.residuals import cox_residuals
+from modelsel.models.survival.risks import RiskErrors, risk_intervals
+from modelsel.models.survival.to_phreg import to_phreg
 from modelsel.solvers.families import Family
 from modelsel.solvers.residuals import residuals
 
 
 class LinearFit(Fit):
-    """A linear or generalised linear model, with R's numbers."""
+    """A linear, generalised linear or Cox model, with R's numbers."""
 
-    _wanted = "a result of ms.lm, ms.glm, ms.step or ms.subsets"
+    _wanted = "a result of ms.lm, ms.glm, ms.cox, ms.step or ms.subsets"
 
     @classmethod
     def trained(cls, study: Study, learner: Learner, seed: int) -> Self:
@@ -149,8 +154,11 @@ class LinearFit(Fit):
     def residuals(self, type: str | None = None) -> pd.Series | pd.DataFrame:
         """R's "deviance", "pearson", "working" or "response" residuals.
 
-        The default is "response" for linear and multinomial models, and otherwise "deviance".
+        The default is "response" for linear and multinomial models, and otherwise "deviance". A Cox
+        model has "martingale", the default, "deviance", "score", "dfbeta" and "schoenfeld".
         """
+        if self.outcome.follow_up:
+            return cox_residuals(self, type, self.statistics.solution.root)
         self.kind.require("glm_output", "residuals()")
         seen, said, rows = self.predicted_rows(None)
         values = residuals(self.family, seen, said.main, type)
@@ -180,31 +188,53 @@ class LinearFit(Fit):
         interval: str | None = None,
         level: float = 0.95,
         ci: str | None = None,
+        horizon: Any = None,
     ) -> pd.Series | pd.DataFrame:
         """Predict as every fit does, or with an interval.
 
         `interval` is "confidence" for the mean (a Wald interval on the link's scale) or, for a
         linear model, "prediction" for one new value of weight 1. Either gives a frame with the
         columns `estimate`, `conf_low` and `conf_high`. After a search it is widened, unless
-        `ci="wald"`.
+        `ci="wald"`. For several of a Cox model's horizons, the frame has an outer index of them.
         """
         if interval is None:
-            return super().predict(new, type)
+            return super().predict(new, type, horizon=horizon)
+        if horizon is not None:
+            options: Any = {"interval": interval, "level": level, "ci": ci}
+            if not np.ndim(horizon):
+                return self.at_horizon(horizon).predict(new, type, **options)
+            each = {h: self.predict(new, type, horizon=h, **options) for h in horizon}
+            return pd.concat(each, names=["horizon"])
         interval = choice("interval", interval, ("confidence", "prediction"))
         kind = choice("type", type, ("response", "link"))
         self.kind.require("intervals")
         if interval == "prediction":
             self.statistics.require_normal_errors()
-        columns, index = self._inputs(new)
-        x, offset = self.model.pipeline.design(columns)
-        eta, is_new = self.statistics.solution.predictor(x, offset), interval == "prediction"
         # Asking for an interval is asking for one, whatever was filled in.
         usual = "selective" if self.statistics.after_selection else "wald"
         ci, level = choice("ci", ci or usual, ("wald", "selective")), fraction("level", level)
-        coefficients = self.coefficients().widened(band_widening(self.statistics, ci, level))
+        widening = band_widening(self.statistics, ci, level)
+        (columns, index), names = self._inputs(new), ["estimate", "conf_low", "conf_high"]
+        if self.outcome.follow_up and kind == "response":
+            risks = risk_intervals(self, columns, level, widening, self.risk_errors)
+            return pd.DataFrame(risks.T, index=index, columns=names)
+        x, offset = self.model.pipeline.design(columns)
+        eta, is_new = self.statistics.solution.predictor(x, offset), interval == "prediction"
+        coefficients = self.coefficients().widened(widening)
         values = predict_at(coefficients, x, eta, level, new_value=is_new)
         values = self.family.mean_limits(values) if kind == "response" else values
-        return pd.DataFrame(values.T, index=index, columns=["estimate", "conf_low", "conf_high"])
+        return pd.DataFrame(values.T, index=index, columns=names)
+
+    @remembered
+    def risk_errors(self) -> dict[str, Any] | None:
+        """What the intervals of a Cox model's risks need of its rows, at its own horizon."""
+        follow_up = self.outcome.follow_up
+        if not (self.study and follow_up) or follow_up.competing or follow_up.horizon is None:
+            return None
+        return {
+            "horizon": follow_up.horizon,
+            "errors": RiskErrors(self).cumulative(),
+        }
 
     @checks_options("tidy")
     def tidy(
@@ -247,6 +277,8 @@ class LinearFit(Fit):
     def statsmodels(self) -> Any:
         """The statsmodels results object of this model, without its aliased columns."""
         self.statistics.require_maximum("A statsmodels object")
+        if self.outcome.follow_up:
+            return to_phreg(self)
         self.kind.require("glm_output", "A statsmodels object")
         if self.cohort.imputations > 1:
             raise ModelselError(
@@ -256,7 +288,8 @@ class LinearFit(Fit):
 
     def summary(self) -> Text:
         """The model as R's `summary` prints it, followed by any notes."""
-        self.kind.require("glm_output", "summary()")
+        if not self.outcome.follow_up:
+            self.kind.require("glm_output", "summary()")
         return summary(self.statistics)
 
     def explain(
@@ -277,10 +310,12 @@ class LinearFit(Fit):
 
         Parameters
         ----------
-        kind : {"forest", "diagnostics", "effect", "boundary", "chains", "imputed"}
+        kind : {"forest", "diagnostics", "effect", "boundary", "chains", "imputed", "survival"}
             The effects with their intervals; the four panels of R's `plot.lm`; the prediction
             along one predictor; or a classifier's regions on two predictors. After multiple
             imputation, its chains, or its values against the observed ones, for some `columns`.
+            A Cox model's diagnostics are its hazard ratios over time, and "survival" draws its
+            curves for the rows of `new=`.
         ax : Axes, optional
             Where to draw. "diagnostics" takes four.
         **options
@@ -290,7 +325,8 @@ class LinearFit(Fit):
         """
         drawers: dict[str, Callable[..., Any]] = {
             "forest": LinearFit._plot_forest,
-            "diagnostics": lambda fit, **given: plot_diagnostics(fit.statistics, **given),
+            "diagnostics": _plot_drift if self.outcome.follow_up else _plot_residuals,
+            "survival": plot_survival,
             "effect": plot_effect,
             "boundary": plot_boundary,
             **IMPUTATION_PLOTS,
@@ -414,3 +450,12 @@ class LinearFit(Fit):
         table = tabulate(wording, effects, digits, name, [fit.statistics.describe()])
         above = (*table.subtitle, *self._search_lines(), effects.remark)
         return replace(table, subtitle=tuple(filter(None, above)))
+
+
+def _plot_residuals(fit: LinearFit, **options: Any) -> Any:
+    return plot_diagnostics(fit.statistics, **options)
+
+
+@checks_options("The diagnostics plot")
+def _plot_drift(fit: Fit, *, ax: Any = None, term: str | None = None) -> Any:
+    return proportional_hazards(fit).plot(term, ax)

@@ -1,4 +1,4 @@
-"""`lm` and `glm`."""
+"""`lm`, `glm` and `cox`."""
 
 from typing import Any
 
@@ -103,7 +103,58 @@ def glm(
     """
     rows, steps = RowOptions(weights, weight_type, cluster, robust, subset), as_steps(prepare)
     study = Study.of(formula, data, rows, family=family, link=link, event=event, steps=steps)
-    task, learner = study.task, GlmLearner(firth=flag("firth", firth))
+    return _fitted(study, GlmLearner(firth=flag("firth", firth)), seed)
+
+
+@remembers_call
+@checks_options("ms.cox")
+def cox(
+    formula: str,
+    data: Any,
+    *,
+    ties: str = "efron",
+    event: Any = None,
+    censored: Any = None,
+    weights: Any = None,
+    weight_type: str | None = None,
+    cluster: Any = None,
+    robust: str | None = None,
+    subset: str | None = None,
+    prepare: Any = (),
+    seed: int = 0,
+) -> LinearFit:
+    """Fit Cox's proportional hazards model, as `survival::coxph` does.
+
+    Parameters
+    ----------
+    formula : str
+        Such as ``"Surv(time, status) ~ age + strata(centre)"``. Rows that enter late, or whose
+        predictors change with time, are ``Surv(start, stop, status)``.
+    ties : {"efron", "breslow"}
+        How to take events at the same time.
+    event : optional
+        The status that is the event. It is needed unless the values tell it, as 0/1 do. Any other
+        cause competes: the hazards are then cause-specific, and predicted risks allow for it.
+    censored : optional
+        The status, or a list of them, that means no event, unless it is 0 or a word for that.
+    data, weights, weight_type, cluster, robust, subset, prepare, seed
+        As in `glm`.
+
+    Examples
+    --------
+    >>> import modelsel as ms
+    >>> cohort = ms.datasets.cirrhosis()
+    >>> fit = ms.cox("Surv(days, status) ~ age + log(bilirubin)", cohort, event="death")
+    >>> fit.coef.round(3).to_dict(), round(fit.concordance, 3)
+    ({'age': 0.044, 'log(bilirubin)': 1.015}, 0.815)
+    """
+    rows, steps = RowOptions(weights, weight_type, cluster, robust, subset), as_steps(prepare)
+    outcome = {"family": "cox", "event": event, "censored": censored, "ties": ties}
+    return _fitted(Study.of(formula, data, rows, steps=steps, **outcome), GlmLearner(), seed)
+
+
+def _fitted(study: Study, learner: GlmLearner, seed: int) -> LinearFit:
+    task = study.task
     learner.check(task.outcome.family)
     if not study.steps.on_sample:  # or else a step may yet drop terms or rows
         layout = task.encoding.layout

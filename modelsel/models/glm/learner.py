@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from modelsel.arrays import Floats
+from modelsel.core.hazards import competing_fit
 from modelsel.core.model import LinearPredictor, Model
 from modelsel.core.procedure import Pools
 from modelsel.core.sample import Sample
@@ -34,6 +35,9 @@ class LinearEstimate(LinearPredictor):
 
     def equation(self) -> Floats:
         return self.solution.coef
+
+    def likewise(self, data: Observations) -> Floats:
+        return competing_fit(self.solution.family, data).coef
 
     def shifted(self, shift: Floats) -> Self:
         coef = self.solution.coef.reshape(len(shift), -1).copy()

@@ -37,6 +37,12 @@ def glm_notes(found: Statistics) -> Iterator[str]:
     if family.theta != found.fit.outcome.family.theta and np.isnan(found.theta_std_error):
         yield 'The counts vary no more than Poisson counts do, so family="poisson" is enough.'
     yield from _matched_sets(found)
+    if (follow_up := found.fit.outcome.follow_up) and follow_up.competing:
+        yield (
+            f"Hazard ratios are cause-specific: they compare the rate of {follow_up.what} among "
+            "those still free of any event. Predicted risks allow for "
+            f"{listing(follow_up.competing)}, by a model with the same terms."
+        )
     if not found.is_robust:
         yield from _dispersion_notes(found)
     if family.link in ("inverse", "1/mu^2") and found.fit.terms:
@@ -62,14 +68,21 @@ def _separation(found: Statistics) -> Note:
     for cause, blameless in _pure_references(found):
         causes.append(f"{cause}, so comparisons with it have no finite estimate")
         culprits = [name for name in culprits if name not in blameless]
-    if culprits or not causes:
+    if family.is_cox and (culprits or not causes):
+        causes.append(
+            f"no event is ever outranked on {listing(culprits)} by a row still at risk, so the "
+            "estimate is infinite and has no Wald interval or p-value"
+        )
+    elif culprits or not causes:
         outcomes = "zero counts" if family.is_count else "outcomes"
         causes.append(
             f"some {outcomes} are predicted perfectly by {listing(culprits)}, so the "
             "estimate is infinite and has no Wald interval or p-value"
         )
     where = ", in at least one imputation" * (found.fit.cohort.imputations > 1)
-    text = f"Separation{where}: {'; '.join(causes)}."
+    text = (
+        f"{'Monotone likelihood' if family.is_cox else 'Separation'}{where}: {'; '.join(causes)}."
+    )
     if undetermined:
         text += f" This leaves {listing(undetermined)} undetermined."
     if family.is_binomial:

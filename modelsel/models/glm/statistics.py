@@ -204,6 +204,8 @@ class Statistics:
     @remembered
     def real_deviance(self) -> float:
         """Of the real rows, whereas after balancing the solution's is of the balanced ones."""
+        if self.is_maximum:
+            return self.solution.deviance
         data = self.data
         return self.family.deviance(data.y, self.means(), data.weights)
 
@@ -255,7 +257,10 @@ class Statistics:
 
     @property
     def bic(self) -> float:
-        family, n = self.fit.outcome.family, self.fit.cohort.n_clusters or self.fit.nobs
+        family, cohort = self.fit.outcome.family, self.fit.cohort
+        n = min(
+            cohort.n_clusters or cohort.nobs, self.fit.kind.evidence(cohort.class_sizes) or np.inf
+        )
         return float(criteria.bic(family, self.goodness.loglik, self._charged_rank, n))
 
     def glance(self) -> dict[str, Any]:
@@ -280,6 +285,14 @@ class Statistics:
             adjusted = criteria.adjusted_r2(self.deviance, rank, self.fit.nobs, null, intercept)
             row |= {"r_squared": gain / null if null else np.nan, "adj_r_squared": float(adjusted)}
             row |= {"sigma": self.dispersion**0.5, "statistic": statistic, "p_value": p_value}
+        elif ranking := self.family.is_cox and self.fit.ranking:
+            gain = max(null - self.deviance, 0.0)
+            statistic, p_value = deviance_test(gain, rank, 1.0, np.inf)
+            if self.tests_by_covariance:
+                slopes = np.arange(len(self.solution.coef))
+                statistic, p_value = self.covariance_test(gain, self.selector(slopes))
+            row |= {"events": self.fit.cohort.class_sizes[1], "concordance": ranking[0]}
+            row |= {"concordance_std_error": ranking[1], "statistic": statistic, "p_value": p_value}
         elif self.family.has_dispersion:
             row["dispersion"] = self.dispersion
         elif self.family.theta is not None:
@@ -353,6 +366,10 @@ class Statistics:
     def method(self) -> Method:
         family = self.family
         estimator = "quasi-likelihood" if family.is_quasi else "maximum likelihood"
+        if family.ties:
+            estimator = (
+                f"maximum partial likelihood, with {family.ties.capitalize()}'s method for ties"
+            )
         estimator = "least squares" if family.is_linear else estimator
         intervals = "the t distribution" if family.has_dispersion else "Wald's method"
         intervals = "Wald's method" if self.robust else intervals
@@ -387,6 +404,14 @@ class Statistics:
         if self.family.is_linear:
             r2, adjusted = fixed(row["r_squared"], 3), fixed(row["adj_r_squared"], 3)
             parts = [f"R² {r2} (adjusted {adjusted})", f"residual SD {number(row['sigma'])} {df}"]
+        elif "concordance" in row:
+            value, error = (
+                fixed(row[name], 3) for name in ("concordance", "concordance_std_error")
+            )
+            parts = [
+                f"Concordance {value} (SE {error})",
+                f"log-likelihood {fixed(row['loglik'], 1)}",
+            ]
         else:
             deviance, null = number(self.deviance, 4), number(row["null_deviance"], 4)
             parts = [f"Deviance {deviance} {df} (null {null})"]

@@ -16,6 +16,7 @@ _R_FAMILIES = {"gamma": "Gamma", "inverse_gaussian": "inverse.gaussian"}
 def summary(found: Statistics) -> Text:
     family = found.family
     body = _multinomial if family.is_multinomial else _linear if family.is_linear else _generalised
+    body = _cox if family.is_cox else body
     lines = ["Call:", printable(_call(found)), "", *body(found)]
     if found.errors_phrase:
         lines += ["", *wrap(printable(f"Tests are Wald's{found.errors_phrase}."), 80, "  ")]
@@ -31,7 +32,9 @@ def summary(found: Statistics) -> Text:
 
 def _call(found: Statistics) -> str:
     family, arguments = found.family, [f"formula = {found.fit.model.pipeline.formula}"]
-    if not family.is_linear:
+    if family.is_cox:
+        arguments.append(f'ties = "{family.ties}"')
+    elif not family.is_linear:
         arguments.append(f'family = "{family.name}", link = "{family.link}"')
     if found.fit.event is not None:
         arguments.append(f'event = "{found.fit.event}"')
@@ -44,7 +47,8 @@ def _call(found: Statistics) -> str:
     arguments += [f'{name} = "{x or name}"' for name, x in options.items() if x is not None]
     if found.is_firth:
         arguments.append("firth = TRUE")
-    return f"{'lm' if family.is_linear else 'glm'}({', '.join(arguments)})"
+    function = "coxph" if family.is_cox else "lm" if family.is_linear else "glm"
+    return f"{function}({', '.join(arguments)})"
 
 
 def _linear(found: Statistics) -> Iterator[str]:
@@ -111,6 +115,23 @@ def _generalised(found: Statistics) -> Iterator[str]:
         yield from ("", "", f"{'Theta:':>20}  {family.theta:.{decimals}f} ")
         yield from (f"{'Std. Err.:':>20}  {error:.{decimals}f} ", "")
         yield f" 2 x log-likelihood:  {twice} "
+
+
+def _cox(found: Statistics) -> Iterator[str]:
+    row, numbers = found.glance(), found.usual_inference
+    yield f"  n= {row['nobs']}, number of events= {row['events']} "
+    yield from (*_deleted(found), "", *_coefficients(found), "")
+    if not row["df"]:
+        return
+    with np.errstate(over="ignore"):
+        ratios = np.exp([numbers.estimate, -numbers.estimate, numbers.conf_low, numbers.conf_high])
+    headers = ["exp(coef)", "exp(-coef)", "lower .95", "upper .95"]
+    names = found.fit.model.coefficient_names
+    yield from (*r.matrix(names, headers, [r.together(each, 4) for each in ratios]), "")
+    yield f"Concordance= {row['concordance']:.3f}  (se = {row['concordance_std_error']:.3f} )"
+    name = found.test_name if found.robust else "Likelihood ratio"
+    (p,) = r.p_values(np.array([row["p_value"]]), 1)
+    yield f"{name} test= {row['statistic']:.4g}  on {row['df']} df,   p={p}"
 
 
 def _multinomial(found: Statistics) -> Iterator[str]:

@@ -58,11 +58,14 @@ class Compatible:
         self.centre = x[0].mean(axis=0)
         self.spread = np.where(np.ptp(x[0], axis=0) > 0, x[0].std(axis=0), 1.0)
         self.x = (x - self.centre) / self.spread
-        self.family = with_theta(analysis.kind.outcome.family, self._data(0))
-        self.posteriors: list[Posterior | None] = [None] * count
+        self.causes = analysis.kind.each_cause(analysis.seen)
+        self.intercept = not analysis.pipeline.encoding.formula.is_conditional
+        self.family = with_theta(analysis.kind.outcome.family, self._data(0, 0))
+        self.posteriors: dict[tuple[int, int], Posterior] = {}
+        self.nuisance = np.zeros((count, rows, len(self.causes)))
 
-    def _data(self, chain: int) -> Observations:
-        return Observations(self.x[chain], self.analysis.seen, self.offset[chain])
+    def _data(self, chain: int, cause: int) -> Observations:
+        return Observations(self.x[chain], self.causes[cause], self.offset[chain], self.intercept)
 
     def _design(
         self, pipeline: Pipeline, rows: Ints, each: int, candidates: dict[Target, Ints]
@@ -82,17 +85,21 @@ class Compatible:
         return x.reshape(*shape, -1), np.zeros(shape) if offset is None else offset.reshape(shape)
 
     def cycle(self) -> None:
-        drawn = []
-        for chain, last in enumerate(self.posteriors):
-            if not (posterior := draw_posterior(self.family, self._data(chain), last, self.random)):
+        for chain, cause in np.ndindex(count := len(self.x), len(self.causes)):
+            data, last = self._data(chain, cause), self.posteriors.get((chain, cause))
+            if not (posterior := draw_posterior(self.family, data, last, self.random)):
                 raise ModelselError(
                     f"To impute {listing(self.analysis.bent)}, the model of every term must be "
                     "fitted, and it did not converge: use fewer terms, or another link."
                 )
-            drawn.append(posterior)
-        self.posteriors = list(drawn)
-        coef = np.array([each.drawn for each in drawn]).reshape(len(drawn), -1, self.x.shape[2] + 1)
-        dispersions = np.array([each.dispersion for each in drawn])
+            self.posteriors[chain, cause] = posterior
+            self.nuisance[chain, :, cause] = self.analysis.kind.given_nuisance(
+                data, posterior.drawn
+            )
+        drawn, width = list(self.posteriors.values()), self.x.shape[2] + self.intercept
+        coef = np.array([each.drawn for each in drawn]).reshape(count, -1, width)
+        coef = np.pad(coef, ((0, 0), (0, 0), (int(not self.intercept), 0)))
+        dispersions = np.array([each.dispersion for each in drawn[:: len(self.causes)]])
         for target in self.chains.plan.targets:
             if len(target.missing) and target.units is None:
                 self._draw(target, coef.mT, dispersions)
@@ -105,6 +112,7 @@ class Compatible:
         places, x, offset = versions = self._versions(target, candidates)
         slopes, now = coef[:, 1:], self.x[:, rows]
         rest = coef[:, :1] + now @ slopes - now[..., places] @ slopes[:, places]
+        rest += self.nuisance[:, rows]
         own = (
             x.reshape(len(x), -1, len(places)) @ slopes[:, places]
             if len(places)

@@ -122,6 +122,7 @@ class Plan:
         data = np.hstack(blocks)
         gappy = {coding.name for coding in codings if gaps(columns[coding.name]).any()}
         terms = _standard(_complete_terms(analysis, columns, gappy))
+        terms = np.hstack([terms, _standard(_strata(seen))])
         weights = _standard(np.log(seen.weights)[:, None])[:, : int(np.ptp(seen.weights) > 0)]
         varies = np.zeros(ends[-1], bool) if clusters is None else ~_describes(data, clusters)
         context = data[:, varies] if clusters is None else _mates(data[:, varies], clusters)
@@ -194,6 +195,13 @@ def _extended(
 
 def _skewness(column: Floats) -> float:
     return float((_standard(column) ** 3).mean())
+
+
+def _strata(seen: Response) -> Floats:
+    """An indicator for each of the formula's strata but the first, if they are large enough."""
+    codes = np.zeros(len(seen.y)) if seen.stratum is None else seen.stratum
+    others = np.unique(codes)[1:]
+    return (codes[:, None] == (others if 20 * len(others) <= len(codes) else others[:0])) * 1.0
 
 
 def _standard(x: Floats) -> Floats:

@@ -53,10 +53,26 @@ def equation(fit: Fit) -> Equation:
             if slope := own[at]:
                 lines.append(f"    {'-' if slope < 0 else '+'} {abs(slope):.{digits}g} * {column}")
         lines += [*offsets, ""]
-    lines += fit.kind.inverse_link(names)
+    lines += [*fit.kind.inverse_link(names), *_baseline_risks(fit)]
     rest = {text: learned for text, learned in encoding.learned.items() if text not in curves}
     definitions = Pipeline(pipeline.column_maps, replace(encoding, learned=rest)).definitions()
     return Equation(tuple(lines), definitions, _key(fit, "\n".join(lines), bool(curves)))
+
+
+def _baseline_risks(fit: Fit) -> Iterator[str]:
+    """What turns a Cox model's linear predictor into the risk by its horizon."""
+    follow_up = fit.outcome.follow_up
+    if not follow_up or follow_up.horizon is None:
+        return
+    if follow_up.competing:
+        yield "Risks allow for the competing causes at every time, so they need the saved model."
+        return
+    centre, totals = fit.model.baseline.centre[0], fit.model.baseline.totals(follow_up.horizon)
+    shift = f"{'-' if centre >= 0 else '+'} {abs(centre):.{_DIGITS}g}"
+    yield f"Risk = 1 - S0^exp(LP {shift}), of {follow_up.what} by {follow_up.when}"
+    for stratum, total in zip(follow_up.strata or ("",), totals, strict=False):
+        value = "unknown" if np.isnan(total) else f"{np.exp(-total):.{_DIGITS}g}"
+        yield f"S0 = {value}" + f" in the stratum {stratum}" * bool(stratum)
 
 
 def _in_data_units(fit: Fit) -> tuple[Floats, Floats]:

@@ -27,7 +27,10 @@ def methods(fit: Fit, validation: Validation | None) -> str:
 def _model(fit: Fit) -> Iterator[str]:
     outcome, formula = fit.outcome, fit.procedure.formula
     name = outcome_name(fit)
-    if outcome.event is not None:
+    if follow_up := outcome.follow_up:
+        competing = f", with {listing(follow_up.competing)} competing" * bool(follow_up.competing)
+        name += f", the time to {follow_up.what}{competing},"
+    elif outcome.event is not None:
         name += f" ({outcome.event} versus {outcome.classes[0]})"
     elif outcome.classes:
         name += f" ({listing(outcome.classes, joiner='or', most=12)})"
@@ -42,6 +45,9 @@ def _model(fit: Fit) -> Iterator[str]:
         yield "The model had no predictors."
     if not formula.has_constant:
         yield "It had no intercept."
+    if formula.stratifier:
+        names = map(label, formula.stratifier.args)
+        yield f"It was stratified by {listing(term_names(fit, names))}."
     if formula.offsets:
         yield f"The offset was {' + '.join(map(label, formula.offsets))}."
 

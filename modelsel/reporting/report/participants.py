@@ -45,6 +45,8 @@ def flow(fit: Fit) -> Bullets:
     lines.append(f"Analysed: {count(cohort.nobs)}.")
     if sizes := cohort.class_sizes:
         names = classes or ("non-events", "events")
+        if follow_up := fit.outcome.follow_up:
+            names = ("censored", follow_up.what, *follow_up.competing)
         shares = (
             f"{name}, {count(n)} ({percent(n / sum(sizes))})"
             for name, n in zip(names, sizes, strict=True)

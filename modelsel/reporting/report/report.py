@@ -65,7 +65,7 @@ def report(
             raise ModelselError(f"{argument} must be text, not {type(text).__name__}.")
     names = Wording.of(fit, labels, per).labels  # A misspelt name is refused before any long work.
     checked, why_not = _validated(fit, validation)
-    fit = with_labels(fit, names | {UNIT: unit or usual_unit(fit)})
+    fit = with_labels(checked.fit if checked else fit, names | {UNIT: unit or usual_unit(fit)})
     checked = checked and _under_labels(checked, fit)
     contents = Contents(fit, checked, why_not, per, _IMAGE_FORMATS[suffix])
     title = title or f"A prediction model for {outcome_name(fit)}"
@@ -120,7 +120,7 @@ def _validated(fit: Fit, given: object) -> tuple[Validation | None, Note]:
             "validation must be True, False or a result of ms.validate, "
             f"not {type(given).__name__}."
         )
-    if given.fit is not fit:
+    if given.fit.model.estimate is not fit.model.estimate or given.fit.cohort is not fit.cohort:
         raise ModelselError(
             "This validation is of another fit: pass ms.validate(fit) for the fit that you are "
             "reporting, or leave out validation=."

@@ -19,6 +19,8 @@ from modelsel.errors import ModelselError, listing
 from modelsel.interpretation.heading import heading, term_names, title
 from modelsel.interpretation.steps import Per
 from modelsel.models.glm.fit import LinearFit
+from modelsel.models.survival.kaplan_meier import overall_curve
+from modelsel.models.survival.proportional_hazards import proportional_hazards
 from modelsel.notes import Note
 from modelsel.reporting.report import closing, missing_data, participants
 from modelsel.reporting.report.document import Block, Bullets, Figure, Omission, Section, Verbatim
@@ -64,8 +66,10 @@ class Contents:
             "Summary": self._summary,
             "Methods": lambda: [methods(self.fit, self.validation)],
             "Participants": self._participants,
+            "Follow-up": self._follow_up,
             "Selection": self._selection,
             "Effects" if self.fit.has_coefficients else "Model": self._effects,
+            "Proportional hazards": self._proportional_hazards,
             "Missing data": self._missing_data,
             "Performance": self._performance,
             "Stability": self._stability,
@@ -125,7 +129,7 @@ class Contents:
         if self.validation is None:
             return [Bullets((*lines, "Performance was not validated."))]
         estimates, how = self.validation.estimates, self.validation.how
-        shown = [name for name in ("auc", "rmse", "r2", "slope") if name in estimates]
+        shown = [name for name in ("c_index", "auc", "rmse", "r2", "slope") if name in estimates]
         if "r2" in shown and fit.procedure.formula.offsets:
             shown.remove("r2")  # It would credit the predictors with what the offset explains.
         figures = (
@@ -146,6 +150,23 @@ class Contents:
             *(_first_rows(each) if isinstance(each, Table) else each for each in described),
             participants.missing_values(fit),
         ]
+
+    def _follow_up(self) -> list[Block]:
+        if not self.fit.outcome.follow_up:
+            return []
+        curve = overall_curve(self.fit.require_study("It"), self.fit.cohort)
+        caption = (
+            "The outcome over follow-up, with its 95% confidence band and the numbers at risk."
+        )
+        return [curve.table(), self._figure(curve.plot(), caption, f"Chart. {caption}")]
+
+    def _proportional_hazards(self) -> list[Block]:
+        if not (self.fit.outcome.follow_up and self.fit.terms and isinstance(self.fit, LinearFit)):
+            return []
+        self._require_anonymity()
+        tests = proportional_hazards(self.fit)
+        table = tests.table()
+        return [replace(table, subtitle=(), notes=tuple(Note.of(x).fact for x in table.notes))]
 
     def _selection(self) -> list[Block]:
         fit, chosen = self.fit, f"The terms chosen are: {self._chosen}."
@@ -182,7 +203,8 @@ class Contents:
         blocks: list[Block] = []
         for name in list(curved)[:_MOST_CURVES]:
             drawing = fit.plot("effect", term=name, observed=False)
-            caption = f"The prediction along {self._labels.get(name, name)}, with all else fixed."
+            what = "association" if fit.procedure.formula.is_conditional else "prediction"
+            caption = f"The {what} along {self._labels.get(name, name)}, with all else fixed."
             blocks.append(self._figure(drawing, caption, f"Chart of a curve. {caption}"))
         rest = Omission(f"Only the first {_MOST_CURVES} of {count(len(curved))} curves are drawn.")
         return blocks + [rest] * (len(curved) > _MOST_CURVES)
@@ -220,7 +242,8 @@ class Contents:
         ]
 
     def _performance(self) -> list[Block]:
-        checked, has_classes = self.validation, self.fit.kind.gives_risks
+        checked = self.validation
+        has_classes = self.fit.kind.gives_risks or self.fit.outcome.follow_up
         if checked is None:
             return [Omission(self.unvalidated.after("There are no estimates of performance. "))]
         blocks: list[Block] = [replace(checked.table(), footer=()), checked.reading]

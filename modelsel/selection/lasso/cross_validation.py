@@ -13,6 +13,7 @@ MEASURES = {
     "mae": "mean absolute error",
     "class": "misclassification rate",
     "auc": "AUC",
+    "c_index": "concordance",
 }
 
 
@@ -38,7 +39,7 @@ class CrossValidation:
 
     def choose(self, rule: str) -> tuple[int, int]:
         """The row and column of the largest penalty, then gamma, that passes "min" or "1se"."""
-        loss = -self.loss if self.measure == "auc" else self.loss
+        loss = -self.loss if self.measure in ("auc", "c_index") else self.loss
         # A tie, as between error rates, must not be broken by rounding.
         limit = loss.min() + 1e-12 * abs(loss.min())
         if rule == "1se":

@@ -23,6 +23,7 @@ from modelsel.interpretation.imputation_plots import IMPUTATION_PLOTS
 from modelsel.interpretation.rows import Per, Terms, Wording
 from modelsel.interpretation.sentences import explain
 from modelsel.interpretation.table import INTERVAL_OPTIONS, Effects, tabulate
+from modelsel.models.survival.predicted_curves import plot_survival
 from modelsel.notes import Note
 from modelsel.selection.lasso.cross_validation import MEASURES
 from modelsel.selection.lasso.learner import LassoEstimate, LassoLearner, TunedPath, separating
@@ -151,12 +152,12 @@ class LassoFit(Fit[LassoLearner, LassoEstimate]):
                 estimate = replace(cast(LassoEstimate, model.estimate), record=record)
         else:
             raise ModelselError(f'at() takes "min", "1se" or a number from 0 up, not {penalty!r}.')
-        return replace(
-            self,
-            procedure=replace(self.procedure, learner=learner),
-            model=replace(self.model, pipeline=pipeline, estimate=estimate),
-            summaries={},
-        )
+        model = replace(self.model, pipeline=pipeline, estimate=estimate)
+        if model.hazards:
+            self.require_study("The baseline hazard at another penalty")
+            model = self.sample.with_hazards(model)
+        procedure = replace(self.procedure, learner=learner)
+        return replace(self, procedure=procedure, model=model, summaries={})
 
     def refit(self) -> RefitFit:
         """The unpenalised model of this fit's terms, with intervals that allow for the lasso.
@@ -171,7 +172,7 @@ class LassoFit(Fit[LassoLearner, LassoEstimate]):
         ['Direct_Bilirubin']
         """
         study, learner = self.require_study("refit()"), LassoRefit(self._learner)
-        model = learner.unpenalised(self.sample, self.model)
+        model = self.sample.with_hazards(learner.unpenalised(self.sample, self.model))
         procedure = replace(self.procedure, learner=learner)
         return RefitFit(procedure, model, self.cohort, self.seed, replace(study, call=None))
 
@@ -257,12 +258,14 @@ class LassoFit(Fit[LassoLearner, LassoEstimate]):
         """Draw "cv", the cross-validated measure, or "path", the coefficients, by penalty.
 
         "boundary" draws the classes over two predictors, beside any `truth`'s Bayes boundary.
+        "survival" draws a Cox model's curves for the rows of `new`.
         "effect" draws the prediction along one predictor, with a `glm` fit's options but no band.
         R counterparts: `plot` of a `cv.glmnet` and of a `glmnet` object.
         """
-        kind = choice("kind", kind or "cv", ("cv", "path", "effect", "boundary", *IMPUTATION_PLOTS))
-        if kind in IMPUTATION_PLOTS:
-            return IMPUTATION_PLOTS[kind](self, ax=ax, **options)
+        others: dict[str, Any] = {"survival": plot_survival, **IMPUTATION_PLOTS}
+        kind = choice("kind", kind or "cv", ("cv", "path", "effect", "boundary", *others))
+        if kind in others:
+            return others[kind](self, ax=ax, **options)
         if kind == "effect":
             return plot_effect(self, ax=ax, **options)
         if kind == "boundary":

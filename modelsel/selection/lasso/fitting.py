@@ -31,6 +31,8 @@ def lasso(
     family: Any = None,
     link: str | None = None,
     event: Any = None,
+    censored: Any = None,
+    ties: str | None = None,
     weights: Any = None,
     weight_type: str | None = None,
     cluster: Any = None,
@@ -55,6 +57,8 @@ def lasso(
     ----------
     formula, data, family, link, event, weights, weight_type, cluster, robust, subset, prepare
         As in `glm`. The family is gaussian, binomial, Poisson or multinomial, with its usual link.
+    censored, ties
+        As in `cox`, where the outcome is a `Surv()`.
     l1_ratio : float
         1 for the lasso, 0 for ridge, and between them the elastic net. glmnet calls it `alpha`.
     folds : int, str or array
@@ -62,8 +66,8 @@ def lasso(
         the name of a column of them.
     rule : {"1se", "min"}
         The largest penalty within one standard error of the best, or the best.
-    measure : {"deviance", "mse", "mae", "class", "auc"}
-        What cross-validation scores.
+    measure : {"deviance", "mse", "mae", "class", "auc", "c_index"}
+        What cross-validation scores. A Cox model has the first and the last.
     lambdas : float or sequence, optional
         The penalties to try, in place of glmnet's grid. One value skips cross-validation.
     keep : str or list of str
@@ -97,7 +101,8 @@ def lasso(
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise ModelselError(f"n_jobs must be a number of threads, or -1 for all, not {n_jobs!r}.")
     rows, steps = RowOptions(weights, weight_type, cluster, robust, subset), as_steps(prepare)
-    study = Study.of(formula, data, rows, family=family, link=link, event=event, steps=steps)
+    outcome = {"family": family, "link": link, "event": event, "censored": censored, "ties": ties}
+    study = Study.of(formula, data, rows, steps=steps, **outcome)
     is_tuned = penalties is None or len(penalties) > 1
     study, n_folds = _with_folds(study.for_search(), folds, is_tuned)
     learner = LassoLearner(
@@ -131,6 +136,11 @@ def _penalties(lambdas: Any) -> tuple[float, ...] | None:
 def _measure(measure: Any, kind: Kind) -> str:
     lasso_family(family := kind.outcome.family)
     name = choice("measure", measure, MEASURES)
+    if name != "deviance" and (name == "c_index") != bool(kind.outcome.follow_up):
+        raise ModelselError(
+            f"measure={name!r} does not suit {kind.outcome.label}: times to an event, and only "
+            'they, have "c_index". Any outcome has "deviance".'
+        )
     if (name in ("auc", "class") and not kind.gives_risks) or (name == "auc" and kind.compared):
         needs = "two classes" if name == "auc" else "classes"
         raise ModelselError(

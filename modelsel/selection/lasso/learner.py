@@ -23,8 +23,8 @@ from modelsel.selection.lasso.cross_validation import MEASURES, CrossValidation
 from modelsel.solvers.blocks import cores
 from modelsel.solvers.families import Family
 from modelsel.solvers.lasso.charges import charges
-from modelsel.solvers.lasso.design import Problem, lasso_family
-from modelsel.solvers.lasso.held_out import held_out_loss
+from modelsel.solvers.lasso.design import Problem
+from modelsel.solvers.lasso.held_out import held_out_follow_up, held_out_loss
 from modelsel.solvers.lasso.path import Path, paths
 from modelsel.solvers.observations import Observations
 from modelsel.solvers.regression import diverging
@@ -89,6 +89,15 @@ class LassoEstimate(LinearPredictor):
         coef = self.contrasts()
         eta = self.family.predictor(x @ coef[1:] + coef[0], offset)
         return Prediction(self.family.mean(eta), eta)
+
+    def likewise(self, data: Observations) -> Floats:
+        """By a lasso at the same penalty."""
+        coef, seen = np.zeros(data.x.shape[1]), data.response
+        if len(coef) and seen.happened().any():
+            problem = Problem.of(self.family, data, 1, np.ones(len(coef), dtype=bool))
+            (path,) = paths(problem, np.array([self.penalty]))
+            coef[path.columns] = path.coef[0, 1:, 0]
+        return coef
 
     def shifted(self, shift: Floats) -> "LassoEstimate":
         """With `shift` added to the intercepts, all along the path."""
@@ -178,18 +187,9 @@ class LassoLearner(Pools):
         data, layout, family = sample.data, sample.layout, sample.family
         penalised = np.ones(data.x.shape[1], dtype=bool)
         penalised[layout.columns_of(label for label in self.keep if label in layout.labels)] = False
-        return Problem(
-            x=data.x,
-            y=data.y,
-            weights=data.weights,
-            offset=data.offset,
-            family=lasso_family(family),
-            classes=len(sample.task.kind.compared) + 1,
-            intercept=data.intercept,
-            penalised=penalised,
-            groups=layout.owners if self.whole_terms else None,
-            l1_ratio=self.l1_ratio,
-        )
+        groups = layout.owners if self.whole_terms else None
+        classes = len(sample.task.kind.compared) + 1
+        return Problem.of(family, data, classes, penalised, groups, self.l1_ratio)
 
     def _trace(
         self, sample: Sample, problem: Problem, seed: int, tick: Callable[[], None]
@@ -217,13 +217,18 @@ class LassoLearner(Pools):
             for label, own_seed in enumerate(spawn_seeds(seed, len(held))):
                 training, data = sample.split(fold == label, own_seed)
                 (path,) = trace(self._problem(training), full.penalties, None)
-                yield path, data, np.arange(len(data))
+                if problem.follow_up:
+                    yield path, *training.data.followed_by(data)
+                else:
+                    yield path, data, np.arange(len(data))
 
         parts, converged = [], full.converged.all()
         for path, data, rows in fits():
             converged &= path.converged.all()
             parts.append(
-                held_out_loss(path, self.gammas, problem.family, measure, data, rows, by_row)
+                held_out_follow_up(path, self.gammas, measure, data, rows)
+                if problem.follow_up
+                else held_out_loss(path, self.gammas, problem.family, measure, data, rows, by_row)
             )
         if not converged:
             notes += ("Some fits did not converge, so part of the path and curve is approximate.",)

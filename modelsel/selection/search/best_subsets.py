@@ -106,8 +106,7 @@ class BestSubsets(Search):
             path = self._search(problem, 1, tick)[0]
             own = np.empty(len(path))
             for at, model in enumerate(path):
-                pipeline, solution = problem.solve(model)
-                own[at] = problem.held_out_loss(solution, held, *pipeline.design(columns))
+                own[at] = problem.held_out_loss(model, held, columns)
                 tick()
             nearest = np.searchsorted([model.rank for model in path], ranks, side="right") - 1
             losses += own[np.maximum(nearest, 0)]
@@ -129,6 +128,8 @@ def subsets(
     family: Any = None,
     link: str | None = None,
     event: Any = None,
+    censored: Any = None,
+    ties: str | None = None,
     weights: Any = None,
     weight_type: str | None = None,
     cluster: Any = None,
@@ -157,6 +158,8 @@ def subsets(
         How many models to retain for each number of coefficients.
     family, link, event, weights, weight_type, cluster, robust, subset, prepare, seed
         As for `glm`. `seed` also draws the folds.
+    censored, ties
+        As for `cox`, where the outcome is a `Surv()`.
 
     Examples
     --------
@@ -169,7 +172,8 @@ def subsets(
     if whole_number("n_best", n_best, least=1) > MOST_BEST:
         raise ModelselError(f"n_best={n_best} is past the limit of {MOST_BEST:,}: ask for fewer.")
     rows = RowOptions(weights, weight_type, cluster, robust, subset)
-    study = study_to_search(formula, data, rows, prepare, family=family, link=link, event=event)
+    outcome = {"family": family, "link": link, "event": event, "censored": censored, "ties": ties}
+    study = study_to_search(formula, data, rows, prepare, **outcome)
     criterion = checked_criterion(criterion, [*CRITERIA, "cv"], study.task)
     study = replace(study, task=study.grouped()) if criterion == "cv" else study
     learner = BestSubsets(criterion, *checked_limits(study, keep, max_terms), method, int(n_best))

@@ -14,12 +14,14 @@ from modelsel.core.sample import Sample
 from modelsel.core.task import Task
 from modelsel.display.numbers import plural
 from modelsel.errors import ModelselError, choice, listing
+from modelsel.formula import Columns
 from modelsel.models.glm.learner import LinearEstimate, solve_sample
 from modelsel.notes import Note
 from modelsel.selection.search.design_effects import candidates_design_effects
 from modelsel.solvers import criteria
 from modelsel.solvers.basis import GLM_TOLERANCE, LM_TOLERANCE
-from modelsel.solvers.likelihoods import loglik_of_deviance
+from modelsel.solvers.likelihoods import compared, loglik_of_deviance
+from modelsel.solvers.likelihoods.cox import added_deviance
 from modelsel.solvers.observations import Observations
 from modelsel.solvers.regression import Solution, regress
 from modelsel.solvers.search.charged import Charged
@@ -27,6 +29,7 @@ from modelsel.solvers.search.convex import Convex
 from modelsel.solvers.search.deviances import convex_deviance
 from modelsel.solvers.search.geometry import Geometry
 from modelsel.solvers.search.least_squares import LeastSquares
+from modelsel.solvers.search.partial_likelihood import PartialScorer
 from modelsel.solvers.search.refitting import Refitter
 from modelsel.solvers.search.space import Scope, Scorer, Submodel, Terms
 from modelsel.solvers.search.stepping import Score, walk
@@ -77,12 +80,16 @@ class SearchProblem:
         layout, trials = sample.layout, self.data.response.trials
         widths, counts = layout.widths, self.data.response.counts
         tolerance = LM_TOLERANCE if self.family.is_linear else GLM_TOLERANCE
-        self.geometry = Geometry.of(self.data, widths, layout.margins, tolerance)
+        seen = compared(self.family, self.data)
+        self.geometry = Geometry.of(seen, widths, layout.margins, tolerance)
         # Not a method: that would be a cycle, and keep the design in memory after the search.
         self.careful = Refitter(self.family, partial(_data_of, sample, self.geometry))
-        self.plain = self._scorer()
+        self.plain = self._scorer(seen)
         self.nobs = sample.nobs
         self.n_units = max(0 if trials is None else round(float(counts @ trials)), self.nobs)
+        kind = sample.task.kind
+        self.evidence = kind.evidence(kind.class_sizes(self.data.response))
+        self.n_units = self.evidence or self.n_units
         self.is_guarded = max_terms is None
         kept, equations = self._kept(keep), self.family.n_equations
         if max_terms is None:
@@ -100,12 +107,14 @@ class SearchProblem:
             charged = Charged(self.plain, self.score, penalty, self.effects, self.scope.widths)
             self.scorer, self.score = charged, charged.score
 
-    def _scorer(self) -> Scorer:
+    def _scorer(self, seen: Observations) -> Scorer:
         family, careful = self.family, self.careful
         if not self.sample.is_sliceable:
             return careful
         if family.is_linear:
             return LeastSquares(self.geometry, self.data)
+        if family.is_cox:
+            return PartialScorer(self.geometry, seen, careful)
         if deviance := convex_deviance(family, self.data):
             return Convex(self.geometry, self.data, deviance, careful)
         return careful
@@ -171,16 +180,20 @@ class SearchProblem:
         if name == "aic":
             return criteria.aic(family, self._loglik(misfit), rank)
         if name == "bic":
-            return criteria.bic(family, self._loglik(misfit), rank, self.n_clusters or n)
+            return criteria.bic(family, self._loglik(misfit), rank, self.bic_size(n))
         if name == "cp":
             shift, dispersion = self._cp_scale
             return criteria.cp(misfit + shift, rank, n, dispersion)
         null = float(self.geometry.target @ self.geometry.target) if family.is_linear else np.nan
         return criteria.adjusted_r2(misfit, rank, n, null, self.data.intercept)
 
+    def bic_size(self, n: Any) -> Any:
+        """What BIC counts among `n` rows."""
+        return min(self.n_clusters or n, self.evidence or np.inf)
+
     def _penalty(self, criterion: str) -> float:
         """What a coefficient adds to a criterion."""
-        return math.log(self.n_clusters or self.nobs) if criterion == "bic" else 2.0
+        return math.log(self.bic_size(self.nobs)) if criterion == "bic" else 2.0
 
     def _score(self, criterion: str) -> Score:
         """The criterion as something to minimise. Under "cv" it ranks models of one size."""
@@ -196,10 +209,13 @@ class SearchProblem:
             return lambda misfit, rank: np.fmin(-n * self.figure(criterion, misfit, rank), np.inf)
         return lambda misfit, rank: self.figure(criterion, misfit, rank)
 
-    def held_out_loss(
-        self, solution: Solution, held: Observations, x: Floats, offset: Floats | None
-    ) -> float:
-        family, eta = solution.family, solution.predictor(x, offset)
+    def held_out_loss(self, model: Submodel, held: Observations, columns: Columns) -> float:
+        pipeline, solution = self.solve(model)
+        family, (x, offset) = solution.family, pipeline.design(columns)
+        if family.is_cox:
+            own = self.sample.restrict(self.labels(model.terms)).data
+            return added_deviance(family, own, replace(held, x=x), solution.coef)
+        eta = solution.predictor(x, offset)
         mu = family.mean(eta)
         with np.errstate(all="ignore"):
             loss = family.deviance(held.y, mu, held.weights) if family.admits(eta, mu) else np.inf
@@ -232,6 +248,7 @@ class SearchProblem:
         flaw = "separate the classes completely"
         if model.rank > self.scope.max_rank:
             units = "rows" if self.n_units == self.nobs else "trials"
+            units = "events" if self.evidence else units
             flaw = f"have more coefficients than half the {self.n_units:,} {units}"
         if not stopped:
             if model.rank <= self.scope.max_rank:
@@ -249,6 +266,11 @@ class SearchProblem:
             if model.rank == len(pipeline.layout.names) + self.data.intercept:
                 return pipeline, self.plain.solution(self.family, model.terms)
         sample = self.sample.restrict(labels)
+        is_enough = (
+            sample.is_resample and sample.copies == 1 and model.rank == sample.data.x.shape[1]
+        )
+        if is_enough and isinstance(self.plain, PartialScorer):
+            return sample.pipeline, self.plain.solution(model.terms) or solve_sample(sample)
         return sample.pipeline, solve_sample(sample)
 
     def model(

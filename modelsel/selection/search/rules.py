@@ -23,7 +23,7 @@ def search_rule(
         return None
     if criterion == "cv":
         return Unreplayable("cross_validation", scope.keep)
-    penalty = {"bic": float(np.log(problem.n_clusters or n)), "adjr2": 1.0}.get(criterion, 2.0)
+    penalty = {"bic": float(np.log(problem.bic_size(n))), "adjr2": 1.0}.get(criterion, 2.0)
     is_logarithmic = criterion != "cp" and misfit_is_logarithmic(problem.family)
     dispersion = problem._cp_scale[1] if criterion == "cp" else 1.0
     if not dispersion > 0:  # as when screening left the search fewer candidates than these

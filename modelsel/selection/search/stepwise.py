@@ -57,6 +57,8 @@ def step(
     family: Any = None,
     link: str | None = None,
     event: Any = None,
+    censored: Any = None,
+    ties: str | None = None,
     weights: Any = None,
     weight_type: str | None = None,
     cluster: Any = None,
@@ -86,6 +88,8 @@ def step(
         before the model has more coefficients than half the rows or separates the classes.
     family, link, event, weights, weight_type, cluster, robust, subset, prepare, seed
         As for `glm`.
+    censored, ties
+        As for `cox`, where the outcome is a `Surv()`.
 
     Examples
     --------
@@ -95,7 +99,8 @@ def step(
     """
     direction = choice("direction", direction, _NAMES)
     rows = RowOptions(weights, weight_type, cluster, robust, subset)
-    study = study_to_search(formula, data, rows, prepare, family=family, link=link, event=event)
+    outcome = {"family": family, "link": link, "event": event, "censored": censored, "ties": ties}
+    study = study_to_search(formula, data, rows, prepare, **outcome)
     criterion = checked_criterion(criterion, CRITERIA, study.task)
     learner = Stepwise(criterion, *checked_limits(study, keep, max_terms), direction)
     return SearchFit.trained(study, learner, seed)

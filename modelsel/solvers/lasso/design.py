@@ -2,14 +2,16 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
 from modelsel.arrays import Floats, Ints, Mask
 from modelsel.errors import ModelselError
 from modelsel.solvers.families import Family
+from modelsel.solvers.observations import Observations, Response
 
-FAMILIES = ("gaussian", "binomial", "poisson", "multinomial")
+FAMILIES = ("gaussian", "binomial", "poisson", "multinomial", "cox")
 
 _CHUNK_ROWS = 512
 _GRAM_CELLS = 2**20  # of the design, read at a time
@@ -33,6 +35,7 @@ class Problem:
 
     `x` is n by p without a column of ones. A multinomial `y` holds codes below `classes`, which
     is 1 for other families. Columns with one label in `groups` are adjacent, and enter together.
+    In Cox's model `y` marks the events of the `follow_up`, and the `intercept` only centres x.
     """
 
     x: Floats
@@ -45,6 +48,20 @@ class Problem:
     penalised: Mask
     groups: Ints | None = None
     l1_ratio: float = 1.0
+    follow_up: Response | None = None
+    ties: str | None = None
+
+    @classmethod
+    def of(cls, family: Family, data: Observations, classes: int, *penalty: Any) -> "Problem":
+        """`penalty` is `penalised`, `groups` and `l1_ratio`."""
+        seen, name = data.response, lasso_family(family)
+        plain = cls(
+            data.x, data.y, data.weights, data.offset, name, classes, data.intercept, *penalty
+        )
+        if not family.is_cox:
+            return plain
+        y, offset = seen.happened(), data.offset - data.offset.mean()
+        return replace(plain, y=y, offset=offset, intercept=True, follow_up=seen, ties=family.ties)
 
     def outcomes(self) -> Floats:
         """The outcome with a row per class."""

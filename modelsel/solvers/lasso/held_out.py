@@ -8,11 +8,16 @@ from scipy import special
 
 from modelsel.arrays import Floats, Ints
 from modelsel.metrics.ranking import auc
+from modelsel.solvers.families import Family
 from modelsel.solvers.lasso.path import Path
+from modelsel.solvers.likelihoods.cox import deviances
 from modelsel.solvers.observations import Observations
+from modelsel.solvers.survival.concordance import concordance
+from modelsel.solvers.survival.risk_sets import RiskSets
 
 _SUREST = 1e-5  # glmnet keeps probabilities this far from 0 and 1
 _CELLS_AT_ONCE = 2**16
+_BRESLOW = Family("cox", "log", ties="breslow")
 
 
 def held_out_loss(
@@ -74,3 +79,33 @@ def _losses(family: str, measure: str, y: Floats, eta: Floats) -> Floats:
     if family == "poisson":
         return 2 * (best - y * eta[0] - y + mean[0])
     return 2 * (best - (observed * np.log(mean.clip(_SUREST, 1 - _SUREST))).sum(axis=0))
+
+
+def held_out_follow_up(
+    path: Path,
+    gammas: Sequence[float],
+    measure: str,
+    data: Observations,
+    rows: Ints,
+) -> tuple[Floats, Floats]:
+    """The same for Cox's model, whose `data` has the training rows too.
+
+    A small fold's own risk sets say too little, so its deviance is what it adds to theirs. As in
+    `cv.glmnet`, that deviance is Breslow's, whichever the fit's.
+    """
+    coef = np.concatenate([path.blend(gamma) for gamma in gammas])[:, 1:, 0]
+    seen, total, losses = data.response, data.weights[rows].sum(keepdims=True), []
+    others = np.delete(np.arange(len(data)), rows)
+    training, held = seen.take(others), seen.take(rows)
+    x = data.x.T if len(path.columns) == data.x.shape[1] else data.x.T[path.columns]
+    for some in np.array_split(
+        coef, min(len(coef), len(coef) * len(data) // (8 * _CELLS_AT_ONCE) + 1)
+    ):
+        etas = some @ x + data.offset
+        if measure == "c_index":
+            losses.append([concordance(RiskSets.of(held), eta[rows])[0] for eta in etas])
+        else:
+            added = deviances(_BRESLOW, seen, etas) - deviances(_BRESLOW, training, etas[:, others])
+            losses.append(added / total)
+    # A fold without a pair to compare says nothing for any penalty.
+    return total, np.nan_to_num(np.hstack(losses), nan=0.5).reshape(1, len(gammas), -1)

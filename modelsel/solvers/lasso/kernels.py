@@ -15,7 +15,7 @@ import numpy as np
 from modelsel.arrays import Floats, Ints, Mask
 from modelsel.solvers.compiled import kernel
 
-GAUSSIAN, BINOMIAL, POISSON, MULTINOMIAL = range(4)
+GAUSSIAN, BINOMIAL, POISSON, MULTINOMIAL, COX = range(5)
 # How the quadratic model is minimised: by an updated Cholesky factor, or by coordinate descent
 # on a stored Hessian or, where that would outgrow the data, on the rows.
 PIVOT, DESCEND, DESCEND_ROWS = range(3)
@@ -96,6 +96,23 @@ class State(NamedTuple):
     work: Floats  # 3, coordinates: scratch
     picked: Ints  # scratch
     shift: Floats  # 2, any: what descent's step does to the gradient or to the linear predictor
+
+
+class Cox(NamedTuple):
+    """The risk sets of `survival/risk_sets.py`, with the chunks' rows in one run."""
+
+    last: Any
+    before: Any
+    joined: Floats
+    events: Ints
+    failing: Floats  # fits, sets: the weight of the events
+    steps: Floats  # fits, sets: how many draws they are taken as
+    rows: Floats  # fits, COX_ROWS, rows
+    sums: Floats  # fits, 4, sets + 1: three of scratch, then the Hessian's
+
+
+# The rows' residuals, their risks now and when the Hessian was renewed, and a tile of scratch.
+_RESIDUALS, _RISKS, _OLD_RISKS, _BENT, COX_ROWS = 0, 1, 2, 3, 3 + _TILE
 
 
 @_inner
@@ -204,8 +221,8 @@ def _loss(family: int, y: Floats, mean: Floats, weights: Floats) -> float:
 
 
 @_inlined
-def _residuals(data: Data, state: State, f: int, chunk: int) -> None:
-    """Leave the chunk's weighted ``mean - y`` in the fit's scratch rows."""
+def _predictors(data: Data, state: State, f: int, chunk: int) -> None:
+    """Leave the chunk's linear predictors in the fit's scratch rows."""
     fit, rows, beta = state.status[f], state.rows[f], state.beta[f]
     picked, values = state.picked[f], state.work[f, 0]
     for k in range(data.classes):
@@ -217,6 +234,13 @@ def _residuals(data: Data, state: State, f: int, chunk: int) -> None:
         _clear(rows[k])
         _add(rows[k], 1.0, data.offset[chunk])
         _combine(data.x[chunk], values, picked[:count], rows[k])
+
+
+@_inlined
+def _residuals(data: Data, state: State, f: int, chunk: int) -> None:
+    """Leave the chunk's weighted ``mean - y`` there."""
+    fit, rows = state.status[f], state.rows[f]
+    _predictors(data, state, f, chunk)
     _invert_link(data.family, rows)
     weights, fold, given, held_out = rows[-1], data.fold[chunk], data.weights[chunk], fit.held_out
     for i in range(len(weights)):
@@ -235,6 +259,125 @@ def _residuals(data: Data, state: State, f: int, chunk: int) -> None:
 
 
 @_inner
+def _over_sets(cox: Cox, values: Floats, sums: Floats) -> None:
+    """Each risk set's total of the rows' values."""
+    _clear(sums)
+    for i in range(len(values)):
+        sums[cox.last[i]] += values[i]
+    for i in range(len(cox.before)):
+        sums[cox.before[i]] -= values[i]
+    total = 0.0
+    for t in range(len(cox.joined) - 1, -1, -1):
+        total = sums[t] = sums[t] + cox.joined[t] * total
+
+
+@_inner
+def _over_time(cox: Cox, rates: Floats, risks: Floats, out: Floats) -> None:
+    """Each row's risk times the total of its sets' `rates`, which are used up."""
+    total = rates[-1] = 0.0
+    for t in range(len(cox.joined)):
+        rates[t] += total
+        total = rates[t] * cox.joined[t]
+    for i in range(len(out)):
+        out[i] = risks[i] * rates[cox.last[i]]
+    for i in range(len(cox.before)):
+        out[i] -= risks[i] * rates[cox.before[i]]
+
+
+@_inner
+def _cox_risks(data: Data, state: State, f: int, chunk: int, cox: Cox) -> None:
+    """Leave a chunk's weighted relative hazards in the fit's rows of `cox`."""
+    _predictors(data, state, f, chunk)
+    fit, eta = state.status[f], state.rows[f, 0]
+    given, fold, y, held_out = data.weights[chunk], data.fold[chunk], data.y[chunk, 0], fit.held_out
+    risks, gained = cox.rows[f, _RISKS, chunk * len(eta) :], 0.0
+    for i in range(len(eta)):
+        weight = given[i] * (fold[i] != held_out)
+        risks[i] = weight * _exp(eta[i])
+        gained += weight * y[i] * eta[i]
+    fit.loss -= gained
+
+
+@_inner
+def _cox_residuals(data: Data, state: State, f: int, cox: Cox) -> None:
+    """From the risks, each row's expected less its observed events, as in `survival/partial.py`.
+
+    The Hessian is Breslow's, which is near enough to Efron's to set the pace.
+    """
+    fit, risks, out = state.status[f], cox.rows[f, _RISKS], cox.rows[f, _RESIDUALS]
+    at_risk, rates, spared, failing = cox.sums[f, 0], cox.sums[f, 1], cox.sums[f, 2], cox.failing[f]
+    _over_sets(cox, risks, at_risk)
+    if fit.stale:
+        for t in range(len(failing)):
+            rates[t] = failing[t] / at_risk[t] if failing[t] > 0 else 0.0
+            cox.sums[f, 3, t] = rates[t] / at_risk[t] if failing[t] > 0 else 0.0
+        _over_time(cox, rates, risks, out)
+        for chunk in range(len(data.x)):
+            _clear(state.curvature[f, chunk, 0])
+            _add(state.curvature[f, chunk, 0], 1.0, out[chunk * data.x.shape[2] :])
+        _clear(cox.rows[f, _OLD_RISKS])
+        _add(cox.rows[f, _OLD_RISKS], 1.0, risks)
+    _clear(spared)
+    for i in cox.events:
+        spared[cox.last[i]] += risks[i]
+    for t in range(len(failing)):
+        each, hazard, late = 1 / max(cox.steps[f, t], 1.0), 0.0, 0.0
+        for k in range(int(cox.steps[f, t])):
+            left = at_risk[t] - k * each * spared[t]
+            hazard, late = hazard + 1 / left, late + k * each / left
+            if fit.held_out < 0:
+                fit.loss += failing[t] * each * np.log(left)
+        rates[t], spared[t] = failing[t] * each * hazard, failing[t] * each * late
+    _over_time(cox, rates, risks, out)
+    for i in cox.events:
+        out[i] -= risks[i] * spared[cox.last[i]]
+
+
+@_inner
+def _cox_chunk(data: Data, state: State, f: int, chunk: int, cox: Cox) -> None:
+    """As `_residuals` does, from the expected events of all rows."""
+    out, held_out = state.rows[f, 0], state.status[f].held_out
+    given, fold, y = data.weights[chunk], data.fold[chunk], data.y[chunk, 0]
+    expected = cox.rows[f, _RESIDUALS, chunk * len(out) :]
+    for i in range(len(out)):
+        out[i] = expected[i] - given[i] * y[i] * (fold[i] != held_out)
+
+
+@_inner
+def _cox_hessian(data: Data, state: State, f: int, cox: Cox) -> None:
+    """As `_extend_hessians` does. A column's weights here depend on all of its rows."""
+    fit, members, size = state.status[f], state.members[f], data.x.shape[2]
+    risks, sums, scratch = cox.rows[f, _OLD_RISKS], cox.sums[f, 0], cox.rows[f, _RISKS]
+    for first in range(fit.n_old, fit.n_members, _TILE):
+        stop = min(first + _TILE, fit.n_members)
+        for m in range(first, stop):
+            for chunk in range(len(data.x)):
+                column, start = data.x[chunk, members[m]], chunk * size
+                own, out = risks[start:], scratch[start:]
+                for i in range(size):
+                    out[i] = own[i] * column[i]
+            _over_sets(cox, scratch, sums)
+            for t in range(len(cox.joined)):
+                sums[t] *= cox.sums[f, 3, t]
+            _over_time(cox, sums, risks, cox.rows[f, _BENT + m - first])
+        for chunk in range(len(data.x)):
+            x, v, curvature = data.x[chunk], state.rows[f], state.curvature[f, chunk, 0]
+            for m in range(first, stop):
+                column, out, shared = (
+                    x[members[m]],
+                    v[0],
+                    cox.rows[f, _BENT + m - first, chunk * size :],
+                )
+                for i in range(size):
+                    out[i] = curvature[i] * column[i] - shared[i]
+                _products(
+                    x, v, data.classes, members[: m + 1], state.hessian[f, m], data.everything
+                )
+        if data.halt[0]:
+            return
+
+
+@_inner
 def _gradient_from_gram(gram: Floats, beta: Floats, gradient: Floats) -> float:
     """Fill in the gradient of least squares, and return the loss."""
     _clear(gradient)
@@ -246,7 +389,7 @@ def _gradient_from_gram(gram: Floats, beta: Floats, gradient: Floats) -> float:
 
 
 @_inner
-def _gradients(data: Data, state: State, fits: Ints, stage: int) -> None:
+def _gradients(data: Data, state: State, fits: Ints, stage: int, cox: Any) -> None:
     """One pass over the rows: all gradients at the CHECK stage, otherwise the watched ones."""
     longest = 0
     for f in fits:
@@ -258,9 +401,18 @@ def _gradients(data: Data, state: State, fits: Ints, stage: int) -> None:
             gradient[c] = 0.0
         if len(data.grams):
             fit.loss = _gradient_from_gram(data.grams[f], state.beta[f], gradient)
+    if cox is not None:
+        for chunk in range(len(data.x)):
+            for f in fits:
+                _cox_risks(data, state, f, chunk, cox)
+        for f in fits:
+            _cox_residuals(data, state, f, cox)
     for chunk in range(len(data.x)):
         for f in fits:
-            _residuals(data, state, f, chunk)
+            if cox is None:
+                _residuals(data, state, f, chunk)
+            if cox is not None:
+                _cox_chunk(data, state, f, chunk, cox)
         for start in range(0, longest, _TILE):
             for f in fits:
                 n_watched = state.status[f].n_watched
@@ -341,7 +493,7 @@ def _weigh(column: Floats, own: int, curvature: Floats, weights: Floats, out: Fl
 
 
 @_inner
-def _extend_hessians(data: Data, state: State, fits: Ints) -> None:
+def _extend_hessians(data: Data, state: State, fits: Ints, cox: Any) -> None:
     """Fill the lower triangle's rows for the new members."""
     classes, grams = data.classes, data.grams
     for f in fits:
@@ -349,6 +501,10 @@ def _extend_hessians(data: Data, state: State, fits: Ints) -> None:
         for m in range(state.status[f].n_old, state.status[f].n_members):
             for other in range(m + 1):
                 hessian[m, other] = grams[f, members[m], members[other]] if len(grams) else 0.0
+        if cox is not None:
+            _cox_hessian(data, state, f, cox)
+    if cox is not None:
+        return
     for chunk in range(len(data.x)):
         x, weights = data.x[chunk], data.weights[chunk]
         for f in fits:
@@ -648,12 +804,13 @@ def solve(
     cut: float,
     pivots: Any,
     descends: Any,
+    cox: Any,
 ) -> None:
     """Bring the fits in `team` to their solutions at `penalty`. `due` is scratch.
 
     A fit first steps from its last gradient, unless it is at CHECK and starts afresh. Blocks
     within `cut` of entering the model are watched at the next penalty. numba leaves out a
-    method if `pivots`, or `descends`, is None.
+    method if `pivots`, or `descends`, is None, and Cox's loss if `cox` is.
     """
     status = state.status
     for f in team:
@@ -670,7 +827,7 @@ def solve(
         if stage == DONE:
             return
         if stage != START:
-            _gradients(data, state, due[:count], stage)
+            _gradients(data, state, due[:count], stage, cox)
         stepping = 0
         for f in due[:count]:
             if stage == CHECK:
@@ -680,7 +837,7 @@ def solve(
                 due[stepping] = f
                 stepping += status[f].stage != CRAMPED
         if data.method != DESCEND_ROWS:
-            _extend_hessians(data, state, due[:stepping])
+            _extend_hessians(data, state, due[:stepping], cox)
         for f in due[:stepping]:
             previous = status[f].size
             if pivots is not None and data.method == PIVOT:

@@ -15,6 +15,7 @@ from scipy.special import entr
 
 from modelsel.arrays import Floats, Ints, Mask
 from modelsel.solvers.lasso import kernels
+from modelsel.solvers.lasso.cox import saturated_loss
 from modelsel.solvers.lasso.design import Design, Problem, lay_out
 from modelsel.solvers.lasso.narrow import Narrowed, can_narrow
 from modelsel.solvers.lasso.walker import Walker, bytes_per_fit
@@ -174,6 +175,8 @@ def _has_levelled(family: str, explained: list[float]) -> bool:
     if len(explained) < 5:
         return False
     now = explained[-1]
+    if family == "cox":
+        return now > 0.99 or now - explained[-5] < 1e-3 * now
     if family == "poisson":
         return now > 0.999 or now - explained[-5] < 1e-4 * now
     return now > 0.999 or now - explained[-2] < 1e-5 * (now if family == "gaussian" else 1)
@@ -181,6 +184,8 @@ def _has_levelled(family: str, explained: list[float]) -> bool:
 
 def _saturated_loss(walker: Walker) -> float:
     data, family = walker.data, walker.problem.family
+    if family == "cox":
+        return saturated_loss(walker.problem)
     if family in ("gaussian", "multinomial"):
         return 0.0
     losses = (entr(y) + (entr(1 - y) if family == "binomial" else y) for y in data.y)
@@ -234,6 +239,7 @@ def _collect(
         mse = design.held_out_mse(fit, beta[0, ..., 0], kept) if fit else None
         columns = kept[1:] - 1
         coef = design.original(beta, columns)
+        coef[:, :, 0] *= problem.follow_up is None
         if classes > 1:  # Only differences between classes matter, where no penalty decides.
             coef[:, :, free[kept]] -= coef[:, :, free[kept]].mean(axis=-1, keepdims=True)
             coef[1:] -= coef[1:].mean(axis=-1, keepdims=True)

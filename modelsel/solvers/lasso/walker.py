@@ -7,11 +7,12 @@ import numpy as np
 from modelsel.arrays import Floats, Ints, Mask
 from modelsel.solvers.interruptible import aside
 from modelsel.solvers.lasso import kernels
+from modelsel.solvers.lasso.cox import risk_sets
 from modelsel.solvers.lasso.design import FAMILIES, Design, Problem, aligned
 
 # The size of a last step, in standard deviations. Folds only lend their held-out loss.
 _TOLERANCE, _FOLD_TOLERANCE = 1e-7, 5e-5
-_compiled: set[tuple[bool | None, bool | None]] = set()
+_compiled: set[tuple[bool | None, bool | None, bool]] = set()
 
 
 class Walker:
@@ -62,6 +63,7 @@ class Walker:
         tolerance = np.where(fits == 0, _TOLERANCE, fold_tolerance)
         self.tolerance = tolerance / (1 if method == kernels.PIVOT else 5)
         self.state.beta[:, : problem.classes] = _first_intercepts(problem)
+        self.cox = risk_sets(problem, design, fits)
         self.all = np.arange(len(fits))
 
     def restart(self, fits: Ints, allowed: Mask | bool) -> None:
@@ -92,10 +94,11 @@ class Walker:
 
     def _run(self, fits: Ints, penalty: float, following: float) -> None:
         methods = self.pivots, self.descends
-        levels = penalty / self.unit, (2 * following - penalty) / self.unit, *methods
-        if methods not in _compiled:  # With no fits, this only compiles or loads the kernel.
+        levels = penalty / self.unit, (2 * following - penalty) / self.unit, *methods, self.cox
+        variant = *methods, self.cox is None
+        if variant not in _compiled:  # With no fits, this only compiles or loads the kernel.
             aside(kernels.solve, self.data, self.state, fits[:0].copy(), fits[:0].copy(), *levels)
-            _compiled.add(methods)
+            _compiled.add(variant)
         if self.pool is None:
             kernels.solve(self.data, self.state, fits, fits.copy(), *levels)
             return
@@ -151,7 +154,8 @@ def bytes_per_fit(problem: Problem, design: Design) -> int:
     """About how much memory one fit of a `Walker` takes."""
     _, room, shift = _plan(problem, design)
     coordinates = (problem.x.shape[1] + 1) * problem.classes
-    return 8 * (room**2 + 2 * shift + design.y.size + 16 * coordinates)
+    copies = 1 if problem.follow_up is None else kernels.COX_ROWS + 4
+    return 8 * (room**2 + 2 * shift + copies * design.y.size + 16 * coordinates)
 
 
 def _plan(problem: Problem, design: Design, *, orthogonal: bool = False) -> tuple[int, int, int]:
@@ -205,7 +209,7 @@ def _penalty_factors(
         spread = np.sqrt(design.variance[fits, -1:])
         l2 /= np.where(spread > 0, spread, 1)
     unusable = variance == 0
-    unusable[:, : problem.classes] = not problem.intercept
+    unusable[:, : problem.classes] = not problem.intercept or problem.family == "cox"
     ratio = problem.l1_ratio
     return (
         (l1 * ratio).repeat(widths, axis=1),
@@ -215,7 +219,7 @@ def _penalty_factors(
 
 
 def _first_intercepts(problem: Problem) -> Floats | float:
-    if problem.family == "gaussian" or not problem.intercept:
+    if problem.family in ("gaussian", "cox") or not problem.intercept:
         return 0.0
     weights = problem.weights / problem.weights.sum()
     mean = np.maximum(problem.outcomes() @ weights, 1e-12)

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -24,6 +24,9 @@ class Likelihood(ABC):
     family: Family
     data: Observations
     z: Floats
+
+    # Whether R's sandwich for G clusters has the factor G / (G - 1).
+    inflates_clusters: ClassVar[bool] = True
 
     @abstractmethod
     def __call__(self, coef: Floats) -> Point: ...

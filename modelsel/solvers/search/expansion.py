@@ -12,7 +12,7 @@ import numpy as np
 from modelsel.arrays import Floats, Ints
 from modelsel.solvers import criteria
 from modelsel.solvers.families import Family
-from modelsel.solvers.likelihoods import GlmLikelihood, Likelihood, likelihood
+from modelsel.solvers.likelihoods import GlmLikelihood, Likelihood, compared, likelihood
 from modelsel.solvers.observations import Observations
 
 _MOST_DENSE = 3000  # coefficients, where they outnumber the rows
@@ -91,6 +91,7 @@ def misfit_is_logarithmic(family: Family) -> bool:
 
 def expand(family: Family, data: Observations, coef: Floats) -> Expansion | None:
     """Around `coef`, which has 0 for what the model leaves out. None if it would be too large."""
+    data = compared(family, data)
     first, slots = int(data.intercept), family.slots(data.intercept, data.x.shape[1])
     centre = first * (data.weights @ data.x) / data.weights.sum()
     z = np.ones((len(data), slots.width), order="F")

@@ -1,0 +1,55 @@
+"""Averages of a Cox model's risks by its horizon, in the form of a `Margin`."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from modelsel.arrays import Floats, Ints
+from modelsel.inference.margins import Change, Estimates, Units, settled
+from modelsel.models.survival.risks import RiskErrors
+from modelsel.solvers.regression import Solution
+
+_STEP = 1e-4  # of a variable's standard deviation
+
+
+@dataclass(frozen=True, eq=False)
+class RiskMargin:
+    """A gradient has the coefficients, any copies' pulls, the baseline's and the units'.
+
+    The units' pulls are 0 unless the rows are taken `as_sample`.
+    """
+
+    errors: RiskErrors
+    solution: Solution
+    x: Floats
+    offset: Floats | None
+    strata: Ints
+    weights: Floats
+    copies: Units | None
+    units: Units
+    as_sample: bool
+
+    on_link = False
+
+    @cached_property
+    def mean(self) -> Estimates:
+        risks, found = self.errors.of_average(self.x, self.offset, self.strata, self.weights)
+        value = self.weights @ risks
+        pulls = (risks - value) * self.weights
+        copies = self.copies
+        by_copy = np.bincount(copies.codes, pulls, copies.total) if copies else np.empty(0)
+        by_unit = np.bincount(self.units.codes, pulls * self.as_sample, self.units.total)
+        parts = found.gradients[0], by_copy, found.deviations[0], by_unit
+        average = Estimates(np.array([value]), np.hstack(parts)[None])
+        return settled(self.solution, average, value * (1 - value) + 1e-300)
+
+    def slope(self, change: Change) -> Estimates:
+        """By a central difference, which carries the gradient with it."""
+        step, ends = _STEP * change.spread, []
+        for size in (-step, step):
+            x = self.x.copy()
+            x[:, change.columns] += size * change.x
+            offset = None if self.offset is None else self.offset + size * change.offset
+            ends.append(replace(self, x=x, offset=offset).mean)
+        return Estimates.weighted_sum(ends, np.array([-1, 1]) / (2 * step))
