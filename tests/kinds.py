@@ -72,6 +72,7 @@ SINCE_VERSION_2 = {
     "counted": (ms.subsets, CLASSES, {"weights": "Ca", "weight_type": "frequency"}),
     "robust": (ms.lm, "MaxHR ~ Age + Slope", {"robust": "HC3"}),
     "splines_and_contrasts": (ms.lm, SPLINES_AND_CONTRASTS, {}),
+    "labelled": (ms.lm, "MaxHR ~ as.numeric(dose) + I(dose > 'None')", {"data": "labelled"}),
     "empty_cell": (ms.lm, "MaxHR ~ RestECG * ChestPain", {}),
     "curves": (ms.step, "AHD ~ ns(MaxHR, 3) + pmin(Ca, 1) + Sex + Chol", {}),
     "imputed": (ms.step, "died ~ log(bilirubin) + albumin * ascites + protime", IMPUTED),
@@ -111,6 +112,13 @@ def data_of(kind):
         heart = dataset("heart")
         seen = pd.to_datetime(heart["Chol"] + 18_000, unit="D")
         return heart.assign(seen=seen, waited=pd.to_timedelta(heart["RestBP"], unit="D"))
+    if name == "labelled":
+        heart, doses = dataset("heart"), {"None": 0, "Low": 10, "High": 50}
+        heart["dose"] = pd.Categorical.from_codes(
+            heart["Slope"].cat.codes, list(doses), ordered=True
+        )
+        heart.attrs["value_labels"] = {"dose": doses}  # as a Stata or SPSS file leaves them
+        return heart
     return dataset("heart")[:6] if name == "few" else dataset(name)
 
 

@@ -3,16 +3,11 @@
 import atexit
 import gc
 import io
-import re
 import sys
 from contextlib import suppress
 
+from modelsel.cli.flags import in_flags
 from modelsel.errors import ModelselError
-
-_SHARED = (
-    "header|sheet|encoding|sep|decimal|na|family|link|event|weights|groups|folds|criterion|keep"
-    "|cluster|robust|subset"
-)
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -51,7 +46,7 @@ def _run(arguments: list[str] | None) -> None:
         # On Windows, typer would take the * ? [ ] $ % of formulas and names for a shell's.
         app(arguments, prog_name="modelsel", windows_expand_args=False)
     except ModelselError as error:
-        complain(f"Error: {_in_flags(str(error))}")
+        complain(f"Error: {in_flags(str(error))}")
         sys.exit(2)
     except MemoryError:
         complain("Error: out of memory. Use fewer rows, terms or levels.")
@@ -61,25 +56,3 @@ def _run(arguments: list[str] | None) -> None:
             raise
         complain(f"Error: cannot write the output: {error.strerror}. Send it somewhere else.")
         sys.exit(2)
-
-
-def _in_flags(message: str) -> str:
-    """The library's advice, such as "give event=1", as it is typed here: "give --event=1"."""
-    for python, flag in {
-        "header=False": "--no-header",
-        "cluster=False": "--no-cluster",
-        "weight_type=": "--weight-type=",
-        "header=True": "--header=1",
-        "dayfirst=True": "--dayfirst",
-        "dayfirst=False": "--monthfirst",
-        "prepare=[ms.prep.impute()]": "--prepare impute",
-        "prepare=[ms.prep.discretize()]": "--prepare discretize",
-    }.items():
-        message = message.replace(python, flag)
-    message = re.sub(r"types=\{'(.*?)': '(\w+)'\}", r"--type '\1=\2'", message)
-    message = re.sub(r"(?<= )na=\[([-\d., ]+)\]", _na_flags, message)
-    return re.sub(rf"(?<= )({_SHARED})=(?:\[([^],]*)\])?", r"--\1=\2", message)
-
-
-def _na_flags(codes: re.Match[str]) -> str:
-    return " ".join(f"--na={code}" for code in codes[1].split(", "))

@@ -92,7 +92,7 @@ def compare(
     """Validate several kinds of model on the same folds."""
     known = (*inputs.SEARCHES, *inputs.LEARNERS)
     names = dict.fromkeys(choice("--models", name.strip(), known) for name in models.split(","))
-    frame = inputs.load_data(data, reading)
+    frame = inputs.with_notes_told(inputs.load_data(data, reading))
     fits = {name: inputs.fit_named(name, formula, frame, modelling) for name in names}
     output.show(ms.compare(fits, metric=metric, **modelling.resampling), as_json=json)
 
@@ -189,7 +189,7 @@ def describe(
     reading: Reading,
 ) -> None:
     """Summarise each column, and point out what could mislead a model."""
-    output.show(ms.describe(inputs.load_data(data, reading, quiet=True), outcome), as_json=json)
+    output.show(ms.describe(inputs.load_data(data, reading), outcome), as_json=json)
 
 
 @app.command()
@@ -215,7 +215,7 @@ def predict(
     output.check_target("--out", out, (".csv",), model, data)
     loaded = ms.load(model).at_horizon(horizon)
     if data:
-        frame = inputs.load_data(data, reading)
+        frame = inputs.with_notes_told(inputs.load_data(data, reading))
     else:
         frame = prediction.one_patient(loaded, values or [], reading.decimal)
     predicted = prediction.predictions(loaded, frame)

@@ -1,9 +1,11 @@
 """From the words on a command line to frames, steps and fits."""
 
+from collections.abc import Container, Iterable
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 import modelsel as ms
+from modelsel.cli.flags import reading_in_flags
 from modelsel.cli.options import Modelling, Reading
 from modelsel.cli.output import complain
 from modelsel.errors import ModelselError, choice
@@ -22,16 +24,29 @@ _EXAMPLES = ("liver", "heart", "fetal_health", "breast_cancer", "hepatitis", "ci
 _STEPS = ("impute", "discretize", "prune", "screen", "scale", "pca", "balance")
 
 
-def load_data(source: str, reading: Reading, *, quiet: bool = False) -> "pd.DataFrame":
+def load_data(source: str, reading: Reading, *, text: Iterable[str] = ()) -> "pd.DataFrame":
+    """The columns in `text` stay as they are written, unless --type says otherwise."""
     if source.startswith("example:"):
         return getattr(ms.datasets, choice("example", source.removeprefix("example:"), _EXAMPLES))()
     options = asdict(reading)
     if options.pop("no_header"):
         options["header"] = False
-    options["types"] = dict(map(_column_and_type, reading.types or ()))
-    frame = ms.read(source, **options)
-    for note in () if quiet else frame.attrs.get("notes", ()):
-        complain(f"Note: {note}")
+    if options.pop("keep_rows"):
+        if reading.skip_rows:
+            raise ModelselError("Give either --skip-row or --keep-rows, not both.")
+        options["skip_rows"] = False
+    options["types"] = dict.fromkeys(text, "text") | dict(
+        map(_column_and_type, reading.types or ())
+    )
+    return ms.read(source, **options)
+
+
+def with_notes_told(frame: "pd.DataFrame", columns: Container[str] = ()) -> "pd.DataFrame":
+    """For a command whose result has no place for the reader's notes."""
+    from modelsel.data.file_notes import reader_notes
+
+    for note in reader_notes(frame, columns):
+        complain(f"Note: {reading_in_flags(note)}")
     return frame
 
 

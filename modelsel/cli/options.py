@@ -44,8 +44,13 @@ class Reading:
     na: Annotated[list[str] | None, _reading("A value that means missing. Repeatable.")] = None
     types: Annotated[
         list[str] | None,
-        _reading("A column is a number or text. Repeatable.", "--type", metavar="COLUMN=TYPE"),
+        _reading("number, text, date or duration. Repeatable.", "--type", metavar="COLUMN=TYPE"),
     ] = None
+    skip_rows: Annotated[
+        list[int] | None,
+        _reading("A row to leave out; -1 is the last. Repeatable.", "--skip-row", metavar="ROW"),
+    ] = None
+    keep_rows: Annotated[bool, _reading("Keep rows that look like totals.", "--keep-rows")] = False
 
 
 @dataclass(frozen=True)

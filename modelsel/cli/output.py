@@ -7,12 +7,14 @@ import math
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, redirect_stdout, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import modelsel as ms
+from modelsel.cli.flags import reading_in_flags
 from modelsel.cli.options import Delivery, Modelling
-from modelsel.display import Result, printable
+from modelsel.display import Result, Table, printable
 from modelsel.errors import ModelselError, listing
 from modelsel.files import expanded, quoted, write_whole
 
@@ -52,7 +54,11 @@ def _said_last() -> Iterator[None]:
 
 
 def show(result: Result, *, as_json: bool) -> None:
-    say(_to_json(_summary(result)) if as_json else result.table().to_text())
+    say(_to_json(_summary(result)) if as_json else _as_text(result.table()))
+
+
+def _as_text(table: Table) -> str:
+    return replace(table, notes=tuple(map(reading_in_flags, table.notes))).to_text()
 
 
 def check_target(
@@ -87,7 +93,7 @@ def deliver(fit: "Fit", delivery: Delivery, modelling: Modelling) -> None:
 
 def _deliver(fit: "Fit", delivery: Delivery, modelling: Modelling) -> None:
     if not delivery.json:
-        say(fit.table(**delivery.steps).to_text())
+        say(_as_text(fit.table(**delivery.steps)))
     if delivery.save:
         ms.save(fit, delivery.save)
         complain(f"Saved the model to {delivery.save}")

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from modelsel.arrays import Floats, Ints
+from modelsel.data.frames import check_settled, in_days
 from modelsel.errors import ModelselError, choice
 from modelsel.formula import Columns, Factor, Formula, left_side, parse
 from modelsel.solvers.observations import Response
@@ -47,13 +48,14 @@ def per_row(argument: str, given: Any, frame: pd.DataFrame) -> pd.Series:
         raise ModelselError(
             f"{argument} must name a column, or have one value for each of the {len(frame):,} rows."
         )
-    return pd.Series(given)
+    return given if isinstance(given, pd.Series) else pd.Series(given)
 
 
 def read_weights(weights: Any, frame: pd.DataFrame) -> Floats:
     if weights is None:
         return np.ones(len(frame))
-    given = per_row("weights", weights, frame)
+    check_settled(given := per_row("weights", weights, frame))
+    given = in_days(given)
     numbers = pd.to_numeric(given, errors="coerce").to_numpy(float, na_value=np.nan, copy=True)
     wrong = (numbers < 0) | np.isinf(numbers) | (np.isnan(numbers) & given.notna().to_numpy())
     if wrong.any():

@@ -19,6 +19,7 @@ from modelsel.core.row_options import (
 )
 from modelsel.core.sample import Steps, prepare
 from modelsel.core.task import Task
+from modelsel.data.file_notes import reader_notes
 from modelsel.data.frames import as_frame, labels_of
 from modelsel.errors import ModelselError, choice, listing
 from modelsel.formula import (
@@ -151,7 +152,6 @@ class Study:
         if parsed.offsets:
             kind.require("offset")
         task = Task(outcome, encoding, columns, seen.spread(rows, len(frame)), rows)
-        reader_notes = frame.attrs.get("column_notes", {})
         cohort = Cohort(
             n_rows=len(frame) if counts is None else int(counts.sum()),
             nobs=seen.size,
@@ -160,10 +160,7 @@ class Study:
             class_sizes=kind.class_sizes(seen),
             weights=_name_of(options.weights),
             labels={name: text for name, text in labels_of(frame).items() if name in columns},
-            notes=(
-                *(text for name, text in reader_notes.items() if name in columns),
-                *encoding.notes,
-            ),
+            notes=(*reader_notes(frame, columns), *encoding.notes),
             weight_type=weight_type,
             subset=options.subset,
             n_outside=len(source) - len(frame),

@@ -1,25 +1,41 @@
 """What a reader has to say about a file, and where the frame keeps it."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Container, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import pandas as pd
 
 from modelsel.data.missing_codes import question, suspected_codes
+from modelsel.notes import Note
+
+# A field of TypedColumn, and the entry of `attrs` that gathers it by column.
+_ENTRIES = {
+    "note": "column_notes",
+    "problem": "problems",
+    "culprit": "culprits",
+    "is_figures": "figures",
+    "written": "written",
+    "codes": "value_labels",
+}
 
 
 @dataclass(frozen=True)
 class TypedColumn:
     """A column's values, with a sentence on what was done to them or why they stay text.
 
-    `culprit` is the cell behind the `problem`, and `zero_and_one` the labels of those codes.
+    `culprit` is the cell behind the `problem`. A column `is_figures` if it stays text although
+    every cell is a number. `written` maps cells to what they became, for each value that does not
+    show how it was spelt. `codes` maps value labels to their numbers.
     """
 
     values: pd.Series
     note: str = ""
     problem: str = ""
     culprit: str = ""
-    zero_and_one: tuple[str, ...] = ()
+    is_figures: bool = False
+    written: Mapping[str, Any] = field(default_factory=dict)
+    codes: Mapping[str, Any] = field(default_factory=dict)
 
 
 def annotated(
@@ -31,20 +47,35 @@ def annotated(
     """The frame, with whatever there is to say in `attrs`."""
     kept = {column.values.name: column for column in columns if column.values.name in frame}
     remarks = {
-        "labels": {name: text for name, text in labels.items() if text and text != name},
-        "notes": tuple(notes),
-        "column_notes": {name: column.note for name, column in kept.items() if column.note},
-        "problems": {name: column.problem for name, column in kept.items() if column.problem},
-        "culprits": {name: column.culprit for name, column in kept.items() if column.problem},
-        "zero_and_one": {name: c.zero_and_one for name, c in kept.items() if c.zero_and_one},
+        entry: {name: said for name, column in kept.items() if (said := getattr(column, part))}
+        for part, entry in _ENTRIES.items()
     }
     frame.attrs = {}
-    return _remarked(frame, remarks)
+    labels = {name: text for name, text in labels.items() if text and text != name}
+    return _remarked(frame, {"labels": labels, "notes": tuple(notes), **remarks})
+
+
+def with_notes(frame: pd.DataFrame, *notes: str) -> pd.DataFrame:
+    """The frame, with these notes on the file before any others."""
+    return _remarked(frame, {"notes": (*notes, *frame.attrs.get("notes", ()))})
+
+
+def reader_notes(frame: pd.DataFrame, names: Container[str]) -> tuple[str, ...]:
+    """What was said of the file, and of these columns. A column's note may spell out its levels."""
+    on_columns = frame.attrs.get("column_notes", {}).items()
+    on_file = frame.attrs.get("notes", ())
+    return (
+        *(on_file if isinstance(on_file, tuple | list) else ()),
+        *(Note(text, columns=[name]) for name, text in on_columns if name in names),
+    )
 
 
 def zero_and_one(holder: pd.DataFrame | pd.Series, name: object) -> tuple[str, ...]:
-    """The labels that a file gave to a column's codes 0 and 1, if it gave any."""
-    return tuple(holder.attrs.get("zero_and_one", {}).get(name, ()))
+    """The labels that a file gave to a column's codes 0 and 1, if they say no and yes."""
+    labels = holder.attrs.get("value_labels", {}).get(name, {})
+    by_code = {str(code).removesuffix(".0"): label for label, code in labels.items()}
+    # Beside a 2 they are steps of a scale, whereas a 9 or a -1 only marks the unknown.
+    return (by_code["0"], by_code["1"]) if by_code.keys() & set("012") == set("01") else ()
 
 
 def with_codes_questioned(frame: pd.DataFrame) -> pd.DataFrame:

@@ -55,13 +55,21 @@ def _ending_in_codes(frame: pd.DataFrame) -> list[int]:
     if not (numeric and len(frame)):
         return []
     if len(frame) > _TALL:
-        arrays = (frame.iloc[:, at].to_numpy(float, na_value=np.nan) for at in numeric)
-        ends = np.array([(np.fmin.reduce(x), np.fmax.reduce(x)) for x in arrays]).T
+        ends = np.array([_lonely_ends(frame.iloc[:, at]) for at in numeric], float).T
     else:
         block = frame.take(numeric, axis=1).to_numpy(float, na_value=np.nan)
         ends = np.array([np.fmin.reduce(block), np.fmax.reduce(block)])
     with np.errstate(invalid="ignore"):
         return [numeric[at] for at in np.flatnonzero(_is_code(ends).any(axis=0))]
+
+
+def _lonely_ends(column: pd.Series) -> list[float]:
+    """The least and greatest value, or NaN for one that has real values close beside it."""
+    is_plain = isinstance(column.dtype, np.dtype)
+    x = column.to_numpy() if is_plain else column.to_numpy(float, na_value=np.nan)
+    ends, some = [np.fmin.reduce(x), np.fmax.reduce(x)], x[:: len(x) // 1000].astype(float)
+    real = some[~_is_code(some)]
+    return [np.nan if (np.abs(real - end) < abs(end) / 4).any() else end for end in ends]
 
 
 def _far_codes(column: Floats) -> tuple[Floats, Ints]:

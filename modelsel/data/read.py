@@ -1,27 +1,22 @@
 """Opening a data file."""
 
-import codecs
 import os
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Literal
 
 import pandas as pd
 
-from modelsel.data.code_pages import (
-    ASSUMED_CODE_PAGE,
-    as_utf8,
-    code_page_notes,
-    encoding_of,
-    undecodable,
-)
-from modelsel.data.delimited import read_delimited
 from modelsel.data.file_notes import with_codes_questioned
+from modelsel.data.formats import code_pages
+from modelsel.data.formats.archives import unpacked
+from modelsel.data.formats.delimited import BINARY, read_text
+from modelsel.data.formats.rds import read_rds
+from modelsel.data.formats.statistical import read_parquet, read_sas, read_spss, read_stata
+from modelsel.data.formats.workbooks import read_workbook
 from modelsel.data.options import Options
-from modelsel.data.typed_files import read_parquet, read_rds, read_sas, read_spss, read_stata
-from modelsel.data.workbooks import read_workbook
-from modelsel.errors import ModelselError, choice, hint
+from modelsel.errors import ModelselError, hint
 from modelsel.files import PathLike, expanded, quoted
 
 _READERS: dict[str, Callable[[Path, Options], pd.DataFrame]] = {
@@ -45,6 +40,7 @@ def read(
     dayfirst: bool | None = None,
     na: str | float | Iterable[str | float] | None = None,
     types: Mapping[str, str] | None = None,
+    skip_rows: Iterable[int] | Literal[False] | None = None,
 ) -> pd.DataFrame:
     """Read a CSV, TSV, Excel, SPSS, Stata, SAS, RDS or Parquet file into a typed frame.
 
@@ -55,7 +51,8 @@ def read(
     Parameters
     ----------
     path
-        The file. Its extension gives the format; an unknown one means delimited text.
+        The file. Its extension gives the format; an unknown one means delimited text. It may be
+        compressed, as .gz, .bz2, .xz or .zip.
     header
         The row of the column names, counted from 1 as in a spreadsheet; True to find it below
         any titles; or False to name the columns `V1`, `V2` and so on.
@@ -73,8 +70,11 @@ def read(
     na
         More values that mean missing, in every column, such as ``[-99, "refused"]``.
     types
-        What some columns hold, such as ``{"cost": "number", "icd": "text"}``. Numbers are then
-        taken as real, even 999, and text stays as it is written.
+        What some columns hold, such as ``{"cost": "number", "icd": "text"}``, or a "date" or
+        "duration". Numbers are then taken as real, even 999, and text stays as written, even NA.
+    skip_rows
+        Rows of a text file or a sheet to leave out, counted from 1, or from -1 for the last.
+        False keeps those that look like units, totals or footnotes.
 
     Returns
     -------
@@ -94,22 +94,29 @@ def read(
     1    Male     NaN
     2  Female  1250.5
     """
-    options = Options(
-        header=_checked_header(header),
+    options = Options.checked(
+        header=header,
         sheet=sheet,
-        encoding=_checked_encoding(encoding),
-        sep=_checked_sep(sep),
-        decimal=_one_of("decimal", decimal, ".", ","),
-        dayfirst=_one_of("dayfirst", dayfirst, True, False),
-        na=_checked_na(na),
-        types=_checked_types(types),
+        encoding=encoding,
+        sep=sep,
+        decimal=decimal,
+        dayfirst=dayfirst,
+        na=na,
+        types=types,
+        skip_rows=skip_rows,
     )
-    file = _existing(path)
+    given = _existing(path)
     try:
-        return with_codes_questioned(_with_types(_table(file, options), options.types))
+        with unpacked(given) as file:
+            return with_codes_questioned(_with_types(_table(file, options), options.types))
     except UnicodeDecodeError as error:
-        cause = undecodable(error, options.encoding)
-        raise ModelselError(f"Cannot read {quoted(path)}: {cause}") from None
+        cause = (
+            f"its text is not in {encoding or 'UTF-8'}. Save it in UTF-8, or {code_pages.ADVICE}"
+        )
+        is_binary = b"\0" in error.object
+        raise ModelselError(
+            f"Cannot read {quoted(path)}: {BINARY if is_binary else cause}"
+        ) from None
     except ModelselError as error:
         raise ModelselError(f"Cannot read {quoted(path)}: {error}") from error.__cause__
     except OSError as error:
@@ -119,11 +126,15 @@ def read(
 
 
 def _table(file: Path, options: Options) -> pd.DataFrame:
-    reader = _READERS.get(file.suffix.lower())
+    reader = _READERS.get(file.suffix.lower(), read_text)
+    if file.suffix.lower() == ".xls" and not _is_workbook(file):
+        reader = read_text  # many systems export text under that name, which Excel opens
     if options.sheet is not None and reader is not read_workbook:
         raise ModelselError("it is not a workbook, so it has no sheets. Leave out sheet=.")
-    if reader is None:
-        return _read_text(file, options)
+    if options.skip_rows and reader not in (read_text, read_workbook):
+        raise ModelselError("all of its rows are data. Leave out skip_rows=, and use subset=.")
+    if reader is read_text:
+        return read_text(file, options)
     try:
         with warnings.catch_warnings(action="ignore"):
             return reader(file, options)
@@ -136,24 +147,17 @@ def _table(file: Path, options: Options) -> pd.DataFrame:
         ) from error
 
 
+def _is_workbook(file: Path) -> bool:
+    with file.open("rb") as content:
+        return content.read(4) in (b"\xd0\xcf\x11\xe0", b"PK\x03\x04")
+
+
 def _with_types(frame: pd.DataFrame, types: dict[str, str]) -> pd.DataFrame:
-    for name, kind in types.items():
+    for name in types:
         if name not in frame:
-            raise ModelselError(f"it has no column {name!r} to type. {hint(name, frame.columns)}")
-        if kind == "number" and frame[name].dtype.kind == "b":
-            frame[name] = frame[name].astype("float64")
+            raise ModelselError(f"it has no column {name!r}. {hint(name, frame.columns)}")
     if types:
         frame.attrs["types"] = types
-    return frame
-
-
-def _read_text(file: Path, options: Options) -> pd.DataFrame:
-    raw = file.read_bytes()
-    encoding = options.encoding or encoding_of(raw)
-    text = as_utf8(raw, encoding)
-    frame = read_delimited(text, options, file if text is raw and file.is_file() else None)
-    if encoding == ASSUMED_CODE_PAGE and not options.encoding and (notes := code_page_notes(raw)):
-        frame.attrs["notes"] = (*notes, *frame.attrs.get("notes", ()))
     return frame
 
 
@@ -167,57 +171,3 @@ def _existing(path: object) -> Path:
     nearest = hint(file.name, [other.name for other in beside])
     cure = nearest if nearest.startswith("Did") else "Check the name and the working folder."
     raise ModelselError(f"There is no file {quoted(path)}. {cure}")
-
-
-def _checked_header(header: bool | int | None) -> bool | int | None:
-    if header is None or header is False or (isinstance(header, int) and header > 0):
-        return header
-    raise ModelselError(
-        f"header must be True, False or a row number counted from 1, not {header!r}."
-    )
-
-
-def _checked_encoding(encoding: str | None) -> str | None:
-    if encoding is None:
-        return None
-    try:
-        "".encode(encoding)  # also refuses codecs that are not for text
-    except (LookupError, TypeError, ValueError):
-        raise ModelselError(
-            f"encoding must be a name such as 'cp1252' or 'utf-8', not {encoding!r}."
-        ) from None
-    return codecs.lookup(encoding).name
-
-
-def _checked_sep(sep: str | None) -> str | None:
-    if sep in ("\\t", "tab"):
-        return "\t"
-    if sep is None or sep in tuple("\t ,;|:~^!#$%&*/\\@=_"):
-        return sep
-    raise ModelselError(f"sep must be one character such as ',', ';' or '\\t', not {sep!r}.")
-
-
-def _one_of(argument: str, value: Any, first: object, second: object) -> Any:
-    if value in (None, first, second):
-        return value
-    raise ModelselError(f"{argument} must be {first!r} or {second!r}, not {value!r}.")
-
-
-def _checked_types(types: object) -> dict[str, str]:
-    if types is None:
-        return {}
-    if not isinstance(types, Mapping):
-        raise ModelselError("types must map columns to types, such as {'icd': 'text'}.")
-    return {
-        str(name): choice(f"The type of {name!r}", kind, ("number", "text"))
-        for name, kind in types.items()
-    }
-
-
-def _checked_na(na: object) -> frozenset[str]:
-    if na is None:
-        return frozenset()
-    if isinstance(na, dict):
-        raise ModelselError("na applies to every column. Give a list, such as na=[-99, 'refused'].")
-    gaps = na if isinstance(na, Iterable) and not isinstance(na, str) else [na]
-    return frozenset(str(gap).strip() for gap in gaps)

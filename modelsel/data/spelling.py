@@ -1,8 +1,10 @@
-"""How cells spell gaps, numbers and dates."""
+"""How cells spell gaps, numbers, levels, dates and durations."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
 GAPS = frozenset(
     {"", ".", "?", "NA", "na", "N/A", "n/a", "N/a", "N.A.", "n.a.", "<NA>", "\\N"}
@@ -10,6 +12,13 @@ GAPS = frozenset(
     | {"#N/A", "#N/D", "#NV", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"}
 )
 DASHES = frozenset({"-", "--", "---", "–", "—"})
+GAPS_AMONG_VALUES = GAPS | DASHES | {"missing", "Missing", "MISSING"}
+SIGNS = "%$€£"
+LOGICALS = dict.fromkeys(("true", "verdadero", "vrai", "wahr", "vero", "waar"), True) | (
+    dict.fromkeys(("false", "falso", "faux", "falsch", "onwaar"), False)
+)
+MOST_CODES = 10  # "5 mg" and "10 mg" are levels; dozens of such cells are measurements
+EXACT = 2**53  # a float cannot tell larger whole numbers apart
 
 _ASCII = str.maketrans("０１２３４５６７８９．，－−\xa0\u202f\u2009’", "0123456789.,--   '")
 _NUMBER = {
@@ -45,6 +54,13 @@ _DATE = re.compile(
     r"(?:(?:,? |[T:])(\d\d?)(:\d\d(?::\d\d(?:\.\d+)?)?) ?([ap]m)?(Z|[+-]\d\d:?\d\d)?)?",
     re.IGNORECASE,
 )
+_DURATION = re.compile(
+    r"(?:(?P<days>-?\d{1,5}) days?,? ?\+?)?(?P<minus>-)?"
+    r"(?P<hours>\d{1,6}):(?P<minutes>[0-5]\d)(?::(?P<seconds>[0-5]\d(?:[.,]\d+)?))?"
+    r"(?: ?(?P<half>[ap]m))?",
+    re.ASCII | re.IGNORECASE,
+)
+_GENOTYPE = re.compile(r"(?:([a-z])/?\1)+")
 
 
 def number(cell: str, decimal: str) -> float | None:
@@ -55,9 +71,15 @@ def number(cell: str, decimal: str) -> float | None:
     return None
 
 
+@lru_cache(maxsize=2**12)  # the first rows of a file are judged several times
 def is_number(cell: str) -> bool:
     """Whether either decimal mark makes `cell` a number."""
     return number(cell, ".") is not None or number(cell, ",") is not None
+
+
+def has_zero_first(cell: str) -> bool:
+    """Whether it starts like `007`."""
+    return cell[:1] == "0" and cell[1:2].isdecimal()
 
 
 def proven_mark(cells: Iterable[str]) -> str:
@@ -68,6 +90,22 @@ def proven_mark(cells: Iterable[str]) -> str:
     figures = [cell for cell in cells if cell.removeprefix("-")[:1].isdigit()]
     fitting = [mark for mark in ".," if all(number(cell, mark) is not None for cell in figures)]
     return fitting[0] if len(fitting) == 1 else ""
+
+
+def level_key(text: str) -> str:
+    """What is left of a level without its case, its spacing and a final full stop."""
+    key = " ".join(unicodedata.normalize("NFKC", text).casefold().split()).removesuffix(".")
+    return text if _GENOTYPE.fullmatch(key) else key  # AA, Aa and aa are three levels
+
+
+def seconds(cell: str) -> float | None:
+    """The length of a duration such as `1:30:00`. With one colon, it is hours and minutes."""
+    if not (match := _DURATION.fullmatch(cell)):
+        return None
+    hours = _hours(match["hours"], match["half"])
+    rest = float((match["seconds"] or "0").replace(",", "."))
+    clock = 3600 * hours + 60 * int(match["minutes"]) + rest
+    return 86_400 * int(match["days"] or 0) + (-clock if match["minus"] else clock)
 
 
 @dataclass(frozen=True)
@@ -108,7 +146,8 @@ def date(cell: str) -> Date | None:
 
 
 def _time(hour: str | None, minutes: str, half_day: str | None, zone: str | None) -> str:
-    if hour is None:
-        return ""
-    hours = int(hour) % 12 + 12 * (half_day.lower() == "pm") if half_day else int(hour)
-    return f"T{hours:02}{minutes}{zone or ''}"
+    return "" if hour is None else f"T{_hours(hour, half_day):02}{minutes}{zone or ''}"
+
+
+def _hours(hour: str, half_day: str | None) -> int:
+    return int(hour) % 12 + 12 * (half_day.lower() == "pm") if half_day else int(hour)

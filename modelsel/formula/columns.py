@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
+from math import isfinite
 from numbers import Real
 from typing import Any
 
@@ -41,7 +42,10 @@ class Columns:
     text: dict[str, str]  # the columns given as text, with any problem met in reading them
     times: dict[str, str] = field(default_factory=dict)  # those given as "dates" or "durations"
     doubts: dict[str, str] = field(default_factory=dict)  # on numbers that may be codes for gaps
-    declared: frozenset[str] = frozenset()  # the columns whose type the user stated on reading
+    declared: frozenset[str] = frozenset()  # the columns whose type was settled on reading
+    # The number behind each level, where a file gave value labels or figures that stayed text.
+    numbered: dict[str, dict[str, float]] = field(default_factory=dict)
+    ordered: frozenset[str] = frozenset()  # the factors whose levels are ranks
     # While this frame lives, pandas copies the block before the user can write to it.
     owner: pd.DataFrame | None = field(default=None, repr=False)
     are_tentative: bool = False  # then a value that the formula cannot take is just a gap
@@ -60,7 +64,7 @@ class Columns:
         block = owner.take(in_block, axis=1).to_numpy(np.float64, na_value=np.nan).view()
         block.flags.writeable = False
         positions = {headers[at]: index for index, at in enumerate(in_block)}
-        loose, text, times = {}, {}, {}
+        loose, text, times, ordered = {}, {}, {}, set()
         for at in sorted(set(wanted).difference(in_block)):
             name, series = headers[at], owner[at]
             kind = _kind(series)
@@ -69,6 +73,8 @@ class Columns:
                 times[name] = kind
             elif kind == "other" and is_text(column):
                 text[name] = problems.get(name, "")
+            elif kind == "categories" and series.dtype.ordered:
+                ordered.add(name)
             if isinstance(column, Factor) and (labels := zero_and_one(frame, name)):
                 loose[name] = replace(column, zero_and_one=labels)
         with np.errstate(all="ignore"):
@@ -83,8 +89,9 @@ class Columns:
             }
         gappy = _with_gaps(suspects, frame.index)
         doubts = {name: problems[name] for name in frame.attrs.get("codes", ()) if name in problems}
-        declared = frozenset(frame.attrs.get("types", ()))
-        return cls(names, block, positions, loose, gappy, text, times, doubts, declared, owner)
+        declared = frozenset({*frame.attrs.get("types", ()), *frame.attrs.get("figures", ())})
+        known = text, times, doubts, declared, _numbered(loose, frame.attrs), frozenset(ordered)
+        return cls(names, block, positions, loose, gappy, *known, owner)
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Column], n_rows: int) -> "Columns":
@@ -112,8 +119,8 @@ class Columns:
         by_column = self.block.flags.f_contiguous
         block = self.block.T.take(rows, axis=1).T if by_column else self.block[rows]
         loose = {name: column.take(rows) for name, column in self.loose.items()}
-        known = self.gappy, self.text, self.times, self.doubts, self.declared
-        return Columns(self.names, block, self.positions, loose, *known)
+        known = self.gappy, self.text, self.times, self.doubts, self.declared, self.numbered
+        return Columns(self.names, block, self.positions, loose, *known, self.ordered)
 
     def replace(self, arrays: Mapping[str, Column]) -> "Columns":
         """With these columns added, or in place of their namesakes."""
@@ -138,8 +145,9 @@ class Columns:
         column = self[name]
         if not isinstance(column, Factor):
             return column
-        words = [isinstance(value, str) for value in column.values]
-        numbers = [np.nan if word else v for word, v in zip(words, column.values, strict=True)]
+        values = [self.numbered.get(name, {}).get(value, value) for value in column.values]
+        words = [isinstance(value, str) for value in values]
+        numbers = [np.nan if word else v for word, v in zip(words, values, strict=True)]
         if (odd := look_up(column.codes, words, False)).any():
             used = [column.levels[code] for code in np.unique(column.codes[odd])]
             example = next((level for level in used if np.isnan(spelt_number(level))), used[0])
@@ -183,6 +191,20 @@ class Columns:
 
 def no_such_column(name: str, known: Sequence[str]) -> str:
     return f"The data has no column {name!r}. {hint(name, known) if known else ''}".strip()
+
+
+def _numbered(loose: Mapping[str, Column], attrs: Mapping[str, Any]) -> dict[str, dict[str, float]]:
+    """Labels that were edited after reading no longer stand for the file's numbers."""
+    found = {}
+    for name, column in loose.items():
+        if isinstance(column, Factor):
+            codes = attrs.get("value_labels", {}).get(name, {})
+            if name in attrs.get("figures", ()):
+                codes = {level: spelt_number(level) for level in column.levels}
+            numbers = {level: codes.get(level) for level in column.levels}
+            if codes and all(isinstance(x, Real) and isfinite(x) for x in numbers.values()):
+                found[name] = {level: float(codes[level]) for level in numbers}
+    return found
 
 
 def _locate(names: tuple[str, ...], headers: list[str]) -> list[int]:

@@ -256,7 +256,7 @@ class Evaluator:
             first, second = map(self._spread_out, call.args, (left, right))
             same = second.codes_in(first.levels) == first.codes
             return np.where(gaps(first) | gaps(second), np.nan, same == (call.function == "=="))
-        x, y = map(self._operand, call.args, (left, right))
+        x, y = self._ranks(call, left, right) or map(self._operand, call.args, (left, right))
         return np.where(np.isnan(x) | np.isnan(y), np.nan, COMPARISONS[call.function](x, y))
 
     def _as_logical(self, call: Call) -> Floats:
@@ -279,6 +279,20 @@ class Evaluator:
         first_slowest = self.option(call, lambda options: options.flag("lex.order", False))
         factor = joined(factors, separator, first_slowest=first_slowest)
         return factor if call.function == "interaction" else as_text(factor)
+
+    def _ranks(self, call: Call, *sides: Value) -> list[Floats]:
+        """Both sides as positions among the levels, if an ordered factor meets other levels."""
+        ordered = [arg for arg in call.args if isinstance(arg, str) and arg in self.columns.ordered]
+        if not (call.text in self.learned or (ordered and all(map(is_text, sides)))):
+            return []
+        levels = self._first_levels(
+            call, as_factor(self.column(ordered[0])).levels if ordered else ()
+        )
+        ranks = []
+        for node, side in zip(call.args, sides, strict=True):
+            codes = self.codes(node, self._spread_out(node, side), levels)
+            ranks.append(np.where(codes < 0, np.nan, codes))
+        return ranks
 
     def _spread_out(self, node: Expression, value: Value) -> Factor:
         """A column, or one constant for every row, as a factor."""
@@ -387,6 +401,10 @@ class Evaluator:
         """As in R: what text spells, 0 and 1 for logicals, and the positions of other levels."""
         x = call.args[0]
         value = self.column(x)
+        if x not in self.columns.text and (codes := self.columns.numbered.get(str(x))):
+            self.learned.setdefault(call.text, Levels(tuple(codes), tuple(codes.values())))
+        if isinstance(known := self.learned.get(call.text), Levels) and known.numbers:
+            return self._behind_labels(x, value, known)
         levels: tuple[str, ...] = ()
         if isinstance(value, Factor):
             if is_logical(value):
@@ -401,6 +419,16 @@ class Evaluator:
         if isinstance(value, Factor):
             return look_up(value.codes, spelt, np.nan)
         return value
+
+    def _behind_labels(self, node: Expression, value: Column, known: Levels) -> Floats:
+        """The numbers that a file's value labels stand for. New data may hold either."""
+        if not isinstance(value, Factor):
+            return value
+        numbers = {level: spelt_number(level) for level in value.levels}
+        numbers |= self.columns.numbered.get(str(node), {})
+        numbers |= dict(zip(known.levels, known.numbers, strict=True))
+        levels = tuple(level for level, number in numbers.items() if not np.isnan(number))
+        return look_up(self.codes(node, value, levels), [numbers[x] for x in levels], np.nan)
 
 
 def _lists_levels(node: Expression) -> bool:

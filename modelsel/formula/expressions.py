@@ -119,7 +119,9 @@ def is_curve(expression: Expression) -> bool:
 
 
 def inputs(call: Call) -> list[Expression]:
-    """What a transform acts on: its x, or that of each margin of a tensor product."""
+    """What a transform acts on: its x, that of each margin of a tensor, or what it compares."""
+    if not call.function[0].isalpha():
+        return [next((arg for arg in call.args if not isinstance(arg, Literal)), call.args[0])]
     margins = call.unnamed if call.function == "te" else [call]
     return [margin.arguments["x"] for margin in margins if isinstance(margin, Call)]
 

@@ -31,13 +31,17 @@ class Summary:
 
 @dataclass(frozen=True)
 class Levels:
-    """The levels that a factor had, where their positions matter."""
+    """The levels that a factor had, where their positions matter, or the `numbers` behind them."""
 
     levels: tuple[str, ...]
+    numbers: tuple[float, ...] = ()
 
     def define(self, x: str) -> str:
         if not self.levels:
             return f"is the number that {x} spells"
+        if self.numbers:
+            pairs = zip(self.numbers, self.levels, strict=True)
+            return f"is {', '.join(f'{number:g} for {level}' for number, level in pairs)}"
         return f"takes the levels of {x} in the order {', '.join(self.levels)}"
 
 

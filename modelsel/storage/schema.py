@@ -103,7 +103,7 @@ RECORDS = (
     Record("Part", "formula.layout.Part", "label sources kind levels reference suffixes",
            (Added("contrast", 2, "poly"), Added("scores", 2, ()))),
     Record("Bins", "formula.transforms.Bins", "breaks labels right closed"),
-    Record("Levels", "formula.transforms.Levels", "levels"),
+    Record("Levels", "formula.transforms.Levels", "levels", (Added("numbers", 2, ()),)),
     Record("Polynomial", "formula.transforms.Polynomial", "centres norms"),
     Record("Scaling", "formula.transforms.Scaling", "centre spread"),
     Record("Spline", "formula.transforms.Spline", "knots boundary degree natural intercept"),

@@ -141,7 +141,7 @@ def test_an_infinite_prediction_is_not_written_as_a_gap(capsys):
 def test_the_cure_for_a_code_page_is_an_option(run, tmp_path):
     (tmp_path / "a.csv").write_bytes("věk,n\n1,2\n3,5\n".encode("cp1250"))
     (tmp_path / "b.csv").write_bytes("šťastný,n\n1,2\n3,5\n".encode("cp1250"))
-    assert "--encoding='cp1250' for 'šťastný'" in run("describe", "b.csv", code=2)
+    assert "--encoding=, such as 'cp1250'" in run("describe", "b.csv", code=2)
     assert "věk" in run("describe", "a.csv", "--encoding", "cp1250")
 
 

@@ -1,6 +1,7 @@
 import pytest
 
 import modelsel as ms
+from modelsel.cli import main
 
 
 @pytest.fixture
@@ -13,3 +14,15 @@ def read(tmp_path):
         return ms.read(path, **options)
 
     return read_content
+
+
+@pytest.fixture
+def run(capsys):
+    """What a command prints. It must succeed."""
+
+    def run_command(*words):
+        with pytest.raises(SystemExit, match="0"):
+            main(list(map(str, words)))
+        return capsys.readouterr().out
+
+    return run_command

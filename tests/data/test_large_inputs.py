@@ -19,6 +19,15 @@ def test_one_accent_deep_in_a_long_file(tmp_path, encoding):
     assert towns["town"][towns["n"] == 2].item() == "Gijón"
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "cp1252"])
+def test_a_file_large_enough_to_be_mapped(read, encoding):
+    rows = "1,2.5,Oslo,no\n" * 350_000
+    found = read(f"n,x,town,died\n{rows}2,NA,Gijón,No\n".encode(encoding))
+    assert found.iloc[-1].dropna().to_dict() == {"n": 2, "town": "Gijón", "died": "no"}
+    with pytest.raises(ms.ModelselError, match="not in UTF-8"):
+        read(f"n,x,town,died\n2,1,Gijón,no\n{rows}".encode() + b"2,1,Gij\xf3n,no\n" + rows.encode())
+
+
 def test_a_wide_file_keeps_its_order_and_types(read):
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 1500)).round(4)).add_prefix("g")
     frame = frame.assign(g3=["a", "b"] * 30, g700=range(60), g900=[0.5] * 59 + [None])

@@ -31,6 +31,19 @@ def test_a_model_that_uses_the_column_asks(path):
     assert "'bmi' has -99" in " ".join(ms.describe(data).notes)
 
 
+def test_so_does_all_else_that_takes_it_for_a_quantity(path):
+    data = ms.read(path)
+    for use in (
+        lambda: ms.table_one(data),
+        lambda: ms.roc(data["y"] > 5, data["age"]),
+        lambda: ms.lm("y ~ 1", data, weights="age", weight_type="sampling"),
+        lambda: ms.lm("y ~ 1", data, weights=data["age"], weight_type="sampling"),
+    ):
+        with pytest.raises(ms.ModelselError, match="'age' has 999"):
+            use()
+    assert ms.lm("y ~ 1", data, weights=data["age"].clip(0, 90), weight_type="sampling").nobs == 80
+
+
 def test_each_answer_settles_it(path):
     assert ms.lm("y ~ .", ms.read(path, na=[999, -99])).nobs == 75
     assert ms.lm("y ~ age", ms.read(path, types={"age": "number"})).nobs == 80

@@ -89,7 +89,7 @@ def test_a_date_that_does_not_fit_is_named(read, odd):
 def test_spellings_of_a_level_merge_into_the_commonest(read):
     frame = read(column("male ", "Male", "Male", "Female", "MALE"))
     assert list(frame["x"]) == ["Male", "Male", "Male", "Female", "Male"]
-    assert frame.attrs == {"column_notes": {"x": "In 'x': 'male' and 'MALE' merged with 'Male'."}}
+    assert frame.attrs["column_notes"] == {"x": "In 'x': 'male' and 'MALE' merged with 'Male'."}
     assert read(column("típic", "ti\u0301pic"))["x"].nunique() == 1
 
 

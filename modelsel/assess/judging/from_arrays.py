@@ -8,6 +8,7 @@ import pandas as pd
 from modelsel.arrays import Floats, Ints
 from modelsel.assess.judging.judged_rows import JudgedRows, rows_of_result
 from modelsel.data.file_notes import zero_and_one
+from modelsel.data.frames import as_column, check_settled, in_days
 from modelsel.errors import ModelselError, listing
 from modelsel.metrics.scorecard import Scorecard
 from modelsel.outcomes.deciding import MOST_CLASSES, choose_event
@@ -41,7 +42,7 @@ def rows_to_judge(
         codes, classes, score = _by_column(y, codes, values, said, event)
     else:
         codes, classes = with_event_last(y, codes, values, event)
-        score = numbers(said, name)
+        score = numbers(said if is_risk else _ranked(said), name)
     if is_risk and ((score < 0) | (score > 1)).any():
         raise ModelselError(
             f"probability holds {score[(score < 0) | (score > 1)][0]:g}: give probabilities "
@@ -95,10 +96,10 @@ def aligned(y: Any, said: Any, function: str, name: str) -> tuple[pd.Series, Any
 
 
 def _series(values: Any, name: str) -> pd.Series:
-    if isinstance(values, pd.Series):
-        return values
     if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
-        return values.iloc[:, 0]
+        values = values.iloc[:, 0]
+    if (column := as_column(values)) is not None:
+        return column
     if not isinstance(values, list | tuple | pd.api.extensions.ExtensionArray):
         values = np.asarray(values)
         values = values[:, 0] if values.shape[1:] == (1,) else values
@@ -112,6 +113,19 @@ def _series(values: Any, name: str) -> pd.Series:
 
 def label_of(y: pd.Series) -> str:
     return "y" if y.name is None else str(y.name)
+
+
+def _ranked(scores: pd.Series) -> pd.Series:
+    """An ordered rating in words counts its levels from 1, as in pROC."""
+    check_settled(scores)
+    dtype = scores.dtype
+    if (
+        isinstance(dtype, pd.CategoricalDtype)
+        and dtype.ordered
+        and dtype.categories.dtype.kind == "O"
+    ):
+        return (scores.cat.codes + 1).mask(scores.isna())
+    return in_days(scores)
 
 
 def numbers(values: pd.Series, name: str) -> Floats:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from modelsel.arrays import Floats
 from modelsel.core.row_options import RowOptions, checked_weight_type, read_weights
+from modelsel.data.file_notes import reader_notes
 from modelsel.data.frames import as_frame, labels_of
 from modelsel.display.numbers import plural
 from modelsel.display.progress import progress
@@ -95,6 +96,7 @@ def table_one(
     frame, sampling, notes = _weighted(frame, weights, weight_type)
     typed = Columns.from_frame(frame, names if by is None else [by, *names])
     groups, ungrouped = _groups(typed, by)
+    notes = [*reader_notes(frame, set(typed.names).difference(typed.doubts)), *notes]
     members = [np.flatnonzero(groups.codes == code) for code in range(len(groups.levels))]
     overall = flag("overall", overall) and len(members) > 1
     members = [np.flatnonzero(groups.codes >= 0)] * overall + members
@@ -110,6 +112,8 @@ def table_one(
                 notes.append(Note.of(reason).after(f"{name} is left out. "))
                 continue
             kind = asked or _summary_for(typed[name], usual)
+            if kind != "count" and name in typed.doubts:
+                raise ModelselError(typed.doubts[name])
             ruled |= kind == "median" and not (asked or usual)
             column = as_factor(typed[name]) if kind == "count" else typed.numeric(name)
             characteristics.append(comparison.describe(name, shown.get(name, name), kind, column))
