@@ -24,8 +24,10 @@ def test_new_patients_who_share_values_with_old_ones_are_new(liver):
 
 def test_an_event_spelt_otherwise_is_not_one_of_the_rest(heart):
     fit = ms.glm("ChestPain ~ Age", heart, event=heart["ChestPain"][0])
+    in_capitals = heart.assign(ChestPain=heart["ChestPain"].str.upper())
+    assert ms.confusion(fit, in_capitals).tidy().equals(ms.confusion(fit, heart).tidy())
     with pytest.raises(ms.ModelselError, match="Did you mean"):
-        ms.confusion(fit, heart.assign(ChestPain=heart["ChestPain"].str.upper()))
+        ms.confusion(fit, in_capitals.astype({"ChestPain": "category"}))
 
 
 def test_outcomes_can_be_given_by_name():

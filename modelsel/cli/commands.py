@@ -215,7 +215,7 @@ def predict(
     output.check_target("--out", out, (".csv",), model, data)
     loaded = ms.load(model).at_horizon(horizon)
     if data:
-        frame = inputs.with_notes_told(inputs.load_data(data, reading))
+        frame = prediction.new_rows(loaded, data, reading)
     else:
         frame = prediction.one_patient(loaded, values or [], reading.decimal)
     predicted = prediction.predictions(loaded, frame)

@@ -3,7 +3,7 @@
 import csv
 import io
 from collections.abc import Iterable, Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +11,12 @@ import numpy as np
 import orjson
 import pandas as pd
 
+from modelsel.cli.inputs import load_data, with_notes_told
+from modelsel.cli.options import Reading
 from modelsel.cli.output import complain, say
 from modelsel.core.fit import Fit
+from modelsel.data.new_rows import needs_text
+from modelsel.data.spelling import seconds
 from modelsel.display import Header, Row, Table, numbers, printable
 from modelsel.display.formats.markdown_csv import inert
 from modelsel.errors import ModelselError, hint, listing
@@ -23,13 +27,17 @@ from modelsel.models.survival.risks import has_intervals
 _BLOCK_ROWS = 2**15  # so that the design stays small, however long the file
 
 
+def new_rows(fit: Fit, source: str, reading: Reading) -> pd.DataFrame:
+    """A file's rows, with the columns that the model knows as text left as they are written."""
+    inputs = fit.model.pipeline.inputs
+    text = [name for name in inputs if needs_text(fit.input_levels.get(name, ()))]
+    return with_notes_told(load_data(source, reading, text=text), set(inputs).difference(text))
+
+
 def one_patient(fit: Fit, settings: list[str], decimal: str | None) -> pd.DataFrame:
     """A row from ``NAME=VALUE`` words. An empty value, or NA, is a missing one."""
     needed = fit.model.pipeline.inputs
     known = dict.fromkeys((*needed, *fit.procedure.formula.predictors))
-    levels = {
-        part.sources: part.levels for part in fit.model.pipeline.encoding.parts if part.levels
-    }
     row = {}
     for setting in settings:
         # A column's name may itself hold "=".
@@ -42,7 +50,8 @@ def one_patient(fit: Fit, settings: list[str], decimal: str | None) -> pd.DataFr
         name = max(named, key=len)
         if name in row:
             raise ModelselError(f"--set gives {name!r} twice: keep one.")
-        row[name] = [_value(setting[len(name) + 1 :].strip(), levels.get((name,), ()), decimal)]
+        text, levels = setting[len(name) + 1 :].strip(), fit.input_levels.get(name, ())
+        row[name] = [text if text in levels or needs_text(levels) else _value(text, decimal)]
     if absent := [name for name in needed if name not in row]:
         raise ModelselError(
             f"The model also needs {listing(absent, most=30)}: "
@@ -51,13 +60,11 @@ def one_patient(fit: Fit, settings: list[str], decimal: str | None) -> pd.DataFr
     return pd.DataFrame(row, index=[0])
 
 
-def _value(text: str, levels: tuple[str, ...], decimal: str | None) -> Any:
-    if text in levels:
-        return text
-    if spelt := [level for level in levels if level.casefold() == text.casefold()]:
-        return spelt[0]
+def _value(text: str, decimal: str | None) -> Any:
     if text in ("", "NA"):
         return float("nan")
+    if (length := seconds(text)) is not None:
+        return timedelta(seconds=length)
     try:
         return float(text.replace(",", ".") if decimal == "," and "." not in text else text)
     except ValueError:

@@ -17,9 +17,12 @@ from modelsel.core.sample import Sample, prepare
 from modelsel.core.study import Cohort, Study, observe, response_gaps
 from modelsel.core.updating import updated
 from modelsel.data.frames import as_frame
+from modelsel.data.new_rows import as_fitted
 from modelsel.display import Result
 from modelsel.errors import ModelselError, choice, whole_number
 from modelsel.formula import Columns, left_side
+from modelsel.formula.factors import level_text
+from modelsel.formula.input_levels import input_levels
 from modelsel.inference.coefficients import Coefficients
 from modelsel.memory import SMALLER_JOB
 from modelsel.outcomes.kind import EffectScale, Kind
@@ -320,15 +323,27 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
             study = self.require_study("Predicting without new data")
             return study.task.usable_columns(), study.frame.index[study.task.rows]
         frame = as_frame(new)
-        return self._columns(frame, self.model.pipeline.inputs), frame.index
+        return self.new_columns(frame, self.model.pipeline.inputs), frame.index
 
     @remembered
     def time_columns(self) -> dict[str, str] | None:
         """The columns that held dates or durations. None if a model's file does not say."""
         return None if self.study is None else self.study.task.columns.times
 
-    def _columns(self, frame: pd.DataFrame, names: tuple[str, ...]) -> Columns:
-        columns = Columns.from_frame(frame, names)
+    @cached_property
+    def input_levels(self) -> dict[str, list[str]]:
+        """The levels by which the model knows each input and its outcome: none for a quantity."""
+        pipeline, response = self.model.pipeline, self.procedure.formula.response
+        classes = list(map(level_text, self.outcome.classes))
+        outcome = {response: classes} if isinstance(response, str) else {}
+        strata = self.outcome.follow_up.strata if self.outcome.follow_up else ()
+        known = input_levels(pipeline.encoding, strata)
+        return {name: [] for name in pipeline.inputs} | known | outcome
+
+    def new_columns(self, frame: pd.DataFrame, names: tuple[str, ...]) -> Columns:
+        """Columns of new data, read by the model's own types and levels."""
+        levels = {name: self.input_levels.get(name, ()) for name in names}
+        columns = Columns.from_frame(as_fitted(frame, levels), names)
         if self.time_columns is not None:
             columns.check_times(self.time_columns)
         return columns
@@ -353,7 +368,7 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
             self.kind.check_judged(task.observed)
             return task.observed, self.model.predict(task.usable_columns()), task.rows
         formula, pipeline, named = self.procedure.formula, self.model.pipeline, self.cohort.weights
-        columns = self._columns(frame, (*formula.response_variables, *pipeline.inputs))
+        columns = self.new_columns(frame, (*formula.response_variables, *pipeline.inputs))
         left = left_side(formula, columns, pipeline.encoding)
         prior = read_weights(named if named and named in frame else None, frame)
         subset = self.cohort.subset

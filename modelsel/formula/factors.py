@@ -69,6 +69,9 @@ class Factor:
         exact = {level: index for index, level in enumerate(levels)}
         loose = {} if exactly else {_meaning(level): index for level, index in exact.items()}
         found = [exact.get(level, loose.get(_meaning(level), -2)) for level in self.levels]
+        for at, value in enumerate(self.values):
+            if found[at] >= 0 and _are_two_codes(value, levels[found[at]]):
+                found[at] = -2
         return look_up(self.codes, found, -1)
 
 
@@ -171,6 +174,13 @@ def _meaning(level: str) -> str | float:
         return LOGICAL.index(level.upper())
     number = spelt_number(level)
     return number if abs(number) < 2**53 else level
+
+
+def _are_two_codes(value: object, level: str) -> bool:
+    """As text, the codes 250.1 and 250.10 differ, and so do 7 and 007."""
+    if not isinstance(value, str) or math.isnan(spelt_number(value) + spelt_number(level)):
+        return False
+    return value.removesuffix(".0") != level.removesuffix(".0")
 
 
 def _collation(level: str) -> tuple[str, str, str]:

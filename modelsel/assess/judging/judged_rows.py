@@ -13,11 +13,11 @@ from modelsel.assess.judging.groups import Groups, clusters_in, given_groups, ow
 from modelsel.assess.judging.metric_names import intervals
 from modelsel.core.fit import Fit
 from modelsel.core.row_options import read_weights
+from modelsel.data.file_notes import reader_notes
 from modelsel.data.frames import as_frame
 from modelsel.display import Result
 from modelsel.display.numbers import count, plural
 from modelsel.errors import ModelselError, listing
-from modelsel.formula import Columns
 from modelsel.formula.factors import gaps
 from modelsel.metrics.intervals import Interval
 from modelsel.metrics.measures import chance_given, estimate, measure, widened
@@ -277,7 +277,8 @@ def _rows_in(fit: Fit, frame: pd.DataFrame) -> int:
 
 
 def _new_row_notes(fit: Fit, frame: pd.DataFrame, holds_own: bool) -> list[str]:
-    notes = []
+    said = (note for note in reader_notes(frame, fit.input_levels) if note not in fit.notes)
+    notes: list[str] = [Note.of(note).after("New data: ") for note in said]
     if fit.cohort.weights is not None and fit.cohort.weights not in frame:
         notes.append("The fit is weighted, but data has no column of weights: rows count alike.")
     if holds_own:
@@ -293,7 +294,7 @@ def _gaps_to_fill(fit: Fit, frame: pd.DataFrame) -> dict[str, Mask]:
     if not fit.procedure.steps.fills_gaps or not len(frame):
         return {}
     names = fit.model.pipeline.encoding.formula.predictors
-    columns = Columns.from_frame(frame, names)
+    columns = fit.new_columns(frame, names)
     found = {name: gaps(columns[name]) for name in names}
     if empty := [repr(name) for name, marks in found.items() if marks.all()]:
         raise ModelselError(

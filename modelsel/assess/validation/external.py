@@ -22,7 +22,6 @@ from modelsel.assess.validation.shared_rows import joined_groups
 from modelsel.core.fit import Fit
 from modelsel.data.frames import as_frame
 from modelsel.errors import ModelselError, listing
-from modelsel.formula import Columns
 from modelsel.metrics.intervals import MetricEstimate
 from modelsel.metrics.measures import estimate, measure
 from modelsel.metrics.scorecard import Scorecard
@@ -47,7 +46,7 @@ def on_new_data(fits: Sequence[Fit], data: Any, groups: Any) -> Validations:
 
     first, (seen, _, own_rows) = fits[0], fits[0].predicted_rows(frame)
     seen = seen.take(np.isin(own_rows, rows))
-    said = baseline(fits, Columns.from_frame(frame, first.model.pipeline.inputs), rows, seen)
+    said = baseline(fits, first.new_columns(frame, first.model.pipeline.inputs), rows, seen)
     null = estimates_of(marked(scorecard_of(first.kind, seen, rows, said)))
     baselines = {name: each.value for name, each in null.items()}
     validations, all_estimates = [], []

@@ -8,7 +8,6 @@ from modelsel.core.fit import Fit
 from modelsel.data.frames import as_frame
 from modelsel.display.numbers import number
 from modelsel.errors import ModelselError, checks_options, flag, fraction
-from modelsel.formula import Columns
 from modelsel.models.survival.risks import risk_intervals
 
 _MOST_CURVES, _MOST_TIMES = 8, 100
@@ -35,7 +34,7 @@ def plot_survival(
     at = [fit.at_horizon(time) for time in times.tolist()]
     if flag("bands", bands) and fit.study and fit.method.penalty is None:
         wide = fit.band_widening(level := fraction("level", level))
-        columns = Columns.from_frame(frame, fit.model.pipeline.inputs)
+        columns = fit.new_columns(frame, fit.model.pipeline.inputs)
         each_time = [risk_intervals(each, columns, level, wide, None) for each in at]
         risks = np.stack(each_time, axis=2)
     else:
