@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from modelsel.models.learners.chow_liu import chow_liu as chow_liu
     from modelsel.models.learners.learn import learn as learn
     from modelsel.models.pool import pool as pool
+    from modelsel.models.proportional_odds import proportional_odds as proportional_odds
     from modelsel.models.survival.kaplan_meier import kaplan_meier as kaplan_meier
     from modelsel.models.survival.proportional_hazards import (
         proportional_hazards as proportional_hazards,
@@ -54,6 +55,7 @@ _HOMES = {
     "glm": "models.glm.fitting",
     "cox": "models.glm.fitting",
     "kaplan_meier": "models.survival.kaplan_meier",
+    "proportional_odds": "models.proportional_odds",
     "proportional_hazards": "models.survival.proportional_hazards",
     "anova": "models.glm.anova",
     "vif": "models.vif",

@@ -12,6 +12,8 @@ from tests.support import dataset
 prep = ms.prep
 BINARY = "AHD ~ Age + Sex + ChestPain + MaxHR + Ca"
 CLASSES = "Slope ~ Age + Oldpeak + ExAng"
+ORDERED = "Ca ~ Age + Sex + Thal + RestBP"
+MATCHED = "AHD ~ Sex + ChestPain + MaxHR + Fbs + strata(Age)"
 TRANSFORMS = (
     "MaxHR ~ poly(Age, 2) + ns(Chol, df = 2) + scale(RestBP) + cut(Oldpeak, 2) + "
     "I(Ca > mean(Ca)) * Sex + as.numeric(Slope)"
@@ -78,6 +80,11 @@ SINCE_VERSION_2 = {
     "imputed": (ms.step, "died ~ log(bilirubin) + albumin * ascites + protime", IMPUTED),
     "imputed_lasso": (ms.lasso, "died ~ age + albumin + ascites", {**IMPUTED, "lambdas": [0.03]}),
     "filled_once": (ms.glm, "died ~ age + protime", {**IMPUTED, "prepare": [prep.impute("mean")]}),
+    "ordinal": (ms.glm, ORDERED, {"family": "ordinal"}),
+    "ordinal_step": (ms.step, ORDERED, {"family": "ordinal", "link": "probit"}),
+    "ordinal_lasso": (ms.lasso, ORDERED, {"family": "ordinal", "lambdas": [0.1, 0.02]}),
+    "matched": (ms.step, MATCHED, {}),
+    "matched_lasso": (ms.lasso, MATCHED, {"lambdas": [0.1, 0.02]}),
     "cox": (ms.cox, f"{ANY_END} ~ age + sex + ns(albumin, 2) + strata(edema > 0)", SURVIVAL),
     "cox_step": (ms.step, f"{CAUSES} ~ age + sex + log(bilirubin) + platelets", DEATH),
     "cox_lasso": (ms.lasso, f"{CAUSES} ~ age + sex + albumin", {**DEATH, "lambdas": [0.1, 0.02]}),
@@ -120,6 +127,11 @@ def data_of(kind):
         heart.attrs["value_labels"] = {"dose": doses}  # as a Stata or SPSS file leaves them
         return heart
     return dataset("heart")[:6] if name == "few" else dataset(name)
+
+
+def said(fit, new=None):
+    """Its predictions or, from matched sets, which give none, the log odds."""
+    return fit.predict(new, type="link" if fit.cohort.n_sets else "response")
 
 
 @cache

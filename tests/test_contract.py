@@ -14,13 +14,14 @@ from numpy.testing import assert_allclose
 import modelsel as ms
 from modelsel.cli import main
 from modelsel.reporting.report import sections
-from tests.kinds import KINDS, SAVABLE, data_of, fit_of, lasso_refit
+from tests.kinds import KINDS, SAVABLE, data_of, fit_of, lasso_refit, said
 
 pytestmark = pytest.mark.parametrize("kind", KINDS)
 
 
 def predicted(fit, new=None):
-    return fit.predict(new, type="class" if fit.outcome.classes else "response")
+    has_classes = fit.outcome.classes and not fit.cohort.n_sets
+    return fit.predict(new, type="class") if has_classes else said(fit, new)
 
 
 def n_rows(kind):
@@ -42,12 +43,12 @@ def test_probabilities_are_probabilities(kind):
     if kind == "perceptron":
         with pytest.raises(ms.ModelselError, match='type="class"'):
             fit.predict()
-    elif fit.kind.compared:
+    elif fit.kind.has_many_classes:
         assert_allclose(fit.predict().sum(axis=1), 1)
     elif fit.kind.gives_risks:
         assert fit.predict().between(0, 1).all()
     else:
-        assert np.isfinite(fit.predict()).all()
+        assert np.isfinite(said(fit)).all()
 
 
 def test_pickles(kind):
@@ -129,6 +130,10 @@ def test_effects_and_means(kind):
         assert refused(ms.effects, fit) and refused(ms.means, fit, "Age")
         assert refused(ms.subgroups, fit, "Age", by="Sex")
         return
+    if fit.cohort.n_sets:
+        assert refused(ms.effects, fit) and refused(ms.means, fit, "Sex")
+        assert_allclose(ms.effects(fit, scale="link").tidy()["estimate"], fit.coef)
+        return
     found = ms.effects(fit, ci="wald" if kind == "filled_once" else None)
     numbers, name = found.tidy().dropna(), found.tidy()["term"].iloc[0]
     assert (numbers["conf_low"] < numbers["estimate"]).all() and len(numbers) + (
@@ -150,7 +155,7 @@ def test_plots(kind):
     kinds = {ms.step: ["grid"], ms.subsets: ["path"]}.get(function, [])
     if is_by_likelihood(kind):
         kinds += ["forest", "effect"]
-        if is_balanced(kind) or fit.kind.compared:
+        if is_balanced(kind) or fit.kind.has_many_classes or fit.cohort.n_sets:
             assert refused(fit.plot, "diagnostics")
         else:
             kinds.append("diagnostics")
@@ -165,13 +170,13 @@ def test_plots(kind):
 
 def test_judging_on_new_rows(kind):
     fit, data = fit_of(kind), data_of(kind)
-    has_classes = fit.kind.gives_risks or fit.event is not None
+    has_classes = fit.kind.gives_risks or (fit.event is not None and not fit.cohort.n_sets)
     has_risks = (fit.kind.gives_risks and kind != "perceptron") or fit.horizon
     works = {
         ms.roc: has_classes,
         ms.confusion: has_classes,
-        ms.calibration: kind != "perceptron",
-        ms.decision_curve: has_risks and not fit.kind.compared,
+        ms.calibration: kind != "perceptron" and not fit.cohort.n_sets,
+        ms.decision_curve: has_risks and not fit.kind.has_many_classes,
     }
     for verb, is_possible in works.items():
         assert len(verb(fit, data).tidy()) if is_possible else refused(verb, fit, data)
@@ -194,8 +199,8 @@ def test_reports(kind, tmp_path, monkeypatch):
         "section on the prediction equation": not has_equation,
         "forest plot": KINDS[kind][0] is ms.lasso or kind == "filled_once",
         "chart of the penalty": KINDS[kind][0] is ms.lasso and len(fit.cv) == 1,
-        "decision curve": bool(fit.kind.compared) or kind == "perceptron",
-        "calibration curve": kind == "perceptron",
+        "decision curve": fit.kind.has_many_classes or kind == "perceptron",
+        "calibration curve": kind == "perceptron" or fit.cohort.n_sets,
     }
     assert set(re.findall(r"There is no (.*?)\.", text)) == {x for x in expected if expected[x]}
 
@@ -209,4 +214,6 @@ def test_the_command_line_predicts_as_the_fit_does(kind, tmp_path, capsys):
     with pytest.raises(SystemExit, match="0"):
         main(["predict", str(ms.save(fit, tmp_path / "model.json")), str(tmp_path / "new.parquet")])
     printed = pd.read_csv(io.StringIO(capsys.readouterr().out))
-    assert_allclose(printed.filter(regex="probability|estimate").squeeze(), fit.predict(data))
+    assert_allclose(
+        printed.filter(regex="probability|estimate|log_odds").squeeze(), said(fit, data)
+    )

@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs when it runs, so that `--help` is immediate."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -149,6 +150,17 @@ def subgroups(
     """Fit the formula, and give an exposure's effect in subgroups, with tests of interaction."""
     model = inputs.fit_named("glm", formula, inputs.load_data(data, reading), modelling)
     output.show(ms.subgroups(model, exposure, by=by), as_json=json)
+
+
+@app.command()
+@with_option_groups
+def proportional_odds(
+    data: Data, formula: FormulaText, *, json: Json = False, modelling: Modelling, reading: Reading
+) -> None:
+    """Fit an ordinal model, and test whether each odds ratio is the same at every cut."""
+    modelling = replace(modelling, family=modelling.family or "ordinal")
+    model = inputs.fit_named("glm", formula, inputs.load_data(data, reading), modelling)
+    output.show(ms.proportional_odds(model), as_json=json)
 
 
 @app.command()

@@ -55,7 +55,7 @@ class Reading:
 
 @dataclass(frozen=True)
 class Modelling:
-    family: Annotated[str | None, _modelling("gaussian, binomial, poisson, multinomial...")] = None
+    family: Annotated[str | None, _modelling("gaussian, binomial, poisson, ordinal...")] = None
     link: Annotated[str | None, _modelling("logit, probit, log...")] = None
     event: Annotated[str | None, _modelling("The class or cause to model.")] = None
     censored: Annotated[str | None, _modelling("The status that means censoring.")] = None

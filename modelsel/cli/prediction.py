@@ -79,6 +79,8 @@ def predictions(fit: Fit, frame: pd.DataFrame) -> pd.DataFrame:
     if follow_up := fit.outcome.follow_up:
         fit.require_horizon("A risk")
         complain(f"Note: risks are those of {follow_up.what} by {follow_up.when}.")
+    if fit.cohort.n_sets:
+        complain("Note: matched sets give no risks. Only differences in log odds mean anything.")
     try:
         return pd.concat([_predicted(fit, block) for block in _blocks(frame)], ignore_index=True)
     except ModelselError:
@@ -90,6 +92,8 @@ def _blocks(frame: pd.DataFrame) -> Iterator[pd.DataFrame]:
 
 
 def _predicted(fit: Fit, frame: pd.DataFrame) -> pd.DataFrame:
+    if fit.cohort.n_sets:
+        return fit.predict(frame, type="link").to_frame("log_odds").reset_index(drop=True)
     parts = [fit.predict(frame, type="class").rename("class")] if fit.outcome.classes else []
     name = "probability" if fit.kind.gives_risks or fit.outcome.follow_up else "estimate"
     if isinstance(fit, LinearFit) and "intervals" in fit.kind.supports and _kept_errors(fit):
@@ -154,6 +158,8 @@ def patient_table(fit: Fit, predicted: pd.DataFrame) -> Table:
     for name, value in values.items():
         if name == "estimate":
             label = "Expected value"
+        elif name == "log_odds":
+            label = "Log odds, less those of the matched set"
         elif fit.outcome.follow_up:
             label = fit.kind.predicted(fit.outcome.label)
         else:

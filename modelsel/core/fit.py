@@ -229,6 +229,8 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
             return self.at_horizon(horizon).predict(new, type)
         if self.outcome.follow_up and kind == "response":
             self.require_horizon("A risk")
+        if kind != "link":
+            self.kind.require_predictions()
         columns, index = self._inputs(new)
         prediction = self.model.predict(columns)
         values = prediction.classes if kind == "class" else getattr(prediction, kind)
@@ -301,21 +303,32 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
         """The time by which a Cox model's predictions are risks."""
         return self.outcome.follow_up.horizon if self.outcome.follow_up else None
 
+    @property
+    def thresholds(self) -> pd.Series:
+        """An ordinal model's cut-points, with polr's signs: P(y <= k) = F(threshold - x b)."""
+        if not (cuts := self.kind.cuts):
+            raise ModelselError('Only a model with family="ordinal" has thresholds.')
+        values = self.model.coefficients().values[: len(cuts)]
+        return pd.Series(values, pd.Index(cuts, name="term"), name="estimate")
+
     @remembered
     def ranking(self) -> tuple[float, float] | None:
-        """A Cox model's concordance in its own rows, and the standard error of that."""
-        if not self.outcome.follow_up:
+        """A Cox or matched model's concordance in its own rows, and the standard error of that."""
+        if not self.procedure.formula.is_conditional:
             return None
         task, estimate = self.require_study().task, self.model.estimate
         score = estimate.predict(*self.model.pipeline.design(task.usable_columns())).link
         clusters = None if task.clusters is None else task.clusters[task.rows]
-        return concordance_of(task.observed, cast(Floats, score), clusters)
+        return concordance_of(self.kind.as_times(task.observed), cast(Floats, score), clusters)
 
     @property
     def concordance(self) -> float:
-        """Harrell's C of a Cox model: how often the row with the higher risk fails first."""
+        """Harrell's C of a Cox model: how often the row with the higher risk fails first.
+
+        In matched sets, it is how often a case outranks a control of its own.
+        """
         if self.ranking is None:
-            raise ModelselError("Concordance is for a Cox model: use ms.roc(fit).auc.")
+            raise ModelselError("Concordance is for Cox and matched models: use ms.validate(fit).")
         return self.ranking[0]
 
     def _inputs(self, new: Any) -> tuple[Columns, pd.Index]:

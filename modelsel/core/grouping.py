@@ -45,6 +45,16 @@ def given_clusters(cluster: Any, labels: pd.Series, rows: Ints) -> Grouping:
     return Grouping(cluster if isinstance(cluster, str) else "", codes, codes)
 
 
+def require_whole_sets(argument: str, sets: Ints, codes: Ints) -> None:
+    of_set = np.empty(sets.max() + 1, dtype=np.intp)
+    of_set[sets] = codes
+    if (of_set[sets] != codes).any():
+        raise ModelselError(
+            f"{argument} splits a matched set: give all rows of a set one value, or leave out "
+            f"{argument}=."
+        )
+
+
 def repeated_people(frame: pd.DataFrame, rows: Ints, used: Collection[str]) -> Grouping:
     """By the column named for people that repeats most, unless the formula has it already."""
     best, fewest = Grouping(), len(rows)

@@ -12,7 +12,7 @@ from modelsel.arrays import Floats, Ints, Mask
 from modelsel.core.balancing import Correction
 from modelsel.core.hazards import Hazards
 from modelsel.formula import Columns, Encoding, Layout, Part, strata_in
-from modelsel.formula.expressions import sources
+from modelsel.formula.expressions import calls, sources
 from modelsel.inference.coefficients import Coefficients
 from modelsel.outcomes.kind import Kind
 from modelsel.outcomes.outcome import Outcome
@@ -74,7 +74,9 @@ class Pipeline:
         names = self.encoding.formula.predictors
         for column_map in reversed(self.column_maps):
             names = column_map.needs(names)
-        return tuple(dict.fromkeys((*names, *sources(*self.encoding.formula.strata))))
+        formula = self.encoding.formula  # Only a Cox model has a baseline for each stratum.
+        strata = formula.strata if calls(formula.response, "Surv") else ()
+        return tuple(dict.fromkeys((*names, *sources(*strata))))
 
     @property
     def formula(self) -> str:
@@ -179,7 +181,7 @@ class Model:
     def coefficient_names(self) -> tuple[str, ...]:
         """Those of one equation."""
         layout = self.pipeline.layout
-        return ("(Intercept)", *layout.names) if layout.intercept else layout.names
+        return (*(self.kind.cuts or ("(Intercept)",) * layout.intercept), *layout.names)
 
     def names_of(self, marks: Mask) -> list[str]:
         """The coefficients that are marked in any equation."""
@@ -225,6 +227,8 @@ class Model:
             hazards, strata = self.baseline, self.strata_of(columns)
             risk = hazards.risk(hazards.relative(x, offset), strata, follow_up.horizon)
             return Prediction(risk, prediction.link)
+        if self.pipeline.encoding.formula.is_conditional:
+            return Prediction(None, prediction.link)
         if self.correction:
             is_shifted = isinstance(self.estimate, LinearPredictor)
             return self.correction.apply(prediction, is_shifted=is_shifted)

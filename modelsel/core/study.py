@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -66,6 +66,7 @@ class Cohort:
     subset: str | None = None
     n_outside: int = 0
     imputations: int = 1
+    n_sets: int = 0  # matched ones
 
     @property
     def has_design_effects(self) -> bool:
@@ -137,11 +138,17 @@ class Study:
         if missing and len(values) == 1:
             _check_still_varies(parsed, values[0], rows, missing)
         left = values if len(rows) == len(frame) else _take(values, rows)
-        outcome = decide_outcome(parsed, left, family=family, link=link, event=event, **timed)
+        asked = {"family": family, "link": link, "event": event, **timed}
+        outcome = decide_outcome(parsed, left, ordered=columns.ordered, **asked)
         kind = kind_of(outcome)
         if parsed.strata:
             kind.require("strata")
         seen, rows = observe(kind, values, prior, rows, weight_type)
+        if (sets := kind.sets(seen)) is not None and options.weights is not None:
+            raise ModelselError(
+                "The exact conditional likelihood has no weights: give each person a row, and "
+                "each matched set a value of its own in strata()."
+            )
         if options.weights is not None and options.weight_type is None:
             require_weight_type(seen, prior[rows])
         usable = np.zeros(len(frame), dtype=bool)
@@ -160,10 +167,11 @@ class Study:
             class_sizes=kind.class_sizes(seen),
             weights=_name_of(options.weights),
             labels={name: text for name, text in labels_of(frame).items() if name in columns},
-            notes=(*reader_notes(frame, columns), *encoding.notes),
+            notes=(*reader_notes(frame, columns), *encoding.notes, *kind.cautions(seen)),
             weight_type=weight_type,
             subset=options.subset,
             n_outside=len(source) - len(frame),
+            n_sets=0 if sets is None else len(np.unique(sets)),
         )
         study = cls(parsed, steps, task, cohort, frame, source, inside)
         if options.cluster is None:
@@ -190,7 +198,9 @@ class Study:
             study = self._with(Grouping())
         elif cluster is not None:
             labels = self.per_row("cluster", cluster)
-            study = self._with(given_clusters(cluster, labels, self.task.rows))
+            found = given_clusters(cluster, labels, self.task.rows)
+            self.task.keeping_sets("cluster", cast(Ints, found.clusters))
+            study = self._with(found)
         if robust is None:
             return study
         name = robust and choice("robust", robust, ("hc0", "hc1", "hc2", "hc3", "cluster"))
@@ -200,6 +210,11 @@ class Study:
         return replace(study, cohort=replace(study.cohort, robust=name))
 
     def _with(self, found: Grouping) -> "Study":
+        task = self.task
+        if found.clusters is None and self.cohort.n_sets:
+            sets = np.full(len(self.frame), -1, dtype=np.intp)
+            sets[task.rows] = cast(Ints, task.kind.sets(task.observed))
+            found = Grouping(groups=sets)
         if found.groups is None and self.task.groups is None:
             return self
         count = 0 if found.clusters is None else int(found.clusters.max()) + 1
@@ -217,9 +232,8 @@ class Study:
         """The task, ready for folds. By default its groups are clusters, people or copied rows."""
         task = self.task
         if groups is not None:
-            return replace(
-                task, groups=codes_of("groups", self.per_row("groups", groups), task.rows)
-            )
+            codes = codes_of("groups", self.per_row("groups", groups), task.rows)
+            return replace(task, groups=task.keeping_sets("groups", codes))
         if task.groups is not None or task.response.is_counted:
             return task
         return replace(task, groups=copies(self.frame, task.rows))

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from modelsel.arrays import Floats, Ints
+from modelsel.core.grouping import require_whole_sets
 from modelsel.core.imputed import Imputed
 from modelsel.formula import Columns, Encoding
 from modelsel.memory import repeated
@@ -56,10 +57,13 @@ class Task:
         """Numbered from 0. A cluster that a bootstrap sample drew twice is two."""
         if self.clusters is None:
             return None
-        order = np.argsort(rows, kind="stable")
-        copy = np.empty(len(order), dtype=np.intp)
-        copy[order] = np.arange(len(order)) - rows[order].searchsorted(rows[order])
-        return np.unique(self.clusters[rows] * (copy.max() + 1) + copy, return_inverse=True)[1]
+        return _as_drawn(self.clusters[rows], rows)
+
+    def response_of(self, rows: Ints) -> Response:
+        """With any matched sets numbered in the same way."""
+        seen = self.response.take(rows)
+        sets = self.kind.sets(seen)
+        return seen if sets is None else replace(seen, stratum=_as_drawn(sets, rows).astype(float))
 
     @cached_property
     def kind(self) -> Kind:
@@ -73,6 +77,12 @@ class Task:
     @property
     def has_design_effects(self) -> bool:
         return self.clusters is not None or self.response.weight_type == "sampling"
+
+    def keeping_sets(self, argument: str, codes: Ints) -> Ints:
+        """The user's `codes` for the rows, provided that they split no matched set."""
+        if (sets := self.kind.sets(self.observed)) is not None:
+            require_whole_sets(argument, sets, codes[self.rows])
+        return codes
 
     def pieces(self, rows: Ints, counts: Floats | Ints) -> "Task":
         """A task of just these `rows`, which may repeat, each with a new frequency above 0."""
@@ -93,3 +103,9 @@ class Task:
         singles = rows[repeated(self.response.take(rows).counts, len(self.columns.names))]
         task = self.pieces(singles, np.ones(len(singles)))
         return task, task.rows
+
+
+def _as_drawn(codes: Ints, rows: Ints) -> Ints:
+    order, copy = np.argsort(rows, kind="stable"), np.empty(len(rows), dtype=np.intp)
+    copy[order] = np.arange(len(order)) - rows[order].searchsorted(rows[order])
+    return np.unique(codes * (copy.max() + 1) + copy, return_inverse=True)[1]

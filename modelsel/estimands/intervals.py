@@ -80,7 +80,7 @@ def _as_a_sample(rows: Rows, gradients: Floats, root: Floats, pulls: Floats) -> 
     solution, task, units = rows.fit.statistics.solution, rows.fit.require_study().task, rows.units
     x, offset = rows.design()
     offset = np.zeros(len(x)) if offset is None else offset
-    data = Observations(x, rows.response, offset, rows.fit.model.slots.intercept)
+    data = Observations(x, rows.response, offset, rows.fit.model.pipeline.layout.intercept)
     scores = likelihood(solution.family, data).row_scores(solution.coef)
     directions = gradients @ solution.root @ solution.root.T
     moves: Floats = np.array(

@@ -82,7 +82,7 @@ def means(
     fit.kind.require("means")
     notes, levels = tuple(question.notes()), question.at.get(name) or _levels(question.rows, name)
     question = replace(question, at={other: x for other, x in question.at.items() if other != name})
-    on_link, scale = on_grid and not fit.kind.compared, _interval_scale(fit)
+    on_link, scale = on_grid and not fit.kind.has_many_classes, _interval_scale(fit)
     groups, found = _on_grid(question, name) if on_grid else question.groups(), {}
     for group_at, (labels, rows) in enumerate(groups):
         for level_at, each in enumerate(levels):

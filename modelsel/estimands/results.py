@@ -67,8 +67,8 @@ def quantity(fit: Fit) -> str:
 
 def predicted_classes(fit: Fit, *, on_link: bool) -> tuple[Any, ...]:
     """Those that have an average each, or None alone."""
-    compared = fit.kind.compared
-    return (compared if on_link else fit.outcome.classes) if compared else (None,)
+    classes = fit.kind.compared if on_link else fit.outcome.classes
+    return classes if classes and fit.kind.has_many_classes else (None,)
 
 
 def variable_name(wording: Wording, name: str) -> str:

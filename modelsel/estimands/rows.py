@@ -91,7 +91,7 @@ class Rows:
     def margin(self, *, on_link: bool, as_sample: bool) -> Margin | RiskMargin:
         """The model's predictions here. `as_sample` keeps each unit's pull on their averages."""
         solution, slots = self.fit.statistics.solution, self.fit.model.slots
-        require_memory(4 * len(self.weights) * slots.equations**2, "Averaging over these rows")
+        require_memory(4 * len(self.weights) * slots.predictors**2, "Averaging over these rows")
         weights, units = self.weights / self.weights.sum(), self.units if as_sample else None
         if (follow_up := self.fit.outcome.follow_up) and not on_link:
             follow_up.require_reached(self.fit.require_horizon("An average risk"), in_each=True)

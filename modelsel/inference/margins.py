@@ -103,13 +103,13 @@ class Units(NamedTuple):
 class _Unlinked:
     """In place of a family, for averages of the linear predictors themselves."""
 
-    n_equations: int
+    slots: Slots
 
     def mean(self, eta: Floats) -> Floats:
-        return eta
+        return eta[:, 0] if self.slots.cuts else eta  # Every cut has the same contrasts.
 
     def mean_slopes(self, eta: Floats) -> Floats:
-        return np.eye(self.n_equations)[:, :, None] * np.ones(len(eta))
+        return np.eye(self.slots.equations, self.slots.predictors)[:, :, None] * np.ones(len(eta))
 
     def mean_bends(self, eta: Floats, change: Floats) -> Floats:
         return 0 * self.mean_slopes(eta)
@@ -142,13 +142,14 @@ class Margin:
         """The average rate at which the predictions follow a variable."""
         coef = self.slots.slopes(self.solution.coef)[:, change.columns]
         moves = coef @ change.x.T + change.offset
+        moves = np.broadcast_to(moves, (self.slots.predictors, moves.shape[1]))
         if moves.shape[1] == 1:  # The same in every row, so all such variables share their sums.
             gradients = np.tensordot(moves[:, 0], self._bends, 1)
             direct = self._average_slopes[..., None] * change.x[0]
         else:
             gradients = self._over_design(self._link.mean_bends(self._eta, moves))
             direct = (self._slopes * self.weights) @ change.x
-        gradients[..., change.columns + self.slots.intercept] += direct
+        gradients[..., change.columns + bool(self.slots.lead)] += direct
         found = self._averaged(np.einsum("ken,en->kn", self._slopes, moves), gradients)
         if not self._is_estimable(change):
             found.values[:] = np.nan
@@ -156,7 +157,7 @@ class Margin:
 
     @property
     def _link(self) -> Family | _Unlinked:
-        return _Unlinked(self.slots.equations) if self.on_link else self.solution.family
+        return _Unlinked(self.slots) if self.on_link else self.solution.family
 
     @cached_property
     def _eta(self) -> Floats:
@@ -176,18 +177,18 @@ class Margin:
 
     @cached_property
     def _bends(self) -> Floats:
-        """For a unit change in each equation's predictor."""
-        changes = np.eye(self.slots.equations)[:, :, None]
+        """For a unit change in each linear predictor."""
+        changes = np.eye(self.slots.predictors)[:, :, None]
         return np.array([self._over_design(self._link.mean_bends(self._eta, c)) for c in changes])
 
     def _over_design(self, rates: Floats) -> Floats:
         """From derivatives in each row's linear predictors, to their average's in coefficients."""
         weighted = rates * self.weights
-        intercept = [weighted.sum(axis=2, keepdims=True)] * self.slots.intercept
+        intercept = [weighted.sum(axis=2, keepdims=True)] * bool(self.slots.lead)
         return np.concatenate([*intercept, weighted @ self.x], axis=2)
 
     def _averaged(self, by_row: Floats, gradients: Floats) -> Estimates:
-        values, gradients = by_row @ self.weights, gradients.reshape(len(by_row), -1)
+        values, gradients = by_row @ self.weights, self.slots.gradients(gradients)
         for units in filter(None, self.pullers):
             pulls = (by_row - values[:, None]) * self.weights
             by_unit = [np.bincount(units.codes, each, units.total) for each in pulls]

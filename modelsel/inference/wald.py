@@ -108,12 +108,15 @@ def predict_at(
     return eta + _SIDES * (critical_value(level, coefficients.df) * np.sqrt(variance))
 
 
-def risks_at(coefficients: Coefficients, x: Floats, risks: Floats, level: float) -> Floats:
+def risks_at(
+    coefficients: Coefficients, x: Floats, risks: Floats, slopes: Floats, level: float
+) -> Floats:
     """For each class, its row of `risks` and their limits, as three rows.
 
-    They are by the delta method, on the log odds of the class against all the others.
+    They are by the delta method, on the log odds of the class against all the others. `slopes` are
+    the family's `mean_slopes`.
     """
-    slopes = np.pad(coefficients.slots.times(x, coefficients.root), ((1, 0), (0, 0), (0, 0)))
-    spread = np.linalg.norm(slopes - np.einsum("kn,knr->nr", risks, slopes), axis=2)
+    moves = np.einsum("ken,enr->knr", slopes, coefficients.slots.times(x, coefficients.root))
+    spread = np.linalg.norm(moves, axis=2) / np.maximum(risks, 1e-300)
     reach = critical_value(level, coefficients.df) * spread / np.maximum(1 - risks, 1e-12)
     return special.expit(special.logit(risks)[:, None] + _SIDES * reach[:, None])

@@ -128,7 +128,7 @@ class _View:
         """Each row's, moved to the typical offset: NaN for an outlier."""
         task, pipeline = self.fit.require_study().task, self.fit.model.pipeline
         y = task.observed.y
-        if pipeline.encoding.formula.offsets:
+        if pipeline.encoding.formula.offsets and not self.fit.kind.cuts:
             held = Columns.from_frame(pd.DataFrame([self._typical]), pipeline.inputs)
             own, usual = (pipeline.design(each)[1] for each in (task.columns.take(task.rows), held))
             y = self.fit.outcome.family.moved(y, np.asarray(usual) - own)
@@ -153,13 +153,14 @@ class _View:
         """Each one's name, positions, estimates, limits and dots."""
         fit, grid = self.fit, self.spreads[self.name].levels or self._along
         classes = fit.outcome.classes if self.reference is None else fit.kind.compared
+        is_by_class = fit.kind.has_many_classes and bool(classes)
         for group, value in enumerate(self.spreads[self.by].levels if self.by else [None]):
             held = self._typical | ({self.by: value} if self.by else {})
             new = pd.DataFrame(held | {self.name: list(grid)})
             bands = self._bands(new) if self.reference is None else self._against(new, held)
             for code, band in enumerate(bands):
                 own = self.spelt(self.by, value) if self.by else ""
-                label = classes[code] if fit.kind.compared else own
+                label = classes[code] if is_by_class else own
                 yield str(label), self._along, *band, *self._dots(group, code)
 
     def _design(self, new: pd.DataFrame) -> tuple[Floats, Floats | None]:
@@ -171,7 +172,8 @@ class _View:
         x, offset = self._design(new)
         said: Any = self.fit.model.estimate.predict(x, offset)
         if said.response.ndim > 1:
-            bands = risks_at(self._coefficients, x, said.response.T, self.level)
+            slopes = self.fit.outcome.family.mean_slopes(said.link)
+            bands = risks_at(self._coefficients, x, said.response.T, slopes, self.level)
         else:
             limits = predict_at(self._coefficients, x, said.link, self.level)
             bands = self.fit.outcome.family.mean_limits(limits)[None]
@@ -182,7 +184,7 @@ class _View:
         """The same for each equation's effect against the reference, on the table's scale."""
         model = self.fit.model
         base = self._design(pd.DataFrame([held | {self.name: self.reference}]))[0]
-        rises = np.pad(self._design(new)[0] - base, ((0, 0), (int(model.slots.intercept), 0)))
+        rises = np.pad(self._design(new)[0] - base, ((0, 0), (model.slots.lead, 0)))
         found = wald(combined(self._coefficients, in_each_equation(model, rises)), self.level)
         bands = np.array([found.estimate, found.conf_low, found.conf_high])
         bands = bands.reshape(3, -1, len(new)).swapaxes(0, 1)
@@ -197,7 +199,7 @@ class _View:
         rows: Mask = ~np.isnan(self._positions + y)
         if self.by:
             rows &= as_factor(predictor(task, self.by)).codes == group
-        x, y = self._positions[rows], (y == code if fit.kind.compared else y)[rows]
+        x, y = self._positions[rows], (y == code if fit.kind.has_many_classes else y)[rows]
         if not fit.outcome.classes:
             return x, y
         return _shares(
@@ -282,7 +284,7 @@ def _partners(fit: Fit, name: str) -> list[str]:
 
 def _modifier(fit: Fit, name: str, spreads: dict[str, Spread], most: int) -> str | None:
     """The first factor that interacts with `name`, if its levels can each have a curve."""
-    partners = () if fit.kind.compared else _partners(fit, name)
+    partners = () if fit.kind.has_many_classes else _partners(fit, name)
     return next((other for other in partners if 0 < len(spreads[other].levels) <= most), None)
 
 

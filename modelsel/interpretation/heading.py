@@ -106,8 +106,9 @@ def design_lines(cohort: Cohort, formula: Formula) -> list[str]:
     if offsets := formula.offsets:
         extras.append(f"Offset: {' + '.join(map(label, offsets))}.")
     if stratifier := formula.stratifier:
-        names = (cohort.labels.get(text, text) for text in map(label, stratifier.args))
-        extras.append(f"Stratified by {listing(names)}.")
+        names = [cohort.labels.get(text, text) for text in map(label, stratifier.args)]
+        matched = f"Matched by {listing(names)}: {plural(cohort.n_sets, 'set')}."
+        extras.append(matched if cohort.n_sets else f"Stratified by {listing(names)}.")
     return extras
 
 

@@ -179,7 +179,7 @@ class Wording:
         """The rows for the terms that are shown, class by class."""
         compared, blocks = self.fit.kind.compared, list(self.shown_blocks)
         depth = int(bool(compared))
-        if intercept and self.shown is None and self.fit.model.pipeline.layout.intercept:
+        if intercept and self.shown is None and self.fit.model.slots.intercept:
             blocks.insert(0, INTERCEPT)
         for equation in range(self.fit.model.slots.equations):
             if depth:

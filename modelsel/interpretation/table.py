@@ -220,7 +220,10 @@ def adjustment(wording: Wording) -> list[str]:
 
 def _intercept(effects: Effects) -> Iterator[str]:
     fit, scale = effects.fit, effects.scale
-    if scale.is_ratio and fit.model.pipeline.layout.intercept:
+    if cuts := fit.kind.cuts:
+        found = zip(cuts, effects.values[:, 0], strict=False)
+        yield f"Cut-points: {listing((f'{a} {numbers.number(x)}' for a, x in found), most=12)}."
+    elif scale.is_ratio and fit.model.slots.intercept:
         values = list(map(numbers.number, fit.model.slots.by_equation(effects.values)[:, 0, 0]))
         if compared := fit.kind.compared:
             values = [f"{x} for {name}" for x, name in zip(values, compared, strict=True)]

@@ -37,6 +37,11 @@ def measure(card: Scorecard, *, with_influence: bool = True) -> dict[str, Measur
     """
     if isinstance(card, MeasuresItself):
         return card.metrics(with_influence=with_influence)
+    return of_predictions(card)
+
+
+def of_predictions(card: Scorecard, slope: Measured | None = None) -> dict[str, Measured]:
+    """Those of numbers, classes and probabilities, whose `slope` may be known already."""
     found = {}
     score = card.score
     if score is not None and score.ndim == 1:
@@ -48,7 +53,7 @@ def measure(card: Scorecard, *, with_influence: bool = True) -> dict[str, Measur
         values, influences = zip(*areas, strict=True)
         found["auc"] = Measured(float(np.mean(values)), np.mean(influences, axis=0))
     if card.probability is not None:
-        found["slope"] = slope_of(card)
+        found["slope"] = slope or slope_of(card)
         found["brier"] = mean(card, _squared_errors(card.y, card.probability))
         found["log_loss"] = mean(card, -np.log(np.maximum(chance_given(card), SUREST)))
     if card.classes is not None:

@@ -41,12 +41,12 @@ def vif(fit: LinearFit) -> Tabulated:
         solution = regress(Family.named("gaussian"), fit.own_sample.data)
         notes.append("These factors come from the predictors alone, as for a linear model.")
     if solution.aliased.any():
-        aliased = np.array(fit.model.coefficient_names)[solution.aliased]
+        aliased = np.array(layout.names)[solution.aliased[-len(layout.names) :]]
         raise ModelselError(
             f"The other terms determine {listing(aliased)} exactly, so its inflation is "
             "infinite: leave it out of the formula."
         )
-    root = solution.root[int(layout.intercept) :]
+    root = solution.root[-len(layout.names) :]
     triangle = triangle_of((root / np.linalg.norm(root, axis=1, keepdims=True)).T)
     inverse = np.linalg.inv(triangle)
     rows = []

@@ -16,7 +16,7 @@ from modelsel.solvers.observations import Response
 
 
 class Classes(Kind):
-    supports = (
+    supports: ClassVar[tuple[str, ...]] = (
         *("glm_output", "effect_plot", "boundary", "means"),
         *("screening", "learners", "balancing", "imputation"),
     )
@@ -28,7 +28,7 @@ class Classes(Kind):
         "net_benefit": "Net benefit is for one event, and this outcome has several.",
     }
     scales: ClassVar = {"logit": ODDS_RATIO}
-    tallied = ("Rows", "Events")
+    tallied: ClassVar[tuple[str, ...]] = ("Rows", "Events")
     gives_risks = True
 
     def encode(self, left: tuple[Column, ...], prior: Floats) -> Response:

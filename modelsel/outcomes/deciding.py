@@ -1,6 +1,6 @@
 """Settling the family, the classes and the event, once, from all usable rows."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -17,6 +17,7 @@ from modelsel.formula.expressions import (
     sources,
 )
 from modelsel.outcomes.event_words import event_among
+from modelsel.outcomes.ordinal import ordinal_outcome
 from modelsel.outcomes.outcome import Outcome, class_key, distinct_values, loose_key
 from modelsel.outcomes.survival.deciding import decide_follow_up
 from modelsel.solvers.families import Family
@@ -25,9 +26,19 @@ MOST_CLASSES = 50
 
 
 def decide_outcome(
-    formula: Formula, left: tuple[Column, ...], *, family: Any, link: Any, event: Any, **timed: Any
+    formula: Formula,
+    left: tuple[Column, ...],
+    *,
+    family: Any,
+    link: Any,
+    event: Any,
+    ordered: Collection[str] = (),
+    **timed: Any,
 ) -> Outcome:
-    """From the usable rows of the formula's `left` side. `timed` has `censored` and `ties`."""
+    """From the usable rows of the formula's `left` side. `timed` has `censored` and `ties`.
+
+    `ordered` names the columns whose categories have an order.
+    """
     label = formula.response_label
     if isinstance(formula.response, Call) and formula.response.function == "Surv":
         is_ordered = _orders_levels(follow_up_of(formula.response)[1] or "")
@@ -57,11 +68,16 @@ def decide_outcome(
             "to model: use data in which it varies."
         )
     chosen = Family.named(family or _usual_family(label, values, is_text, event), link)
+    if chosen.is_ordinal:
+        return ordinal_outcome(formula, column, _multiclass(label, chosen, values, event), ordered)
+    if chosen.is_conditional or (formula.strata and chosen.name == "binomial"):
+        chosen = _conditional(formula, chosen)
     if chosen.is_multinomial:
         return _multiclass(label, chosen, values, event)
     if family and chosen.is_binomial and event is None and _are_shares(column, values):
         return Outcome(label, chosen)
-    if chosen.is_binomial or event is not None or (is_text and len(values) == 2):
+    has_two = chosen.is_binomial or chosen.is_conditional or (is_text and len(values) == 2)
+    if has_two or event is not None:
         if event is None and len(values) == 2:
             event = _unstated_event(formula.response, label, column, values)
         return _two_classes(label, chosen, values, event)
@@ -76,15 +92,27 @@ def _usual_family(label: str, values: tuple[Any, ...], is_text: bool, event: Any
     if 3 <= len(values) <= 5 and all(isinstance(value, int) for value in values):
         raise ModelselError(
             f"The outcome {label!r} takes only the values {listing(values)}, which could be "
-            'classes, counts or a score: give family="multinomial", "poisson" or "gaussian".'
+            'classes, counts or a score: give family="multinomial", "ordinal", "poisson" or '
+            '"gaussian".'
         )
     return "gaussian"
+
+
+def _conditional(formula: Formula, family: Family) -> Family:
+    if not formula.strata:
+        raise ModelselError("The conditional family needs matched sets: add strata(set).")
+    if family.link != "logit":
+        raise ModelselError(
+            f"Only under the logit link, not the {family.link}, does each set's own intercept "
+            "cancel: leave out link=."
+        )
+    return Family.named("conditional")
 
 
 def _multiclass(label: str, family: Family, values: tuple[Any, ...], event: Any) -> Outcome:
     if event is not None:
         raise ModelselError(
-            "A multinomial model has no single event: leave out event=, or use "
+            f"The {family.name} family has no single event: leave out event=, or use "
             f'family="binomial" to model {event!r} against the rest.'
         )
     if not 0 < len(values) <= MOST_CLASSES:

@@ -60,6 +60,7 @@ class Kind(ABC):
 
     supports: ClassVar[tuple[str, ...]] = ()
     refusals: ClassVar[dict[str, str]] = {}  # better wording than the usual
+    on_metrics: ClassVar[tuple[str, ...]] = ()  # sentences for the methods of a validation
     scales: ClassVar[dict[str, EffectScale]]  # by link
     tallied: ClassVar[tuple[str, ...]]  # what a table shows of `tally`
 
@@ -80,6 +81,9 @@ class Kind(ABC):
                 "use data in which it varies."
             )
 
+    def require_predictions(self) -> None:  # noqa: B027 (most kinds have them)
+        """Refuse if nothing but the linear predictor can be predicted."""
+
     def check_judged(self, seen: Response) -> None:  # noqa: B027 (most kinds can judge any rows)
         """Refuse rows on which predictions cannot be judged."""
 
@@ -94,6 +98,18 @@ class Kind(ABC):
     def are_independent(self, seen: Response, people: Ints) -> bool:
         """Whether the likelihood holds although each person has several rows."""
         return False
+
+    def sets(self, seen: Response) -> Ints | None:
+        """Each row's matched set, which no fold, group or cluster may split."""
+        return None
+
+    def as_times(self, seen: Response) -> Response:
+        """For the concordance of a conditional likelihood, as times to an event."""
+        return seen
+
+    def cautions(self, seen: Response) -> list[str]:
+        """What a reader must know of these rows."""
+        return []
 
     def strata(self, seen: Response) -> Ints | None:
         """What inner folds should share out evenly, if anything."""
@@ -134,6 +150,16 @@ class Kind(ABC):
     def row_deviances(self, family: Family, seen: Response, by_equation: Floats) -> Floats:
         """How badly each row's linear predictors suit its outcome, which weighs imputations."""
         raise NotImplementedError
+
+    @property
+    def has_many_classes(self) -> bool:
+        """Whether a prediction has a probability for each class, rather than for one event."""
+        return self.outcome.family.n_classes > 0
+
+    @property
+    def cuts(self) -> tuple[str, ...]:
+        """The names of any cut-points between ordered classes."""
+        return ()
 
     @abstractmethod
     def baseline(self, seen: Response, offset: Floats | None) -> Prediction:

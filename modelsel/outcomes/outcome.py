@@ -104,7 +104,7 @@ class Outcome:
         """The modelled class or cause, or None."""
         if self.follow_up:
             return self.follow_up.event
-        return self.classes[1] if self.classes and not self.family.is_multinomial else None
+        return self.classes[1] if self.classes and not self.family.n_classes else None
 
     def codes(self, column: Column) -> Floats:
         values, positions = distinct_values(column)

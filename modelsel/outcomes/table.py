@@ -7,7 +7,9 @@ from modelsel.outcomes.classes import Classes
 from modelsel.outcomes.count import Count
 from modelsel.outcomes.event import Event
 from modelsel.outcomes.kind import Kind
+from modelsel.outcomes.matched import Matched
 from modelsel.outcomes.measurement import Measurement
+from modelsel.outcomes.ordinal import Ordinal
 from modelsel.outcomes.outcome import Outcome
 from modelsel.outcomes.survival.kind import Survival
 from modelsel.outcomes.trials import Trials
@@ -18,6 +20,8 @@ KINDS: dict[str, tuple[type[Kind], type[Kind]]] = {
     **dict.fromkeys(("poisson", "quasipoisson", "negative_binomial"), (Count, Event)),
     **dict.fromkeys(("binomial", "quasibinomial"), (Trials, Event)),
     "multinomial": (Classes, Classes),
+    "ordinal": (Ordinal, Ordinal),
+    "conditional": (Matched, Matched),
     "cox": (Survival, Survival),
 }
 
@@ -30,4 +34,5 @@ def kind_of(outcome: Outcome) -> Kind:
 
 def are_comparable(outcomes: Iterable[Outcome]) -> bool:
     """Whether their likelihoods measure the same thing, as a density and a chance do not."""
-    return len({(KINDS[each.family.name][0], each.family.ties) for each in outcomes}) <= 1
+    kinds = [(KINDS[each.family.name][0], each.family.ties) for each in outcomes]
+    return len({(Classes if kind is Ordinal else kind, ties) for kind, ties in kinds}) <= 1

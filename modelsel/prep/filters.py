@@ -18,6 +18,7 @@ from modelsel.inference.curve_tests import chi_square
 from modelsel.solvers.entropy import rank_by_information
 from modelsel.solvers.likelihoods import compared, likelihood
 from modelsel.solvers.likelihoods.cox import martingale_residuals
+from modelsel.solvers.newton import solve
 from modelsel.solvers.regression import regress
 
 _SCREENS = {
@@ -218,7 +219,7 @@ def _most_informative(sample: Sample, k: int, by: str) -> list[int]:
 def _rank_by_test(sample: Sample) -> Ints:
     """Terms by p-value. With no other term in the model, the score statistic is n times R²."""
     data = sample.data
-    if sample.task.encoding.formula.is_conditional:
+    if sample.task.encoding.formula.is_conditional or sample.task.kind.cuts:
         return _rank_by_score(sample)
     if sample.task.kind.compared:
         y = (data.y[:, None] == np.unique(data.y)[1:]).astype(float)
@@ -236,16 +237,18 @@ def _rank_by_test(sample: Sample) -> Ints:
 
 
 def _rank_by_score(sample: Sample) -> Ints:
-    """The same for a conditional likelihood, from its own score and information."""
+    """The same for a conditional or ordinal likelihood, from its own score and information."""
     data, terms, tests = compared(sample.family, sample.data), sample.layout.terms, []
+    cuts = regress(sample.family, data.with_columns(slice(0, 0))).coef
     for at in range(0, len(terms), _SCORED_TOGETHER):
         some = terms[at : at + _SCORED_TOGETHER]
         first, last = some[0].start, some[-1].stop
-        null = likelihood(sample.family, data.with_columns(slice(first, last)))(
-            np.zeros(last - first)
-        )
-        places = (slice(term.start - first, term.stop - first) for term in some)
-        tests += [chi_square(null.score[own], null.information[own, own]) for own in places]
+        model = likelihood(sample.family, data.with_columns(slice(first, last)))
+        _, score, information = model(np.pad(cuts, (0, last - first)))
+        cross, lead = information[: len(cuts)], len(cuts) - first
+        information = information - cross.T @ solve(cross[:, : len(cuts)], cross)
+        places = (slice(term.start + lead, term.stop + lead) for term in some)
+        tests += [chi_square(score[own], information[own, own]) for own in places]
     statistics, _, p_values = np.array(tests).T
     return np.lexsort((-statistics, p_values))
 

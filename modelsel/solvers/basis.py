@@ -36,11 +36,9 @@ class Basis:
 
     def spread(self, slots: Slots) -> Floats:
         """`to_design` for every equation, with a row for each slot: zeros, if that is aliased."""
-        rank = len(self.kept)
-        spread = np.zeros((slots.size, slots.equations * rank))
-        for k in range(slots.equations):
-            spread[k * slots.width + self.kept, k * rank : (k + 1) * rank] = self.to_design
-        return spread
+        spread = np.zeros((bool(slots.lead) + slots.columns, len(self.kept)))
+        spread[self.kept] = self.to_design
+        return slots.restating(spread)
 
 
 def conditioned_basis(data: Observations, tolerance: float, sets: Ints | None = None) -> Basis:

@@ -11,6 +11,7 @@ from modelsel.arrays import Floats
 from modelsel.errors import ModelselError, choice, listing
 from modelsel.process import caught_warnings
 from modelsel.solvers.counts import half_deviances
+from modelsel.solvers.cumulative import level_chances, level_slopes, tails
 from modelsel.solvers.slots import Slots
 
 _LINK_CLASSES = {
@@ -37,6 +38,8 @@ _FAMILIES: dict[str, tuple[str, tuple[str, ...]]] = {
     "quasipoisson": _POISSON,
     "negative_binomial": ("NegativeBinomial", ("log", "identity", "sqrt")),
     "multinomial": ("", ("logit",)),
+    "ordinal": ("", ("logit", "probit", "cloglog")),
+    "conditional": ("", ("logit",)),
     "cox": ("", ("log",)),
 }
 
@@ -48,6 +51,9 @@ _NAMED_BY_LINK = {
     ("binomial", "logit"): "logistic",
     ("binomial", "probit"): "probit",
     ("multinomial", "logit"): "multinomial logistic",
+    ("ordinal", "logit"): "ordinal logistic",
+    ("ordinal", "probit"): "ordinal probit",
+    ("conditional", "logit"): "conditional logistic",
     ("cox", "log"): "Cox",
 }
 
@@ -56,9 +62,10 @@ _NAMED_BY_LINK = {
 class Family:
     """A distribution for the outcome, and the link from its mean to the linear predictor.
 
-    `theta` is the negative binomial's shape. `n_classes` is set for the multinomial alone,
-    whose outcome is a class code and whose linear predictor has a column for each class but
-    the first. `ties` is set for Cox's model alone, whose `mean` is a relative hazard.
+    `theta` is the negative binomial's shape. `n_classes` is set for the multinomial and the
+    ordinal, whose outcome is a class code and whose linear predictor has a column for each class
+    but the first: against the first, or against all lower ones. `ties` is set for Cox's model
+    alone. Its `mean` is a relative hazard, and that of the conditional family is relative odds.
     """
 
     name: str
@@ -126,6 +133,15 @@ class Family:
         return self.name == "multinomial"
 
     @property
+    def is_ordinal(self) -> bool:
+        return self.name == "ordinal"
+
+    @property
+    def is_conditional(self) -> bool:
+        """Whether it only compares rows, with those at risk or with those of their matched set."""
+        return self.name in ("cox", "conditional")
+
+    @property
     def is_cox(self) -> bool:
         return self.name == "cox"
 
@@ -153,34 +169,40 @@ class Family:
     @property
     def can_diverge(self) -> bool:
         """Whether an outcome on the edge of its range can pull a coefficient to infinity."""
-        bounded = self.is_binomial or self.is_count or self.is_multinomial or self.is_cox
+        bounded = self.is_binomial or self.is_count or self.n_classes > 0 or self.is_conditional
         return bounded and self.link not in ("identity", "sqrt")
 
     @property
     def n_equations(self) -> int:
-        """How many linear predictors each row has."""
+        """How many sets of slopes it has."""
         return self.n_classes - 1 if self.is_multinomial else 1
 
     def slots(self, intercept: bool, columns: int) -> Slots:
+        if self.is_ordinal:
+            return Slots(1, False, columns, self.n_classes - 1)
         return Slots(self.n_equations, intercept, columns)
 
     def predictor(self, by_equation: Floats, offset: Floats | None) -> Floats:
         """From a column for each equation to the shape that `mean` takes."""
-        if self.is_multinomial:
-            return by_equation
+        if self.n_classes:
+            return by_equation if offset is None else by_equation + offset[:, None]
         return by_equation[:, 0] if offset is None else by_equation[:, 0] + offset
 
     def mean(self, eta: Floats) -> Floats:
-        """The inverse link. For the multinomial, a column of probabilities for every class."""
+        """The inverse link. For several classes, a column of probabilities for each."""
+        if self.is_ordinal:
+            return level_chances(self.link, eta)
         if self.is_multinomial:
             by_class = np.zeros((self.n_classes, len(eta)))  # NumPy is slow along a short axis
             by_class[1:] = eta.T
             return special.softmax(by_class, axis=0).T
         with np.errstate(all="ignore"):
-            return np.exp(eta) if self.is_cox else self.statsmodels.link.inverse(eta)
+            return np.exp(eta) if self.is_conditional else self.statsmodels.link.inverse(eta)
 
     def mean_slopes(self, eta: Floats) -> Floats:
-        """The derivatives of `mean`, by its column, by equation and by row."""
+        """The derivatives of `mean`, by its column, by linear predictor and by row."""
+        if self.is_ordinal:
+            return level_slopes(tails(self.link, -eta.T).density)
         if self.is_multinomial:
             mu = self.mean(eta).T
             return mu[:, None] * (np.eye(self.n_classes)[:, 1:, None] - mu[1:])
@@ -189,7 +211,10 @@ class Family:
         return np.where(np.isnan(slopes) & (eta > 0), 0, slopes)[None, None]  # exp overflowed
 
     def mean_bends(self, eta: Floats, change: Floats) -> Floats:
-        """How fast `mean_slopes` move under a `change`, which is by equation and by row."""
+        """How fast `mean_slopes` move under a `change`, which is by linear predictor and by row."""
+        if self.is_ordinal:
+            found = tails(self.link, -eta.T)
+            return level_slopes(-found.density * found.tilt * change)
         if self.is_multinomial:
             mu, slopes = self.mean(eta).T, self.mean_slopes(eta)
             moves = (slopes * change).sum(axis=1)
@@ -213,7 +238,7 @@ class Family:
         return y * np.exp(shift) if self.link == "log" else y + shift * (self.link == "identity")
 
     def deviance(self, y: Floats, mu: Floats, weights: Floats) -> float:
-        if self.is_multinomial:
+        if self.n_classes:
             observed = mu[np.arange(len(y)), y.astype(np.intp)]
             return float(-2 * weights @ np.log(np.maximum(observed, 1e-300)))
         if self.is_count:

@@ -52,6 +52,7 @@ def outside_span(x: Floats, directions: Floats) -> Mask:
 
 def is_estimable(directions: Floats, weights: Floats) -> bool:
     """Whether each sum of one equation's coefficients is, given a row of `weights` for each."""
+    weights = weights[..., -len(directions) :]  # Cut-points share the intercept's row.
     slack = 10 * _ROUNDING * np.abs(weights) @ np.abs(directions)
     return bool((np.abs(weights @ directions) <= slack).all())
 

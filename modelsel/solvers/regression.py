@@ -58,13 +58,12 @@ class Solution:
         return self.family.is_linear and not self.aliased.any()
 
     def predictor(self, x: Floats, offset: Floats | None = None) -> Floats:
-        """The linear predictor; for the multinomial, a column for each class but the first.
+        """The linear predictor; for several classes, a column for each class but the first.
 
         It is missing for a row whose predictor would move along the `null_space`.
         """
-        coef = self.coef.reshape(self.family.n_equations, -1).T
-        first = len(coef) - x.shape[1]
-        by_equation = x @ coef[first:] + coef[:first].sum(axis=0)
+        slots = self._slots(x)
+        by_equation = x @ slots.slopes(self.coef).T + slots.constants(self.coef)
         if self.null_space is not None:
             by_equation[outside_span(x, self.null_space)] = np.nan
         return self.family.predictor(by_equation, offset)
@@ -76,8 +75,10 @@ class Solution:
 
     def whiten(self, x: Floats) -> Floats:
         """Each row times `root`, by equation. Its length is the predictor's standard error."""
-        equations, columns = self.family.n_equations, x.shape[1]
-        return Slots(equations, len(self.coef) > equations * columns, columns).times(x, self.root)
+        return self._slots(x).times(x, self.root)
+
+    def _slots(self, x: Floats) -> Slots:
+        return self.family.slots(len(self.coef) > self.family.n_equations * x.shape[1], x.shape[1])
 
 
 def pose(family: Family, data: Observations, *, firth: bool = False) -> tuple[Likelihood, Basis]:
@@ -166,6 +167,7 @@ def _starts(objective: Likelihood) -> list[Floats]:
         return [np.zeros(width)]
     if (
         objective.family.is_canonical
+        and objective.data.response.stratum is None
         and n > _PILOT_STRIDE * _PILOT_ROWS_PER_COEFFICIENT * width > 0
     ):
         rows = slice(None, None, _PILOT_STRIDE)

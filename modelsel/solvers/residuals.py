@@ -25,7 +25,7 @@ class Influence(NamedTuple):
 
 def residuals(family: Family, seen: Response, mu: Floats, kind: str | None) -> Floats:
     """Of one of R's kinds, or of the family's usual kind."""
-    if family.is_multinomial:
+    if family.n_classes:
         choice("type", kind or "response", ("response",))
         return np.eye(family.n_classes)[seen.y.astype(int)] - mu
     usual = "response" if family.is_linear else "deviance"

@@ -27,10 +27,9 @@ def limits(objective: Likelihood, coef: Floats, to_design: Floats) -> Floats:
     """
     spread = np.sqrt(np.mean(objective.z**2, axis=0))
     constraints, near_limit = objective.constraints(objective.z / spread, coef)
-    equations = np.eye(objective.family.n_equations)
-    to_design = np.kron(equations, to_design / spread)
+    to_design = objective.slots.restating(to_design / spread)
     to_design /= np.linalg.norm(to_design, axis=1, keepdims=True)
-    drift = coef * np.tile(spread, len(equations))
+    drift = coef * objective.slots.restating(np.diag(spread)).diagonal()
 
     directions = _null_space(constraints[~near_limit])
     separable = constraints[near_limit] @ directions

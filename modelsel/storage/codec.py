@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from modelsel.notes import Note
-from modelsel.storage.schema import ADVICE, FIRST_FUNCTIONS, LATER_SUMMARIES, Record
+from modelsel.storage.schema import ADVICE, FIRST_FUNCTIONS, LATER_FAMILIES, LATER_SUMMARIES, Record
 
 _DTYPES = {"f": "float64", "i": "int64", "u": "int64", "b": "bool"}
 
@@ -56,7 +56,8 @@ class Codec:
             return {"type": _DTYPES[value.dtype.kind], "shape": list(value.shape), "values": items}
         record = self.record_of(value)
         is_new_call = record.tag == "Call" and value.function not in FIRST_FUNCTIONS.split()
-        self.needs = max(self.needs, record.version, 2 if is_new_call else 1)
+        is_new_family = record.tag == "Family" and value.name in LATER_FAMILIES
+        self.needs = max(self.needs, record.version, 2 if is_new_call or is_new_family else 1)
         fields = {key: getattr(value, name) for key, name in attributes(record.fields).items()}
         if record.summaries:
             keys = {name: key for key, name in _summary_names(record).items()}

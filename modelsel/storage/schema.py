@@ -52,6 +52,9 @@ LATER_SUMMARIES = (
     "overfilled", "pooled", "ranking", "risk_errors",
 )  # fmt: skip
 
+# These need version 2.
+LATER_FAMILIES = ("cox", "ordinal", "conditional")
+
 # A formula that calls any other function needs version 2.
 FIRST_FUNCTIONS = """
     ( + * / ^ : %% %/% %in% < <= > >= == != & | ! I offset c cbind log log2 log10 log1p exp sqrt abs
@@ -87,7 +90,7 @@ RECORDS = (
            "n_rows nobs n_incomplete missing class_sizes weights labels notes",
            (Added("weight_type", 2, "precision"), Added("cluster", 2, None),
             Added("n_clusters", 2, 0), Added("robust", 2, None), Added("subset", 2, None),
-            Added("n_outside", 2, 0), Added("imputations", 2, 1))),
+            Added("n_outside", 2, 0), Added("imputations", 2, 1), Added("n_sets", 2, 0))),
     Record("Spread", "core.predictor_shapes.Spread", "typical low high levels", version=2),
     Record("Shape", "core.predictor_shapes.Shape", "low high rise bends", version=2),
     # The formula, and what it learned.

@@ -14,8 +14,12 @@ from tests.kinds import KINDS, data_of, fit_of, lasso_refit
 from tests.support import r_answers
 
 R = r_answers("statsmodels")
+WITHOUT_FORMULA = ("cox", "ordinal", "matched")  # statsmodels' models of these take a matrix
 BY_LIKELIHOOD = [
-    k for k in KINDS if KINDS[k][0] in (ms.lm, ms.glm, ms.step, ms.subsets, lasso_refit)
+    k
+    for k in KINDS
+    if KINDS[k][0] in (ms.lm, ms.glm, ms.step, ms.subsets, lasso_refit)
+    and not k.startswith(WITHOUT_FORMULA)
 ]
 
 

@@ -15,7 +15,16 @@ import modelsel as ms
 from modelsel.notes import Note
 from modelsel.selection.search.fit import SearchFit
 from modelsel.storage import model_file
-from tests.kinds import DRAWN, FOREIGN, IN_VERSION_1, SAVABLE, SINCE_VERSION_2, data_of, fit_of
+from tests.kinds import (
+    DRAWN,
+    FOREIGN,
+    IN_VERSION_1,
+    SAVABLE,
+    SINCE_VERSION_2,
+    data_of,
+    fit_of,
+    said,
+)
 
 VERSION_1 = Path(__file__).parent / "version1"
 VERSION_2 = Path(__file__).parent / "version2"
@@ -27,7 +36,7 @@ AS_RELEASED = json.loads(VERSION_1.with_name("version1_tables.json").read_text()
 def test_a_loaded_model_predicts_and_prints_the_same(kind, tmp_path):
     fit, data = fit_of(kind), data_of(kind)
     loaded = ms.load(ms.save(fit, tmp_path / "model.json"))
-    assert_allclose(loaded.predict(data), fit.predict(data), 1e-13)
+    assert_allclose(said(loaded, data), said(fit, data), 1e-13)
     assert repr(loaded) == repr(fit) and loaded.summaries.keys() <= fit.summaries.keys()
     assert not any(fit.summaries[name] for name in fit.summaries.keys() - loaded.summaries.keys())
     assert [Note.of(note).fact for note in loaded.notes] == [Note.of(n).fact for n in fit.notes]
@@ -54,7 +63,7 @@ def test_files_of_imputed_fits_still_open_whole(kind, tmp_path):
 def test_version_2_files_still_open_whole(kind, tmp_path):
     path, data = VERSION_2 / f"{kind}.json", data_of(kind)
     loaded = ms.load(path)
-    assert_allclose(loaded.predict(data), fit_of(kind).predict(data), 1e-5, 1e-7)
+    assert_allclose(said(loaded, data), said(fit_of(kind), data), 1e-5, 1e-7)
     # A file that does not describe its predictors has no suited steps, and no row for a curve.
     fit, per = fit_of(kind), None
     if not loaded.spreads:

@@ -113,7 +113,7 @@ def own_clusters(fit: Fit) -> Groups | None:
 def clusters_in(fit: Fit, frame: pd.DataFrame, rows: Ints) -> tuple[Groups | None, tuple[str, ...]]:
     """The fit's clusters among new rows, or else their repeated people, and any caution."""
     name, call = fit.cohort.cluster, fit.study and fit.study.call
-    if name is None and not (call and call[1].get("cluster") is False):
+    if name is None and not fit.cohort.n_sets and not (call and call[1].get("cluster") is False):
         name = repeated_people(frame, rows, fit.procedure.formula.predictors).name
     if name is None:
         return None, ()

@@ -12,6 +12,7 @@ from modelsel.arrays import Ints, Mask
 from modelsel.assess.judging.groups import Groups, clusters_in, given_groups, own_clusters
 from modelsel.assess.judging.metric_names import intervals
 from modelsel.core.fit import Fit
+from modelsel.core.grouping import require_whole_sets
 from modelsel.core.row_options import read_weights
 from modelsel.data.file_notes import reader_notes
 from modelsel.data.frames import as_frame
@@ -25,8 +26,10 @@ from modelsel.metrics.recalibration import SUREST
 from modelsel.metrics.scorecard import Scorecard
 from modelsel.notes import Note
 from modelsel.outcomes.kind import Kind
+from modelsel.outcomes.matched import NO_RISKS
 from modelsel.outcomes.outcome import FollowUp
 from modelsel.outcomes.prediction import Prediction
+from modelsel.outcomes.ranked_cards import MatchedCard
 from modelsel.outcomes.trials import TRIAL_CLASSES
 from modelsel.solvers.observations import Response
 
@@ -156,6 +159,12 @@ class JudgedRows:
 
     def at_horizon(self, function: str) -> "JudgedRows":
         """Times to an event, as events and non-events that are weighted for censoring."""
+        if isinstance(self.scorecard, MatchedCard):
+            raise ModelselError(
+                Note(
+                    f"{NO_RISKS}.", f"in place of {function}, read the concordance of ms.validate."
+                )
+            )
         if not self.follow_up:
             return self
         if self.follow_up.horizon is None:
@@ -254,6 +263,8 @@ def rows_of_fit(fit: Fit, data: Any, groups: Any = None, among: Ints | None = No
         )
         notes = [*_new_row_notes(fit, frame, holds_own and not is_own), *on_groups]
         notes += _filling_notes({name: seen.counts[at[rows]].sum() for name, at in filled.items()})
+    if found and (sets := fit.kind.sets(seen)) is not None:
+        require_whole_sets("groups", sets, found.codes[rows])
     found = found and found.sized_by(card)
     return JudgedRows(
         found.marked(card) if found else card,

@@ -8,7 +8,7 @@ import numpy as np
 from modelsel.assess.judging.judged_rows import JudgedRows
 from modelsel.assess.judging.metric_names import METRICS, figure, in_prose, with_limits
 from modelsel.metrics.intervals import Interval
-from modelsel.metrics.measures import estimate, slope_of
+from modelsel.metrics.measures import MeasuresItself, estimate, slope_of
 from modelsel.notes import Note
 
 # One row's pull is worth a caution past both of these: in slope, and in its standard errors.
@@ -26,7 +26,8 @@ def slope_notes(judged: JudgedRows, figures: Mapping[str, Interval]) -> tuple[st
                 "so predictions should not be taken at face value."
             )
     slope = figures.get("slope", Interval(np.nan)).estimate
-    if judged.setting == "apparent" or judged.follow_up or np.isnan(slope):
+    has_own_slope = judged.follow_up or isinstance(judged.scorecard, MeasuresItself)
+    if judged.setting == "apparent" or has_own_slope or np.isnan(slope):
         return tuple(notes)
     return (*notes, *_one_row_notes(judged, slope))
 

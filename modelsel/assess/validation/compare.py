@@ -269,6 +269,11 @@ def _share_strata(fits: dict[str, Fit]) -> bool:
     return len({each and each.text for each in stratifiers}) <= 1
 
 
+def _judged_alike(first: Fit, second: Fit) -> bool:
+    is_timed = first.outcome.follow_up is not None
+    return is_timed or _share_strata({"first": first, "second": second})
+
+
 def _gaps(
     estimates: dict[str, dict[str, MetricEstimate]], drifts: list[Drift], *, is_bootstrap: bool
 ) -> dict[tuple[str, str, str], Gap]:
@@ -329,6 +334,10 @@ def _checked(fits: Any, *, needs_rows: bool) -> dict[str, Fit]:
         ) or not is_same_kind:
             raise ModelselError(
                 f"{both} model different outcomes: give them the same left side, classes and event."
+            )
+        if not _judged_alike(first, fit):
+            raise ModelselError(
+                f"{both} are not judged within the same matched sets: give both one strata()."
             )
         if needs_rows:
             _check_rows(first, fit, both)

@@ -243,6 +243,7 @@ class Validation(HeldOut):
                     "The AUC, Brier score, calibration curve and net benefit are of the risk by "
                     f"{follow_up.when}, weighted by the inverse probability of censoring."
                 )
+        sentences += self.fit.kind.on_metrics
         if self.centres is not None:
             sentences += [*self.held_out.on_centres, self.by_group.describe()]
         return " ".join(sentences)

@@ -161,7 +161,7 @@ def _check_folds(task: Task, strata: Ints | None, folds: int) -> None:
         return
     sizes = np.bincount(strata, task.observed.counts).astype(int)
     rarest = min(np.flatnonzero(sizes), key=lambda position: sizes[position])
-    if sizes[rarest] < folds:
+    if sizes[rarest] < folds and not task.kind.cuts:  # Ordered levels may be as rare as they like.
         name = task.kind.judged_classes(task.observed.y)[rarest]
         cure = f"give folds={sizes[rarest]}" if sizes[rarest] > 1 else "merge or drop that class"
         raise ModelselError(

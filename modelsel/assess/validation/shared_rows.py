@@ -41,6 +41,7 @@ def _default_groups(fit: Fit, rows: Ints) -> Groups | None:
     if (tied := study.grouped().groups) is None:
         return None
     strays = "copied records" if study.task.groups is None else "each person's records"
+    strays = "matched sets" if fit.cohort.n_sets else strays
     return Groups(joined([tied[rows]]), strays=strays)
 
 

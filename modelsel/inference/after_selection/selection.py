@@ -180,8 +180,8 @@ class Selection:
         assert self.candidates is not None
         data, columns = self.candidates.data, self.candidates.columns
         slots = self.solution.family.slots(data.intercept, data.x.shape[1])
-        own = [np.arange(-data.intercept, 0), *(columns[term] for term in terms)]
-        return slots.by_equation(np.arange(slots.size))[:, np.hstack(own) + data.intercept].ravel()
+        own = [np.arange(-slots.lead, 0), *(columns[term] for term in terms)]
+        return slots.by_equation(np.arange(slots.size))[:, np.hstack(own) + slots.lead].ravel()
 
     def _errors_at(self, solution: Solution, terms: Terms) -> Errors | None:
         assert self.candidates is not None

@@ -145,9 +145,11 @@ def _restrictions(small: LinearFit, large: LinearFit) -> Floats:
     if not np.array_equal(small.statistics.data.offset, large.statistics.data.offset):
         raise ModelselError("Robust tests need the same offset in both models: give both one.")
     inner, outer = (likelihood(each.family, each.statistics.data).z for each in (small, large))
-    kept = ~large.statistics.solution.aliased[: outer.shape[1]]
+    slots = large.model.slots
+    kept = ~large.statistics.solution.aliased[slots.width - outer.shape[1] : slots.width]
     free = null_space(np.linalg.lstsq(outer[:, kept], inner)[0].T, rcond=1e-10).T
-    return np.kron(np.eye(large.model.slots.equations), free @ np.eye(len(kept))[kept])
+    rows = np.pad(free @ np.eye(len(kept))[kept], ((0, 0), (slots.width - len(kept), 0)))
+    return np.kron(np.eye(slots.equations), rows)
 
 
 def _require_nested(small: LinearFit, large: LinearFit) -> None:

@@ -46,6 +46,7 @@ from modelsel.models.glm.statistics import Statistics
 from modelsel.models.glm.summary import summary
 from modelsel.models.glm.term_tests import WholeTerms, whole_terms
 from modelsel.models.glm.to_statsmodels import to_statsmodels
+from modelsel.models.matched import matched_residuals
 from modelsel.models.survival.predicted_curves import plot_survival
 from modelsel.models.survival.proportional_hazards import proportional_hazards
 from modelsel.models.survival.residuals import cox_residuals
@@ -101,13 +102,14 @@ class LinearFit(Fit):
     def coef(self) -> pd.Series | pd.DataFrame:
         """The coefficients: NaN if aliased, infinite under separation.
 
-        A multinomial model has a column for each class but the first.
+        A multinomial model has a column for each class but the first. An ordinal model's
+        cut-points are its `thresholds`.
         """
         alone = self.model.coefficients()
         names = pd.Index(self.model.coefficient_names, name="term")
         if self.kind.compared:
             return self._labelled(alone.slots.by_equation(alone.values).T, names)
-        return pd.Series(alone.values, index=names, name="estimate")
+        return pd.Series(alone.values, index=names, name="estimate").iloc[alone.slots.cuts :]
 
     @property
     def vcov(self) -> pd.DataFrame:
@@ -156,9 +158,12 @@ class LinearFit(Fit):
 
         The default is "response" for linear and multinomial models, and otherwise "deviance". A Cox
         model has "martingale", the default, "deviance", "score", "dfbeta" and "schoenfeld".
+        Ordinal models have "response" alone, and matched ones that and each set's "dfbeta".
         """
         if self.outcome.follow_up:
             return cox_residuals(self, type, self.statistics.solution.root)
+        if self.cohort.n_sets:
+            return matched_residuals(self, type, self.statistics.solution)
         self.kind.require("glm_output", "residuals()")
         seen, said, rows = self.predicted_rows(None)
         values = residuals(self.family, seen, said.main, type)
@@ -208,6 +213,8 @@ class LinearFit(Fit):
         interval = choice("interval", interval, ("confidence", "prediction"))
         kind = choice("type", type, ("response", "link"))
         self.kind.require("intervals")
+        if kind == "response":
+            self.kind.require_predictions()
         if interval == "prediction":
             self.statistics.require_normal_errors()
         # Asking for an interval is asking for one, whatever was filled in.

@@ -69,7 +69,8 @@ def glm(
         Rows that lack a value which the model uses are dropped, and counted in the output.
     family : str or statsmodels family, optional
         "gaussian", "binomial", "poisson", "gamma", "inverse_gaussian", "quasibinomial",
-        "quasipoisson", "negative_binomial" or "multinomial". By default it follows the outcome:
+        "quasipoisson", "negative_binomial", "multinomial" or "ordinal" (R's `polr`). With
+        `strata(set)` in the formula, a binomial model is R's `clogit`. By default it is
         binomial for two values, multinomial for other text, otherwise gaussian.
     link : str, optional
         R's name for the link, such as "probit" or "log".

@@ -23,9 +23,10 @@ def glm_notes(found: Statistics) -> Iterator[str]:
     solution, family = found.solution, found.family
     if solution.aliased.any():
         names = found.fit.model.names_of(solution.aliased)
+        by_matching = " or by the matching" * bool(found.fit.cohort.n_sets)
         yield Note(
             f"No estimate for {listing(names)}: aliased, that is, empty or fully determined by "
-            "earlier terms in these rows.",
+            f"earlier terms{by_matching} in these rows.",
             columns=found.fit.model.sources_of(names),
         )
     if solution.is_separated:
@@ -60,8 +61,8 @@ def glm_notes(found: Statistics) -> Iterator[str]:
 def _separation(found: Statistics) -> Note:
     limits, family, model = found.solution.limits, found.family, found.fit.model
     infinite = np.isinf(limits)
-    if model.slots.intercept and model.slots.slopes(infinite).any():
-        model.slots.by_equation(infinite)[:, 0] = False
+    if model.slots.slopes(infinite).any():
+        model.slots.leads(infinite)[:] = False
     culprits, undetermined = model.names_of(infinite), model.names_of(np.isnan(limits))
     columns = model.sources_of(culprits + undetermined)
     causes = []
@@ -71,6 +72,11 @@ def _separation(found: Statistics) -> Note:
     if family.is_cox and (culprits or not causes):
         causes.append(
             f"no event is ever outranked on {listing(culprits)} by a row still at risk, so the "
+            "estimate is infinite and has no Wald interval or p-value"
+        )
+    elif family.is_conditional:
+        causes.append(
+            f"no case is outranked on {listing(culprits)} by a control of its own set, so the "
             "estimate is infinite and has no Wald interval or p-value"
         )
     elif culprits or not causes:
@@ -100,6 +106,8 @@ def _factors(found: Statistics) -> list[TermLayout]:
 def _pure_references(found: Statistics) -> Iterator[tuple[str, list[str]]]:
     """Each reference level that lacks an outcome, and the coefficients that diverge for that."""
     fit, model = found.fit, found.fit.model
+    if fit.kind.cuts:  # An absent level is no fault there.
+        return
     infinite = np.isinf(model.slots.slopes(found.solution.limits)).any(axis=0)
     for label, start, stop, (part,) in _factors(found):
         if part.reference is None or not infinite[start:stop].any():
@@ -130,7 +138,7 @@ def _matched_sets(found: Statistics) -> Iterator[str]:
                 f"{term.label} has {count(sets)} levels of about {size:.0f} observations each. A "
                 "coefficient for each biases the other effects away from no effect (for pairs, "
                 "an odds ratio is squared), so do not report them. Matched sets need conditional "
-                f"logistic regression, such as R's clogit with strata({part.sources[0]})."
+                f"logistic regression: write strata({part.sources[0]}) in its place."
             )
 
 

@@ -102,7 +102,7 @@ class Statistics:
         if cohort.robust in ("HC2", "HC3") and not has_leverage:
             raise ModelselError(
                 f'robust="{cohort.robust}" needs the leverage of single rows, which clusters and '
-                'multinomial models lack: use "HC0" or "HC1", or leave it out.'
+                'this kind of model lack: use "HC0" or "HC1", or leave it out.'
             )
 
     @remembered
@@ -285,7 +285,7 @@ class Statistics:
             adjusted = criteria.adjusted_r2(self.deviance, rank, self.fit.nobs, null, intercept)
             row |= {"r_squared": gain / null if null else np.nan, "adj_r_squared": float(adjusted)}
             row |= {"sigma": self.dispersion**0.5, "statistic": statistic, "p_value": p_value}
-        elif ranking := self.family.is_cox and self.fit.ranking:
+        elif ranking := self.family.is_conditional and self.fit.ranking:
             gain = max(null - self.deviance, 0.0)
             statistic, p_value = deviance_test(gain, rank, 1.0, np.inf)
             if self.tests_by_covariance:
@@ -370,6 +370,8 @@ class Statistics:
             estimator = (
                 f"maximum partial likelihood, with {family.ties.capitalize()}'s method for ties"
             )
+        elif family.is_conditional:
+            estimator = "exact conditional maximum likelihood"
         estimator = "least squares" if family.is_linear else estimator
         intervals = "the t distribution" if family.has_dispersion else "Wald's method"
         intervals = "Wald's method" if self.robust else intervals

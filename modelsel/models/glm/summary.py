@@ -10,13 +10,14 @@ from modelsel.display.formats.text import wrap
 from modelsel.models.glm import r_printing as r
 from modelsel.models.glm.statistics import Statistics
 
+_R_FUNCTIONS = {"cox": "coxph", "conditional": "clogit", "ordinal": "polr"}
 _R_FAMILIES = {"gamma": "Gamma", "inverse_gaussian": "inverse.gaussian"}
 
 
 def summary(found: Statistics) -> Text:
     family = found.family
     body = _multinomial if family.is_multinomial else _linear if family.is_linear else _generalised
-    body = _cox if family.is_cox else body
+    body = _cox if family.is_conditional else _ordinal if family.is_ordinal else body
     lines = ["Call:", printable(_call(found)), "", *body(found)]
     if found.errors_phrase:
         lines += ["", *wrap(printable(f"Tests are Wald's{found.errors_phrase}."), 80, "  ")]
@@ -34,7 +35,9 @@ def _call(found: Statistics) -> str:
     family, arguments = found.family, [f"formula = {found.fit.model.pipeline.formula}"]
     if family.is_cox:
         arguments.append(f'ties = "{family.ties}"')
-    elif not family.is_linear:
+    elif family.is_ordinal:
+        arguments.append(f'link = "{family.link}"')
+    elif not (family.is_linear or family.is_conditional):
         arguments.append(f'family = "{family.name}", link = "{family.link}"')
     if found.fit.event is not None:
         arguments.append(f'event = "{found.fit.event}"')
@@ -47,7 +50,7 @@ def _call(found: Statistics) -> str:
     arguments += [f'{name} = "{x or name}"' for name, x in options.items() if x is not None]
     if found.is_firth:
         arguments.append("firth = TRUE")
-    function = "coxph" if family.is_cox else "lm" if family.is_linear else "glm"
+    function = _R_FUNCTIONS.get(family.name, "lm" if family.is_linear else "glm")
     return f"{function}({', '.join(arguments)})"
 
 
@@ -132,6 +135,17 @@ def _cox(found: Statistics) -> Iterator[str]:
     name = found.test_name if found.robust else "Likelihood ratio"
     (p,) = r.p_values(np.array([row["p_value"]]), 1)
     yield f"{name} test= {row['statistic']:.4g}  on {row['df']} df,   p={p}"
+
+
+def _ordinal(found: Statistics) -> Iterator[str]:
+    model, numbers = found.fit.model, np.array(found.usual_inference[:3])
+    cuts, headers = model.slots.cuts, ["Value", "Std. Error", "t value"]
+    for caption, own in (("Coefficients:", slice(cuts, None)), ("Intercepts:", slice(cuts))):
+        if names := model.coefficient_names[own]:
+            columns = [r.together(each, 4) for each in numbers[:, own]]
+            yield from (caption, *r.matrix(names, headers, columns), "")
+    yield from (f"Residual Deviance: {r.alone(found.deviance)} ", f"AIC: {r.alone(found.aic)} ")
+    yield from _deleted(found)
 
 
 def _multinomial(found: Statistics) -> Iterator[str]:

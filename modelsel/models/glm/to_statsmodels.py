@@ -17,6 +17,8 @@ def to_statsmodels(found: Statistics) -> Any:
     from modelsel.models.glm.statsmodels_results import FormulaData, Source
 
     solution, model = found.solution, found.fit.model
+    if model.slots.cuts or found.fit.cohort.n_sets:
+        return _without_formula(found)
     if solution.aliased.any() and solution.null_space is None:
         solution = solution.with_null_space(found.data)
     source = Source(found.fit, ~solution.aliased[: model.slots.width], solution.null_space)
@@ -31,6 +33,33 @@ def to_statsmodels(found: Statistics) -> Any:
         own.use_t, own.df_resid_inference = np.isfinite(df), df
         own._cache = {}  # it may have worked out the usual errors already
     return results
+
+
+def _without_formula(found: Statistics) -> Any:
+    """`OrderedModel`, whose later cut-points are log increments, or `ConditionalLogit`."""
+    from statsmodels.discrete.conditional_models import ConditionalLogit
+    from statsmodels.miscmodels.ordinal_model import OrderedModel
+
+    fit, data, coefficients = found.fit, found.data, found.coefficients()
+    if found.is_robust or (data.weights != 1).any() or coefficients.diverge or not fit.terms:
+        raise ModelselError(
+            f"statsmodels' {found.family.model_name} needs unweighted, independent rows and "
+            "finite coefficients: use tidy() instead."
+        )
+    cuts, slopes = np.split(coefficients.values, [fit.model.slots.cuts])
+    kept = ~np.isnan(slopes)
+    exog = pd.DataFrame(data.x, columns=list(fit.model.pipeline.layout.names)).loc[:, kept]
+    options = {"offset": data.offset} if data.offset.any() else {}
+    start = np.concatenate([slopes[kept], cuts[:1], np.log(np.diff(cuts))])
+    with caught_warnings():
+        if not len(cuts):
+            model = ConditionalLogit(data.y, exog, groups=data.response.stratum, **options)
+        else:
+            from scipy.stats import gumbel_l
+
+            link = gumbel_l if found.family.link == "cloglog" else found.family.link
+            model = OrderedModel(data.y, exog, distr=link, **options)
+        return model.fit(start_params=start, method="bfgs", disp=False)
 
 
 def _results(found: Statistics, source: Any) -> Any:

@@ -96,9 +96,12 @@ class Compatible:
             self.nuisance[chain, :, cause] = self.analysis.kind.given_nuisance(
                 data, posterior.drawn
             )
-        drawn, width = list(self.posteriors.values()), self.x.shape[2] + self.intercept
-        coef = np.array([each.drawn for each in drawn]).reshape(count, -1, width)
-        coef = np.pad(coef, ((0, 0), (0, 0), (int(not self.intercept), 0)))
+        drawn, slots = (
+            list(self.posteriors.values()),
+            self.family.slots(self.intercept, self.x.shape[2]),
+        )
+        coef = np.array([slots.by_predictor(each.drawn) for each in drawn])
+        coef = coef.reshape(count, -1, 1 + slots.columns)
         dispersions = np.array([each.dispersion for each in drawn[:: len(self.causes)]])
         for target in self.chains.plan.targets:
             if len(target.missing) and target.units is None:

@@ -60,7 +60,7 @@ class MultipleImputation:
         self, task: Task, rows: Ints, analysis: Pipeline, seed: int, *, is_resample: bool
     ) -> Imputed:
         task.kind.require("imputation")
-        columns, seen = task.columns.take(rows), task.response.take(rows)
+        columns, seen = task.columns.take(rows), task.response_of(rows)
         formula = task.encoding.formula
         if taken := set(self.auxiliary).intersection(formula.response_variables):
             raise ModelselError(
@@ -84,7 +84,8 @@ class MultipleImputation:
         model = replace(seen, weights=np.ones(len(rows)) if seen.trials is None else seen.trials)
         model = seen if seen.weight_type == "precision" else model
         with one_blas_thread():
-            setting = analysis, task.kind, seen, task.clusters_of(rows)
+            mates = task.clusters_of(rows) if (sets := task.kind.sets(seen)) is None else sets
+            setting = analysis, task.kind, seen, mates
             plan = Plan.of(columns, codings, *setting)
             bent = _bent(analysis, columns, plan.targets) or _skewed(task, analysis, plan)
             # The analysis model now joins a column to the outcome, so it may have any scale here.

@@ -53,6 +53,8 @@ def equation(fit: Fit) -> Equation:
             if slope := own[at]:
                 lines.append(f"    {'-' if slope < 0 else '+'} {abs(slope):.{digits}g} * {column}")
         lines += [*offsets, ""]
+    if fit.kind.cuts:
+        lines += [f"cut {cut} = {x:.{digits}g}" for cut, x in fit.thresholds.items()]
     lines += [*fit.kind.inverse_link(names), *_baseline_risks(fit)]
     rest = {text: learned for text, learned in encoding.learned.items() if text not in curves}
     definitions = Pipeline(pipeline.column_maps, replace(encoding, learned=rest)).definitions()
@@ -84,7 +86,7 @@ def _in_data_units(fit: Fit) -> tuple[Floats, Floats]:
             "the code and data that made it, to get its predictions."
         )
     coef = estimate.equation()
-    intercepts = slots.by_equation(coef)[:, 0] if slots.intercept else np.zeros(slots.equations)
+    intercepts = slots.leads(coef).sum(axis=1) * slots.intercept
     slopes = slots.slopes(coef).T
     for step in reversed(fit.model.pipeline.matrix_maps):
         if isinstance(step, Filtered):

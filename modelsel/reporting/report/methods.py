@@ -46,8 +46,11 @@ def _model(fit: Fit) -> Iterator[str]:
     if not formula.has_constant:
         yield "It had no intercept."
     if formula.stratifier:
-        names = map(label, formula.stratifier.args)
-        yield f"It was stratified by {listing(term_names(fit, names))}."
+        names = listing(term_names(fit, map(label, formula.stratifier.args)))
+        sets = plural(fit.cohort.n_sets, "matched set")
+        yield (
+            f"It had {sets}, by {names}." if fit.cohort.n_sets else f"It was stratified by {names}."
+        )
     if formula.offsets:
         yield f"The offset was {' + '.join(map(label, formula.offsets))}."
 

@@ -19,6 +19,7 @@ from modelsel.errors import ModelselError, listing
 from modelsel.interpretation.heading import heading, term_names, title
 from modelsel.interpretation.steps import Per
 from modelsel.models.glm.fit import LinearFit
+from modelsel.models.proportional_odds import proportional_odds
 from modelsel.models.survival.kaplan_meier import overall_curve
 from modelsel.models.survival.proportional_hazards import proportional_hazards
 from modelsel.notes import Note
@@ -70,6 +71,7 @@ class Contents:
             "Selection": self._selection,
             "Effects" if self.fit.has_coefficients else "Model": self._effects,
             "Proportional hazards": self._proportional_hazards,
+            "Proportional odds": self._proportional_odds,
             "Missing data": self._missing_data,
             "Performance": self._performance,
             "Stability": self._stability,
@@ -163,9 +165,16 @@ class Contents:
     def _proportional_hazards(self) -> list[Block]:
         if not (self.fit.outcome.follow_up and self.fit.terms and isinstance(self.fit, LinearFit)):
             return []
+        return self._assumption(proportional_hazards)
+
+    def _proportional_odds(self) -> list[Block]:
+        fit = self.fit
+        has_odds = fit.kind.cuts and fit.effect_scale.is_ratio and isinstance(fit, LinearFit)
+        return self._assumption(proportional_odds) if has_odds and fit.terms else []
+
+    def _assumption(self, test: Callable[[Fit], Any]) -> list[Block]:
         self._require_anonymity()
-        tests = proportional_hazards(self.fit)
-        table = tests.table()
+        table = test(self.fit).table()
         return [replace(table, subtitle=(), notes=tuple(Note.of(x).fact for x in table.notes))]
 
     def _selection(self) -> list[Block]:
@@ -333,5 +342,5 @@ class Contents:
 
 
 def _where(checked: Validation) -> str:
-    each = ", for each class against the rest" * bool(checked.fit.kind.compared)
+    each = ", for each class against the rest" * checked.fit.kind.has_many_classes
     return ("in held-out data" if checked.scheme else "in new data") + each

@@ -78,7 +78,7 @@ class LassoFit(Fit[LassoLearner, LassoEstimate]):
         names, values = self._with_zeros(self._estimate.coef, columns)
         if self.kind.compared:
             return self._labelled(values, names)
-        return pd.Series(values[:, 0], index=names, name="estimate")
+        return pd.Series(values[:, 0], index=names, name="estimate").iloc[len(self.kind.cuts) :]
 
     @property
     def coef_path(self) -> pd.DataFrame:
@@ -96,6 +96,9 @@ class LassoFit(Fit[LassoLearner, LassoEstimate]):
         layout = self._record.candidates.layout
         values = np.zeros((*coef.shape[:-2], len(layout.names) + 1, coef.shape[-1]))
         values[..., np.append(0, columns + 1), :] = coef
+        if cuts := self.kind.cuts:  # A column for each cut has its constant, and the same slopes.
+            values = np.concatenate([-values[..., 0, :], values[..., 1:, 0]], axis=-1)
+            return pd.Index((*cuts, *layout.names), name="term"), values[..., None]
         first = int(not layout.intercept)
         return pd.Index(("(Intercept)", *layout.names)[first:], name="term"), values[..., first:, :]
 
@@ -181,6 +184,8 @@ class LassoFit(Fit[LassoLearner, LassoEstimate]):
         coef, exponentiate = self.coef, flag("exponentiate", exponentiate)
         if isinstance(coef, pd.DataFrame):
             coef = coef.rename_axis(columns="class").unstack().rename("estimate")
+        elif self.kind.cuts:
+            coef = pd.concat([self.thresholds, coef])
         with np.errstate(over="ignore"):
             return (np.exp(coef) if exponentiate else coef).reset_index()
 
@@ -297,5 +302,6 @@ class LassoFit(Fit[LassoLearner, LassoEstimate]):
         names = column_names(self, ((owners[at], layout.names[at]) for at in path.columns))
         if self.kind.compared:
             names = [f"{name} ({each})" for name in names for each in self.outcome.classes]
-        sizes = (path.blend(self.gamma)[:, 1:] * path.spread[:, None]).reshape(len(path.coef), -1)
+        slopes = path.blend(self.gamma)[:, 1:, : len(self.kind.compared) + 1]
+        sizes = (slopes * path.spread[:, None]).reshape(len(slopes), -1)
         return charts.path_chart(path.penalties, sizes, names, path.nonzero, marks, ax)

@@ -17,7 +17,7 @@ from modelsel.selection.kept_terms import checked_limits
 from modelsel.selection.lasso.cross_validation import MEASURES
 from modelsel.selection.lasso.fit import RULES, LassoFit
 from modelsel.selection.lasso.learner import LassoLearner
-from modelsel.solvers.lasso.design import lasso_family
+from modelsel.solvers.lasso.design import BY_NEWTON, lasso_family
 
 _GAMMAS = (0.0, 0.25, 0.5, 0.75, 1.0)
 
@@ -56,7 +56,8 @@ def lasso(
     Parameters
     ----------
     formula, data, family, link, event, weights, weight_type, cluster, robust, subset, prepare
-        As in `glm`. The family is gaussian, binomial, Poisson or multinomial, with its usual link.
+        As in `glm`. The family is gaussian, binomial, Poisson or multinomial, with its usual link;
+        or it is ordinal, or conditional on `strata()`.
     censored, ties
         As in `cox`, where the outcome is a `Surv()`.
     l1_ratio : float
@@ -134,8 +135,12 @@ def _penalties(lambdas: Any) -> tuple[float, ...] | None:
 
 
 def _measure(measure: Any, kind: Kind) -> str:
-    lasso_family(family := kind.outcome.family)
+    loss = lasso_family(family := kind.outcome.family)
     name = choice("measure", measure, MEASURES)
+    if name != "deviance" and loss in BY_NEWTON:
+        raise ModelselError(
+            f"The lasso tunes {family.model_name} by its deviance alone: leave out measure=."
+        )
     if name != "deviance" and (name == "c_index") != bool(kind.outcome.follow_up):
         raise ModelselError(
             f"measure={name!r} does not suit {kind.outcome.label}: times to an event, and only "
@@ -167,4 +172,6 @@ def _with_folds(study: Study, folds: Any, is_tuned: bool) -> tuple[Study, int]:
     codes = pd.factorize(study.per_row("folds", folds))[0]
     if (codes[rows] < 0).any():
         raise ModelselError("folds is missing for some rows: give every row a fold.")
-    return replace(study, task=replace(study.task, folds=codes)), len(np.unique(codes[rows]))
+    return replace(
+        study, task=replace(study.task, folds=study.task.keeping_sets("folds", codes))
+    ), len(np.unique(codes[rows]))

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -23,8 +22,9 @@ from modelsel.selection.lasso.cross_validation import MEASURES, CrossValidation
 from modelsel.solvers.blocks import cores
 from modelsel.solvers.families import Family
 from modelsel.solvers.lasso.charges import charges
-from modelsel.solvers.lasso.design import Problem
+from modelsel.solvers.lasso.design import BY_NEWTON, Problem
 from modelsel.solvers.lasso.held_out import held_out_follow_up, held_out_loss
+from modelsel.solvers.lasso.newton import held_out_deviance, newton_paths
 from modelsel.solvers.lasso.path import Path, paths
 from modelsel.solvers.observations import Observations
 from modelsel.solvers.regression import diverging
@@ -78,10 +78,12 @@ class LassoEstimate(LinearPredictor):
 
     def contrasts(self) -> Floats:
         """The coefficients as `glm` has them, where each class is compared with the first."""
-        return self.coef[:, 1:] - self.coef[:, :1] if self.coef.shape[1] > 1 else self.coef
+        return self.coef[:, 1:] - self.coef[:, :1] if self.family.n_equations > 1 else self.coef
 
     def coefficients(self) -> Floats:
-        return self.contrasts()[int(not self.record.candidates.layout.intercept) :].T.ravel()
+        intercept = self.record.candidates.layout.intercept
+        slots = self.family.slots(intercept, len(self.coef) - 1)
+        return slots.joined(self.contrasts()[int(not intercept) :])
 
     equation = coefficients
 
@@ -194,10 +196,15 @@ class LassoLearner(Pools):
     def _trace(
         self, sample: Sample, problem: Problem, seed: int, tick: Callable[[], None]
     ) -> tuple[Path, CrossValidation | None, tuple[str, ...]]:
-        trace = partial(paths, relax=self.is_relaxed, threads=_threads(self.n_jobs), tick=tick)
+        def trace(own: Sample, problem: Problem, *grid_and_folds: Any) -> Iterator[Path]:
+            options: Any = {"relax": self.is_relaxed, "tick": tick}
+            if problem.family in BY_NEWTON:
+                return newton_paths(own.family, own.data, problem, *grid_and_folds, **options)
+            return paths(problem, *grid_and_folds, threads=_threads(self.n_jobs), **options)
+
         given = None if self.lambdas is None else np.array(self.lambdas)
         if not self.is_tuned:
-            (full,) = trace(problem, given, None)
+            (full,) = trace(sample, problem, given, None)
             return full, None, ()
         dealt, fold = self._folds(sample, seed)
         if dealt is not sample and not sample.steps:
@@ -206,7 +213,7 @@ class LassoLearner(Pools):
         held = np.split(np.argsort(fold, kind="stable"), np.cumsum(np.bincount(fold))[:-1])
         measure, notes = _usable_measure(self.measure, sample.task.response.y[sample.rows], held)
         by_row = sample.task.response.take(sample.rows).size < 3 * len(held)
-        shared = trace(problem, given, None if sample.steps else fold)
+        shared = trace(sample, problem, given, None if sample.steps else fold)
         full = next(shared)
 
         def fits() -> Iterator[tuple[Path, Observations, Ints]]:
@@ -216,7 +223,7 @@ class LassoLearner(Pools):
                 return
             for label, own_seed in enumerate(spawn_seeds(seed, len(held))):
                 training, data = sample.split(fold == label, own_seed)
-                (path,) = trace(self._problem(training), full.penalties, None)
+                (path,) = trace(training, self._problem(training), full.penalties, None)
                 if problem.follow_up:
                     yield path, *training.data.followed_by(data)
                 else:
@@ -228,6 +235,8 @@ class LassoLearner(Pools):
             parts.append(
                 held_out_follow_up(path, self.gammas, measure, data, rows)
                 if problem.follow_up
+                else held_out_deviance(path, self.gammas, sample.family, data.take(rows))
+                if problem.family in BY_NEWTON
                 else held_out_loss(path, self.gammas, problem.family, measure, data, rows, by_row)
             )
         if not converged:

@@ -93,7 +93,7 @@ def _null_scores(sample: Sample) -> tuple[Floats, Slots]:
     centred = replace(data, x=data.x - data.intercept * np.average(data.x, 0, data.weights))
     objective = likelihood(null.family, centred)
     slots, coef = objective.slots, np.zeros(objective.slots.size)
-    slots.by_equation(coef)[:, : int(data.intercept)] = null.coef.reshape(slots.equations, -1)
+    slots.leads(coef)[:] = null.coef.reshape(slots.equations, -1)
     return objective.row_scores(coef), slots
 
 

@@ -20,7 +20,7 @@ from modelsel.notes import Note
 from modelsel.selection.search.design_effects import candidates_design_effects
 from modelsel.solvers import criteria
 from modelsel.solvers.basis import GLM_TOLERANCE, LM_TOLERANCE
-from modelsel.solvers.likelihoods import compared, loglik_of_deviance
+from modelsel.solvers.likelihoods import compared, deviance_at, loglik_of_deviance
 from modelsel.solvers.likelihoods.cox import added_deviance
 from modelsel.solvers.observations import Observations
 from modelsel.solvers.regression import Solution, regress
@@ -29,6 +29,7 @@ from modelsel.solvers.search.convex import Convex
 from modelsel.solvers.search.deviances import convex_deviance
 from modelsel.solvers.search.geometry import Geometry
 from modelsel.solvers.search.least_squares import LeastSquares
+from modelsel.solvers.search.ordinal import OrdinalScorer
 from modelsel.solvers.search.partial_likelihood import PartialScorer
 from modelsel.solvers.search.refitting import Refitter
 from modelsel.solvers.search.space import Scope, Scorer, Submodel, Terms
@@ -97,7 +98,7 @@ class SearchProblem:
             limits = (len(widths), self.n_units // 2, floor)
         else:
             limits = (max_terms, self.n_units * equations - 1, 0.0)
-        most, base = self._most_columns() * equations, layout.intercept * equations
+        most, base = self._most_columns() * equations, self.family.slots(layout.intercept, 0).size
         self.scope = Scope(layout.margins, most, base, kept, *limits)
         self.n_clusters = 0 if (clusters := sample.clusters) is None else int(clusters.max()) + 1
         self.scorer, self.score, self.effects = self.plain, self._score(criterion), None
@@ -113,8 +114,10 @@ class SearchProblem:
             return careful
         if family.is_linear:
             return LeastSquares(self.geometry, self.data)
-        if family.is_cox:
+        if family.is_conditional:
             return PartialScorer(self.geometry, seen, careful)
+        if family.is_ordinal and family.is_canonical:
+            return OrdinalScorer(self.geometry, self.data, careful)
         if deviance := convex_deviance(family, self.data):
             return Convex(self.geometry, self.data, deviance, careful)
         return careful
@@ -128,7 +131,7 @@ class SearchProblem:
 
     def _has_classes(self) -> bool:
         kind, y = self.sample.task.kind, self.data.y
-        return kind.gives_risks and (bool(kind.compared) or not (y * (1 - y)).any())
+        return kind.gives_risks and (kind.has_many_classes or not (y * (1 - y)).any())
 
     def _kept(self, keep: Sequence[str]) -> Terms:
         layout = self.sample.layout
@@ -215,10 +218,8 @@ class SearchProblem:
         if family.is_cox:
             own = self.sample.restrict(self.labels(model.terms)).data
             return added_deviance(family, own, replace(held, x=x), solution.coef)
-        eta = solution.predictor(x, offset)
-        mu = family.mean(eta)
         with np.errstate(all="ignore"):
-            loss = family.deviance(held.y, mu, held.weights) if family.admits(eta, mu) else np.inf
+            loss = deviance_at(family, held.response)(solution.predictor(x, offset))
             if self.family.estimates_theta:  # deviances under different thetas are not comparable
                 loss = -2 * loglik_of_deviance(family, held)(loss)
         return float(np.fmin(loss, np.inf))

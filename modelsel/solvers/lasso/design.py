@@ -12,6 +12,7 @@ from modelsel.solvers.families import Family
 from modelsel.solvers.observations import Observations, Response
 
 FAMILIES = ("gaussian", "binomial", "poisson", "multinomial", "cox")
+BY_NEWTON = ("ordinal", "conditional")  # These have no loss in the kernels: see `newton.py`.
 
 _CHUNK_ROWS = 512
 _GRAM_CELLS = 2**20  # of the design, read at a time
@@ -21,7 +22,7 @@ _CONSTANT = 1e-12  # A variance below this share of the mean square is rounding 
 def lasso_family(family: Family) -> str:
     """The one of `FAMILIES` whose loss it has."""
     name = family.name.removeprefix("quasi")
-    if name not in FAMILIES or not family.is_canonical:
+    if name not in BY_NEWTON and (name not in FAMILIES or not family.is_canonical):
         raise ModelselError(
             f"The lasso cannot fit the {family.name} family with the {family.link} link: use "
             "gaussian, binomial, poisson or multinomial with the usual link, or ms.step."
@@ -59,7 +60,7 @@ class Problem:
             data.x, data.y, data.weights, data.offset, name, classes, data.intercept, *penalty
         )
         if not family.is_cox:
-            return plain
+            return replace(plain, intercept=True) if name in BY_NEWTON else plain
         y, offset = seen.happened(), data.offset - data.offset.mean()
         return replace(plain, y=y, offset=offset, intercept=True, follow_up=seen, ties=family.ties)
 

@@ -79,7 +79,7 @@ def paths(
                 walker.pivots = True
             null_loss = _fit_unpenalised(walker)
             top = top if fits[0] else walker.largest_penalty() / max(problem.l1_ratio, 1e-3)
-            grid = top * np.geomspace(1, 0.01 if n < p else 1e-4, GRID_SIZE)
+            grid = default_grid(problem, top)
             grid, baseline = (grid, null_loss) if penalties is None else (penalties, None)
             walk = partial(_walk, grid=grid, top=top, null_loss=baseline, tick=tick)
             if narrows:
@@ -89,6 +89,11 @@ def paths(
             del walker  # or two teams' rows would be in memory at once
             penalties = grid[: len(steps)]
             yield from _collect(problem, design, fits, penalties, steps)
+
+
+def default_grid(problem: Problem, top: float) -> Floats:
+    n, p = problem.x.shape
+    return top * np.geomspace(1, 0.01 if n < p else 1e-4, GRID_SIZE)
 
 
 def _fit_unpenalised(walker: Walker) -> float:
@@ -132,7 +137,7 @@ def _walk(
     steps: list[_Step] = []
     explained: list[float] = []
     walker.restart(walker.all, True)
-    for (penalty, wanted), (following, _) in pairwise([*_stages(top, grid), (grid[-1], False)]):
+    for (penalty, wanted), (following, _) in pairwise([*stages(top, grid), (grid[-1], False)]):
         walker.solve(walker.all, penalty, following)
         tick()
         if not wanted:
@@ -140,12 +145,12 @@ def _walk(
         kinds = [state.beta] if relaxer is None else [state.beta, _relax(relaxer, walker, top)]
         values = np.array(kinds)
         used = np.flatnonzero(values.any(axis=(0, 1)))
-        stages = np.maximum(state.status["stage"], (relaxer or walker).state.status["stage"])
-        steps.append(_Step(used, values[:, :, used], stages))
+        reached = np.maximum(state.status["stage"], (relaxer or walker).state.status["stage"])
+        steps.append(_Step(used, values[:, :, used], reached))
         if null_loss is not None:
             loss = state.status["loss"][0]
             explained.append((null_loss - loss) / max(null_loss - least_loss, 1e-300))
-            if top == 0 or _has_levelled(problem.family, explained):
+            if top == 0 or has_levelled(problem.family, explained):
                 break
     return steps
 
@@ -161,7 +166,7 @@ def _widened(narrow: Narrowed, walk: Callable[[Walker, None], list[_Step]]) -> l
     ]
 
 
-def _stages(top: float, grid: Floats) -> Iterator[tuple[float, bool]]:
+def stages(top: float, grid: Floats) -> Iterator[tuple[float, bool]]:
     """The grid, with stepping stones in its wide gaps, since a warm start must be near."""
     last = top
     for penalty in grid.tolist():
@@ -171,7 +176,7 @@ def _stages(top: float, grid: Floats) -> Iterator[tuple[float, bool]]:
         yield penalty, True
 
 
-def _has_levelled(family: str, explained: list[float]) -> bool:
+def has_levelled(family: str, explained: list[float]) -> bool:
     if len(explained) < 5:
         return False
     now = explained[-1]

@@ -218,6 +218,16 @@ def _penalty_factors(
     )
 
 
+def coordinate_penalties(
+    problem: Problem, design: Design, fit: int
+) -> tuple[Ints, Floats, Floats, Mask]:
+    """For each column in one fit: its block, its two factors, and whether it is unusable."""
+    starts = _block_starts(problem)
+    widths = np.diff(starts, append=problem.x.shape[1] + 1)
+    l1, l2, unusable = _penalty_factors(problem, design, np.array([fit]), starts, widths)
+    return starts.repeat(widths)[1:], l1[0, 1:], l2[0, 1:], unusable[0, 1:]
+
+
 def _first_intercepts(problem: Problem) -> Floats | float:
     if problem.family in ("gaussian", "cox") or not problem.intercept:
         return 0.0

@@ -10,6 +10,7 @@ from modelsel.arrays import Floats
 from modelsel.solvers.basis import GLM_TOLERANCE, centred_within
 from modelsel.solvers.families import GLM_FAMILIES, Family
 from modelsel.solvers.likelihoods.base import Likelihood
+from modelsel.solvers.likelihoods.conditional import ConditionalLikelihood
 from modelsel.solvers.likelihoods.cox import CoxLikelihood
 from modelsel.solvers.likelihoods.glm import (
     FirthLikelihood,
@@ -17,12 +18,15 @@ from modelsel.solvers.likelihoods.glm import (
     MultinomialLikelihood,
     ThetaLikelihood,
 )
-from modelsel.solvers.observations import Observations
+from modelsel.solvers.likelihoods.ordinal import OrdinalLikelihood
+from modelsel.solvers.observations import Observations, Response
 
 LIKELIHOODS: dict[str, type[Likelihood]] = {
     **dict.fromkeys(GLM_FAMILIES, GlmLikelihood),
     "cox": CoxLikelihood,
     "multinomial": MultinomialLikelihood,
+    "ordinal": OrdinalLikelihood,
+    "conditional": ConditionalLikelihood,
 }
 
 
@@ -41,6 +45,20 @@ def compared(family: Family, data: Observations) -> Observations:
     taken = centred_within(sets, data.x, data.weights, out=x)
     x[:, np.maximum(x.max(axis=0), -x.min(axis=0)) <= GLM_TOLERANCE * taken] = 0
     return replace(data, x=x)
+
+
+def deviance_at(family: Family, seen: Response) -> Callable[[Floats], float]:
+    """That of held-out rows, as a function of their linear predictor."""
+    if family.is_conditional:
+        nothing = np.empty((len(seen.y), 0))
+        model: Any = likelihood(family, Observations(nothing, seen, seen.y * 0, False))
+        return lambda eta: 2 * (model.best - model.partial(eta).loglik)
+
+    def deviance(eta: Floats) -> float:
+        mu = family.mean(eta)
+        return family.deviance(seen.y, mu, seen.weights) if family.admits(eta, mu) else np.inf
+
+    return deviance
 
 
 def loglik_of_deviance(family: Family, data: Observations) -> Callable[[Any], Any]:

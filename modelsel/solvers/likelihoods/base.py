@@ -51,6 +51,10 @@ class Likelihood(ABC):
     def predictor(self, coef: Floats) -> Floats:
         return self.z @ coef + self.data.offset
 
+    def residuals(self, coef: Floats) -> Floats:
+        """The score of each row's offset. `solvers/lasso/newton.py` needs it, and nothing else."""
+        raise NotImplementedError
+
     def reach(self, step: Floats) -> float:
         return max(over_blocks(lambda rows: np.abs(self.z[rows] @ step).max(), *self.z.shape))
 

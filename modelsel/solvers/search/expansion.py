@@ -74,8 +74,8 @@ class Expansion:
         """Rows of weights on the data's own coefficients, as weights on these."""
         slots = self.objective.slots
         weights = slots.by_equation(contrasts.T.copy())
-        if slots.intercept:
-            weights[:, 1:] -= weights[:, :1] * self.centre[:, None]
+        on_leads = slots.sign * weights[:, : slots.lead].sum(axis=1, keepdims=True)
+        weights[:, slots.lead :] -= on_leads * self.centre[:, None]
         return weights.reshape(slots.size, -1).T / self.lengths
 
     def row_scores(self) -> Floats:
@@ -94,12 +94,12 @@ def expand(family: Family, data: Observations, coef: Floats) -> Expansion | None
     data = compared(family, data)
     first, slots = int(data.intercept), family.slots(data.intercept, data.x.shape[1])
     centre = first * (data.weights @ data.x) / data.weights.sum()
-    z = np.ones((len(data), slots.width), order="F")
+    z = np.ones((len(data), first + slots.columns), order="F")
     np.subtract(data.x, centre, out=z[:, first:])
     if first:
         z[:, 1:][:, np.ptp(data.x, axis=0) == 0] = 0
     coef = coef.copy()
-    slots.by_equation(coef)[:, :first] += (slots.slopes(coef) @ centre)[:, None]
+    slots.leads(coef)[:] += slots.sign * (slots.slopes(coef) @ centre)[:, None]
     objective, is_wide = likelihood(family, data, z), slots.width > len(data)
     information: Information
     if is_wide and type(objective) is GlmLikelihood:

@@ -1,7 +1,7 @@
-"""Fits and rigorous prices for Cox's model.
+"""Fits and rigorous prices for Cox's model, and for matched sets.
 
-Its likelihood is that of a multinomial draw for each event, so the dual bound of `convex.py` holds
-with the chances of those draws as the means. A change d in the linear predictor moves each chance
+Each event, or each set's choice of cases, is a multinomial draw, so the dual bound of `convex.py`
+holds with those chances as the means. A change d in the linear predictor moves each chance
 by the share d less its risk set's mean, and so by no more than the range of d.
 """
 
@@ -12,7 +12,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from modelsel.arrays import Floats, Ints
-from modelsel.solvers.likelihoods import CoxLikelihood
+from modelsel.solvers.likelihoods import likelihood
 from modelsel.solvers.observations import Observations
 from modelsel.solvers.regression import Solution
 from modelsel.solvers.search.geometry import (
@@ -37,7 +37,7 @@ class _Iterate(NamedTuple):
     columns: Ints
     z: Floats
     coef: Floats
-    at: Any  # a Partial
+    at: Any  # a Partial, or the Conditional of matched sets
     information: Floats
     factor: Floats
     step: Floats
@@ -49,7 +49,7 @@ class PartialScorer:
     def __init__(self, geometry: Geometry, data: Observations, careful: Refitter) -> None:
         self.geometry, self.careful, self.offset = geometry, careful, data.offset
         self.z = np.ascontiguousarray(data.x.T[geometry.live])
-        self.likelihood = CoxLikelihood(careful.family, data, self.z.T)
+        self.likelihood: Any = likelihood(careful.family, data, self.z.T)
         self.precision = _PRECISION * data.weights.mean()
         self.recent: deque[tuple[set[int], float, _Iterate]] = deque(maxlen=8)
 
@@ -135,7 +135,7 @@ class PartialScorer:
         slopes[factor.diagonal() ** 2 * TOLERABLE_INFLATION < own.diagonal()] = np.nan
         change = sum_by_term((fresh - explained.T @ state.z) * slopes[:, None], widths)
         change += state.step @ state.z
-        gain, fall = sum_by_term(slopes * score, widths), np.ptp(change, axis=1)
+        gain, fall = sum_by_term(slopes * score, widths), state.at.largest_falls(change)
         remaining = state.step @ state.information @ state.step
         return np.where(fall <= 1, (gain + remaining) * _excess(fall) - remaining, np.nan)
 
@@ -150,7 +150,7 @@ class PartialScorer:
             wald = sum_by_term(pull * coef, widths)
             change = sum_by_term(root[own] * pull[:, None], widths) @ -root.T @ state.z
             # Any share of the step satisfies the smaller model's equations: take one in range.
-            fall = np.ptp(change, axis=1)
+            fall = state.at.largest_falls(change)
             share = 0.7 / np.maximum(fall, 0.7)
             excess = _excess(share * fall + np.ptp(state.step @ state.z))
             remaining = state.step @ state.information @ state.step

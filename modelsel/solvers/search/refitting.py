@@ -76,7 +76,7 @@ class Refitter:
         if predictor is not None:
             shift = predictor - objective.predictor(np.zeros(objective.slots.size))
             start = _closest(basis.z, data.weights, shift)
-            optimum = minimise(objective, start.T.ravel(), tolerance=_TOLERANCE)
+            optimum = minimise(objective, objective.slots.joined(start), tolerance=_TOLERANCE)
         if optimum is None or optimum.status == "failed":
             optimum = minimise(objective, *objective.starts())
         eta = objective.predictor(optimum.coef)

@@ -96,6 +96,10 @@ class Partial(NamedTuple):
         whole, ending = self._totals(z)[..., :-1]
         return (whole * self.sums[kernels.SQUARE] - ending * self.sums[kernels.LATE_SQUARE]).T
 
+    def largest_falls(self, changes: Floats) -> Floats:
+        """For each row of changes in eta, at least the largest share that a chance loses."""
+        return np.ptp(changes, axis=1)
+
     def row_scores(self, z: Floats) -> Floats:
         """The score residuals, times the rows' weights."""
         square, late, latest = self.sums[kernels.SQUARE :]

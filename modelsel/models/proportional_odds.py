@@ -1,0 +1,149 @@
+"""`proportional_odds`: whether each odds ratio holds at every cut of an ordinal outcome."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from modelsel.core.fit import Fit, require_fit
+from modelsel.display import Header, Result, Row, Table
+from modelsel.display.numbers import fixed, p_value
+from modelsel.errors import ModelselError, listing
+from modelsel.inference.curve_tests import ChiSquare
+from modelsel.inference.parallel_slopes import SlopesByCut
+from modelsel.interpretation.heading import column_names, heading, outcome_name, term_names
+from modelsel.interpretation.table import Effect
+from modelsel.metrics.intervals import Z
+from modelsel.notes import Note
+from modelsel.outcomes.kind import ODDS_RATIO
+from modelsel.solvers.blocks import blas_suited_to
+
+GLOBAL = "GLOBAL"
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class ProportionalOdds(Result):
+    """Tests that a term's slopes are the same in the logistic regressions at all of the cuts."""
+
+    fit: Fit
+    slopes: SlopesByCut
+
+    @cached_property
+    def tests(self) -> dict[str, ChiSquare]:
+        """By term, with the global test last."""
+        layout = self.fit.model.pipeline.layout
+        columns = {term.label: np.arange(term.start, term.stop) for term in layout.terms}
+        columns[GLOBAL] = np.arange(len(layout.names))
+        return {name: self.slopes.test(own) for name, own in columns.items()}
+
+    @property
+    def p_value(self) -> float:
+        """Of the global test."""
+        return self.tests[GLOBAL].p_value
+
+    def tidy(self) -> pd.DataFrame:
+        """`term`, `statistic`, `df` and `p_value`, with the global test last."""
+        rows = [(name, *test) for name, test in self.tests.items()]
+        return pd.DataFrame(rows, columns=["term", *ChiSquare._fields])
+
+    @property
+    def by_cut(self) -> pd.DataFrame:
+        """`term`, `cut`, and the log odds ratio of lying above it, with its error and limits."""
+        names = self.fit.model.pipeline.layout.names, self.fit.kind.cuts
+        frame = pd.MultiIndex.from_product(names, names=["term", "cut"]).to_frame(index=False)
+        values, errors = self.slopes.slopes.T.ravel(), self.slopes.std_errors.T.ravel()
+        limits = {"conf_low": values - Z * errors, "conf_high": values + Z * errors}
+        return frame.assign(estimate=values, std_error=errors, **limits)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        notes, model = [], self.fit.model
+        is_lost = np.isnan(self.slopes.slopes).any(axis=0)
+        is_lost &= ~model.slots.slopes(model.coefficients().aliased)[0]
+        if lost := [model.pipeline.layout.names[at] for at in np.flatnonzero(is_lost)]:
+            fact = (
+                f"At some cuts {listing(lost)} has no finite estimate, so those are not compared."
+            )
+            notes.append(
+                Note(fact, "Merge sparse levels.", joint=". ", columns=model.sources_of(lost))
+            )
+        if self.p_value < 0.05:
+            varying = [name for name in self.fit.terms if self.tests[name].p_value < 0.05]
+            fact = (
+                f"The effect of {listing(term_names(self.fit, varying)) or 'some terms'} differs "
+                "between cuts, so the model's odds ratio is an average over them."
+            )
+            advice = 'Plot it; if the differences matter, use family="multinomial".'
+            notes.append(Note(fact, advice, joint=". "))
+        return tuple(notes)
+
+    def table(self) -> Table:
+        names = [*term_names(self.fit, self.fit.terms), "All terms"]
+        rows = (
+            Row((name, fixed(statistic, 2), str(df), p_value(p)) if df else (name, "", "0", ""))
+            for name, (statistic, df, p) in zip(names, self.tests.values(), strict=True)
+        )
+        how = "Brant's test, of equal odds ratios in a logistic regression at each cut"
+        how += ", with Rao and Scott's correction" * (self.slopes.actual is not None)
+        return Table(
+            f"Proportional odds for {outcome_name(self.fit)}",
+            (Header("Term", "left"), *map(Header, ("Chi-squared", "df", "p-value"))),
+            tuple(rows),
+            heading(self.fit, family=False),
+            (f"{how}.",),
+            self.notes,
+        )
+
+    def plot(self, ax: Any = None) -> Any:
+        """Each odds ratio at each cut, per unit, with its 95% interval."""
+        from modelsel.display.charts.forest import Mark, forest_chart
+
+        fit, layout, marks = self.fit, self.fit.model.pipeline.layout, []
+        owners = (layout.labels[at] for at in layout.owners)
+        names = column_names(fit, zip(owners, layout.names, strict=True))
+        shown = self.by_cut[["estimate", "conf_low", "conf_high", "std_error"]].to_numpy()
+        for name, own in zip(names, np.split(shown, len(names)), strict=True):
+            marks.append(Mark(name, 0, True, "", np.nan, np.nan, np.nan, False))
+            for level, values in zip(fit.outcome.classes, own, strict=False):
+                effect = Effect.of(values, 1, ODDS_RATIO)
+                text = "{} ({})".format(*effect.text(ODDS_RATIO))
+                text = "No estimate" if np.isnan(effect.estimate) else text
+                marks.append(Mark(f"Above {level}", 1, False, text, *effect[:3], False))
+        title = f"Odds ratios at each cut of {outcome_name(fit)}"
+        return forest_chart(
+            marks, is_ratio=True, axis="Odds ratio per unit (95% CI)", title=title, ax=ax
+        )
+
+
+def proportional_odds(fit: Fit) -> ProportionalOdds:
+    """Test whether each odds ratio of an ordinal model is the same at every cut, as `car::poTest`.
+
+    It is Brant's test. `by_cut` and `plot()` give the odds ratios that it compares. Unlike R's,
+    it allows for the fit's weights, offset, clusters and imputations.
+
+    Parameters
+    ----------
+    fit : an ordinal logistic result of `glm`, of a search, or of a lasso's `refit`
+
+    Examples
+    --------
+    >>> import modelsel as ms
+    >>> fit = ms.glm("Ca ~ Age + Sex", ms.datasets.heart(), family="ordinal")
+    >>> ms.proportional_odds(fit).tidy()["term"].tolist()
+    ['Age', 'Sex', 'GLOBAL']
+    """
+    require_fit(fit, "ms.proportional_odds").require_study("ms.proportional_odds")
+    if not (fit.kind.cuts and fit.effect_scale.is_ratio) or fit.method.penalty is not None:
+        raise ModelselError(
+            "ms.proportional_odds needs an unpenalised ordinal model with the logit link: "
+            'give it a result of ms.glm with family="ordinal", or a lasso\'s refit().'
+        )
+    if not fit.terms:
+        raise ModelselError("The model has no odds ratio to test: add a term.")
+    sample, is_robust = fit.own_sample, fit.cohort.has_design_effects
+    with blas_suited_to(sample.data.x):
+        each = (copy.data for copy in sample.each_copy())
+        copies = [SlopesByCut.of(data, sample.clusters, is_robust=is_robust) for data in each]
+    return ProportionalOdds(fit, SlopesByCut.pooled(copies))

@@ -1,0 +1,1 @@
+"""The exact conditional likelihood of matched sets, and its compiled loop."""
