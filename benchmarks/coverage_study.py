@@ -10,7 +10,15 @@ import subprocess
 import sys
 from pathlib import Path
 
-PARTS = ("selective", "design", "effects", "imputation", "survival", "comparison")
+PARTS = (
+    "selective",
+    "design",
+    "effects",
+    "imputation",
+    "survival",
+    "ordinal_and_matched",
+    "comparison",
+)
 
 if __name__ == "__main__":
     scripts = (Path(__file__).with_name(f"{part}_study.py") for part in PARTS)

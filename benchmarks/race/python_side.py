@@ -62,6 +62,10 @@ def modelsel(spec: Spec, x: np.ndarray, y: np.ndarray) -> Job:
             lambda: ms.cox(**model).tidy(),
             lambda t: {"coef": t["estimate"], "se": t["std_error"]},
         ),
+        "ordinal": (
+            lambda: ms.glm(**model).tidy(),
+            lambda t: {"coef": t["estimate"][4:], "se": t["std_error"][4:]},
+        ),
         "curve": (
             lambda: ms.kaplan_meier("Surv(y, event) ~ 1", frame).tidy(),
             lambda t: {"survival": t["estimate"]},

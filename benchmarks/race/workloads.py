@@ -113,6 +113,7 @@ WORKLOADS = tuple(
         ("cox-lasso-tall", "CV lasso, Cox", "lasso", "cox", 5000, 100, 3, _COX_LASSO),
         ("cox-lasso-wide", "CV lasso, Cox, to a tenth", "lasso", "cox", 300, 5000, 3, _COX_LASSO),
         ("cox-bootstrap", "200 bootstraps, Cox", "bootstrap", "cox", 1000, 15, 2, ("rms",)),
+        ("ordinal", "Ordinal, five levels", "ordinal", "ordinal", 200_000, 20, 4, ("rms",)),
         ("kaplan-meier", "Kaplan-Meier", "curve", "cox", 1_000_000, 1, 2, _SURVIVAL),
     ]
 )
@@ -137,6 +138,8 @@ def simulate(
 
     if workload.family == "gaussian":
         return x, predictor() + 1.5 * rng.standard_normal(n)
+    if workload.family == "ordinal":
+        return x, np.searchsorted([-2, -0.6, 0.6, 2], predictor() + rng.logistic(size=n)) * 1.0
     if workload.family == "cox":  # Whole days, censored uniformly. A censored one is negative.
         days = np.ceil(1000 * rng.exponential(size=n) * np.exp(-predictor() / 2))
         ends = np.ceil(rng.uniform(0, 3000, n))
