@@ -12,6 +12,7 @@ from modelsel.solvers.lasso import path as path_module
 from modelsel.solvers.lasso.design import FAMILIES, Problem, lay_out
 from modelsel.solvers.lasso.path import paths
 from modelsel.solvers.lasso.walker import Walker
+from modelsel.solvers.observations import Response
 
 
 def simulate(seed, family, n, p, *, shared=0.5, signal=1.0, **options):
@@ -24,10 +25,14 @@ def simulate(seed, family, n, p, *, shared=0.5, signal=1.0, **options):
         "binomial": rng.random(n) < special.expit(eta),
         "poisson": rng.poisson(np.exp(eta.clip(-5, 5))),
         "multinomial": (np.outer(eta, range(classes)) + rng.gumbel(size=(n, classes))).argmax(1),
+        "cox": np.arange(n) % 4 > 0,
     }[family].astype(float)
     offset = rng.normal(size=n) / 4 * (classes == 1)
     x = x * rng.lognormal(size=p) + rng.normal(size=p)
     weights = rng.uniform(0.5, 2, n)
+    if family == "cox":
+        seen = Response(rng.exponential(np.exp(-eta)), weights, status=y)
+        options |= {"follow_up": seen, "ties": "efron", "intercept": True}
     return replace(
         Problem(x, y, weights, offset, family, classes, True, np.ones(p, bool)), **options
     )
@@ -40,10 +45,17 @@ def dense(problem, path, coef=None):
     return full
 
 
+def expected_events(problem, risks):
+    at_risk = problem.follow_up.y >= problem.follow_up.y[:, None]
+    totals = at_risk @ (problem.weights[:, None] * risks)
+    return risks * (at_risk.T @ ((problem.weights * problem.y)[:, None] / totals))
+
+
 def scores(problem, coef):
     """The loss's gradient for the intercept, and for the slopes."""
     eta = problem.x @ coef[1:] + coef[0] + problem.offset[:, None]
     mean = {
+        "cox": lambda: expected_events(problem, np.exp(eta - eta.max())),
         "gaussian": lambda: eta,
         "binomial": lambda: special.expit(eta),
         "poisson": lambda: np.exp(eta),
@@ -126,6 +138,8 @@ def test_a_fold_equals_a_fit_to_its_training_rows(family, shape, l1_ratio):
     full, _, second, _ = paths(problem, None, fold)
     names = ("x", "y", "weights", "offset")
     training = replace(problem, **{name: getattr(problem, name)[fold != 1] for name in names})
+    if problem.follow_up:
+        training = replace(training, follow_up=problem.follow_up.take(np.flatnonzero(fold != 1)))
     (alone,) = paths(training, full.penalties)
     assert_allclose(dense(problem, second), dense(problem, alone), atol=1e-3)
     assert not dense(problem, second)[:, 4].any()

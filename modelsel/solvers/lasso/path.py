@@ -137,6 +137,9 @@ def _walk(
         tick()
         if not wanted:
             continue
+        # Near a perfect ordering, Cox's hazards leave the kernel's range before the path levels.
+        if steps and null_loss and walker.cox and state.status["stage"][0] == kernels.FAILED:
+            break
         kinds = [state.beta] if relaxer is None else [state.beta, _relax(relaxer, walker, top)]
         values = np.array(kinds)
         used = np.flatnonzero(values.any(axis=(0, 1)))
