@@ -15,7 +15,9 @@ from tests.support import r_answers
 
 R = r_answers("statsmodels")
 BY_LIKELIHOOD = [
-    k for k in KINDS if KINDS[k][0] in (ms.lm, ms.glm, ms.step, ms.subsets, lasso_refit)
+    k
+    for k in KINDS
+    if KINDS[k][0] in (ms.lm, ms.glm, ms.step, ms.subsets, lasso_refit) and "cox" not in k
 ]
 
 

@@ -86,3 +86,11 @@ def test_the_whole_models_test_is_that_of_its_only_term(options):
     fit = ms.cox("Surv(time, status) ~ b", frame.assign(b=frame["b"].iloc[10:]), **options)
     assert_allclose(fit.glance()["p_value"].item(), ms.anova(fit).tidy()["p_value"].iloc[-1])
     assert "Concordance" in str(fit.summary())
+
+
+def test_statsmodels_holds_the_fit():
+    fit = ms.cox("Surv(entry, time, status) ~ a + b + strata(site)", simulated(120))
+    theirs = fit.statsmodels
+    assert_allclose(theirs.bse, fit.tidy()["std_error"])
+    assert_allclose(theirs.llf, fit.loglik)
+    assert "HR" in str(theirs.summary())
