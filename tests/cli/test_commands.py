@@ -13,6 +13,7 @@ from modelsel.cli import main
 from modelsel.cli.prediction import write_csv
 
 SMALL = "disease ~ Age + Gender + Direct_Bilirubin"
+MAYO = "Surv(days, status) ~ age + log(bilirubin) + albumin"
 
 
 @pytest.fixture
@@ -34,6 +35,30 @@ def test_the_main_command(run, tmp_path):
     assert "Odds ratio" in out and "AUC" in out and "Forward selection by AIC" in out
     assert max(map(len, out.splitlines())) <= 80
     assert "Direct_Bilirubin" in (tmp_path / "liver.html").read_text(encoding="utf-8")
+
+
+def test_a_cox_model_is_saved_with_its_horizon(run, tmp_path):
+    options = ("--event", "death", "--horizon", "1000", "--ties", "breslow", "--folds", "3")
+    out = run("select", "example:cirrhosis", MAYO, *options, "--save", "m.json")
+    assert "Hazard ratio" in out and "risks by days = 1000" in out and "Breslow" in out
+    assert max(map(len, out.splitlines())) <= 80
+    data = ms.datasets.cirrhosis()
+    fit = ms.step(MAYO, data, event="death", ties="breslow")
+    for horizon, asked in ((1000, ()), (2000, ("--horizon", "2000"))):
+        risks = pd.read_csv(io.StringIO(run("predict", "m.json", "example:cirrhosis", *asked)))
+        assert_allclose(risks["probability"], fit.predict(data, horizon=horizon))
+    assert "--event=" in run("fit", "example:cirrhosis", MAYO, code=2)
+
+
+def test_the_command_for_curves(run, tmp_path):
+    formula = "Surv(days, status) ~ drug"
+    command = ("kaplan-meier", "example:cirrhosis", formula, "--event", "death")
+    out = run(*command, "--time", "1000", "--time", "2000", "--plot", "curves.png")
+    assert "Gray's test" in out and max(map(len, out.splitlines())) <= 80
+    assert (tmp_path / "curves.png").stat().st_size > 0
+    printed = pd.DataFrame(json.loads(run(*command, "--time", "1000", "--json"))["table"])
+    curves = ms.kaplan_meier(formula, ms.datasets.cirrhosis(), event="death")
+    assert_allclose(printed["estimate"], curves.tidy(times=1000)["estimate"])
 
 
 def test_per_sets_the_steps(run):

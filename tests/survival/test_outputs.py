@@ -1,36 +1,17 @@
-"""What leaves the session: files, reports and the commands' output."""
+"""What leaves the session: files, reports and summaries."""
 
 import html
-import io
-import json
 import re
 
 import numpy as np
-import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
 import modelsel as ms
-from modelsel.cli import main
 from tests.survival.studies import simulated
 
-MAYO = "Surv(days, status) ~ age + log(bilirubin) + albumin"
 TERM = r"([+-] [\d.]+) \* (\w)\n"
 RISK = r"Risk = 1 - S0\^exp\(LP - ([\d.]+)\), of the event by time = 7\nS0 = ([\d.]+)"
-
-
-@pytest.fixture
-def run(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def command(*arguments, code=0):
-        with pytest.raises(SystemExit) as stop:
-            main(list(arguments))
-        out, err = capsys.readouterr()
-        assert stop.value.code == code, err
-        return err if code else out
-
-    return command
 
 
 @pytest.mark.parametrize("right", ["a + b", "a + b + strata(site)"])
@@ -54,30 +35,6 @@ def test_the_reports_equation_gives_the_risks_at_its_validations_horizon(tmp_pat
     predictor = sum(float(c.replace(" ", "")) * frame[x] for c, x in re.findall(TERM, text))
     centre, baseline = map(float, re.findall(RISK, text)[0])
     assert_allclose(1 - baseline ** np.exp(predictor - centre), fit.predict(frame, horizon=7))
-
-
-def test_commands_fit_save_and_predict(run, tmp_path):
-    options = ("--event", "death", "--horizon", "1000", "--ties", "breslow", "--folds", "3")
-    out = run("select", "example:cirrhosis", MAYO, *options, "--save", "m.json")
-    assert "Hazard ratio" in out and "risks by days = 1000" in out and "Breslow" in out
-    assert max(map(len, out.splitlines())) <= 80
-    data = ms.datasets.cirrhosis()
-    fit = ms.step(MAYO, data, event="death", ties="breslow")
-    for horizon, asked in ((1000, ()), (2000, ("--horizon", "2000"))):
-        risks = pd.read_csv(io.StringIO(run("predict", "m.json", "example:cirrhosis", *asked)))
-        assert_allclose(risks["probability"], fit.predict(data, horizon=horizon))
-    assert "--event=" in run("fit", "example:cirrhosis", MAYO, code=2)
-
-
-def test_the_command_for_curves(run, tmp_path):
-    formula = "Surv(days, status) ~ drug"
-    command = ("kaplan-meier", "example:cirrhosis", formula, "--event", "death")
-    out = run(*command, "--time", "1000", "--time", "2000", "--plot", "curves.png")
-    assert "Gray's test" in out and max(map(len, out.splitlines())) <= 80
-    assert (tmp_path / "curves.png").stat().st_size > 0
-    printed = pd.DataFrame(json.loads(run(*command, "--time", "1000", "--json"))["table"])
-    curves = ms.kaplan_meier(formula, ms.datasets.cirrhosis(), event="death")
-    assert_allclose(printed["estimate"], curves.tidy(times=1000)["estimate"])
 
 
 @pytest.mark.parametrize("options", [{}, {"robust": "HC0"}, {"prepare": ms.prep.impute(m=5)}])
