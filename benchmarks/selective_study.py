@@ -50,6 +50,10 @@ def lasso_refit(formula: str, frame: pd.DataFrame, **options: Any) -> Any:
     return ms.lasso(formula, frame, n_jobs=1, **options).refit()
 
 
+def three_terms(formula: str, frame: pd.DataFrame, **options: Any) -> Any:
+    return ms.subsets(formula, frame, **options).at(3)
+
+
 def screened(by: str) -> dict:
     return {"prepare": [ms.prep.screen(5, by=by)]}
 
@@ -77,6 +81,16 @@ SETTINGS = {
     "cross-validated size": Setting(
         ms.subsets, {"method": "forward", "criterion": "cv"}, numbers=10
     ),
+    "small-sample AICc": Setting(ms.step, {"criterion": "aicc"}, rows=120, numbers=10),
+    "exhaustive EBIC": Setting(ms.subsets, {"criterion": "ebic"}, numbers=14),
+    "clustered exhaustive AICc": Setting(
+        ms.subsets, {"criterion": "aicc", "cluster": "g"}, numbers=8, clusters=30
+    ),
+    "fixed size": Setting(three_terms, numbers=10),
+    "swap among near-copies": Setting(ms.subsets, {"method": "swap"}, numbers=24, correlation=0.9),
+    "wide swap": Setting(ms.subsets, {"method": "swap", "max_terms": 5}, rows=150, numbers=300),
+    "adaptive refit": Setting(lasso_refit, {"rule": "min", "penalty": "adaptive", "folds": 5}),
+    "MCP refit": Setting(lasso_refit, {"rule": "min", "penalty": "mcp", "folds": 5}),
     "screening by information": Setting(ms.glm, screened("mutual_information")),
     "group lasso refit": Setting(
         lasso_refit, {"rule": "min", "whole_terms": True}, numbers=7, factors=5

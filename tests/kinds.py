@@ -33,6 +33,10 @@ def lasso_refit(*arguments, **options):
     return ms.lasso(*arguments, **options).refit()
 
 
+def three_terms(*arguments, **options):
+    return ms.subsets(*arguments, **options).at(3)
+
+
 # Each is (function, formula, options), on the heart data unless the options name other data.
 SAVABLE = {
     "lm": (ms.lm, TRANSFORMS, {"weights": "Age", "weight_type": "precision"}),
@@ -80,6 +84,11 @@ SINCE_VERSION_2 = {
     "cox": (ms.cox, f"{ANY_END} ~ age + sex + ns(albumin, 2) + strata(edema > 0)", SURVIVAL),
     "cox_step": (ms.step, f"{CAUSES} ~ age + sex + log(bilirubin) + platelets", DEATH),
     "cox_lasso": (ms.lasso, f"{CAUSES} ~ age + sex + albumin", {**DEATH, "lambdas": [0.1, 0.02]}),
+    "swap": (ms.subsets, BINARY, {"method": "swap", "criterion": "ebic"}),
+    "sized": (three_terms, "MaxHR ~ .", {"criterion": "aicc"}),
+    "mcp": (ms.lasso, BINARY, {"penalty": "mcp", "lambdas": [0.1, 0.03], "folds": 3}),
+    "adaptive": (ms.lasso, BINARY, {"penalty": "adaptive", "lambdas": [0.03], "folds": 3}),
+    "adaptive_refit": (lasso_refit, "MaxHR ~ Age + Sex + Ca", {"penalty": "adaptive", "folds": 3}),
     "refit": (lasso_refit, "disease ~ . - Gender", {"data": "liver", "lambdas": [0.06]}),
 }
 # A new fit of these has other draws, if the way of drawing has changed at all.

@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose
 import modelsel as ms
 from modelsel.cli import main
 from modelsel.reporting.report import sections
-from tests.kinds import KINDS, SAVABLE, data_of, fit_of, lasso_refit
+from tests.kinds import KINDS, SAVABLE, data_of, fit_of, lasso_refit, three_terms
 
 pytestmark = pytest.mark.parametrize("kind", KINDS)
 
@@ -83,7 +83,7 @@ def refused(verb, *arguments, **options):
 
 
 def is_by_likelihood(kind):
-    return KINDS[kind][0] in (ms.lm, ms.glm, ms.cox, ms.step, ms.subsets, lasso_refit)
+    return KINDS[kind][0] in (ms.lm, ms.glm, ms.cox, ms.step, ms.subsets, lasso_refit, three_terms)
 
 
 def is_balanced(kind):

@@ -3,6 +3,7 @@
 It is the order of some times: Cox's model without ties or censoring. PHReg has the answers.
 """
 
+from functools import partial
 from itertools import combinations
 from typing import ClassVar
 
@@ -92,7 +93,7 @@ def test_estimates_and_every_kind_of_interval(data):
     assert_allclose(ms.anova(fit).tidy()["statistic"], dropped, 1e-7)
 
 
-@pytest.mark.parametrize("search", [ms.step, ms.subsets])
+@pytest.mark.parametrize("search", [ms.step, ms.subsets, partial(ms.subsets, method="swap")])
 def test_searches(search, data):
     models = [each for size in range(1, 5) for each in combinations("abcd", size)]
     best = min(models, key=lambda terms: len(terms) - oracle(data, terms).llf)

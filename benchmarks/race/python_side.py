@@ -50,8 +50,8 @@ def modelsel(spec: Spec, x: np.ndarray, y: np.ndarray) -> Job:
         slopes = fit.at(penalty).coef.to_numpy()[1 - is_cox :].T.ravel()
         return {"penalty": fit.cv["penalty"], "loss": fit.cv["loss"], "slopes": slopes}
 
-    def path_answer(fit: Any) -> dict[str, Any]:
-        return {"rss": fit.path.query("n_terms > 0").sort_values("df")["deviance"]}
+    def path_answer(path: Any) -> dict[str, Any]:
+        return {"rss": path.query("n_terms > 0").sort_values("df")["deviance"]}
 
     return {
         "glm": (
@@ -70,8 +70,8 @@ def modelsel(spec: Spec, x: np.ndarray, y: np.ndarray) -> Job:
             lambda: ms.effects(ms.glm(**model)).tidy(),
             lambda t: {"coef": t["estimate"], "se": t["std_error"]},
         ),
-        "forward": (lambda: ms.subsets(**model, method="forward"), path_answer),
-        "exhaustive": (lambda: ms.subsets(**model), path_answer),
+        "forward": (lambda: ms.subsets(**model, method="forward").path, path_answer),
+        "exhaustive": (lambda: ms.subsets(**model).path, path_answer),
         "step": (lambda: ms.step(**model), lambda fit: {"aic": fit.aic, "size": len(fit.terms)}),
         "best_aic": (
             lambda: ms.subsets(**model, criterion="aic"),

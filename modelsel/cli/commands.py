@@ -38,7 +38,10 @@ def select(
     *,
     method: Annotated[str, Option(help=", ".join(inputs.SEARCHES))] = "forward",
     criterion: Annotated[
-        str | None, Option(help="aic, bic, cp or adjr2. By default aic; bic if exhaustive.")
+        str | None,
+        Option(
+            help="aic, aicc, bic, ebic, cp or adjr2. By default aic; bic if exhaustive or swap."
+        ),
     ] = None,
     keep: Annotated[
         list[str] | None, Option(metavar="TERM", help="A term to force in. Repeatable.")
@@ -49,8 +52,8 @@ def select(
 ) -> None:
     """Choose among the formula's terms, then validate the whole search."""
     method = choice("--method", method, inputs.SEARCHES)
-    if criterion and method == "lasso":
-        raise ModelselError("The lasso chooses by cross-validation: leave out --criterion.")
+    if criterion and method in inputs.PENALTIES:
+        raise ModelselError("A penalty is chosen by cross-validation: leave out --criterion.")
     output.check_delivery(delivery, data)
     frame = inputs.load_data(data, reading)
     own = {"criterion": criterion, "keep": keep}

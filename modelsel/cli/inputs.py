@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 
     from modelsel.core.fit import Fit
 
-SEARCHES = ("forward", "backward", "both", "exhaustive", "lasso")
+PENALTIES = ("lasso", "adaptive", "mcp")
+SEARCHES = ("forward", "backward", "both", "exhaustive", "swap", *PENALTIES)
 LEARNERS = (
     *("glm", "cox", "firth", "knn", "tree", "forest", "boosting"),
     *("naive_bayes", "perceptron", "lda", "chow_liu"),
@@ -61,10 +62,10 @@ def _fitted(name: str, formula: str, frame: "pd.DataFrame", options: dict[str, A
             return ms.glm(formula, frame, firth=name == "firth", **options)
         case "forward" | "backward" | "both":
             return ms.step(formula, frame, direction=name, **options)
-        case "exhaustive":
-            return ms.subsets(formula, frame, **options)
-        case "lasso":
-            return ms.lasso(formula, frame, **options)
+        case "exhaustive" | "swap":
+            return ms.subsets(formula, frame, method=name, **options)
+    if name in PENALTIES:
+        return ms.lasso(formula, frame, penalty=name, **options)
     if options.pop("link", None):
         raise ModelselError(f"The {name} learner has no link: leave out --link.")
     if name == "chow_liu":

@@ -5,22 +5,44 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from math import inf
 from time import monotonic
 
 from modelsel.display.cells import printable
-from modelsel.display.host import is_watched
+from modelsel.display.host import in_quarto, is_watched
 
 _PATIENCE = 1.0
+_LONG = 5.0
 _REDRAW = 0.1
 _open: list["_Bar"] = []
 
 
 @contextmanager
-def progress(total: int | None, label: str) -> Iterator[Callable[..., None]]:
+def progress(total: int | None, label: str, if_long: str = "") -> Iterator[Callable[..., None]]:
     """Yield ``advance(n=1)``, which moves a bar that appears once the work has lasted a second.
 
     Only the outermost use on the main thread has a bar. Uses inside it keep its clock running.
+    After a few seconds `if_long` is written once, even to a log, where there is no bar.
     """
+    due = None if if_long and _in_charge() and sys.stderr and not in_quarto() else inf
+    with _bar(total, label) as move:
+
+        def advance(n: int = 1) -> None:
+            nonlocal due
+            due = due or monotonic() + _LONG  # from the first advance, since compiling is not work
+            if monotonic() > due:
+                due = inf
+                for bar in _open:
+                    bar.erase()
+                sys.stderr.write(f"{if_long}\n")
+                sys.stderr.flush()
+            move(n)
+
+        yield advance
+
+
+@contextmanager
+def _bar(total: int | None, label: str) -> Iterator[Callable[..., None]]:
     if not (_in_charge() and is_watched()):
         yield lambda n=1: None
     elif _open:

@@ -1,4 +1,4 @@
-"""Log-likelihood, AIC, BIC, Cp and adjusted R², in R's conventions.
+"""Log-likelihood, the information criteria, Cp and adjusted R², in R's conventions.
 
 The functions take one model's figures or arrays of many. `rank` counts the estimated
 coefficients, the intercept included.
@@ -69,6 +69,24 @@ def aic(family: Family, loglik: Any, rank: Any) -> Any:
 
 def bic(family: Family, loglik: Any, rank: Any, n: float) -> Any:
     return -2 * loglik + np.log(n) * n_parameters(family, rank)
+
+
+def small_sample_charge(family: Family, rank: Any, n: float) -> Any:
+    """What AICc adds to AIC (Hurvich and Tsai 1989). Infinite unless a row is to spare."""
+    count = n_parameters(family, rank)
+    spare = n - count - 1
+    return np.where(spare > 0, 2 * count * (count + 1) / np.maximum(spare, 1e-9), np.inf)
+
+
+def multiplicity(candidates: int, chosen: Any) -> Any:
+    """What the extended BIC adds to BIC (Chen and Chen 2008): 2 log C(candidates, chosen)."""
+    return 2 * (gammaln(candidates + 1) - gammaln(chosen + 1) - gammaln(candidates - chosen + 1))
+
+
+def akaike_weights(scores: Floats) -> Floats:
+    """Each model's share of exp(-score / 2)."""
+    likelihoods = np.exp((scores.min() - scores) / 2)
+    return likelihoods / likelihoods.sum()
 
 
 def cp(deviance: Any, rank: Any, n: int, dispersion: float) -> Any:

@@ -42,6 +42,7 @@ _OF_LASSO = "level_counts quartile_ranges separated time_columns shapes spreads 
 
 # Version 1 keeps a note as its text alone. These endings of stored notes are advice.
 ADVICE = (
+    ': criterion="ebic" allows for their number.',
     ". Give max_terms= to go further, or use ms.lasso.",
     ". Any p-values and intervals ignore this, so they are too optimistic; ms.validate does not.",
 )
@@ -50,6 +51,7 @@ ADVICE = (
 LATER_SUMMARIES = (
     "robust", "after_selection", "selective_sums", "selective_curves", "shapes", "spreads",
     "overfilled", "pooled", "ranking", "risk_errors",
+    "every_size",
 )  # fmt: skip
 
 # A formula that calls any other function needs version 2.
@@ -148,12 +150,14 @@ RECORDS = (
     Record("Robust", "inference.sandwich.Robust", "name root dfs effective_rank", version=2),
     Record("Pooled", "inference.pooling.Pooled", "within between complete_dfs", version=2),
     # Searches.
-    Record("SearchFit", "selection.search.fit.SearchFit", _FIT, summaries=_OF_GLM),
-    Record("Stepwise", "selection.search.stepwise.Stepwise", "criterion keep max_terms direction"),
+    Record("SearchFit", "selection.search.fit.SearchFit", _FIT, summaries=f"{_OF_GLM} every_size"),
+    Record("Stepwise", "selection.search.stepwise.Stepwise", "criterion keep max_terms direction",
+           (Added("size", 2, None),)),
     Record("BestSubsets", "selection.search.best_subsets.BestSubsets",
-           "criterion keep max_terms method n_best"),
-    Record("SearchEstimate", "selection.search.problem.SearchEstimate", "solution path"),
-    Record("SearchPath", "selection.search.problem.SearchPath",
+           "criterion keep max_terms method n_best", (Added("size", 2, None),)),
+    Record("SearchEstimate", "selection.search.record.SearchEstimate", "solution path",
+           (Added("near_best", 2, None),)),
+    Record("SearchPath", "selection.search.record.SearchPath",
            "candidates terms df figures chosen cautions=notes",
            (Added("design_effects", 2, None),)),
     Record("AfterSelection", "inference.after_selection.result.AfterSelection",
@@ -170,14 +174,17 @@ RECORDS = (
     # The lasso.
     Record("RefitFit", "selection.lasso.refit.RefitFit", _FIT, summaries=_OF_GLM, version=2),
     Record("LassoRefit", "selection.lasso.refit.LassoRefit", "lasso", version=2),
-    Record("RefitEstimate", "selection.lasso.refit.RefitEstimate", "solution penalty", version=2),
+    Record("RefitEstimate", "selection.lasso.refit.RefitEstimate", "solution penalty",
+           (Added("adaptation", 2, None),), version=2),
     Record("LassoFit", "selection.lasso.fit.LassoFit", _FIT, summaries=_OF_LASSO),
     Record("LassoLearner", "selection.lasso.learner.LassoLearner",
-           "l1_ratio folds rule measure lambdas keep whole_terms gammas n_jobs"),
+           "l1_ratio folds rule measure lambdas keep whole_terms gammas n_jobs",
+           (Added("kind", 2, "lasso"),)),
     Record("LassoEstimate", "selection.lasso.learner.LassoEstimate",
            "family coef penalty gamma record"),
     Record("PathRecord", "selection.lasso.learner.TunedPath",
-           "candidates path lambdas gammas curve notes"),
+           "candidates path lambdas gammas curve notes", (Added("adaptation", 2, None),)),
+    Record("Adaptation", "selection.lasso.learner.Adaptation", "factors scale ridge", version=2),
     Record("Path", "solvers.lasso.path.Path",
            "penalties columns coef relaxed spread converged held_out_mse"),
     Record("Curve", "selection.lasso.cross_validation.CrossValidation",

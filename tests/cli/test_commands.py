@@ -44,7 +44,7 @@ def test_per_sets_the_steps(run):
     assert "age=10" in run(*command, "--per", "Age", code=2)
 
 
-@pytest.mark.parametrize("method", ["backward", "both", "exhaustive"])
+@pytest.mark.parametrize("method", ["backward", "both", "exhaustive", "swap"])
 def test_searches_find_rs_model(run, method):
     options = ["--method", method, "--criterion", "bic", "--no-validate", "--json"]
     printed = json.loads(run("select", "example:liver", "disease ~ .", *options))

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from sklearn.linear_model import Lasso
 
 import modelsel as ms
 from modelsel.inference.after_selection import regions
@@ -57,11 +58,22 @@ SEARCHES = {
     "exhaustive kept": lambda d: ms.subsets("y ~ .", d, criterion="adjr2", keep="e", max_terms=4),
     "forward path": lambda d: ms.subsets("y ~ .", d, method="forward"),
     "backward path": lambda d: ms.subsets(PRODUCTS, d, method="backward", criterion="aic"),
+    "forward AICc": lambda d: ms.step("y ~ .", d, criterion="aicc"),
+    "both EBIC": lambda d: ms.step("y ~ .", d, direction="both", criterion="ebic"),
+    "exhaustive EBIC": lambda d: ms.subsets(PRODUCTS, d, criterion="ebic"),
+    "screen and EBIC": lambda d: ms.subsets(
+        "y ~ .", d, criterion="ebic", prepare=ms.prep.screen(4)
+    ),
+    "exhaustive size": lambda d: ms.subsets(PRODUCTS, d).at(3),
+    "forward size": lambda d: ms.step("y ~ .", d, criterion="bic").at(4),
+    "backward size": lambda d: ms.step("y ~ .", d, direction="backward").at(2),
     "screen": lambda d: ms.lm(PRODUCTS, d, prepare=[ms.prep.screen(3)]),
     "screen and scale": lambda d: ms.lm("y ~ .", d, prepare=[ms.prep.screen(3), ms.prep.scale()]),
     "screen and search": lambda d: ms.step("y ~ .", d, prepare=[ms.prep.screen(4)]),
     "lasso": lambda d: ms.lasso(PRODUCTS, d, lambdas=0.1).refit(),
     "elastic net": elastic_net,
+    "MCP": lambda d: ms.lasso("y ~ .", d, penalty="mcp", lambdas=0.15).refit(),
+    "swap": lambda d: ms.subsets(PRODUCTS, d, method="swap"),
 }
 
 
@@ -86,11 +98,32 @@ def test_a_region_is_where_the_real_search_chooses_alike(name, monkeypatch):
     assert edges_seen
 
 
+def test_an_adaptive_lassos_region_follows_its_factors(monkeypatch):
+    monkeypatch.setattr(regions, "_SLIGHT", -1)
+    frame = study().drop(columns="f")
+    lasso = ms.lasso("y ~ .", frame, penalty="adaptive", rule="min")
+    fit, (_, scale, ridge) = lasso.refit(), lasso.model.estimate.adaptation
+    z = frame.iloc[:, :6].apply(stats.zscore).to_numpy()
+
+    def chosen(y):
+        hat = z.T @ z / 80 + ridge / frame.y.std(ddof=0) * np.eye(6)
+        sizes = np.abs(np.linalg.solve(hat, z.T @ y / 80))
+        found = Lasso(lasso.penalty * scale, tol=1e-12, max_iter=100_000).fit(z * sizes, y)
+        return frame.columns[:6][found.coef_ != 0].tolist()
+
+    assert chosen(frame.y) == fit.terms
+    move = np.linalg.pinv(design(fit))[1]
+    estimate, unit, region, _ = after_selection(fit).coefficients[1]
+    edge = min(region[np.isfinite(region)], key=lambda edge: abs(edge - estimate / unit))
+    shifts = [((edge + step) * unit - estimate) / (move @ move) for step in (-0.02, 0.02)]
+    assert sorted(chosen(frame.y + shift * move) == fit.terms for shift in shifts) == [False, True]
+
+
 def test_design_effects_weigh_each_term_in_an_exhaustive_search():
     frame, effects = study(), np.array([3, 0.5, 1, 0.2, 0.1, 2, 1.5])
     fit = ms.subsets("y ~ .", frame, criterion="aic")
     (rule,) = fit.statistics.selection().rules
-    rule = replace(rule, criterion=replace(rule.criterion, design_effects=effects))
+    rule = replace(rule, criterion=replace(rule.criterion, effects=effects))
     names, charges = np.array(list("abcdehf")), 2 * effects * [1, 1, 1, 1, 1, 1, 2]
 
     def score(terms):

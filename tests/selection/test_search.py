@@ -161,8 +161,13 @@ def test_cross_validation_searches_again_in_each_fold(method):
         (lambda: ms.step(ms.glm("y ~ x", SMALL), SMALL), "leave out data="),
         (lambda: ms.step(ms.step("y ~ x", SMALL)), "ms.lm or ms.glm"),
         (lambda: ms.subsets("z ~ .", SMALL, n_best=0), "n_best"),
-        (lambda: ms.subsets("y ~ .", noise(99, 61)), "61 terms .* 60 .*forward.*lasso"),
-        (lambda: ms.subsets("y ~ .", noise(99, 31, binary=True)), "limit of 30"),
+        (lambda: ms.subsets("y ~ .", noise(999, 101)), "101 terms .* 100 .*swap.*lasso"),
+        (lambda: ms.subsets("y ~ .", noise(99, 51, binary=True)), "limit of 50"),
+        (lambda: ms.subsets("y ~ .", noise(99, 31, binary=True), link="probit"), "limit of 30"),
+        (lambda: ms.subsets("y ~ .", noise(999, 61)).path, "every size .* max_terms=12"),
+        (lambda: ms.step("y ~ .", noise(3, 2), criterion="aicc"), "AICc is not defined"),
+        (lambda: ms.subsets("z ~ .", SMALL, keep="x").at(0), "from 1 to 3, not 0"),
+        (lambda: ms.step("y ~ .", noise(10, 12)).at(9), "no model of 9 terms"),
         (lambda: ms.step("z ~ .", SMALL).plot(criterion="cv"), "criterion='cv'"),
     ],
 )
@@ -183,8 +188,10 @@ def test_the_tables_say_what_was_tried(liver):
 def test_the_plots_draw_the_path_and_the_grid(liver):
     steps, best = ms.step("disease ~ .", liver), ms.subsets("disease ~ .", liver)
     ax = steps.plot()
-    np.testing.assert_allclose(ax.lines[0].get_xdata(), steps.path["aic"])
-    assert ax.get_yticklabels()[1].get_text() == "+ Direct_Bilirubin"
+    np.testing.assert_allclose(ax.lines[0].get_ydata(), steps.path["aic"])
+    assert ax.get_xticklabels()[1].get_text() == "+ Direct_Bilirubin (1)"
+    line = best.plot("path").lines[0]
+    np.testing.assert_allclose(line.get_xydata(), best.path[["n_terms", "bic"]])
     ax = best.plot(criterion="bic")
     names = np.array([label.get_text() for label in ax.get_xticklabels()])
     assert names[~ax.collections[0].get_array().mask[0]].tolist() == best.terms

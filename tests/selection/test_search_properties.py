@@ -15,7 +15,7 @@ from modelsel.selection.search.problem import SearchProblem
 from modelsel.solvers import criteria
 from modelsel.solvers.likelihoods import loglik_of_deviance
 from modelsel.solvers.regression import regress
-from modelsel.solvers.search import branching, dropping_tree
+from modelsel.solvers.search import branching, handover
 from modelsel.solvers.search.space import without
 
 SEEDS = st.integers(0, 10_000)
@@ -166,8 +166,8 @@ def test_the_compiled_tree_equals_brute_force_however_often_it_pauses(
 ):
     formula = ["y ~ a * g + b * h + offset(c / 2)", "y ~ 0 + a * b * c + g", FORMULAS[2]][seed % 3]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(branching, "_COMPILED_TERMS", range(63))
-        patch.setattr(dropping_tree, "_WORK_PER_CALL", 1 + seed % 500)
+        patch.setattr(branching, "_FEWEST_COMPILED", 0)
+        patch.setattr(handover, "_WORK_PER_CALL", 1 + seed % 500)
         limits = {"n_best": n_best, "keep": keep, "max_terms": max_terms}
         assert_exhaustive(
             formula, simulate(seed, "gaussian"), weights="w", weight_type="precision", **limits

@@ -1,12 +1,13 @@
 """Charts along a path of penalties."""
 
 from collections.abc import Mapping, Sequence
+from itertools import product
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from modelsel.arrays import Floats, Ints
+from modelsel.arrays import Floats, Ints, Mask
 from modelsel.display.charts.canvas import (
     BLUE,
     GREY,
@@ -19,7 +20,8 @@ from modelsel.display.charts.canvas import (
 )
 from modelsel.display.numbers import number
 
-_MOST_NAMED = 7
+_DASHES = ("-", (0, (4, 1.5)), (0, (1, 1)))
+_ALWAYS_NAMED = 14
 _MOST_LINES = 400
 
 
@@ -54,22 +56,30 @@ def path_chart(
     penalties: Floats,
     sizes: Floats,
     names: Sequence[str],
+    notable: Mask,
     nonzero: Ints,
     marks: Mapping[str, float],
     ax: Axes | None = None,
 ) -> Axes:
-    """A line for each column of `sizes`. Those that matter longest are named, the rest grey."""
+    """A line for each column of `sizes`. The `notable` are named first, then the largest."""
     x = _positions(penalties)
     weight = (np.abs(sizes) / np.maximum(np.abs(sizes).sum(axis=1, keepdims=True), 1e-300)).sum(0)
-    order = np.argsort(-weight, kind="stable")[: min(np.count_nonzero(weight), _MOST_LINES)]
-    with canvas(ax, size=(7.6, 4.2)) as ax:
+    n_lines = int(np.count_nonzero((weight > 0) | notable))
+    order = np.lexsort((-weight, ~notable))[: min(n_lines, _MOST_LINES)]
+    styles = list(product(_DASHES, PALETTE))
+    count = n_lines if n_lines <= _ALWAYS_NAMED else max(notable.sum(), len(PALETTE))
+    named, rest = np.split(order, [min(count, len(styles))])
+    with canvas(ax, size=(7.6, max(4.2, 1.6 + 0.21 * len(named)))) as ax:
         ax.axhline(0, color=GREY, linewidth=0.6)
-        rest = [np.column_stack([x, sizes[:, at]]) for at in order[_MOST_NAMED:]]
-        if rest:
-            others = f"{np.count_nonzero(weight) - _MOST_NAMED:,} more"
-            ax.add_collection(LineCollection(rest, colors="#BBBBBB", linewidths=0.7, label=others))
-        for at, colour in zip(order[:_MOST_NAMED], PALETTE, strict=False):
-            ax.plot(x, sizes[:, at], color=colour, label=shortened(names[at]))
+        for at, (dashes, colour) in zip(named, styles, strict=False):
+            ax.plot(x, sizes[:, at], color=colour, linestyle=dashes, label=shortened(names[at]))
+        if len(rest):
+            grey, others = [np.column_stack([x, sizes[:, at]]) for at in rest], n_lines - len(named)
+            ax.add_collection(
+                LineCollection(
+                    grey, colors="#BBBBBB", linewidths=0.7, zorder=1, label=f"{others:,} more"
+                )
+            )
         ax.set_ylabel("Coefficient per standard deviation")
         _penalty_axes(ax, x, nonzero, marks)
         legend(ax, loc="upper left", bbox_to_anchor=(1.01, 1))

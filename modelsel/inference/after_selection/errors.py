@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from modelsel.arrays import Floats, Ints
-from modelsel.inference.after_selection.submodels import Fitted
 from modelsel.inference.distributions import critical_value
 from modelsel.solvers.imputation.pooled import between_scores
 from modelsel.solvers.search.expansion import Expansion
+from modelsel.solvers.search.submodels import Fitted
 
 FEWEST_SPARE = 5  # degrees of freedom, for the model of every candidate to be of use
 

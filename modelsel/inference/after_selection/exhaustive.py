@@ -8,10 +8,10 @@ import numpy as np
 from modelsel.arrays import Floats, Mask
 from modelsel.inference.after_selection.rules import Versions
 from modelsel.inference.after_selection.stepwise import SearchRule
-from modelsel.inference.after_selection.submodels import Fitted, Submodels
+from modelsel.solvers.search.criterion import TIE
 from modelsel.solvers.search.expansion import Expansion
 from modelsel.solvers.search.space import Terms
-from modelsel.solvers.search.stepping import TIE
+from modelsel.solvers.search.submodels import Fitted, Submodels
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,8 +20,8 @@ class ExhaustiveRule(SearchRule):
         self, expansion: Expansion, models: Submodels, versions: Versions, offered: Terms
     ) -> Mask:
         count, guess = len(versions.scores), tuple(t for t in versions.likely if t in offered)
-        first = models.fit(guess, count)
-        best = self.score(first, versions.totals - first.explained(versions.scores))
+        first, rule = models.fit(guess, count), self.among(offered)
+        best = rule.score(first, versions.totals - first.explained(versions.scores))
         chosen = np.tile(models.mask(guess), (count, 1))
         # Where only the guess will do, the first model to beat it settles the matter.
         needs_guess = (versions.required | versions.forbidden).all(axis=1) & versions.accept(chosen)
@@ -32,12 +32,12 @@ class ExhaustiveRule(SearchRule):
                 continue
             model, scores = models.fit(terms, len(rows)), versions.scores[rows]
             deviance = versions.totals[rows] - model.explained(scores)
-            score = self.score(model, deviance) + 2 * TIE * model.has_aliases
+            score = rule.score(model, deviance) + 2 * TIE * model.has_aliases
             if (wins := score < best[rows] - TIE).any():
                 winners = rows[wins]
                 chosen[winners] = models.mask(terms)
                 best[winners] = np.where(needs_guess[winners], -np.inf, score[wins])
-            children = self._children(model, fixed, scores, deviance, best[rows])
+            children = rule._children(model, fixed, scores, deviance, best[rows])
             pending += [(smaller, held, rows, bound) for smaller, held, bound in children]
         return chosen
 
@@ -51,10 +51,18 @@ class ExhaustiveRule(SearchRule):
         margins, criterion = self.scope.margins, self.criterion
         costs = model.costs(scores)[0][:, free]
         order = np.argsort(-np.minimum(costs, costs[len(costs) // 2] * 4).sum(axis=0))
-        free, sizes = free[order], model.dfs * criterion.effects(model.among)
-        least_sizes = sizes[list(fixed)].sum() + sizes[free].cumsum() - sizes[free]
-        bounds = criterion.misfit(deviance[:, None] + costs[:, order])
-        bounds += criterion.charge(len(model.among.base) + least_sizes)
+        free, dfs = free[order], model.dfs
+        # A child holds the fixed terms and the earlier ones, and any more would only cost more.
+        ranks, fees = (
+            each[list(fixed)].sum() + each[free].cumsum() - each[free]
+            for each in (dfs, dfs * criterion.surcharges)
+        )
+        counts = np.arange(len(fixed), len(model.terms))
+        by_count = np.where(self.scope.admits(counts), criterion.by_count[counts], np.inf)
+        further = criterion.penalty * criterion.effects.min() * counts * (not model.has_aliases)
+        extras = fees + np.minimum.accumulate((by_count + further)[::-1])[::-1] - further
+        ranks += len(model.among.base)
+        bounds = criterion.score(deviance[:, None] + costs[:, order], ranks, extras)
         for at in np.flatnonzero((bounds < best[:, None]).any(axis=0)).tolist():
             term, earlier = int(free[at]), free[:at].tolist()
             held = fixed.union(earlier, *(margins[other] for other in earlier))

@@ -9,8 +9,8 @@ import numpy as np
 
 from modelsel.arrays import Floats, Ints, Mask
 from modelsel.inference.after_selection.rules import Rule, Versions, alike, terms_of
-from modelsel.inference.after_selection.submodels import Fitted
 from modelsel.solvers.search.expansion import Expansion
+from modelsel.solvers.search.submodels import Fitted
 
 _STEP = 0.25  # standard errors
 _FINE = 32  # parts of a step, which place an edge to within 0.004

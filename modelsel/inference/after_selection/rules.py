@@ -7,9 +7,9 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from modelsel.arrays import Floats, Ints, Mask
-from modelsel.inference.after_selection.submodels import Submodels
 from modelsel.solvers.search.expansion import Expansion
 from modelsel.solvers.search.space import Terms
+from modelsel.solvers.search.submodels import Submodels
 
 
 class Versions(NamedTuple):
@@ -58,35 +58,6 @@ class Unreplayable:
     keep: Terms = ()
     penalty: float | None = None
     only_picks_terms: bool = True
-
-
-@dataclass(frozen=True, eq=False)
-class Criterion:
-    """A misfit plus a charge for size, on the scale of AIC.
-
-    The misfit is `n` log(deviance) if it `is_logarithmic`, and else deviance / `dispersion`. Each
-    coefficient costs `penalty` times its term's design effect, unless this is adjusted R².
-    """
-
-    penalty: float
-    n: float
-    is_logarithmic: bool
-    dispersion: float = 1.0
-    design_effects: Floats | None = None
-    is_adjusted_r2: bool = False
-
-    def misfit(self, deviance: Floats) -> Floats:
-        if self.is_logarithmic:
-            return self.n * np.log(np.maximum(deviance, 1e-300))
-        return deviance / self.dispersion
-
-    def effects(self, models: Submodels) -> Floats:
-        return np.ones(len(models.places)) if self.design_effects is None else self.design_effects
-
-    def charge(self, size: Any) -> Any:
-        if self.is_adjusted_r2:
-            return -self.n * np.log(np.maximum(self.n - size, 1e-300))
-        return self.penalty * size
 
 
 def terms_of(mask: Mask) -> Terms:

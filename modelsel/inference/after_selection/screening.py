@@ -7,9 +7,9 @@ from scipy import special
 
 from modelsel.arrays import Mask
 from modelsel.inference.after_selection.rules import Versions, with_margins
-from modelsel.inference.after_selection.submodels import Submodels
 from modelsel.solvers.search.expansion import Expansion
 from modelsel.solvers.search.space import Terms
+from modelsel.solvers.search.submodels import Submodels
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,6 @@ from modelsel.inference.after_selection.result import (
     selective,
 )
 from modelsel.inference.after_selection.rules import Rule, Unreplayable
-from modelsel.inference.after_selection.submodels import Submodels, TooLongError
 from modelsel.inference.coefficients import Coefficients
 from modelsel.inference.distributions import critical_value, deviance_test, two_sided
 from modelsel.inference.wald import Inference, wald_statistic
@@ -29,6 +28,7 @@ from modelsel.solvers.observations import Observations
 from modelsel.solvers.regression import Solution, regress
 from modelsel.solvers.search.expansion import expand
 from modelsel.solvers.search.space import Terms
+from modelsel.solvers.search.submodels import Submodels, TooLongError
 
 _ROWS_PER_CANDIDATE = 10
 

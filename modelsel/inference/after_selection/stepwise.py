@@ -2,16 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from modelsel.arrays import Floats, Ints, Mask
-from modelsel.inference.after_selection.rules import Criterion, Versions
-from modelsel.inference.after_selection.submodels import Fitted, Submodels
+from modelsel.inference.after_selection.rules import Versions
+from modelsel.solvers.search.criterion import TIE, Criterion
 from modelsel.solvers.search.expansion import Expansion
 from modelsel.solvers.search.space import Scope, Terms
-from modelsel.solvers.search.stepping import TIE
+from modelsel.solvers.search.submodels import Fitted, Submodels
 
 _IDLE = -1e12  # the change for dropping a term that adds no coefficient, which goes first
 
@@ -28,15 +29,18 @@ class SearchRule:
         return self.scope.keep
 
     @property
-    def penalty(self) -> float:
-        return self.criterion.penalty
+    def penalty(self) -> float | None:
+        return self.criterion.first_charge if self.scope.size is None else None
+
+    def among(self, offered: Terms) -> Self:
+        return replace(self, criterion=self.criterion.among(offered))
 
     def score(self, model: Fitted, deviance: Floats) -> Floats:
         """The criterion of a whole model: infinite if it is out of scope."""
-        if len(model.terms) > self.scope.max_terms or model.rank > self.scope.max_rank:
+        if not self.scope.admits(len(model.terms)) or model.rank > self.scope.max_rank:
             return np.full(len(deviance), np.inf)
-        size = len(model.among.base) + model.dfs @ self.criterion.effects(model.among)
-        return self.criterion.misfit(deviance) + self.criterion.charge(size)
+        extra = self.criterion.by_count[len(model.terms)] + model.dfs @ self.criterion.surcharges
+        return self.criterion.score(deviance, model.rank, extra)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +55,7 @@ class StepwiseRule(SearchRule):
     ) -> Mask:
         chosen = np.zeros(versions.required.shape, dtype=bool)
         best, is_offered = np.full(len(chosen), np.inf), models.mask(offered)
+        rule = self.among(offered)
         start = offered if self.direction == "backward" else tuple(sorted(self.keep))
         fatal = {"forward": versions.forbidden, "backward": versions.required}.get(self.direction)
         standing = {start: [np.arange(len(chosen))]}
@@ -62,11 +67,11 @@ class StepwiseRule(SearchRule):
                 deviance = versions.totals[rows] - model.explained(scores)
                 leading = rows
                 if self.to_the_end:
-                    score = self.score(model, deviance) - TIE * (self.direction == "backward")
+                    score = rule.score(model, deviance) - TIE * (self.direction == "backward")
                     leading = rows[score < best[rows] + TIE * model.has_aliases]
                     best[rows] = np.minimum(best[rows], score)
                 chosen[leading] = models.mask(terms)
-                for term, going in self._moves(model, scores, deviance, is_offered):
+                for term, going in rule._moves(model, scores, deviance, is_offered):
                     movers = rows[going]
                     if not self.to_the_end:
                         chosen[movers, term] = term not in terms
@@ -84,11 +89,13 @@ class StepwiseRule(SearchRule):
         """Each term that some versions move next, and which versions do."""
         scope, criterion = self.scope, self.criterion
         terms, rises, dfs = self._options(model, scores, is_offered)
-        if not len(terms):
+        if not len(terms) or len(model.terms) == scope.size:
             return
-        misfit = criterion.misfit(deviance[:, None] + rises) - criterion.misfit(deviance)[:, None]
-        changes = misfit / criterion.effects(model.among)[terms]
-        changes += criterion.charge(model.rank + dfs) - criterion.charge(model.rank)
+        count, signs = len(model.terms), np.where(model.among.mask(model.terms)[terms], -1, 1)
+        extras = criterion.by_count[count + signs] + criterion.surcharges[terms] * dfs
+        changes = criterion.score(deviance[:, None] + rises, model.rank + dfs, extras)
+        changes -= criterion.score(deviance, model.rank, criterion.by_count[count])[:, None]
+        changes /= criterion.effects[terms]
         if model.has_aliases and (dfs == 0).any():
             changes[:, np.flatnonzero(dfs == 0)[-1]] = _IDLE
         least = changes.min(axis=1)

@@ -19,6 +19,8 @@ _OBSTACLES = {
     "balanced": "the classes were balanced",
     "cross_validation": "cross-validation chose the model's size",
     "foreign_selector": "a scikit-learn step chose the terms",
+    "fixed_size": "the model's size was fixed",
+    "adaptive_lasso": "the lasso's penalties adapted to the estimates",
     "group_lasso": "the lasso moved whole terms",
     "ill_conditioned": "the candidates are nearly collinear",
     "later_step": "a later step changed the chosen columns",

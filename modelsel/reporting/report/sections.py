@@ -171,7 +171,8 @@ class Contents:
     def _selection(self) -> list[Block]:
         fit, chosen = self.fit, f"The terms chosen are: {self._chosen}."
         if isinstance(fit, SearchFit):
-            path = _first_rows(fit.path_table(), _MOST_ROWS if fit.is_stepwise else _MOST_MODELS)
+            models = fit.path_table() if fit.has_quick_path else fit.near_best_table()
+            path = _first_rows(models, _MOST_ROWS if fit.is_stepwise else _MOST_MODELS)
             chart = partial(self._charts, lambda _: f"Chart of the search. {chosen}")
             return [path, *attempt("chart", chart)]
         if (penalty := fit.method.penalty) is None:

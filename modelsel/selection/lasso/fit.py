@@ -9,13 +9,14 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
-from modelsel.arrays import Floats, Ints
+from modelsel.arrays import Floats, Ints, Mask
 from modelsel.core.fit import Fit, remembered
 from modelsel.core.predictor_shapes import Shape
 from modelsel.core.procedure import Method
 from modelsel.display import Prose, Table
-from modelsel.display.numbers import count, number, plural
+from modelsel.display.numbers import capitalised, count, number, plural
 from modelsel.errors import ModelselError, checks_options, choice, flag, listing
+from modelsel.inference.after_selection.rivals import near_copies
 from modelsel.interpretation.boundary_plot import plot_boundary
 from modelsel.interpretation.effect_plot import plot_effect
 from modelsel.interpretation.heading import column_names, term_names, with_labels
@@ -91,6 +92,14 @@ class LassoFit(Fit[LassoLearner, LassoEstimate]):
             )
         values = values.transpose(0, 2, 1).reshape(len(values), -1)
         return pd.DataFrame(values, pd.Index(path.penalties, name="penalty"), names)
+
+    @property
+    def penalty_factors(self) -> pd.Series:
+        """What multiplies each column's penalty, as glmnet's `penalty.factor` does."""
+        layout, adaptation = self._record.candidates.layout, self._record.adaptation
+        kept = [layout.labels[term] in self._learner.keep for term in layout.owners]
+        factors = adaptation.factors if adaptation else np.where(kept, 0.0, 1.0)
+        return pd.Series(factors, pd.Index(layout.names, name="term"), name="factor")
 
     def _with_zeros(self, coef: Floats, columns: Ints) -> tuple[pd.Index, Floats]:
         layout = self._record.candidates.layout
@@ -231,7 +240,7 @@ class LassoFit(Fit[LassoLearner, LassoEstimate]):
         footer = [self._tuning(), f"{kept} Left out: {listing(unused)}." if unused else kept]
         if self._learner.keep:
             footer.append(f"Not penalised: {listing(term_names(named, self._learner.keep))}.")
-        method = f"{self._learner.name.capitalize()} regression"
+        method = f"{capitalised(self._learner.name)} regression"
         return tabulate(wording, self.effects_shown(), digits, method, footer)
 
     def explain(
@@ -292,10 +301,24 @@ class LassoFit(Fit[LassoLearner, LassoEstimate]):
             return charts.cv_chart(
                 path.penalties, curves, self.gamma, errors, path.nonzero, marks, label, ax
             )
-        layout = record.candidates.layout
+        return charts.path_chart(path.penalties, *self._lines(), path.nonzero, marks, ax)
+
+    def _lines(self) -> tuple[Floats, list[str], Mask]:
+        """Standardised coefficients along the path, their names, and which of them matter here.
+
+        Those are this fit's own, and the near-copies that it left out, even if they never enter.
+        """
+        layout, path = self._record.candidates.layout, self._record.path
+        used = layout.columns_of(self.model.terms)[self._estimate.coef[1:].any(axis=1)]
+        copies = near_copies(self.sample.data, used) if self.study else []
+        notable = np.union1d(used, [other for _, other, _ in copies]).astype(np.intp)
+        columns, classes = np.union1d(path.columns, notable), path.coef.shape[2]
+        sizes = np.zeros((len(path.coef), len(columns), classes))
+        sizes[:, columns.searchsorted(path.columns)] = (
+            path.blend(self.gamma)[:, 1:] * path.spread[:, None]
+        )
         owners = [layout.labels[term] for term in layout.owners]
-        names = column_names(self, ((owners[at], layout.names[at]) for at in path.columns))
+        names = column_names(self, ((owners[at], layout.names[at]) for at in columns))
         if self.kind.compared:
             names = [f"{name} ({each})" for name in names for each in self.outcome.classes]
-        sizes = (path.blend(self.gamma)[:, 1:] * path.spread[:, None]).reshape(len(path.coef), -1)
-        return charts.path_chart(path.penalties, sizes, names, path.nonzero, marks, ax)
+        return sizes.reshape(len(sizes), -1), names, np.isin(columns, notable).repeat(classes)

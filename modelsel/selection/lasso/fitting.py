@@ -1,7 +1,7 @@
 """`lasso`: the checks of its arguments."""
 
 from dataclasses import replace
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from modelsel.prep.steps import as_steps
 from modelsel.selection.kept_terms import checked_limits
 from modelsel.selection.lasso.cross_validation import MEASURES
 from modelsel.selection.lasso.fit import RULES, LassoFit
-from modelsel.selection.lasso.learner import LassoLearner
+from modelsel.selection.lasso.learner import KINDS, LassoLearner
 from modelsel.solvers.lasso.design import lasso_family
 
 _GAMMAS = (0.0, 0.25, 0.5, 0.75, 1.0)
@@ -38,6 +38,7 @@ def lasso(
     cluster: Any = None,
     robust: str | None = None,
     subset: str | None = None,
+    penalty: str = "lasso",
     l1_ratio: float = 1,
     folds: Any = 10,
     rule: str = "1se",
@@ -59,6 +60,9 @@ def lasso(
         As in `glm`. The family is gaussian, binomial, Poisson or multinomial, with its usual link.
     censored, ties
         As in `cox`, where the outcome is a `Surv()`.
+    penalty : {"lasso", "adaptive", "mcp"}
+        The last two shrink large effects less, and keep fewer false ones. "adaptive" divides each
+        column's penalty by its size in a cross-validated ridge fit. "mcp" is that of R's ncvreg.
     l1_ratio : float
         1 for the lasso, 0 for ridge, and between them the elastic net. glmnet calls it `alpha`.
     folds : int, str or array
@@ -98,13 +102,14 @@ def lasso(
     l1_ratio, penalties = fraction("l1_ratio", l1_ratio, ends=True), _penalties(lambdas)
     if flag("relax", relax) and l1_ratio == 0:
         raise ModelselError("Ridge drops no term, so it has none to refit: leave out relax=True.")
+    kind = _kind(penalty, l1_ratio, relax)
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise ModelselError(f"n_jobs must be a number of threads, or -1 for all, not {n_jobs!r}.")
     rows, steps = RowOptions(weights, weight_type, cluster, robust, subset), as_steps(prepare)
     outcome = {"family": family, "link": link, "event": event, "censored": censored, "ties": ties}
     study = Study.of(formula, data, rows, steps=steps, **outcome)
     is_tuned = penalties is None or len(penalties) > 1
-    study, n_folds = _with_folds(study.for_search(), folds, is_tuned)
+    study, n_folds = _with_folds(study.for_search(), folds, is_tuned or kind == "adaptive")
     learner = LassoLearner(
         l1_ratio=l1_ratio,
         folds=n_folds,
@@ -115,8 +120,24 @@ def lasso(
         whole_terms=flag("whole_terms", whole_terms),
         gammas=(_GAMMAS if is_tuned else (0.0,)) if relax else (1.0,),
         n_jobs=None if n_jobs is None else int(n_jobs),
+        kind=kind,
     )
     return LassoFit.trained(study, learner, seed)
+
+
+def _kind(penalty: Any, l1_ratio: float, relax: bool) -> str:
+    if isinstance(penalty, Real):
+        raise ModelselError(
+            f"penalty= names a kind of penalty: for its size, give lambdas={penalty}."
+        )
+    kind = choice("penalty", penalty, KINDS)
+    if kind == "mcp" and relax:
+        raise ModelselError("MCP already leaves large effects unshrunk: leave out relax=True.")
+    if (kind == "mcp" and l1_ratio != 1) or (kind == "adaptive" and l1_ratio == 0):
+        raise ModelselError(
+            f"penalty={kind!r} does not take l1_ratio={l1_ratio:g}: leave that out."
+        )
+    return kind
 
 
 def _penalties(lambdas: Any) -> tuple[float, ...] | None:

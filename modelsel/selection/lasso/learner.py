@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -22,12 +22,24 @@ from modelsel.resamples import spawn_seeds
 from modelsel.selection.lasso.cross_validation import MEASURES, CrossValidation
 from modelsel.solvers.blocks import cores
 from modelsel.solvers.families import Family
+from modelsel.solvers.lasso.adaptive import adaptive_factors, ridge_sizes
 from modelsel.solvers.lasso.charges import charges
 from modelsel.solvers.lasso.design import Problem
 from modelsel.solvers.lasso.held_out import held_out_follow_up, held_out_loss
 from modelsel.solvers.lasso.path import Path, paths
 from modelsel.solvers.observations import Observations
 from modelsel.solvers.regression import diverging
+
+KINDS = ("lasso", "adaptive", "mcp")
+_MCP_GAMMA = 3  # ncvreg's default
+
+
+class Adaptation(NamedTuple):
+    """An adaptive lasso's `factors`: the `scale` over the sizes of a fit at the `ridge` penalty."""
+
+    factors: Floats
+    scale: float
+    ridge: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +52,7 @@ class TunedPath:
     gammas: tuple[float, ...]
     curve: CrossValidation | None
     notes: tuple[str, ...]
+    adaptation: Adaptation | None = None
 
     def choose(self, rule: str) -> tuple[float, int]:
         """The gamma that a rule picks, and the position of its penalty."""
@@ -76,6 +89,10 @@ class LassoEstimate(LinearPredictor):
     gamma: float
     record: TunedPath
 
+    @property
+    def adaptation(self) -> Adaptation | None:
+        return self.record.adaptation
+
     def contrasts(self) -> Floats:
         """The coefficients as `glm` has them, where each class is compared with the first."""
         return self.coef[:, 1:] - self.coef[:, :1] if self.coef.shape[1] > 1 else self.coef
@@ -91,11 +108,12 @@ class LassoEstimate(LinearPredictor):
         return Prediction(self.family.mean(eta), eta)
 
     def likewise(self, data: Observations) -> Floats:
-        """By a lasso at the same penalty."""
+        """By a lasso at the same penalty or, if that was adapted, at its lightest columns' mean."""
         coef, seen = np.zeros(data.x.shape[1]), data.response
         if len(coef) and seen.happened().any():
             problem = Problem.of(self.family, data, 1, np.ones(len(coef), dtype=bool))
-            (path,) = paths(problem, np.array([self.penalty]))
+            factor = np.sort(self.adaptation.factors)[: len(coef)].mean() if self.adaptation else 1
+            (path,) = paths(problem, np.array([self.penalty * factor]))
             coef[path.columns] = path.coef[0, 1:, 0]
         return coef
 
@@ -125,6 +143,7 @@ class LassoLearner(Pools):
     whole_terms: bool
     gammas: tuple[float, ...]
     n_jobs: int | None
+    kind: str = "lasso"
 
     @property
     def is_relaxed(self) -> bool:
@@ -136,13 +155,18 @@ class LassoLearner(Pools):
 
     @property
     def name(self) -> str:
-        kind = {0.0: "ridge", 1.0: "lasso"}.get(self.l1_ratio, "elastic net")
-        return "relaxed " * self.is_relaxed + "group " * self.whole_terms + kind
+        mix = {0.0: "ridge", 1.0: "lasso"}.get(self.l1_ratio, "elastic net")
+        words = "relaxed " * self.is_relaxed + "adaptive " * (self.kind == "adaptive")
+        return words + "group " * self.whole_terms + ("MCP" if self.kind == "mcp" else mix)
 
     def describe(self) -> str:
         parts = [f"the {self.name}" + " penalty" * (self.l1_ratio == 0)]
+        if self.kind == "mcp":
+            parts = [f"the minimax concave penalty ({self.name}, gamma {_MCP_GAMMA})"]
         if 0 < self.l1_ratio < 1:
             parts[0] += f" (L1 ratio {self.l1_ratio:g})"
+        if self.kind == "adaptive":
+            parts.append("weighted by a cross-validated ridge fit")
         if self.keep:
             parts.append(f"leaving {listing(self.keep)} unpenalised")
         if self.lambdas and not self.is_tuned:
@@ -164,7 +188,16 @@ class LassoLearner(Pools):
             return Unreplayable("group_lasso", keep)
         if problem.classes > 1:
             return Unreplayable("multinomial_lasso", keep)
-        return LassoRule(*charges(problem, penalty), keep, layout.margins, self.is_tuned)
+        absolute, squared = charges(problem, penalty)
+        rule = LassoRule(absolute, squared, keep, layout.margins, self.is_tuned)
+        if not (adaptation := cast(LassoEstimate, estimate).adaptation):
+            return replace(rule, concavity=problem.concavity)
+        if self.l1_ratio < 1 or len(adaptation.factors) != len(absolute):
+            return Unreplayable("adaptive_lasso", keep)
+        # A standardised size has the column's spread in it, as its charge has.
+        absolute = penalty * adaptation.scale * problem.weights.sum() * problem.penalised
+        ridge = charges(replace(problem, l1_ratio=0.0), adaptation.ridge)[1]
+        return replace(rule, absolute=absolute, ridge=ridge)
 
     def learn(self, sample: Sample, seed: int) -> Model:
         problem = self._problem(sample)
@@ -178,61 +211,94 @@ class LassoLearner(Pools):
                 "(separation): penalise it, through keep= and a positive lambdas=."
             )
         with progress(None, "Penalties") as tick:
-            path, curve, notes = self._trace(sample, problem, seed, tick)
-        record = TunedPath(sample.pipeline, path, self.lambdas, self.gammas, curve, notes)
+            factors, own = self._adapt(sample, seed, tick)
+            path, curve, notes = self._trace(sample, seed, tick, factors)
+        record = TunedPath(sample.pipeline, path, self.lambdas, self.gammas, curve, notes, own)
         pipeline, estimate = record.pick(sample.family, *record.choose(self.rule), self.keep)
         return replace(sample, pipeline=pipeline).model(estimate)
 
-    def _problem(self, sample: Sample) -> Problem:
+    def _problem(self, sample: Sample, factors: Sequence[Floats] | None = None) -> Problem:
         data, layout, family = sample.data, sample.layout, sample.family
         penalised = np.ones(data.x.shape[1], dtype=bool)
         penalised[layout.columns_of(label for label in self.keep if label in layout.labels)] = False
         groups = layout.owners if self.whole_terms else None
         classes = len(sample.task.kind.compared) + 1
-        return Problem.of(family, data, classes, penalised, groups, self.l1_ratio)
+        problem = Problem.of(family, data, classes, penalised, groups, self.l1_ratio)
+        concavity = (self.kind == "mcp") / _MCP_GAMMA
+        return replace(problem, factors=np.array(factors) if factors else None, concavity=concavity)
+
+    def _adapt(
+        self, sample: Sample, seed: int, tick: Callable[[], None]
+    ) -> tuple[list[Floats] | None, Adaptation | None]:
+        """Any factors for all rows, and then for each fold from its own training rows."""
+        if self.kind != "adaptive":
+            return None, None
+        plain: dict[str, Any] = {"lambdas": None, "gammas": (1.0,), "whole_terms": False}
+        ridge, sizes = replace(self, kind="lasso", l1_ratio=0.0, measure="deviance", **plain), []
+
+        def seen(own: Sample, path: Path) -> None:
+            sizes.append(ridge_sizes(self._problem(own), path))
+
+        path, curve, _ = ridge._trace(sample, seed, tick, seen=seen)
+        best = cast(CrossValidation, curve).choose("min")[1]
+        factors, scale = adaptive_factors([each[best] for each in sizes])
+        return factors, Adaptation(factors[0], scale, float(path.penalties[best]))
 
     def _trace(
-        self, sample: Sample, problem: Problem, seed: int, tick: Callable[[], None]
+        self,
+        sample: Sample,
+        seed: int,
+        tick: Callable[[], None],
+        factors: Sequence[Floats] | None = None,
+        seen: Callable[[Sample, Path], None] = lambda sample, path: None,
     ) -> tuple[Path, CrossValidation | None, tuple[str, ...]]:
+        """`factors` are for all rows and then for each fold, and so are the calls of `seen`."""
         trace = partial(paths, relax=self.is_relaxed, threads=_threads(self.n_jobs), tick=tick)
         given = None if self.lambdas is None else np.array(self.lambdas)
         if not self.is_tuned:
-            (full,) = trace(problem, given, None)
+            (full,) = trace(self._problem(sample, factors and factors[:1]), given, None)
             return full, None, ()
         dealt, fold = self._folds(sample, seed)
-        if dealt is not sample and not sample.steps:
-            problem = self._problem(dealt)
+        problem = self._problem(
+            sample if sample.steps else dealt, factors and factors[: 1 if sample.steps else None]
+        )
         sample = dealt
         held = np.split(np.argsort(fold, kind="stable"), np.cumsum(np.bincount(fold))[:-1])
         measure, notes = _usable_measure(self.measure, sample.task.response.y[sample.rows], held)
         by_row = sample.task.response.take(sample.rows).size < 3 * len(held)
         shared = trace(problem, given, None if sample.steps else fold)
-        full = next(shared)
+        seen(sample, full := next(shared))
 
         def fits() -> Iterator[tuple[Path, Observations, Ints]]:
             if not sample.steps:
                 for path, rows in zip(shared, held, strict=True):
+                    seen(sample, path)
                     yield path, sample.data, rows
                 return
             for label, own_seed in enumerate(spawn_seeds(seed, len(held))):
                 training, data = sample.split(fold == label, own_seed)
-                (path,) = trace(self._problem(training), full.penalties, None)
+                own = self._problem(training, factors and [factors[label + 1]])
+                (path,) = trace(own, full.penalties, None)
+                seen(training, path)
                 if problem.follow_up:
                     yield path, *training.data.followed_by(data)
                 else:
                     yield path, data, np.arange(len(data))
 
-        parts, converged = [], full.converged.all()
+        parts, converged = [], full.converged.copy()
         for path, data, rows in fits():
-            converged &= path.converged.all()
+            converged &= path.converged
             parts.append(
                 held_out_follow_up(path, self.gammas, measure, data, rows)
                 if problem.follow_up
                 else held_out_loss(path, self.gammas, problem.family, measure, data, rows, by_row)
             )
-        if not converged:
+        curve = CrossValidation.pooled(measure, len(held), parts)
+        if self.kind == "mcp" and converged[0] and not converged.all():
+            return _cut_short(full, curve, int(converged.argmin()), notes)
+        if not converged.all():
             notes += ("Some fits did not converge, so part of the path and curve is approximate.",)
-        return full, CrossValidation.pooled(measure, len(held), parts), notes
+        return full, curve, notes
 
     def _folds(self, sample: Sample, seed: int) -> tuple[Sample, Ints]:
         if sample.task.folds is None:
@@ -241,6 +307,21 @@ class LassoLearner(Pools):
         if len(labels) < 2:
             raise ModelselError("folds puts all training rows in one fold: give more labels.")
         return sample, fold
+
+
+def _cut_short(
+    path: Path, curve: CrossValidation, count: int, notes: tuple[str, ...]
+) -> tuple[Path, CrossValidation, tuple[str, ...]]:
+    """MCP's path ends, as in ncvreg, where any fold separates the classes or fails to settle."""
+    some = slice(count)
+    curve = replace(curve, loss=curve.loss[:, some], std_error=curve.std_error[:, some])
+    if curve.choose("min")[1] == count - 1:
+        notes += (
+            "The smallest penalty at which every fold could be fitted did best, "
+            'so a smaller one might do better: compare with penalty="adaptive".',
+        )
+    kept = {name: getattr(path, name)[some] for name in ("penalties", "coef", "converged")}
+    return replace(path, **kept), curve, notes
 
 
 def _usable_measure(measure: str, y: Floats, held: Sequence[Ints]) -> tuple[str, tuple[str, ...]]:

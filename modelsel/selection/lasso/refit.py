@@ -10,7 +10,7 @@ from modelsel.inference.after_selection.rules import Rule, Unreplayable
 from modelsel.models.glm.fit import LinearFit
 from modelsel.models.glm.learner import LinearEstimate, solve_sample
 from modelsel.prep.filters import with_margins
-from modelsel.selection.lasso.learner import LassoEstimate, LassoLearner
+from modelsel.selection.lasso.learner import Adaptation, LassoEstimate, LassoLearner
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +18,7 @@ class RefitEstimate(LinearEstimate):
     """With the `penalty` at which the lasso chose its terms."""
 
     penalty: float
+    adaptation: Adaptation | None = None
 
 
 @dataclass(frozen=True)
@@ -30,8 +31,8 @@ class LassoRefit(Pools):
     def unpenalised(self, sample: Sample, penalised: Model) -> Model:
         layout = sample.layout
         own = sample.restrict(with_margins(layout, map(layout.labels.index, penalised.terms)))
-        penalty = cast(LassoEstimate, penalised.estimate).penalty
-        return own.model(RefitEstimate(solve_sample(own), penalty))
+        estimate = cast(LassoEstimate, penalised.estimate)
+        return own.model(RefitEstimate(solve_sample(own), estimate.penalty, estimate.adaptation))
 
     def describe(self) -> str:
         return f"selection by {self.lasso.describe()}, then a refit without the penalty"

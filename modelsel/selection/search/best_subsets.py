@@ -1,8 +1,8 @@
-"""`subsets`: the best models of each size, and the best among them."""
+"""`subsets`: the best model by a criterion, its near rivals, and the best of each size."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,31 +13,47 @@ from modelsel.core.sample import Sample
 from modelsel.core.updating import remembers_call
 from modelsel.display.progress import progress
 from modelsel.errors import ModelselError, checks_options, choice, whole_number
+from modelsel.inference.after_selection.exhaustive import ExhaustiveRule
+from modelsel.inference.after_selection.rules import Rule, Unreplayable
+from modelsel.inference.after_selection.stepwise import StepwiseRule
 from modelsel.models.glm.fit import LinearFit
+from modelsel.notes import Note
 from modelsel.selection.kept_terms import checked_limits
 from modelsel.selection.search.arguments import study_to_search
-from modelsel.selection.search.fit import Search, SearchFit
-from modelsel.selection.search.problem import (
-    CRITERIA,
-    SearchProblem,
-    check_term_count,
-    checked_criterion,
-    is_nested,
-)
+from modelsel.selection.search.fit import SearchFit
+from modelsel.selection.search.learner import Search
+from modelsel.selection.search.limits import LONG_SEARCH, check_term_count, excess, is_nested
+from modelsel.selection.search.problem import CRITERIA, SearchProblem, checked_criterion
+from modelsel.selection.search.record import NEAR_BEST, SearchPath
+from modelsel.solvers.blocks import blas_suited_to, one_blas_thread
 from modelsel.solvers.search.branching import Branching
+from modelsel.solvers.search.criterion import Criterion
 from modelsel.solvers.search.leaders import Leaders
-from modelsel.solvers.search.space import Submodel
-from modelsel.solvers.search.stepping import TIE
+from modelsel.solvers.search.space import Scope, Submodel
+from modelsel.solvers.search.swapping import Swapping
 
 MOST_BEST = 1000
 _FOLDS = 10
+_SWAPS_EXACTLY = 20  # candidates, among which an exact search replays a swap search
 _NAMES = {
     "exhaustive": "exhaustive best-subsets search",
     "forward": "forward best-subsets search",
     "backward": "backward best-subsets search",
+    "swap": "swap search",
 }
+_NOT_EXACT = "The swap search is local, not exact: a better model may exist."
+_MANY = 100  # candidates
+_TOO_LAX = Note(
+    "Among so many candidates, this criterion lets some in by chance.",
+    'criterion="ebic" allows for their number.',
+)
 
 Tick = Callable[[], None]
+
+
+class _Found(NamedTuple):
+    models: list[Submodel]
+    notes: list[str]
 
 
 @dataclass(frozen=True)
@@ -46,37 +62,95 @@ class BestSubsets(Search):
     n_best: int
 
     def learn(self, sample: Sample, seed: int) -> Model:
+        problem, is_cv = self.problem(sample), self.criterion == "cv"
         if self.method == "exhaustive":
-            check_term_count(sample, len(self.keep))
-        problem = SearchProblem(sample, self.keep, self.max_terms, self.criterion)
-        with progress(None, "Searching subsets") as tick:
-            path, notes = self._search(problem, self.n_best, tick)
-            if self.criterion == "cv":
+            check_term_count(problem, every_size=is_cv)
+        is_long = self.method == "exhaustive" and not sample.is_resample
+        with progress(None, "Searching subsets", if_long=LONG_SEARCH * is_long) as tick:
+            if is_cv:
+                path, notes = self._every_size(problem, tick)
                 losses = self._cross_validate(sample, [model.rank for model in path], seed, tick)
-                return problem.model(path, int(np.nanargmin(losses)), notes, cv=losses)
-        scores = np.array([problem.score(model.misfit, model.rank) for model in path])
-        return problem.model(path, int(np.argmax(scores <= scores.min() + TIE)), notes)
+                chosen = path[np.nanargmin(losses)]
+                return problem.model(chosen, problem.record(path, chosen, notes, cv=losses))
+            leaders = self._leaders(problem, 1 if sample.is_resample else NEAR_BEST, by_rank=False)
+            if has_path := self.method in ("forward", "backward"):
+                path, notes = self._every_size(problem, tick, leaders)
+            else:
+                notes = self._search(problem, leaders, tick)
+        near_best = leaders.models() or [problem.scorer.fit(problem.scope.keep)]
+        chosen = (near_best if self.size is None else problem.require_size(near_best))[0]
+        whole = problem.record(_including(path, chosen), chosen, notes) if has_path else None
+        return problem.model(chosen, whole, problem.record(near_best, chosen, notes))
 
-    @property
-    def way(self) -> str:
-        return self.method
+    def whole_path(self, sample: Sample, chosen: tuple[str, ...]) -> SearchPath | None:
+        problem = self.problem(sample)
+        if self.method == "exhaustive":
+            check_term_count(problem, every_size=True)
+        advice = "The best model of every size is taking long to find. Ctrl-C stops it, and "
+        advice += "near_best has the leading models already."
+        with blas_suited_to(sample.data.x), progress(None, "Every size", if_long=advice) as tick:
+            model = problem.scorer.fit(tuple(map(sample.layout.labels.index, chosen)))
+            path, notes = self._every_size(problem, tick)
+            return problem.record(_including(path, model), model, notes)
+
+    def can_find_path(self, sample: Sample) -> bool:
+        return self.method != "exhaustive" or not excess(self.problem(sample), every_size=True)
+
+    def replay(self, scope: Scope, criterion: Criterion) -> Rule | Unreplayable:
+        if self.method == "swap" and len(scope.margins) > _SWAPS_EXACTLY:
+            # Its first descent, which is most often its last, stands in for it.
+            is_sized = self.size is not None
+            return StepwiseRule(scope, criterion, "forward" if is_sized else "both", is_sized)
+        if self.method in ("exhaustive", "swap"):
+            return ExhaustiveRule(scope, criterion)
+        return StepwiseRule(scope, criterion, self.method, to_the_end=True)
 
     @property
     def name(self) -> str:
         return _NAMES[self.method]
 
-    def _search(
-        self, problem: SearchProblem, n_best: int, tick: Tick
-    ) -> tuple[Sequence[Submodel], list[str]]:
-        """The leading models in rising order of rank, and what was left out."""
-        scorer, scope, score = problem.scorer, problem.scope, problem.score
-        # A resample needs only the winner, unless cross-validation is to choose among the sizes.
-        only_winner = problem.sample.is_resample and self.criterion != "cv"
-        n_best = 1 if only_winner else n_best
-        leaders = Leaders(scorer, scope, n_best, score if only_winner else None)
-        notes: list[str] = []
+    def problem(self, sample: Sample) -> SearchProblem:
+        problem = super().problem(sample)
+        if self.method == "swap" and len(problem.scope.margins) > _MANY:
+            # Cp needs the model of every candidate, which would cost many times the search.
+            problem.reports_cp = problem.ranked_by == "cp"
+        return problem
+
+    def ranked_by(self, sample: Sample) -> str:
+        usual = super().ranked_by(sample)
+        # AIC would take a cross-validated search of thousands of candidates to hundreds of terms.
+        return "bic" if (self.method, self.criterion, usual) == ("swap", "cv", "aic") else usual
+
+    def _leaders(self, problem: SearchProblem, count: int, *, by_rank: bool) -> Leaders:
+        scope = replace(problem.scope, size=None) if by_rank else problem.scope
+        return Leaders(problem.scorer, scope, problem.criterion, count, by_rank=by_rank)
+
+    def _search(self, problem: SearchProblem, leaders: Leaders, tick: Tick) -> list[str]:
+        """Fill `leaders` by an exhaustive or a swap search, and say what was left out."""
         if self.method == "exhaustive":
-            Branching(scorer, scope, leaders, is_nested(problem.sample), tick).search()
+            Branching(leaders, is_nested(problem.sample), tick).search()
+            return _left_out(problem, leaders)
+        swapping = Swapping(problem.family, problem.data, problem.geometry, tick)
+        with one_blas_thread():  # More would spend its many small products waiting for each other.
+            if leaders.by_rank:
+                swapping.search_sizes(leaders, self.max_terms)
+            else:
+                swapping.search(leaders)
+        is_lax = len(problem.scope.margins) > _MANY and self.criterion not in ("ebic", "cv")
+        return [
+            _NOT_EXACT,
+            *[_TOO_LAX] * (is_lax and self.size is None),
+            *_left_out(problem, leaders),
+        ]
+
+    def _every_size(
+        self, problem: SearchProblem, tick: Tick, overall: Leaders | None = None
+    ) -> _Found:
+        """The leading models in rising order of rank, which any `overall` leaders see too."""
+        scorer, n_best = problem.scorer, 1 if problem.sample.is_resample else self.n_best
+        leaders = self._leaders(problem, n_best, by_rank=True)
+        if self.method in ("exhaustive", "swap"):
+            notes = self._search(problem, leaders, tick)
         else:
             path, notes = problem.walk(self.method, tick, to_the_end=True)
             for model in path:
@@ -84,9 +158,12 @@ class BestSubsets(Search):
             for model in path[:-1] if n_best > 1 else ():
                 adding = self.method == "forward"
                 leaders.offer_moves(scorer.fit(model.terms), adding=adding, tick=tick)
-        if leaders.overfitted and not notes:
-            notes = [problem.overfitting_note(leaders.overfitted, stopped=False)]
-        return leaders.models() or [scorer.fit(scope.keep)], notes
+            notes = notes or _left_out(problem, leaders)
+        models = leaders.models() or [scorer.fit(problem.scope.keep)]
+        if overall:
+            for model in models:
+                overall.offer(scorer.fit(model.terms) if model.has_aliases else model)
+        return _Found(models, notes)
 
     def _cross_validate(self, sample: Sample, ranks: list[int], seed: int, tick: Tick) -> Floats:
         """The mean held-out deviance of searching for a model of each rank.
@@ -102,8 +179,8 @@ class BestSubsets(Search):
                 raise ModelselError(
                     "The outcome varies in too few rows to cross-validate: use another criterion."
                 )
-            problem = SearchProblem(training, self.keep, self.max_terms, self.criterion)
-            path = self._search(problem, 1, tick)[0]
+            problem = self.problem(training)
+            path = replace(self, n_best=1)._every_size(problem, tick).models
             own = np.empty(len(path))
             for at, model in enumerate(path):
                 own[at] = problem.held_out_loss(model, held, columns)
@@ -112,6 +189,18 @@ class BestSubsets(Search):
             losses += own[np.maximum(nearest, 0)]
             total += held.weights.sum()
         return np.where(np.diff(ranks, prepend=-1) > 0, losses / total, np.nan)
+
+
+def _left_out(problem: SearchProblem, leaders: Leaders) -> list[str]:
+    overfitted = leaders.overfitted
+    return [problem.overfitting_note(overfitted, stopped=False)] if overfitted else []
+
+
+def _including(path: list[Submodel], chosen: Submodel) -> list[Submodel]:
+    """A model of a given size, or one that a local search found, need not lead its rank."""
+    if any(set(model.terms) == set(chosen.terms) for model in path):
+        return path
+    return sorted([*path, chosen], key=lambda model: (model.rank, model.misfit))
 
 
 @remembers_call
@@ -138,24 +227,26 @@ def subsets(
     prepare: Any = (),
     seed: int = 0,
 ) -> SearchFit:
-    """Find the best model of each size and choose among them, as `leaps::regsubsets` does.
+    """Find the subset of terms with the best criterion, as `leaps::regsubsets` does.
 
     Unlike leaps it fits any family, moves whole terms and respects marginality. The result is
-    the chosen model, whose `path` has a row for each model retained.
+    the chosen model. Its `near_best` has the ten best, and its `path` the best of every size.
 
     Parameters
     ----------
     formula : str, or a result of `lm` or `glm`
         Lists the candidate terms. A fitted model stands in for formula, data and settings.
     data : data frame
-    method : {"exhaustive", "forward", "backward"}
-        "exhaustive" is exact, for up to 60 terms in a linear model and 30 in any other.
-    criterion : {"bic", "aic", "cp", "adjr2", "cv"}
-        "cv" chooses the size by ten-fold cross-validation, searching again in each fold.
+    method : {"exhaustive", "swap", "forward", "backward"}
+        "exhaustive" is exact, for up to 100 terms in a linear model, 50 in a logistic or Poisson
+        one and 30 in any other. "swap" is a local search by exchanges, for thousands.
+    criterion : {"bic", "ebic", "aic", "aicc", "cp", "adjr2", "cv"}
+        "ebic" suits hundreds of candidates or more. "cv" chooses the size by ten-fold
+        cross-validation, searching again in each fold.
     keep, max_terms
         As for `step`.
     n_best : int
-        How many models to retain for each number of coefficients.
+        How many models `path` holds for each number of coefficients.
     family, link, event, weights, weight_type, cluster, robust, subset, prepare, seed
         As for `glm`. `seed` also draws the folds.
     censored, ties

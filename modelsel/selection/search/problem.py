@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -18,50 +18,31 @@ from modelsel.formula import Columns
 from modelsel.models.glm.learner import LinearEstimate, solve_sample
 from modelsel.notes import Note
 from modelsel.selection.search.design_effects import candidates_design_effects
+from modelsel.selection.search.record import SearchEstimate, SearchPath
 from modelsel.solvers import criteria
 from modelsel.solvers.basis import GLM_TOLERANCE, LM_TOLERANCE
 from modelsel.solvers.likelihoods import compared, loglik_of_deviance
 from modelsel.solvers.likelihoods.cox import added_deviance
 from modelsel.solvers.observations import Observations
 from modelsel.solvers.regression import Solution, regress
-from modelsel.solvers.search.charged import Charged
 from modelsel.solvers.search.convex import Convex
+from modelsel.solvers.search.criterion import Criterion
 from modelsel.solvers.search.deviances import convex_deviance
+from modelsel.solvers.search.expansion import misfit_is_logarithmic
 from modelsel.solvers.search.geometry import Geometry
 from modelsel.solvers.search.least_squares import LeastSquares
 from modelsel.solvers.search.partial_likelihood import PartialScorer
 from modelsel.solvers.search.refitting import Refitter
 from modelsel.solvers.search.space import Scope, Scorer, Submodel, Terms
-from modelsel.solvers.search.stepping import Score, walk
+from modelsel.solvers.search.stepping import walk
 
-CRITERIA = {"aic": "AIC", "bic": "BIC", "cp": "Cp", "adjr2": "adjusted R²"}
-_CHARGED = ("aic", "bic", "cp")
-MOST_LINEAR_TERMS = 60
-MOST_GLM_TERMS = 30
-MOST_UNNESTED_TERMS = 14
+CRITERIA = {
+    **{"aic": "AIC", "bic": "BIC", "cp": "Cp", "adjr2": "adjusted R²"},
+    **{"aicc": "AICc", "ebic": "extended BIC"},
+}
+LIKELIHOOD_CRITERIA = ("aic", "aicc", "bic", "ebic")
+_PROHIBITIVE = 1e7  # a charge
 _SEPARATED = 1e-4  # a deviance, in units of the lightest row, that only a separated fit reaches
-
-
-@dataclass(frozen=True, eq=False)
-class SearchPath:
-    """The models that a search reports, and the position of the `chosen` one.
-
-    `figures` holds the deviance and each criterion by name. `notes` are sentences on where
-    the search stopped. Among clustered or sampled rows, each candidate has a design effect.
-    """
-
-    candidates: tuple[str, ...]
-    terms: tuple[tuple[str, ...], ...]
-    df: Ints
-    figures: dict[str, Floats]
-    chosen: int
-    notes: tuple[str, ...]
-    design_effects: Floats | None = None
-
-
-@dataclass(frozen=True, eq=False)
-class SearchEstimate(LinearEstimate):
-    path: SearchPath
 
 
 def _data_of(sample: Sample, geometry: Geometry, terms: Terms) -> Observations:
@@ -74,23 +55,27 @@ class SearchProblem:
     """Terms are known here by their positions in the sample's layout."""
 
     def __init__(
-        self, sample: Sample, keep: Sequence[str], max_terms: int | None, criterion: str = "aic"
+        self,
+        sample: Sample,
+        keep: Sequence[str],
+        max_terms: int | None,
+        criterion: str = "aic",
+        size: int | None = None,
     ) -> None:
         self.sample, self.family, self.data = sample, sample.family, sample.data
         layout, trials = sample.layout, self.data.response.trials
         widths, counts = layout.widths, self.data.response.counts
         tolerance = LM_TOLERANCE if self.family.is_linear else GLM_TOLERANCE
-        seen = compared(self.family, self.data)
-        self.geometry = Geometry.of(seen, widths, layout.margins, tolerance)
+        self._seen = compared(self.family, self.data)
+        self.geometry = Geometry.of(self._seen, widths, layout.margins, tolerance)
         # Not a method: that would be a cycle, and keep the design in memory after the search.
         self.careful = Refitter(self.family, partial(_data_of, sample, self.geometry))
-        self.plain = self._scorer(seen)
         self.nobs = sample.nobs
         self.n_units = max(0 if trials is None else round(float(counts @ trials)), self.nobs)
         kind = sample.task.kind
         self.evidence = kind.evidence(kind.class_sizes(self.data.response))
         self.n_units = self.evidence or self.n_units
-        self.is_guarded = max_terms is None
+        self.is_guarded, self.reports_cp = max_terms is None, True
         kept, equations = self._kept(keep), self.family.n_equations
         if max_terms is None:
             floor = _SEPARATED * self.data.response.unit_weights.min() * self._has_classes()
@@ -98,23 +83,21 @@ class SearchProblem:
         else:
             limits = (max_terms, self.n_units * equations - 1, 0.0)
         most, base = self._most_columns() * equations, layout.intercept * equations
-        self.scope = Scope(layout.margins, most, base, kept, *limits)
+        self.scope = Scope(layout.margins, most, base, kept, *limits, size)
         self.n_clusters = 0 if (clusters := sample.clusters) is None else int(clusters.max()) + 1
-        self.scorer, self.score, self.effects = self.plain, self._score(criterion), None
+        self.ranked_by, self.effects = criterion, None
         if sample.task.has_design_effects or (sample.copies > 1 and criterion != "adjr2"):
             self.effects = candidates_design_effects(sample)
-            penalty = self._penalty(criterion)
-            charged = Charged(self.plain, self.score, penalty, self.effects, self.scope.widths)
-            self.scorer, self.score = charged, charged.score
 
-    def _scorer(self, seen: Observations) -> Scorer:
+    @cached_property
+    def scorer(self) -> Scorer:
         family, careful = self.family, self.careful
         if not self.sample.is_sliceable:
             return careful
         if family.is_linear:
             return LeastSquares(self.geometry, self.data)
         if family.is_cox:
-            return PartialScorer(self.geometry, seen, careful)
+            return PartialScorer(self.geometry, self._seen, careful)
         if deviance := convex_deviance(family, self.data):
             return Convex(self.geometry, self.data, deviance, careful)
         return careful
@@ -148,7 +131,7 @@ class SearchProblem:
         """The model with every candidate, if it can be fitted with rows to spare."""
         if len(self.geometry.live) >= 2 * len(self.data):
             return None
-        full = self.plain.fit(self.scope.everything)
+        full = self.scorer.fit(self.scope.everything)
         spare = full.rank < self.n_units * self.family.n_equations
         return full if spare and full.misfit < np.inf else None
 
@@ -174,40 +157,84 @@ class SearchProblem:
             return lambda misfit: -misfit / 2
         return loglik_of_deviance(self.family, self.data)
 
-    def figure(self, name: str, misfit: Any, rank: Any) -> Any:
-        """A criterion, for one model or for arrays of them."""
-        family, n = self.family, self.nobs
-        if name == "aic":
-            return criteria.aic(family, self._loglik(misfit), rank)
-        if name == "bic":
-            return criteria.bic(family, self._loglik(misfit), rank, self.bic_size(n))
-        if name == "cp":
-            shift, dispersion = self._cp_scale
-            return criteria.cp(misfit + shift, rank, n, dispersion)
-        null = float(self.geometry.target @ self.geometry.target) if family.is_linear else np.nan
-        return criteria.adjusted_r2(misfit, rank, n, null, self.data.intercept)
+    def figures(self, models: Sequence[Submodel]) -> dict[str, Floats]:
+        """Each criterion of each model, as it is reported."""
+        misfit, rank = np.array([(model.misfit, model.rank) for model in models]).T
+        target, figures = self.geometry.target, {}
+        for name in CRITERIA:
+            if name == "adjr2":
+                null = float(target @ target) if self.family.is_linear else np.nan
+                figures[name] = criteria.adjusted_r2(
+                    misfit, rank, self.nobs, null, self.data.intercept
+                )
+                continue
+            if name == "cp" and not self.reports_cp:
+                figures[name] = np.full(len(models), np.nan)
+                continue
+            criterion = self._criterion(name)
+            charges = criterion.charge(rank)
+            extras = [criterion.extra(model.terms) for model in models]
+            charges[charges >= _PROHIBITIVE] = np.inf
+            figures[name] = criterion.scale(misfit) + charges + extras
+        return figures
 
-    def bic_size(self, n: Any) -> Any:
-        """What BIC counts among `n` rows."""
-        return min(self.n_clusters or n, self.evidence or np.inf)
+    @property
+    def lacks_dispersion(self) -> bool:
+        return self.ranked_by == "cp" and bool(np.isnan(self._cp_scale[1]))
 
-    def _penalty(self, criterion: str) -> float:
-        """What a coefficient adds to a criterion."""
-        return math.log(self.bic_size(self.nobs)) if criterion == "bic" else 2.0
-
-    def _score(self, criterion: str) -> Score:
-        """The criterion as something to minimise. Under "cv" it ranks models of one size."""
-        n, usual = self.nobs, "cp" if self.family.is_quasi else "aic"
-        criterion = usual if criterion == "cv" else criterion
-        if criterion == "cp" and np.isnan(self._cp_scale[1]):
+    @cached_property
+    def criterion(self) -> Criterion:
+        if self.lacks_dispersion:
             cure = "fewer candidates" if self.family.is_quasi else 'criterion="aic" or "bic"'
             raise ModelselError(
                 "Cp needs the dispersion of the model with every candidate, which these "
-                f"{n:,} rows cannot estimate: use {cure}."
+                f"{self.nobs:,} rows cannot estimate: use {cure}."
             )
-        if criterion == "adjr2":
-            return lambda misfit, rank: np.fmin(-n * self.figure(criterion, misfit, rank), np.inf)
-        return lambda misfit, rank: self.figure(criterion, misfit, rank)
+        criterion, scope = self._criterion(self.ranked_by), self.scope
+        if criterion.charge(scope.base + scope.widths[list(scope.keep)].sum()) >= _PROHIBITIVE:
+            raise ModelselError(
+                f"AICc is not defined for even the smallest model of these {self.nobs:,} rows: "
+                'use criterion="aic", or keep fewer terms.'
+            )
+        return criterion
+
+    def _criterion(self, name: str) -> Criterion:
+        # The functions must not hold `self`: that cycle would keep the design in memory.
+        family, n, scope, loglik = self.family, self.nobs, self.scope, self._loglik
+        shift, dispersion = self._cp_scale if name == "cp" else (0.0, 1.0)
+        size, is_bayesian = self.data.response.size, name in ("bic", "ebic")
+        units = min(self.n_clusters or n, self.evidence or np.inf)  # what BIC counts
+        penalty = math.log(units) if is_bayesian else 1.0 if name == "adjr2" else 2.0
+
+        rows = self.evidence or n
+
+        def scale(misfit: Any) -> Any:
+            if name == "cp":
+                return criteria.cp(misfit + shift, 0, n, dispersion)
+            return -2 * loglik(misfit)
+
+        def charge(rank: Any) -> Any:
+            if name == "adjr2":  # Its order is that of the residual mean square.
+                return -size * np.log(np.maximum(n - rank, 1e-3))
+            usual = penalty * (rank if name == "cp" else criteria.n_parameters(family, rank))
+            if name != "aicc":
+                return usual
+            # It stays finite and rises, so that a backward search can leave too large a model.
+            most = _PROHIBITIVE + 1e3 * rank
+            return usual + np.minimum(criteria.small_sample_charge(family, rank, rows), most)
+
+        return Criterion(
+            scale,
+            charge,
+            log_rows=size * (name != "cp" and misfit_is_logarithmic(family)),
+            dispersion=dispersion,
+            penalty=penalty,
+            effects=np.ones(len(scope.widths)) if self.effects is None else self.effects,
+            widths=scope.widths,
+            is_extended=name == "ebic",
+            n_kept=len(scope.keep),
+            n_offered=len(scope.widths),
+        )
 
     def held_out_loss(self, model: Submodel, held: Observations, columns: Columns) -> float:
         pipeline, solution = self.solve(model)
@@ -224,9 +251,9 @@ class SearchProblem:
         return float(np.fmin(loss, np.inf))
 
     def walk(
-        self, direction: str, tick: Callable[[], None], *, to_the_end: bool = False
+        self, direction: str, tick: Callable[[], None], until: int | None = None, **options: Any
     ) -> tuple[list[Submodel], list[str]]:
-        """The models along a stepwise search, and any reason why it stopped early."""
+        """The models of a stepwise search, `until` so many terms; and why it stopped early."""
         if direction == "backward" and not self.geometry.is_regular and self._full is None:
             fact = (
                 "A backward search starts from the model with every candidate, which these "
@@ -234,11 +261,12 @@ class SearchProblem:
             )
             raise ModelselError(Note(fact, "search forward, or use ms.lasso."))
         path: list[Submodel] = []
-        options: dict[str, Any] = {"to_the_end": to_the_end, "divisors": self.effects}
-        for model in walk(self.scorer, self.scope, self.score, direction, tick, **options):
+        for model in walk(self.scorer, self.scope, self.criterion, direction, tick, **options):
             if path and model.rank > path[-1].rank and self.scope.overfits(model):
                 return path, [self.overfitting_note(model, stopped=True)]
             path.append(model.bare())
+            if len(model.terms) == until:
+                break
         return path, []
 
     def overfitting_note(self, model: Submodel, *, stopped: bool) -> str:
@@ -261,48 +289,61 @@ class SearchProblem:
     def solve(self, model: Submodel) -> tuple[Pipeline, Solution]:
         """A model fitted in full."""
         labels, geometry = self.labels(model.terms), self.geometry
-        if isinstance(self.plain, LeastSquares) and geometry.is_regular and self.sample.copies == 1:
+        if (
+            isinstance(self.scorer, LeastSquares)
+            and geometry.is_regular
+            and self.sample.copies == 1
+        ):
             pipeline = self.sample.pipeline.select(labels)
             if model.rank == len(pipeline.layout.names) + self.data.intercept:
-                return pipeline, self.plain.solution(self.family, model.terms)
+                return pipeline, self.scorer.solution(self.family, model.terms)
         sample = self.sample.restrict(labels)
         is_enough = (
             sample.is_resample and sample.copies == 1 and model.rank == sample.data.x.shape[1]
         )
-        if is_enough and isinstance(self.plain, PartialScorer):
-            return sample.pipeline, self.plain.solution(model.terms) or solve_sample(sample)
+        if is_enough and isinstance(self.scorer, PartialScorer):
+            return sample.pipeline, self.scorer.solution(model.terms) or solve_sample(sample)
         return sample.pipeline, solve_sample(sample)
 
-    def model(
-        self, path: Sequence[Submodel], chosen: int, notes: Sequence[str], **more: Floats
-    ) -> Model:
-        """The chosen model with the path beside it. `more` are further figures."""
-        pipeline, solution = self.solve(path[chosen])
-        sample = replace(self.sample, pipeline=pipeline)
-        if sample.is_resample:
-            return sample.model(LinearEstimate(solution))
-        if self.effects is not None:
-            path = [self.plain.fit(model.terms) for model in path]
-        misfit, deviance, rank = np.array([(m.misfit, m.deviance, m.rank) for m in path]).T
+    def record(
+        self, models: Sequence[Submodel], chosen: Submodel, notes: Sequence[str], **more: Floats
+    ) -> SearchPath | None:
+        """Models set out for keeping, unless this is a resample. `more` are further figures."""
+        if self.sample.is_resample:
+            return None
         with np.errstate(all="ignore"):
-            figures = {name: self.figure(name, misfit, rank) for name in CRITERIA}
-        if self.effects is not None:
-            surcharges = (self.effects - 1) * self.scope.widths
-            extra = np.array([surcharges[list(model.terms)].sum() for model in path])
-            figures |= {name: figures[name] + self._penalty(name) * extra for name in _CHARGED}
+            figures = self.figures(models)
         if failed := len(self.careful.failures):
             passed_over = f"The search passed over {plural(failed, 'model')} that did not converge."
             notes = [*notes, passed_over]
-        record = SearchPath(
+        terms = tuple(self.labels(model.terms) for model in models)
+        return SearchPath(
             self.sample.layout.labels,
-            tuple(self.labels(model.terms) for model in path),
-            rank.astype(np.intp),
-            {"deviance": deviance, **figures, **more},
-            chosen,
+            terms,
+            np.array([model.rank for model in models], dtype=np.intp),
+            {"deviance": np.array([model.deviance for model in models]), **figures, **more},
+            terms.index(self.labels(chosen.terms)),
             tuple(notes),
             self.effects,
         )
-        return sample.model(SearchEstimate(solution, record))
+
+    def model(
+        self, chosen: Submodel, path: SearchPath | None, near_best: SearchPath | None = None
+    ) -> Model:
+        pipeline, solution = self.solve(chosen)
+        sample = replace(self.sample, pipeline=pipeline)
+        if sample.is_resample:
+            return sample.model(LinearEstimate(solution))
+        return sample.model(SearchEstimate(solution, path, near_best))
+
+    def require_size(self, models: Sequence[Submodel]) -> list[Submodel]:
+        """Those of the size that was asked for."""
+        if found := [model for model in models if len(model.terms) == self.scope.size]:
+            return found
+        raise ModelselError(
+            f"The search reaches no model of {plural(self.scope.size or 0, 'term')} that these "
+            "rows can support: ask for another size."
+        )
 
 
 def checked_criterion(criterion: Any, known: Iterable[str], task: Task) -> str:
@@ -311,7 +352,7 @@ def checked_criterion(criterion: Any, known: Iterable[str], task: Task) -> str:
         raise ModelselError(
             'Adjusted R² cannot allow for clusters or sampling weights: use criterion="aic".'
         )
-    if family.is_quasi and name in ("aic", "bic", "adjr2"):
+    if family.is_quasi and name in (*LIKELIHOOD_CRITERIA, "adjr2"):
         raise ModelselError(
             f"The {family.name} family has no likelihood, so criterion={name!r} is not defined: "
             'use criterion="cp".'
@@ -322,26 +363,3 @@ def checked_criterion(criterion: Any, known: Iterable[str], task: Task) -> str:
             f'{family.link} link: use criterion="aic" or "bic".'
         )
     return name
-
-
-def is_nested(sample: Sample) -> bool:
-    """Whether each model spans its submodels. Without margins, R's coding can break this."""
-    layout = sample.layout
-    return sample.is_sliceable or all(
-        len(inside) == 2 ** len(term.parts) - 2
-        for term, inside in zip(layout.terms, layout.margins, strict=True)
-    )
-
-
-def check_term_count(sample: Sample, n_kept: int) -> None:
-    if not is_nested(sample):
-        most, kind = MOST_UNNESTED_TERMS, "when interactions lack their margins"
-    elif sample.has_design_effects:
-        most, kind = MOST_GLM_TERMS, "with clusters, sampling weights or imputations"
-    elif sample.family.is_linear:
-        most, kind = MOST_LINEAR_TERMS, "for a linear model"
-    else:
-        most, kind = MOST_GLM_TERMS, f"for a {sample.family.name} model"
-    if (count := len(sample.layout.terms) - n_kept) > most:
-        fact = f"An exhaustive search of {count:,} terms is past the limit of {most} {kind}."
-        raise ModelselError(Note(fact, 'use method="forward", or ms.lasso.'))

@@ -10,11 +10,16 @@ from modelsel.core.sample import Sample
 from modelsel.core.updating import remembers_call
 from modelsel.display.progress import progress
 from modelsel.errors import checks_options, choice
+from modelsel.inference.after_selection.rules import Rule, Unreplayable
+from modelsel.inference.after_selection.stepwise import StepwiseRule
 from modelsel.models.glm.fit import LinearFit
 from modelsel.selection.kept_terms import checked_limits
 from modelsel.selection.search.arguments import study_to_search
-from modelsel.selection.search.fit import Search, SearchFit
-from modelsel.selection.search.problem import CRITERIA, SearchProblem, checked_criterion
+from modelsel.selection.search.fit import SearchFit
+from modelsel.selection.search.learner import Search
+from modelsel.selection.search.problem import CRITERIA, checked_criterion
+from modelsel.solvers.search.criterion import Criterion
+from modelsel.solvers.search.space import Scope
 
 _NAMES = {
     "forward": "forward selection",
@@ -30,14 +35,24 @@ class Stepwise(Search):
     is_stepwise = True
 
     def learn(self, sample: Sample, seed: int) -> Model:
-        problem = SearchProblem(sample, self.keep, self.max_terms, self.criterion)
+        problem = self.problem(sample)
         with progress(None, "Fitting candidate models") as tick:
             path, notes = problem.walk(self.direction, tick)
-        return problem.model(path, len(path) - 1, notes)
+            if self.size is not None and all(len(model.terms) != self.size for model in path):
+                onward = "backward" if self.direction == "backward" else "forward"
+                more, notes = problem.walk(
+                    onward, tick, self.size, to_the_end=True, start=path[-1].terms
+                )
+                path += more[1:]
+        chosen = path[-1]
+        if self.size is not None:
+            chosen = min(problem.require_size(path), key=problem.criterion.of)
+        return problem.model(chosen, problem.record(path, chosen, notes))
 
-    @property
-    def way(self) -> str:
-        return self.direction
+    def replay(self, scope: Scope, criterion: Criterion) -> Rule | Unreplayable:
+        if self.size is not None and self.direction == "both":
+            return Unreplayable("fixed_size", scope.keep)
+        return StepwiseRule(scope, criterion, self.direction, to_the_end=self.size is not None)
 
     @property
     def name(self) -> str:
@@ -79,8 +94,9 @@ def step(
     data : data frame
     direction : {"forward", "backward", "both"}
         "backward" starts from every candidate, the others from the kept terms alone.
-    criterion : {"aic", "bic", "cp", "adjr2"}
-        Quasi families need "cp". "adjr2" is for linear models.
+    criterion : {"aic", "aicc", "bic", "ebic", "cp", "adjr2"}
+        "aicc" suits few rows, and "ebic" many candidates. Quasi families need "cp". "adjr2" is
+        for linear models.
     keep : str or list of str
         Terms that every model holds, with their margins.
     max_terms : int, optional

@@ -12,7 +12,6 @@ def charges(problem: Problem, penalty: float) -> tuple[Floats, Floats]:
     That holds for one equation, without groups.
     """
     design = lay_out(problem, np.zeros(len(problem.y), int), 0)
-    # As in glmnet, the columns' shares of the penalty average 1.
-    total = penalty * problem.weights.sum() * problem.penalised / problem.penalised.mean()
+    total = penalty * problem.weights.sum() * problem.factors_of(np.zeros(1, int))[0]
     ridge = (1 - problem.l1_ratio) / design.y_scale
     return total * problem.l1_ratio * design.scale, total * ridge * design.scale**2

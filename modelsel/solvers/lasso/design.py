@@ -36,6 +36,8 @@ class Problem:
     `x` is n by p without a column of ones. A multinomial `y` holds codes below `classes`, which
     is 1 for other families. Columns with one label in `groups` are adjacent, and enter together.
     In Cox's model `y` marks the events of the `follow_up`, and the `intercept` only centres x.
+    `factors` multiply each column's penalty, with a row for each fit. A `concavity` makes the
+    lasso MCP, and is the inverse of its gamma.
     """
 
     x: Floats
@@ -62,6 +64,16 @@ class Problem:
             return plain
         y, offset = seen.happened(), data.offset - data.offset.mean()
         return replace(plain, y=y, offset=offset, intercept=True, follow_up=seen, ties=family.ties)
+
+    factors: Floats | None = None
+    concavity: float = 0.0
+
+    def factors_of(self, fits: Ints) -> Floats:
+        if self.factors is not None:
+            return self.factors[fits]
+        # glmnet rescales them to average one, zeros included. ncvreg does not.
+        mean = 1.0 if self.concavity else self.penalised.mean() or 1
+        return np.tile(self.penalised / mean, (len(fits), 1))
 
     def outcomes(self) -> Floats:
         """The outcome with a row per class."""

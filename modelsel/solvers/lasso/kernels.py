@@ -3,6 +3,7 @@
 Each fit minimises ``loss(b) + penalty * sum(l1 |b_g| + l2 |b_g|^2 / 2)`` over blocks g of
 coordinates. Coordinate ``j * classes + k`` is column j in class k. The gradient is always exact,
 so the solution is too; the Hessian only sets the pace, and is kept for as long as it pays.
+Under MCP a block's `l1` fades to 0 as it grows, at the rate of its `bend`.
 Fits share the reading of the rows and nothing else, so no answer depends on its company.
 
 Everything is in one file because numba's cache does not see edits to a callee elsewhere.
@@ -27,6 +28,8 @@ _NOISE = 1e-12  # A gradient below this is rounding error.
 _REDUNDANT = 1e-4  # A pivot below this marks a column that the others explain.
 _MOST_PASSES = 500
 _MOST_SWEEPS = 2000
+_MOST_RENEWALS = 6
+_HURRIED_PASSES = 20
 _LONGEST_STEP = 5.0
 _TILE = 8
 
@@ -44,6 +47,7 @@ class Data(NamedTuple):
     classes: int
     exact: bool  # whether the Hessian never changes
     enough: float  # a loss at which to stop, since the classes are separated; or 0
+    concavity: float  # of MCP, as a share of the loss's curvature in each coordinate; or 0
     x: Floats  # chunks, columns, rows
     y: Floats  # chunks, classes, rows
     weights: Floats  # chunks, rows
@@ -86,6 +90,7 @@ class State(NamedTuple):
     aimed: Floats  # where the last penalty's first step led
     l1: Floats
     l2: Floats
+    bend: Floats
     barred: Mask
     watched: Ints  # list of the coordinates whose gradient is kept up to date
     members: Ints  # list of those in the Hessian
@@ -378,6 +383,52 @@ def _cox_hessian(data: Data, state: State, f: int, cox: Cox) -> None:
 
 
 @_inner
+def _row_curvatures(data: Data, state: State, f: int, chunk: int, k: int) -> None:
+    """From the residuals, the loss's curvature in each row's predictor, in the last scratch row."""
+    residual, out, y = state.rows[f, k], state.rows[f, -1], data.y[chunk, k]
+    fold, given, held_out = data.fold[chunk], data.weights[chunk], state.status[f].held_out
+    is_count = data.family == POISSON or data.family == COX
+    for i in range(len(out)):
+        weight = given[i] * (fold[i] != held_out)
+        expected = residual[i] + weight * y[i]
+        out[i] = expected * (1.0 if is_count else 1 - expected / (weight + 1e-300))
+
+
+@_inner
+def _add_bends(data: Data, state: State, f: int, chunk: int) -> None:
+    """Follow the curvature of the coordinates in use, as ncvreg's adaptive rescaling does."""
+    beta, bend, curvature = state.beta[f], state.bend[f], state.rows[f, -1]
+    for k in range(data.classes):
+        _row_curvatures(data, state, f, chunk, k)
+        for c in state.watched[f, : state.status[f].n_watched]:
+            if beta[c] != 0 and (data.classes == 1 or c % data.classes == k):
+                column, total = data.x[chunk, c // data.classes], 0.0
+                for i in range(len(column)):
+                    total += curvature[i] * column[i] ** 2
+                bend[c] = data.concavity * total + (bend[c] if chunk else 0.0)
+
+
+@_inner
+def _block_bend(bend: Floats, start: int, width: int) -> float:
+    total = 0.0
+    for c in range(start, start + width):
+        total += bend[c]
+    return total / width
+
+
+@_inner
+def _pull(l1: float, bend: float, norm: float) -> float:
+    """The slope of a block's penalty, without its ridge."""
+    return l1 - bend * norm if l1 > bend * norm else 0.0
+
+
+@_inner
+def _price(l1: float, bend: float, norm: float) -> float:
+    """The integral of `_pull`."""
+    return norm * (l1 - bend * norm / 2) if l1 >= bend * norm else l1 * l1 / (2 * bend)
+
+
+@_inner
 def _gradient_from_gram(gram: Floats, beta: Floats, gradient: Floats) -> float:
     """Fill in the gradient of least squares, and return the loss."""
     _clear(gradient)
@@ -413,6 +464,8 @@ def _gradients(data: Data, state: State, fits: Ints, stage: int, cox: Any) -> No
                 _residuals(data, state, f, chunk)
             if cox is not None:
                 _cox_chunk(data, state, f, chunk, cox)
+            if data.concavity and data.family != GAUSSIAN:
+                _add_bends(data, state, f, chunk)
         for start in range(0, longest, _TILE):
             for f in fits:
                 n_watched = state.status[f].n_watched
@@ -568,14 +621,18 @@ def _pivot(data: Data, state: State, f: int, penalty: float) -> None:
     pull, residual, direction = state.work[f, 0], state.work[f, 1], state.work[f, 2]
     for c in members[: fit.n_members]:
         positive = beta[c] > 0 or (beta[c] == 0 and gradient[c] < 0)
-        pull[c] = penalty * (state.l1[f, c] if positive else -state.l1[f, c])
+        pull[c] = _pull(penalty * state.l1[f, c], state.bend[f, c], abs(beta[c]))
+        pull[c] = pull[c] if positive else -pull[c]
         residual[c] = -gradient[c] - pull[c] - penalty * state.l2[f, c] * beta[c]
     for m in range(fit.n_old, fit.n_members):
         factor[m, m] += penalty * state.l2[f, members[m]]
     _extend_factor(factor, fit.n_old, fit.n_members, data.halt)
     for m in range(fit.n_members):
         fit.stale |= (fit.ridged - penalty) * state.l2[f, members[m]] > factor[m, m] ** 2 / 4
-    for _ in range(fit.n_members + 1):
+    # Where the bends move too, running ahead of them can go round in a circle for ever.
+    may_hurry = data.family == GAUSSIAN or fit.passes < _HURRIED_PASSES
+    renewals = _MOST_RENEWALS if data.concavity and may_hurry else 0
+    for _ in range(fit.n_members + 1 + renewals):
         size = fit.n_members
         for m in range(size):
             direction[m] = residual[members[m]]
@@ -595,8 +652,27 @@ def _pivot(data: Data, state: State, f: int, penalty: float) -> None:
                 state.is_member[f, c] = False
                 for later in range(m, fit.n_members):
                     members[later] = members[later + 1]
-        if first < 0 or data.halt[0]:
+        renewals -= first < 0
+        if data.halt[0] or (first < 0 and (renewals < 0 or not _renew_pulls(state, f, penalty))):
             return
+
+
+@_inner
+def _renew_pulls(state: State, f: int, penalty: float) -> bool:
+    """Take MCP's slopes afresh at the end of the step, unless that would hardly lengthen it."""
+    pull, residual, direction = state.work[f, 0], state.work[f, 1], state.work[f, 2]
+    beta, step, members = state.beta[f], state.step[f], state.members[f]
+    whole = latest = change = 0.0
+    for m in range(state.status[f].n_members):
+        c = members[m]
+        whole, latest = whole + step[c] ** 2, latest + direction[m] ** 2
+        value = beta[c] + step[c]
+        if value != 0:
+            slope = _pull(penalty * state.l1[f, c], state.bend[f, c], abs(value))
+            residual[c] = pull[c] - (slope if value > 0 else -slope)
+            pull[c] -= residual[c]
+            change += abs(residual[c])
+    return change > _NOISE and latest > 1e-4 * whole
 
 
 @_inner
@@ -644,12 +720,14 @@ def _update_block(data: Data, state: State, f: int, first: int, penalty: float) 
             for value in state.hessian[f, first + i, first : first + width]:
                 row_sum += abs(value)
             bound = row_sum if row_sum > bound else bound
-    norm = 0.0
+    norm = length = 0.0
     for i in range(width):
         c = start + i
+        length += (beta[c] + step[c]) ** 2
         target[i] = bound * (beta[c] + step[c]) - state.gradient[f, c] - target[i]
         norm += target[i] ** 2
-    excess = np.sqrt(norm) - penalty * state.l1[f, start]
+    bend = _block_bend(state.bend[f], start, width)
+    excess = np.sqrt(norm) - _pull(penalty * state.l1[f, start], bend, np.sqrt(length))
     scale = (
         excess / np.sqrt(norm) / (bound + penalty * state.l2[f, start]) if excess > _NOISE else 0
     )
@@ -751,9 +829,11 @@ def _take_step(data: Data, state: State, f: int, penalty: float) -> None:
             beta[c] += step[c]
             after += beta[c] ** 2
         if after != before:
-            price += state.l1[f, start] * (np.sqrt(after) - np.sqrt(before))
-            price += state.l2[f, start] * (after - before) / 2
-    fit.size, fit.slope, fit.price = size, slope, penalty * price
+            l1 = penalty * state.l1[f, start]
+            bend = _block_bend(state.bend[f], start, data.width[start])
+            price += _price(l1, bend, np.sqrt(after)) - _price(l1, bend, np.sqrt(before))
+            price += penalty * state.l2[f, start] * (after - before) / 2
+    fit.size, fit.slope, fit.price = size, slope, price
 
 
 @_inner
@@ -788,7 +868,7 @@ def _review(data: Data, fit: Any, previous: float) -> None:
         fit.stale |= fit.debt > fit.n_members / 6 or data.method == DESCEND_ROWS
     if (settled and (fit.watches_all or fit.stage == CHECK)) or 0 < fit.loss < data.enough:
         fit.stage = DONE
-    elif fit.passes >= _MOST_PASSES:
+    elif fit.passes >= _MOST_PASSES * (8 if data.concavity else 1):
         fit.stage = FAILED
     else:
         fit.stage = CHECK if settled else ITERATE

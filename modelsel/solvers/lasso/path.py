@@ -1,6 +1,7 @@
 """Solutions along a grid of penalties, for all rows and for each fold's training rows.
 
-The grid and the rules that end it are those of Friedman, Hastie and Tibshirani's glmnet.
+The grid and the rules that end it are those of Friedman, Hastie and Tibshirani's glmnet, or for
+MCP those of Breheny and Huang's ncvreg.
 """
 
 from collections.abc import Callable, Iterator
@@ -24,6 +25,7 @@ GRID_SIZE = 100
 _WORTH_THREADS = 1_000_000  # multiplications in a pass over the rows
 _LEAST_MEMORY = 2**26
 _SEPARATED = 0.01  # A row on the wrong side costs log 2; this share of that proves there is none.
+_SATURATED = 0.01  # of the null deviance, at which ncvreg gives up
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,8 +80,10 @@ def paths(
             if relax:  # One kernel with both methods compiles faster than one for each.
                 walker.pivots = True
             null_loss = _fit_unpenalised(walker)
+            if problem.concavity and problem.family in ("binomial", "multinomial"):
+                walker.data = walker.data._replace(enough=_SATURATED * null_loss)
             top = top if fits[0] else walker.largest_penalty() / max(problem.l1_ratio, 1e-3)
-            grid = top * np.geomspace(1, 0.01 if n < p else 1e-4, GRID_SIZE)
+            grid = top * np.geomspace(1, _least_share(problem), GRID_SIZE)
             grid, baseline = (grid, null_loss) if penalties is None else (penalties, None)
             walk = partial(_walk, grid=grid, top=top, null_loss=baseline, tick=tick)
             if narrows:
@@ -89,6 +93,14 @@ def paths(
             del walker  # or two teams' rows would be in memory at once
             penalties = grid[: len(steps)]
             yield from _collect(problem, design, fits, penalties, steps)
+
+
+def _least_share(problem: Problem) -> float:
+    """Of the largest penalty, at which the grid ends."""
+    n, p = problem.x.shape
+    if problem.concavity:
+        return 0.001 if n > p else 0.05
+    return 0.01 if n < p else 1e-4
 
 
 def _fit_unpenalised(walker: Walker) -> float:
@@ -131,10 +143,18 @@ def _walk(
     least_loss = _saturated_loss(walker)
     steps: list[_Step] = []
     explained: list[float] = []
-    walker.restart(walker.all, True)
+    walker.restart(going := walker.all, True)
     for (penalty, wanted), (following, _) in pairwise([*_stages(top, grid), (grid[-1], False)]):
-        walker.solve(walker.all, penalty, following)
+        walker.solve(going, penalty, following)
         tick()
+        if problem.concavity:  # Without a penalty on large effects, a fit can run away for good.
+            if walker.data.enough:
+                state.status["stage"][~(state.status["loss"] >= walker.data.enough)] = (
+                    kernels.FAILED
+                )
+            going = np.flatnonzero(state.status["stage"] == kernels.DONE)
+            if null_loss is not None and steps and 0 not in going:
+                break
         if not wanted:
             continue
         kinds = [state.beta] if relaxer is None else [state.beta, _relax(relaxer, walker, top)]
@@ -145,7 +165,7 @@ def _walk(
         if null_loss is not None:
             loss = state.status["loss"][0]
             explained.append((null_loss - loss) / max(null_loss - least_loss, 1e-300))
-            if top == 0 or _has_levelled(problem.family, explained):
+            if top == 0 or _has_levelled(problem, explained):
                 break
     return steps
 
@@ -171,10 +191,12 @@ def _stages(top: float, grid: Floats) -> Iterator[tuple[float, bool]]:
         yield penalty, True
 
 
-def _has_levelled(family: str, explained: list[float]) -> bool:
+def _has_levelled(problem: Problem, explained: list[float]) -> bool:
     if len(explained) < 5:
         return False
-    now = explained[-1]
+    now, family = explained[-1], problem.family
+    if problem.concavity:  # MCP's loss is level between one column's entry and the next.
+        return now > (0.99 if family == "cox" else 0.999)
     if family == "cox":
         return now > 0.99 or now - explained[-5] < 1e-3 * now
     if family == "poisson":

@@ -43,8 +43,9 @@ class Walker:
             family=FAMILIES.index(problem.family),
             method=method,
             classes=problem.classes,
-            exact=problem.family == "gaussian" and not has_ridge_in_factor,
+            exact=problem.family == "gaussian" and not (has_ridge_in_factor or problem.concavity),
             enough=0.0,
+            concavity=float(problem.concavity),
             x=design.x,
             y=design.y,
             weights=design.weights,
@@ -57,6 +58,9 @@ class Walker:
         )
         l1, l2, self.unusable = _penalty_factors(problem, design, fits, starts, widths)
         self.state = _blank_state(l1, l2, design.y.shape, room, shift)
+        if problem.family == "gaussian":  # Its curvature never changes.
+            variance = design.variance[fits, :-1] * design.share[fits, None]
+            self.state.bend[:, 1:] = problem.concavity * variance
         self.state.status["held_out"] = fits - 1
         # Noise may be far below an outcome's spread, and descent's steps fall short of Newton's.
         fold_tolerance = _FOLD_TOLERANCE / (10 if problem.family == "gaussian" else 1)
@@ -137,6 +141,7 @@ def _blank_state(
         aimed=np.zeros(l1.shape),
         l1=l1,
         l2=l2,
+        bend=np.zeros(l1.shape),
         barred=np.zeros(l1.shape, bool),
         watched=np.zeros(l1.shape, np.int64),
         members=np.zeros(l1.shape, np.int64),
@@ -195,9 +200,8 @@ def _block_factors(
     widths = np.diff(starts, append=variance.shape[1] * problem.classes)
     columns = np.maximum(widths // problem.classes, 1)
     total *= columns / widths
-    # glmnet rescales the factors to average one, zeros included.
-    factor = np.append(0, problem.penalised / (problem.penalised.mean() or 1))
-    factor = factor[starts // problem.classes] * design.share[fits, None]
+    factor = np.pad(problem.factors_of(fits), ((0, 0), (1, 0)))
+    factor = factor[:, starts // problem.classes] * design.share[fits, None]
     return factor * np.sqrt(total), factor * total / columns, total
 
 

@@ -70,6 +70,20 @@ class Convex:
         x = data.x if whole else data.x[:, geometry.live]
         np.subtract(x.T, geometry.centre[geometry.live, None], out=self.z[first:])
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is logistic or Poisson, with no counts so huge that its deviance cancels."""
+        family, deviance = self.careful.family, self.deviance
+        is_modest = deviance.weighted.sum() < 1e17 * deviance.precision
+        return bool(family.is_canonical and (family.is_binomial or family.is_count) and is_modest)
+
+    def estimates(self, model: Submodel, terms: Terms) -> tuple[Ints, Floats, Floats]:
+        """Rows of `z`, coefficients and inverse information: in this order, any intercept last."""
+        columns = np.append(self.geometry.columns(terms) + self.first, np.arange(self.first))
+        own = self._places(model.state, columns)
+        root = lapack.dtrtri(model.state.factor)[0][own]
+        return columns, model.state.coef[own], root @ root.T
+
     def fit(self, terms: Terms, near: Submodel | None = None) -> Submodel:
         geometry, own = self.geometry, self.geometry.columns(terms)
         columns = np.concatenate([np.arange(self.first), own + self.first])

@@ -3,6 +3,7 @@
 A predictor, a residual or a change holds a value for each row, equation after equation.
 """
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -34,6 +35,11 @@ class Deviance:
         self.precision = _PRECISION * data.weights.mean()
         self.mean = self.weighted.sum() / data.weights.sum()
 
+    @cached_property
+    def saturated(self) -> float:
+        """The part of half the deviance that no model changes."""
+        return float(self.weights @ (xlogy(self.y, self.y) - self.y))
+
     def level(self) -> Floats:
         """The intercepts of the model with no slopes."""
         return np.log(self.mean)
@@ -63,9 +69,9 @@ def _excess(t: Floats) -> Floats:
 
 
 class _Logistic(Deviance):
-    def __init__(self, data: Observations) -> None:
-        super().__init__(data)
-        self.saturated = self.weights @ (xlogy(data.y, data.y) + xlogy(1 - data.y, 1 - data.y))
+    @cached_property
+    def saturated(self) -> float:
+        return float(self.weights @ (xlogy(self.y, self.y) + xlogy(1 - self.y, 1 - self.y)))
 
     def level(self) -> Floats:
         return np.log(self.mean / (1 - self.mean))

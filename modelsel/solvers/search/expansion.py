@@ -15,7 +15,8 @@ from modelsel.solvers.families import Family
 from modelsel.solvers.likelihoods import GlmLikelihood, Likelihood, compared, likelihood
 from modelsel.solvers.observations import Observations
 
-_MOST_DENSE = 3000  # coefficients, where they outnumber the rows
+MOST_DENSE = 3000  # coefficients, where they outnumber the rows
+_MANY = 300  # columns, of whose information few rows will be wanted
 
 
 class Information(Protocol):
@@ -39,19 +40,24 @@ class _Dense:
 
 
 @dataclass(frozen=True, eq=False)
-class _Factored:
-    """``root @ root.T``, of which each row is worked out when first wanted."""
+class Factored:
+    """``root @ root.T`` over the `lengths` of root's rows, a row worked out when first wanted."""
 
     root: Floats
+    lengths: Floats
     known: dict[int, Floats] = field(default_factory=dict)
 
     def rows(self, at: Ints) -> Floats:
         if new := [each for each in at.tolist() if each not in self.known]:
-            self.known.update(zip(new, self.root[new] @ self.root.T, strict=True))
+            rows = self.root[new] @ self.root.T / self.lengths / self.lengths[new, None]
+            self.known.update(zip(new, rows, strict=True))
         return np.array([self.known[each] for each in at.tolist()]).reshape(-1, len(self.root))
 
     def blocks(self, at: Ints) -> Floats:
-        return self.root[at] @ self.root[at].mT
+        if at.shape[1] == 1:  # without copying the rows
+            return (np.vecdot(self.root, self.root) / self.lengths**2)[at[..., None]]
+        own = self.root[at] / self.lengths[at, None]
+        return own @ own.mT
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,14 +108,14 @@ def expand(family: Family, data: Observations, coef: Floats) -> Expansion | None
     slots.by_equation(coef)[:, :first] += (slots.slopes(coef) @ centre)[:, None]
     objective, is_wide = likelihood(family, data, z), slots.width > len(data)
     information: Information
-    if is_wide and type(objective) is GlmLikelihood:
+    if (is_wide or slots.width > _MANY) and type(objective) is GlmLikelihood:
         eta = objective.predictor(coef)
         residuals, weights = family.working(data.y, eta, family.mean(eta), data.weights)
         deviance, score = family.deviance(data.y, family.mean(eta), data.weights), residuals @ z
         root = z.T * np.sqrt(weights)
         lengths = _lengths(np.vecdot(root, root))
-        information = _Factored(root / lengths[:, None])
-    elif is_wide and slots.size > _MOST_DENSE:
+        information = Factored(root, lengths)
+    elif is_wide and slots.size > MOST_DENSE:
         return None
     else:
         deviance, score, matrix = objective(coef)

@@ -154,7 +154,7 @@ def _centred_gram(data: Observations, target: Floats) -> tuple[Floats, Floats]:
 
 def _inflation_of(vectors: Floats, shortest: Floats) -> float:
     """The largest variance inflation factor among `vectors`; infinite if one is aliased."""
-    if not 0 < len(vectors) <= vectors.shape[1]:
+    if not 0 < len(vectors) < vectors.shape[1]:
         return np.inf if len(vectors) else 1.0
     gram = vectors @ vectors.T
     factor, failed = lapack.dpotrf(gram, lower=True)

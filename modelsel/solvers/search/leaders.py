@@ -1,87 +1,113 @@
-"""The best models of each rank among those seen."""
+"""The best models among those seen."""
 
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from modelsel.arrays import Ints
-from modelsel.solvers.search.space import Scope, Scorer, Submodel, without
-from modelsel.solvers.search.stepping import TIE, Score, without_idle_term
+from modelsel.arrays import Floats, Ints
+from modelsel.solvers.search.criterion import TIE, Criterion
+from modelsel.solvers.search.space import Scope, Scorer, Submodel, Terms, without
+from modelsel.solvers.search.stepping import without_idle_term
 
-_TIE = 1e-10  # of a misfit
+
+class Leader(NamedTuple):
+    score: float
+    model: Submodel
+
+    def precedes(self, other: "Leader") -> bool:
+        """Of equally good models, the one with the fewest and earliest terms ranks first."""
+        if abs(self.score - other.score) > TIE:
+            return self.score < other.score
+        own, its = self.model, other.model
+        return (own.rank, len(own.terms), own.terms) < (its.rank, len(its.terms), its.terms)
 
 
 class Leaders:
-    """`bar[rank]` is the misfit that a model must not exceed to earn a place.
+    """The `n_best` models of all or, `by_rank`, of each number of coefficients.
 
-    Given a `score`, only the model that minimises it is wanted, and others may be passed over.
+    Ranks that compete for the same places are in one of the `groups`. `bar[rank]` is the score that
+    a model must not exceed to earn a place.
     """
 
-    def __init__(self, scorer: Scorer, scope: Scope, n_best: int, score: Score | None) -> None:
-        self.scorer, self.scope, self.n_best = scorer, scope, n_best
-        self.score, self.best_score = score, np.inf
+    def __init__(
+        self, scorer: Scorer, scope: Scope, criterion: Criterion, n_best: int, *, by_rank: bool
+    ) -> None:
+        self.scorer, self.scope, self.criterion = scorer, scope, criterion
+        self.n_best, self.by_rank = n_best, by_rank
         ranks = np.arange(scope.base + scope.widths.sum() + 1)
-        # One rank too many is open until a model shows that the limit leaves something out.
-        self.bar = np.where(ranks <= scope.max_rank + 1, np.inf, -np.inf)
-        self.by_rank: dict[int, list[Submodel]] = {}
+        self.groups = ranks * by_rank
+        self.bar = np.where(ranks <= scope.max_rank, np.inf, -np.inf)
+        self.places: dict[int, list[Leader]] = defaultdict(list)
         self.overfitted: Submodel | None = None  # the smallest such model seen
         self.unbeatable = -np.inf  # a misfit that no model improves on
+        self._tried: set[Terms] = set()
 
     def offer(self, model: Submodel) -> None:
-        """Of equally good models, the one with the fewest and earliest terms ranks first."""
         if len(model.terms) > self.scope.max_terms or model.misfit == np.inf:
             return
         if self.scope.overfits(model):
             if self.overfitted is None or model.rank < self.overfitted.rank:
                 self.overfitted = model.bare()
-            if model.rank > self.scope.max_rank:
-                self.bar[model.rank] = -np.inf
             return
-        entry = model._replace(terms=tuple(sorted(model.terms)), state=None)
-        rivals = self.by_rank.setdefault(model.rank, [])
-        if model.misfit > self.bar[model.rank] or any(r.terms == entry.terms for r in rivals):
+        score, group = self.criterion.of(model), int(self.groups[model.rank])
+        if score > self.bar[model.rank] or not self.scope.admits(len(model.terms)):
+            return
+        entry = Leader(score, model._replace(terms=tuple(sorted(model.terms)), state=None))
+        rivals = self.places[group]
+        if any(rival.model.terms == entry.model.terms for rival in rivals):
             return
         if model.has_aliases:
             drops = self.scope.droppable(model.terms)
             if without_idle_term(self.scorer, model, drops):
                 return
-        rivals.insert(sum(_precedes(rival, entry) for rival in rivals), entry)
+        rivals.insert(sum(rival.precedes(entry) for rival in rivals), entry)
         del rivals[self.n_best :]
-        if self.score:
-            self.best_score = min(self.best_score, self.score(model.misfit, model.rank))
         if len(rivals) == self.n_best:
-            last = rivals[-1].misfit
-            beatable = last - _TIE * abs(last) > self.unbeatable
-            self.bar[model.rank] = last + _TIE * abs(last) if beatable else -np.inf
+            np.minimum(self.bar, self._bar(rivals[-1]), out=self.bar, where=self.groups == group)
 
-    def has_room(self, bound: float, ranks: Ints) -> bool:
-        """Whether a model with one of these ranks, and no less misfit than `bound`, could enter."""
-        ranks = ranks[bound <= self.bar[ranks]]
-        if self.score and len(ranks):
-            return bool(self.score(bound, ranks.min()) <= self.best_score + TIE)
-        return bool(len(ranks))
+    def offer_terms(self, terms: Terms, near: Submodel | None = None) -> None:
+        """Fit and offer the model of these sorted terms, unless that has been done."""
+        if terms not in self._tried:
+            self._tried.add(terms)
+            self.offer(self.scorer.fit(terms, near))
+
+    def _bar(self, last: Leader) -> float:
+        """An exact fit closes its rank, where every other could only tie with it."""
+        misfit, is_plain = last.model.misfit, self.by_rank and not self.criterion.has_extras
+        is_final = is_plain and misfit - 1e-10 * abs(misfit) <= self.unbeatable
+        return -np.inf if is_final else last.score + TIE
+
+    def has_room(self, bound: float, ranks: Ints, extras: Any) -> bool:
+        """Whether a model with no less misfit than `bound` could enter, at one of these ranks."""
+        return bool((self.criterion.score(bound, ranks, extras) < self.bar[ranks]).any())
+
+    @cached_property
+    def least_by_count(self) -> Floats:
+        """The least charge for a model with from [i] to [j] terms: infinite if none is allowed."""
+        counts = np.arange(len(self.criterion.by_count))
+        allowed = self.scope.admits(counts) & (counts >= counts[:, None])
+        return np.minimum.accumulate(np.where(allowed, self.criterion.by_count, np.inf), axis=1)
 
     def offer_moves(self, model: Submodel, *, adding: bool, tick: Callable[[], None]) -> None:
         """Offer the models that are one term larger, or smaller, than `model`."""
-        scorer, scope = self.scorer, self.scope
+        scorer, scope, sign = self.scorer, self.scope, 1 if adding else -1
         terms = scope.addable(model.terms) if adding else scope.droppable(model.terms)
-        if not len(terms):
+        if not (len(terms) and scope.admits(len(model.terms) + sign)):
             return
         bounds, ranks = (scorer.price_additions if adding else scorer.price_drops)(model, terms)
-        for move in bounds.argsort().tolist():
+        extras = self.criterion.extra_after(model.terms, terms, sign)
+        for move in self.criterion.score(bounds, ranks, extras).argsort().tolist():
             term = int(terms[move])
             highest = model.rank + scope.widths[term] if adding else model.rank
             possible = np.arange(max(ranks[move], 0), min(highest + 1, len(self.bar)))
-            if self.has_room(bounds[move], possible):
+            if self.has_room(bounds[move], possible, extras[move]):
                 moved = (*model.terms, term) if adding else without(model.terms, term)
                 self.offer(scorer.fit(moved, model))
                 tick()
 
-    def models(self) -> Sequence[Submodel]:
-        return [model for rank in sorted(self.by_rank) for model in self.by_rank[rank]]
-
-
-def _precedes(first: Submodel, second: Submodel) -> bool:
-    if abs(first.misfit - second.misfit) > _TIE * abs(first.misfit):
-        return first.misfit < second.misfit
-    return (len(first.terms), first.terms) < (len(second.terms), second.terms)
+    def models(self) -> list[Submodel]:
+        """Group after group, each from its best down."""
+        return [leader.model for group in sorted(self.places) for leader in self.places[group]]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from modelsel.arrays import Floats, Ints
+from modelsel.arrays import Floats, Ints, Mask
 
 Terms = tuple[int, ...]
 
@@ -63,7 +63,7 @@ class Scope:
     `margins` lists for each term the terms that it contains, and `widths` the most coefficients
     that it adds to the `base` that every model has. `keep` includes its own margins. A model with
     more than `max_rank` coefficients, or less deviance than `min_deviance`, fits too well to be
-    believed.
+    believed. Given a `size`, only a model with that many terms can be chosen.
     """
 
     margins: tuple[Terms, ...]
@@ -73,6 +73,7 @@ class Scope:
     max_terms: int
     max_rank: int
     min_deviance: float
+    size: int | None = None
 
     @property
     def everything(self) -> Terms:
@@ -82,6 +83,8 @@ class Scope:
     def useful(self) -> Terms:
         """The kept terms, and those that a search can reach by adding coefficients."""
         empty = set((self.widths == 0).nonzero()[0].tolist()).difference(self.keep)
+        if not empty:
+            return self.everything
         return tuple(t for t in self.everything if empty.isdisjoint((t, *self.margins[t])))
 
     @cached_property
@@ -102,6 +105,20 @@ class Scope:
         """The terms that are neither kept nor contained in another of `terms`."""
         held = set(self.keep).union(*map(self.margins.__getitem__, terms))
         return np.array([term for term in terms if term not in held], dtype=np.intp)
+
+    def are_margins(self, inside: Ints, outside: Ints) -> Mask:
+        """Whether each term `inside` is a margin of each term `outside`."""
+        found, (outer, inner) = (
+            np.zeros((len(inside), len(self.margins)), dtype=bool),
+            self._nesting,
+        )
+        rows, pairs = (inside[:, None] == inner).nonzero()
+        found[rows, outer[pairs]] = True
+        return found[:, outside]
+
+    def admits(self, count: Any) -> Any:
+        """Whether a model with so many terms can be chosen."""
+        return count <= self.max_terms if self.size is None else count == self.size
 
     def overfits(self, model: Submodel) -> bool:
         return model.rank > self.max_rank or model.deviance < self.min_deviance

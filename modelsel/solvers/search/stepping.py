@@ -1,36 +1,33 @@
 """The stepwise loop, with the rules of R's `step` (Venables and Ripley 2002, section 6.8)."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import numpy as np
 
-from modelsel.arrays import Floats, Ints
-from modelsel.solvers.search.space import Scope, Scorer, Submodel, without
+from modelsel.arrays import Ints
+from modelsel.solvers.search.criterion import TIE, Criterion
+from modelsel.solvers.search.space import Scope, Scorer, Submodel, Terms, without
 
-# From misfit and rank to a score on the scale of AIC. It rises with both, and lower is better.
-Score = Callable[[Any, Any], Any]
-TIE = 1e-7
 _NONE = np.empty(0, dtype=np.intp)
 
 
 def walk(
     scorer: Scorer,
     scope: Scope,
-    score: Score,
+    criterion: Criterion,
     direction: str,
     tick: Callable[[], None],
     *,
     to_the_end: bool = False,
-    divisors: Floats | None = None,
+    start: Terms | None = None,
 ) -> Iterator[Submodel]:
     """Yield the first model, then the model after each move.
 
     The walk ends when no move lowers the score or, if `to_the_end`, when none is left. Moves are
-    ranked by their change in the score, over any of the terms' `divisors`.
+    ranked by their change in the score, over their term's design effect.
     """
-    model = scorer.fit(scope.everything if direction == "backward" else scope.keep)
-    divisors = np.ones(len(scope.margins)) if divisors is None else divisors
+    usual = scope.everything if direction == "backward" else scope.keep
+    model = scorer.fit(usual if start is None else start)
     while True:
         yield model
         adding = direction != "backward" and len(model.terms) < scope.max_terms
@@ -38,7 +35,7 @@ def walk(
         drops = scope.droppable(model.terms) if direction != "forward" else _NONE
         forced = to_the_end or len(model.terms) > scope.max_terms
         moved = without_idle_term(scorer, model, drops) or _best_move(
-            scorer, score, model, drops, additions, forced, divisors, tick
+            scorer, criterion, model, drops, additions, forced, tick
         )
         if moved is None:
             return
@@ -56,23 +53,26 @@ def without_idle_term(scorer: Scorer, model: Submodel, drops: Ints) -> Submodel 
 
 def _best_move(
     scorer: Scorer,
-    score: Score,
+    criterion: Criterion,
     model: Submodel,
     drops: Ints,
     additions: Ints,
     forced: bool,
-    divisors: Floats,
     tick: Callable[[], None],
 ) -> Submodel | None:
     """Fit the moves in order of their bounds, until no bound can reach the best score found.
 
     Ties go to staying put, then to drops, then to additions, each in the order of its terms.
     """
-    sides = ((scorer.price_drops, drops), (scorer.price_additions, additions))
-    priced = [score(*price(model, terms)) for price, terms in sides if len(terms)]
+    sides = ((scorer.price_drops, drops, -1), (scorer.price_additions, additions, 1))
+    priced = [
+        criterion.score(*price(model, terms), criterion.extra_after(model.terms, terms, sign))
+        for price, terms, sign in sides
+        if len(terms)
+    ]
     if not priced:
         return None
-    now, over = score(model.misfit, model.rank), divisors[np.concatenate([drops, additions])]
+    now, over = criterion.of(model), criterion.effects[np.concatenate([drops, additions])]
     origin = now if np.isfinite(now) else 0.0
     bounds, bar = (np.concatenate(priced) - origin) / over, np.inf if forced else now - origin
     best, best_move = None, -1
@@ -86,7 +86,7 @@ def _best_move(
         tick()
         if trial.matches(model) or trial.misfit == np.inf:
             continue
-        value = (score(trial.misfit, trial.rank) - origin) / over[move]
+        value = (criterion.of(trial) - origin) / over[move]
         if value < bar - TIE or (value <= bar + TIE and move < best_move):
             best, best_move, bar = trial, move, value
     return best

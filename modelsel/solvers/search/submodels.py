@@ -13,6 +13,7 @@ from scipy.linalg import lapack
 
 from modelsel.arrays import Floats, Ints, Mask
 from modelsel.solvers.search.expansion import Information
+from modelsel.solvers.search.geometry import sum_by_term
 from modelsel.solvers.search.space import Terms, without
 
 _ALIASED = 1e-11  # the share of a column's information that the others must leave
@@ -34,8 +35,9 @@ class Submodels:
         self.widths = np.array([len(each) for each in places], dtype=np.intp)
         self.size = len(base) + int(self.widths.sum())
         self.owners = np.full(self.size, -1)
-        for term, own in enumerate(places):
-            self.owners[own] = term
+        self.owners[np.concatenate([base[:0], *places])] = np.arange(len(places)).repeat(
+            self.widths
+        )
         self.allowance = np.inf
 
     @cached_property
@@ -104,7 +106,7 @@ class Fitted:
     def rank(self) -> int:
         return len(self.columns)
 
-    @property
+    @cached_property
     def dfs(self) -> Ints:
         """How many coefficients each candidate term has here."""
         owners = self.among.owners[self.columns] + 1
@@ -122,13 +124,46 @@ class Fitted:
 
     def gains(self, scores: Floats) -> tuple[Floats, Ints]:
         """For adding each term: the fall in deviance in each version, and the rise in rank."""
-        loadings = self.root.T @ self.rows
-        left = scores - self.whiten(scores) @ loadings
-        gains, dfs = self._blank(scores)
-        for terms, places, blocks in self.among.by_width:
-            own = loadings.T[places]
-            gains[:, terms], dfs[terms] = _forms(left[:, places], blocks - own @ own.mT)
+        left, (gains, dfs) = scores - self.whiten(scores) @ self._loadings, self._blank(scores)
+        for terms, places, blocks in self._unexplained:
+            gains[:, terms], dfs[terms] = _forms(left[:, places], blocks)
         return gains, dfs
+
+    def exchanges(self, scores: Floats, leaving: Ints) -> tuple[Floats, Ints]:
+        """The fall in one version's deviance, and the newcomer's rank, for each exchange.
+
+        There is a row for each `leaving` term, none of which may be idle.
+        """
+        owners, widths = self.among.owners[self.columns], self.dfs[leaving]
+        # Orthonormal rows that span what the model loses with each term.
+        lost = self.root[np.concatenate([np.flatnonzero(owners == term) for term in leaving])]
+        lost /= np.sqrt(np.vecdot(lost, lost))[:, None]
+        for end, width in zip(widths.cumsum()[widths > 1], widths[widths > 1], strict=True):
+            lost[end - width : end] = np.linalg.qr(lost[end - width : end].T)[0].T
+        whitened = self.whiten(scores)
+        freed, amounts = lost @ self._loadings, lost @ whitened
+        left = scores - whitened @ self._loadings + sum_by_term(amounts[:, None] * freed, widths)
+        falls = np.zeros((len(leaving), len(self.among.places)))
+        dfs = np.zeros(falls.shape, dtype=np.intp)
+        for terms, places, blocks in self._unexplained:
+            own, width = freed[:, places], places.shape[1]
+            wider = blocks + sum_by_term(own[..., None] * own[..., None, :], widths)
+            forms = _forms(left[:, places].reshape(1, -1, width), wider.reshape(-1, width, width))
+            falls[:, terms], dfs[:, terms] = (each.reshape(len(leaving), -1) for each in forms)
+        return falls - sum_by_term(amounts**2, widths)[:, None], dfs
+
+    @cached_property
+    def _loadings(self) -> Floats:
+        return self.root.T @ self.rows
+
+    @cached_property
+    def _unexplained(self) -> list[tuple[Ints, Ints, Floats]]:
+        """`by_width`, with the information that this model leaves to each term."""
+        groups = []
+        for terms, places, blocks in self.among.by_width:
+            own = self._loadings[:, places]
+            groups.append((terms, places, blocks - np.einsum("kti,ktj->tij", own, own)))
+        return groups
 
     def costs(self, scores: Floats) -> tuple[Floats, Ints]:
         """For dropping each term: the rise in deviance in each version, and the fall in rank."""
