@@ -140,3 +140,19 @@ def test_the_path_names_a_near_copy_that_was_dropped():
 def test_bad_input_names_its_cure(heart, options, message):
     with pytest.raises(ms.ModelselError, match=message):
         ms.lasso("AHD ~ .", heart, **options)
+
+
+def test_a_cox_models_mcp_meets_its_optimality_conditions():
+    data = wide(0, "gaussian", 200, 12).assign(died=np.arange(200) % 4 > 0)
+    data["y"] = np.exp(-data.y)
+    fit = ms.lasso("Surv(y, died) ~ .", data, penalty="mcp")
+    z, spread, _ = standardised(fit)
+    at_risk = data.y.to_numpy() >= data.y[data.died].to_numpy()[:, None]
+    for penalty, coef in fit.coef_path.iloc[3:60:8].iterrows():
+        b = coef.to_numpy() * spread
+        shares = at_risk * np.exp(z @ b)
+        expected = (shares / shares.sum(axis=1, keepdims=True)).sum(axis=0)
+        score, v = (data.died.to_numpy() - expected) @ z / 200, expected @ z**2 / 200
+        slope = np.maximum(penalty - v * np.abs(b) / GAMMA, 0)
+        assert_allclose(score[b != 0], (np.sign(b) * slope)[b != 0], atol=2e-6)
+        assert (np.abs(score) <= slope + 2e-6).all()

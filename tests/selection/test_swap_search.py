@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 
 import modelsel as ms
+from modelsel.solvers.search import branching
 from tests.selection.test_exact_search import every_score, wide
 from tests.selection.test_search_properties import FAMILIES, FORMULAS, SEEDS, examples, simulate
 
@@ -58,3 +59,24 @@ def test_a_term_that_separates_the_classes_does_not_hide_the_other_models():
     data = wide(0, "binomial", 80, 15).eval("leak = y + x0 / 100")
     exact, swapped = (ms.subsets("y ~ .", data, method=m).at(2) for m in ("exhaustive", "swap"))
     assert swapped.terms == exact.terms and "leak" not in exact.terms
+
+
+@pytest.mark.parametrize("criterion", ["aicc", "ebic"])
+def test_it_finds_the_best_cox_model_within_strata(criterion):
+    data = wide(0, "gaussian", 200, 14).assign(s=np.arange(200) % 3, died=np.arange(200) % 4 > 0)
+    formula, data = "Surv(y, died) ~ . - s + strata(s)", data.assign(y=np.exp(-data.y))
+    fits = [
+        ms.subsets(formula, data, method=m, criterion=criterion) for m in ("exhaustive", "swap")
+    ]
+    assert fits[0].terms == fits[1].terms and len(fits[0].terms) > 2
+
+
+def test_imputed_copies_give_one_model_by_any_exact_or_local_search(monkeypatch):
+    data = wide(0, "binomial", 200, 14)
+    data.loc[::5, "x3"] = np.nan
+    options = {"prepare": ms.prep.impute(m=5), "criterion": "aicc"}
+    found = [ms.subsets("y ~ .", data, method=m, **options) for m in ("exhaustive", "swap")]
+    monkeypatch.setattr(branching, "_FEWEST_COMPILED", 99)
+    plain = ms.subsets("y ~ .", data, **options)
+    np.testing.assert_allclose(found[0].near_best["aicc"], plain.near_best["aicc"])
+    assert found[1].terms == plain.terms
