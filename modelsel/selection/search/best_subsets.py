@@ -22,7 +22,13 @@ from modelsel.selection.kept_terms import checked_limits
 from modelsel.selection.search.arguments import study_to_search
 from modelsel.selection.search.fit import SearchFit
 from modelsel.selection.search.learner import Search
-from modelsel.selection.search.limits import LONG_SEARCH, check_term_count, excess, is_nested
+from modelsel.selection.search.limits import (
+    LONG_PATH,
+    LONG_SEARCH,
+    check_term_count,
+    excess,
+    is_nested,
+)
 from modelsel.selection.search.problem import CRITERIA, SearchProblem, checked_criterion
 from modelsel.selection.search.record import NEAR_BEST, SearchPath
 from modelsel.solvers.blocks import blas_suited_to, one_blas_thread
@@ -83,12 +89,10 @@ class BestSubsets(Search):
         return problem.model(chosen, whole, problem.record(near_best, chosen, notes))
 
     def whole_path(self, sample: Sample, chosen: tuple[str, ...]) -> SearchPath | None:
-        problem = self.problem(sample)
-        if self.method == "exhaustive":
-            check_term_count(problem, every_size=True)
-        advice = "The best model of every size is taking long to find. Ctrl-C stops it, and "
-        advice += "near_best has the leading models already."
-        with blas_suited_to(sample.data.x), progress(None, "Every size", if_long=advice) as tick:
+        with blas_suited_to(sample.data.x), progress(None, "Every size", LONG_PATH) as tick:
+            problem = self.problem(sample)
+            if self.method == "exhaustive":
+                check_term_count(problem, every_size=True)
             model = problem.scorer.fit(tuple(map(sample.layout.labels.index, chosen)))
             path, notes = self._every_size(problem, tick)
             return problem.record(_including(path, model), model, notes)

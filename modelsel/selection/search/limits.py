@@ -14,6 +14,10 @@ LONG_SEARCH = (
     "This exact search is a long one, and could take hours. Ctrl-C stops it. "
     'method="swap" takes moments, and seldom misses the best model.'
 )
+LONG_PATH = (
+    "The best model of every size is taking long to find. Ctrl-C stops it, and near_best has the "
+    "leading models already."
+)
 
 
 def is_nested(sample: Sample) -> bool:

@@ -205,7 +205,6 @@ class SearchProblem:
         size, is_bayesian = self.data.response.size, name in ("bic", "ebic")
         units = min(self.n_clusters or n, self.evidence or np.inf)  # what BIC counts
         penalty = math.log(units) if is_bayesian else 1.0 if name == "adjr2" else 2.0
-
         rows = self.evidence or n
 
         def scale(misfit: Any) -> Any:

@@ -46,6 +46,7 @@ class Race(NamedTuple):
     """A model's value is its deviance joined with its charges: as a product, or else as a sum."""
 
     is_product: bool
+    has_extras: bool  # whether anything but the number of columns is charged or limited
     least: float  # deviance, below which all is rounding error
     rate: float  # of a column, where the charges give none
     widths: Ints
@@ -229,7 +230,8 @@ def _relax(race: Race, stack: Stack, level: int) -> None:
     node, matrix, rates = stack.nodes[level], stack.matrix[level], stack.work[_RATE]
     ceilings, duals, tolls = stack.ceilings[level], stack.duals[level], stack.work[_AMOUNT]
     loose, last = node.loose, node.last
-    for _ in range(_SWEEPS):
+    sweeps = _SWEEPS if loose and rates[0] > 0 else 0
+    for _ in range(sweeps):
         for j in range(loose):
             own, ceiling = matrix[j, j], ceilings[j]
             left = matrix[j, last] - _dot(matrix[j], duals, loose) + own * duals[j]
@@ -237,7 +239,7 @@ def _relax(race: Race, stack: Stack, level: int) -> None:
             partly = (most * ceiling - abs(left)) / (ceiling - own + 1e-9 * own)
             duals[j] = np.copysign(max(min(abs(left) / own, partly), 0.0), left)
     lost = gain = 0.0
-    for j in range(loose):
+    for j in range(loose if sweeps else 0):
         shift = ceilings[j] * duals[j] - _dot(matrix[j], duals, loose)
         tolls[j] = (matrix[j, last] + shift) ** 2 / ceilings[j]
         lost += duals[j] * shift
@@ -299,22 +301,23 @@ def _next_child(race: Race, stack: Stack, level: int) -> bool:
         width, fee = race.widths[child.term], race.fees[child.term]
         node.size -= width
         count = node.n_terms - node.n_free + node.cursor
-        for more in range(node.later + 1, min(node.later, node.room) + width + 1):
+        reach, start = min(node.later, node.room), node.base + child.toll
+        for more in range(node.later + 1, reach + width + 1):
             fewest[more], cheapest[more], lightest[more] = top, np.inf, np.inf
         # One sweep tests the child, and counts its term among the later ones for the next.
-        for more in range(min(node.later, node.room), -1, -1):
-            needed, toll, size = fewest[more], cheapest[more], node.size + more
-            bound = max(child.bound, node.base + child.toll + toll, race.least)
-            by_count = race.by_count[min(count + needed, top), min(count + more, node.n_terms - 1)]
-            charge = _joined(times, race.by_size[size], by_count)
-            charge = _joined(times, charge, _joined(times, child.fee, lightest[more]))
-            is_open |= _joined(times, bound, charge) < race.best[race.groups[size], -1]
+        for more in range(reach, -1, -1):
+            toll, size = cheapest[more], node.size + more
+            value = _joined(times, max(child.bound, start + toll, race.least), race.by_size[size])
             cheapest[more] = toll + child.toll
             cheapest[more + width] = min(cheapest[more + width], toll)
-            fewest[more + width] = min(fewest[more + width], needed + 1)
-            lightest[more + width] = min(
-                lightest[more + width], _joined(times, lightest[more], fee)
-            )
+            if race.has_extras:
+                needed, fees = fewest[more], lightest[more]
+                most = min(count + more, node.n_terms - 1)
+                value = _joined(times, value, race.by_count[min(count + needed, top), most])
+                value = _joined(times, value, _joined(times, child.fee, fees))
+                fewest[more + width] = min(fewest[more + width], needed + 1)
+                lightest[more + width] = min(lightest[more + width], _joined(times, fees, fee))
+            is_open |= value < race.best[race.groups[size], -1]
         node.later += width
         is_open = is_open and not _is_held(race, stack, level, child.term)
     return is_open
@@ -369,11 +372,13 @@ def _descend(race: Race, stack: Stack, level: int, carries_fixed: bool) -> None:
 @_inner
 def _eliminate(matrix: Floats, below: Floats, picked: Ints, kept: int, count: int) -> None:
     """Copy `count` picked rows and columns, and eliminate all but the first that are `kept`."""
-    for i in range(count):
-        row = matrix[picked[i]]
-        for j in range(count):
-            below[i, j] = row[np.uint64(picked[j])]
-    for pivot in range(count - 1, kept - 1, -1):
+    first = matrix[picked[count - 1]]
+    for i in range(count - 1):
+        row, ratio = matrix[picked[i]], first[picked[i]] / first[picked[count - 1]]
+        for j in range(i + 1):
+            at = np.uint64(picked[j])
+            below[i, j] = below[j, i] = row[at] - ratio * first[at]
+    for pivot in range(count - 2, kept - 1, -1):
         source = below[pivot]
         for i in range(pivot):
             row, ratio = below[i], source[i] / source[pivot]

@@ -31,8 +31,8 @@ def good_guesses(
         counts = held.sum() + _of_pairs(signs)
         losses = changes + _of_pairs(signs * charges)
         losses[repeats | (counts != most if is_sized else counts > most)] = np.inf
-        nearest = np.argpartition(losses, min(leaders.n_best, losses.size) - 1, axis=None)
-        nearest = sorted(nearest[: leaders.n_best], key=losses.item)
+        few = np.argpartition(losses, min(leaders.n_best, losses.size) - 1, axis=None)
+        nearest = sorted(few[: leaders.n_best], key=losses.item)
         moves = [list({*divmod(at, len(held))}) for at in nearest if losses.item(at) < np.inf]
         if not losses.item(nearest[0]) < 0:
             break

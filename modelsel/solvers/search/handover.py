@@ -88,6 +88,7 @@ def _race(leaders: Leaders, terms: Terms, least: float, rate: float) -> tree.Rac
             best[group] = join(last.misfit, converted(np.array(extra)))
     return tree.Race(
         is_product=bool(criterion.log_rows),
+        has_extras=criterion.has_extras or scope.size is not None or scope.max_terms < len(terms),
         least=float(least),
         rate=float(rate),
         widths=widths.astype(np.int64),
