@@ -119,7 +119,7 @@ def newton_paths(
             top = Penalty(*lasso[:-1]).largest_level(fit.gradient) / max(problem.l1_ratio, 1e-3)
         grid = default_grid(problem, top) if penalties is None else penalties
         with np.errstate(all="ignore"):
-            found, converged = _walk(fit, grid, top, relax, penalties is None, tick)
+            found, converged = _walk(problem, fit, grid, top, relax, penalties is None, tick)
         penalties = grid[: len(found)]
         yield _collected(problem, design, fit.cuts, penalties, found, converged)
 
@@ -134,7 +134,13 @@ def _standardised(design: Design, x: Floats) -> Floats:
 
 
 def _walk(
-    fit: _Fit, grid: Floats, top: float, relax: bool, may_end: bool, tick: Callable[[], None]
+    problem: Problem,
+    fit: _Fit,
+    grid: Floats,
+    top: float,
+    relax: bool,
+    may_end: bool,
+    tick: Callable[[], None],
 ) -> tuple[Floats, Mask]:
     found, converged, explained, last = [], [], [], top
     for level, wanted in stages(top, grid):
@@ -144,7 +150,7 @@ def _walk(
             found.append(fit.solutions(relax=relax))
             converged.append(is_done)
             explained.append(1 - fit.deviance / max(fit.null_deviance, 1e-300))
-            if may_end and (top == 0 or has_levelled("binomial", explained)):
+            if may_end and (top == 0 or has_levelled(problem, explained)):
                 break
     return np.array(found), np.array(converged)
 
