@@ -80,6 +80,8 @@ SINCE_VERSION_2 = {
     "cox": (ms.cox, f"{ANY_END} ~ age + sex + ns(albumin, 2) + strata(edema > 0)", SURVIVAL),
     "cox_step": (ms.step, f"{CAUSES} ~ age + sex + log(bilirubin) + platelets", DEATH),
     "cox_lasso": (ms.lasso, f"{CAUSES} ~ age + sex + albumin", {**DEATH, "lambdas": [0.1, 0.02]}),
+    "random_slopes": (ms.lm, "Reaction ~ Days + (Days | Subject)", {"data": "lme4/sleepstudy"}),
+    "random_search": (ms.step, "AHD ~ Sex + ChestPain + Fbs + (1 | Ca)", {}),
     "refit": (lasso_refit, "disease ~ . - Gender", {"data": "liver", "lambdas": [0.06]}),
 }
 # A new fit of these has other draws, if the way of drawing has changed at all.
@@ -118,3 +120,8 @@ def data_of(kind):
 def fit_of(kind):
     function, formula, options = KINDS[kind]
     return function(formula, **options | {"data": data_of(kind)})
+
+
+def saved(fit, path):
+    """With any groups' own effects, so that the file predicts as the fit does."""
+    return ms.save(fit, path, random_effects=bool(fit.model.mixed))

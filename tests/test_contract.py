@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose
 import modelsel as ms
 from modelsel.cli import main
 from modelsel.reporting.report import sections
-from tests.kinds import KINDS, SAVABLE, data_of, fit_of, lasso_refit
+from tests.kinds import KINDS, SAVABLE, data_of, fit_of, lasso_refit, saved
 
 pytestmark = pytest.mark.parametrize("kind", KINDS)
 
@@ -32,7 +32,8 @@ def test_predictions_follow_the_rows_and_need_only_the_models_columns(kind):
     fit, data = fit_of(kind), data_of(kind)
     own = predicted(fit)
     assert len(own) == n_rows(kind) and own.notna().all()
-    shuffled = data.loc[own.index, list(fit.model.pipeline.inputs)].sample(frac=1, random_state=0)
+    needed = [*fit.model.pipeline.inputs, *fit.procedure.formula.grouping]
+    shuffled = data.loc[own.index, needed].sample(frac=1, random_state=0)
     pd.testing.assert_series_equal(predicted(fit, shuffled), own[shuffled.index])
     pd.testing.assert_series_equal(predicted(fit, shuffled[:1]), own[shuffled.index[:1]])
 
@@ -116,7 +117,7 @@ def test_intervals_and_tests(kind):
         assert refused(ms.anova, fit) and refused(fit.tidy, ci="profile")
     else:
         assert set(ms.anova(fit).tidy()["term"]) <= set(fit.terms)
-        if fit.statistics.is_robust:
+        if fit.statistics.is_robust or fit.model.mixed:
             assert refused(fit.tidy, ci="profile")
         else:
             assert len(fit.tidy(ci="profile")) == len(fit.tidy())
@@ -139,7 +140,7 @@ def test_effects_and_means(kind):
     weights = rows.eval(
         {"sampled": "Chol", "counted": "Ca", "trials": "ncases + ncontrols"}.get(kind, "1")
     )
-    each = fit.predict(rows.assign(**{name: value}))
+    each = fit.predict(rows.assign(**{name: value}).drop(columns=[*fit.procedure.formula.grouping]))
     expected = np.average(each, axis=0, weights=weights * np.ones(len(rows)))
     if kind not in ("neighbours", "imputed"):  # whose filled values would follow the one set
         assert_allclose(ms.means(fit, name, at={name: value}).tidy()["estimate"], expected)
@@ -157,6 +158,7 @@ def test_plots(kind):
     if function is ms.lasso and len(fit.cv) == 1:
         assert refused(fit.plot)
         return
+    kinds += ["groups"] * bool(fit.model.mixed)
     kinds += ["path"] * (function is ms.lasso)
     for drawing in (fit.plot(), *map(fit.plot, kinds)):
         assert any(axes.has_data() for axes in drawing.get_figure(root=True).axes)
@@ -207,6 +209,6 @@ def test_the_command_line_predicts_as_the_fit_does(kind, tmp_path, capsys):
         return
     data.to_parquet(tmp_path / "new.parquet")
     with pytest.raises(SystemExit, match="0"):
-        main(["predict", str(ms.save(fit, tmp_path / "model.json")), str(tmp_path / "new.parquet")])
+        main(["predict", str(saved(fit, tmp_path / "model.json")), str(tmp_path / "new.parquet")])
     printed = pd.read_csv(io.StringIO(capsys.readouterr().out))
     assert_allclose(printed.filter(regex="probability|estimate").squeeze(), fit.predict(data))

@@ -17,7 +17,7 @@ from benchmarks.race.workloads import FOLDS, WORKLOADS, Workload, simulate, writ
 
 # Largest difference from R, relative to R's largest value. R's own errors are of its last but
 # one iterate, and rms runs an approximate search on other resamples.
-_TOLERANCES = {"se": 1e-3, "loss": 1e-4, "slopes": 1e-4, "corrected_auc": 0.04}
+_TOLERANCES = {"se": 1e-3, "fixed": 1e-4, "loss": 1e-4, "slopes": 1e-4, "corrected_auc": 0.04}
 _USUAL_TOLERANCE = 1e-6
 _LONGEST = 900  # seconds for one side
 _PEER_TOLERANCE = 0.02  # the other peers, at their default accuracy

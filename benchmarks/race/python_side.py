@@ -19,6 +19,10 @@ Spec = dict[str, Any]
 Job = tuple[Callable[[], Any], Callable[[Any], dict[str, Any]]]
 
 
+def groups_of(spec: Spec, y: np.ndarray) -> np.ndarray:
+    return np.arange(len(y)) % max(len(y) // spec["group_size"], 2)
+
+
 def modelsel(spec: Spec, x: np.ndarray, y: np.ndarray) -> Job:
     import pandas as pd
 
@@ -37,6 +41,9 @@ def modelsel(spec: Spec, x: np.ndarray, y: np.ndarray) -> Job:
     if is_cox and x.shape[1] > len(y):
         top = ms.lasso(**model, folds=2).cv["penalty"][0]
         grid = {"lambdas": top * np.geomspace(1, 0.1, 50)}
+
+    if spec["group_size"]:
+        frame["g"], model["formula"] = groups_of(spec, y), "y ~ . + (1 | g)"
 
     def with_interval() -> dict[str, Any]:
         curve = ms.roc(y, x[:, 0])
@@ -69,6 +76,10 @@ def modelsel(spec: Spec, x: np.ndarray, y: np.ndarray) -> Job:
         "slopes": (
             lambda: ms.effects(ms.glm(**model)).tidy(),
             lambda t: {"coef": t["estimate"], "se": t["std_error"]},
+        ),
+        "mixed": (
+            lambda: ms.glm(**model).tidy(),
+            lambda t: {"fixed": t["estimate"], "se": t["std_error"]},
         ),
         "forward": (lambda: ms.subsets(**model, method="forward"), path_answer),
         "exhaustive": (lambda: ms.subsets(**model), path_answer),
@@ -109,6 +120,38 @@ def glum(spec: Spec, x: np.ndarray, y: np.ndarray) -> Job:
         return {"coef": np.r_[fit.intercept_, fit.coef_], "se": errors}
 
     return run, dict
+
+
+def gpboost(spec: Spec, x: np.ndarray, y: np.ndarray) -> Job:
+    from gpboost import GPModel
+
+    likelihood = "gaussian" if spec["family"] == "gaussian" else "bernoulli_logit"
+    groups, design = groups_of(spec, y), np.column_stack([np.ones(len(y)), x])
+
+    def run() -> Any:
+        return GPModel(group_data=groups, likelihood=likelihood).fit(y, X=design)
+
+    return run, lambda fit: {"fixed": np.asarray(fit.get_coef()).reshape(-1, design.shape[1])[0]}
+
+
+def lme_python(spec: Spec, x: np.ndarray, y: np.ndarray) -> Job:
+    import polars as pl
+    from lme_python import lmer
+
+    columns = {f"x{j}": column for j, column in enumerate(x.T)}
+    frame = pl.DataFrame(columns | {"y": y, "g": groups_of(spec, y).astype(str)})
+    formula = f"y ~ {' + '.join(columns)} + (1 | g)"
+    return lambda: lmer(formula, frame), lambda fit: {"fixed": fit.coefficients, "se": fit.beta_se}
+
+
+def mixedlm_rs(spec: Spec, x: np.ndarray, y: np.ndarray) -> Job:
+    import pandas as pd
+    from mixedlm_rs import mixedlm
+
+    columns = {f"x{j}": column for j, column in enumerate(x.T)}
+    frame = pd.DataFrame(columns | {"y": y, "g": groups_of(spec, y)})
+    formula = f"y ~ {' + '.join(columns)}"
+    return lambda: mixedlm(formula, frame, groups="g").fit(), lambda fit: {"fixed": fit.fe_params}
 
 
 def scikit_learn(spec: Spec, x: np.ndarray, y: np.ndarray) -> Job:

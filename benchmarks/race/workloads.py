@@ -20,6 +20,7 @@ class Workload:
     columns: int
     target: float
     peers: tuple[str, ...]
+    group_size: int = 0  # Row i is in group i modulo their number.
 
 
 _GLM = ("R", "fastglm", "glum", "statsmodels")
@@ -27,11 +28,15 @@ _LASSO = ("glmnet", "adelie")
 _LINEAR_LASSO = (*_LASSO, "scikit-learn")
 _SURVIVAL = ("survival", "lifelines")
 _COX_LASSO = (*_LASSO, "scikit-survival")
+_LMER = ("lme4", "lme-python", "mixedlm-rs", "gpboost")
+_GLMER = ("lme4", "gpboost")
 WORKLOADS = tuple(
     Workload(*row)
     for row in [
         ("glm-tall", "Logistic glm", "glm", "binomial", 1_000_000, 20, 2, _GLM),
         ("glm-small", "Logistic glm", "glm", "binomial", 600, 10, 1, ("R", *_GLM[2:])),
+        ("mixed-linear", "Linear, (1 \\| g)", "mixed", "gaussian", 200_000, 10, 2, _LMER, 40),
+        ("mixed-logistic", "Logistic, (1 \\| g)", "mixed", "binomial", 50_000, 10, 2, _GLMER, 100),
         (
             "forward-linear",
             "Forward path, linear",
@@ -133,7 +138,9 @@ def simulate(
     def predictor() -> np.ndarray:
         count = max(min(20, p // 3), 1)
         effects = signal * rng.choice([-1, 1], count) * 0.85 ** np.arange(count)
-        return x[:, rng.choice(p, count, replace=False)] @ effects
+        fixed = x[:, rng.choice(p, count, replace=False)] @ effects
+        groups = workload.group_size and n // workload.group_size
+        return fixed + np.resize(rng.standard_normal(groups), n) if groups else fixed
 
     if workload.family == "gaussian":
         return x, predictor() + 1.5 * rng.standard_normal(n)

@@ -205,5 +205,7 @@ def _prepared(
         raise ModelselError(f"The outcome {name!r} is simulated: leave it out of x.")
     formula = f"`{name}` ~{text.partition('~')[2]}"
     study = Study.of(formula, frame.assign(**{name: y}), family="gaussian", steps=steps)
+    if study.formula.random:
+        raise ModelselError("Simulated rows are independent: leave out the random effects.")
     points = Columns.from_frame(judged, study.formula.predictors)
     return Procedure.of(study.formula, study.steps, learner), study.task, points

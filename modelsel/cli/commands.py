@@ -219,6 +219,8 @@ def predict(
     else:
         frame = prediction.one_patient(loaded, values or [], reading.decimal)
     predicted = prediction.predictions(loaded, frame)
+    for note in prediction.group_notes(loaded, frame):
+        output.complain(f"Note: {note}")
     if data or out:
         prediction.write_csv(predicted, out)
     else:

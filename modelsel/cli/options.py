@@ -104,6 +104,9 @@ class Delivery:
     no_validate: Annotated[bool, Option("--no-validate", help="Skip cross-validation.")] = False
     report: Annotated[Path | None, Option(metavar="FILE", help="A .html or .docx report.")] = None
     save: Annotated[Path | None, Option(metavar="FILE", help="Save the model as JSON.")] = None
+    random_effects: Annotated[
+        bool, Option("--random-effects", help="Save each group's name and own effects too.")
+    ] = False
     per: Annotated[
         list[str] | None,
         Option(

@@ -74,6 +74,8 @@ def check_target(
 def check_delivery(delivery: Delivery, data: str) -> None:
     check_target("--report", delivery.report, (".html", ".docx"), data)
     check_target("--save", delivery.save, (".json",), data)
+    if delivery.random_effects and not delivery.save:
+        raise ModelselError("--random-effects is for a saved model: add --save, or leave it out.")
 
 
 def deliver(fit: "Fit", delivery: Delivery, modelling: Modelling) -> None:
@@ -89,7 +91,7 @@ def _deliver(fit: "Fit", delivery: Delivery, modelling: Modelling) -> None:
     if not delivery.json:
         say(fit.table(**delivery.steps).to_text())
     if delivery.save:
-        ms.save(fit, delivery.save)
+        ms.save(fit, delivery.save, random_effects=delivery.random_effects)
         complain(f"Saved the model to {delivery.save}")
     validation, failure = None, None
     if not delivery.no_validate:

@@ -18,6 +18,7 @@ from modelsel.display.formats.markdown_csv import inert
 from modelsel.errors import ModelselError, hint, listing
 from modelsel.files import write_whole
 from modelsel.models.glm.fit import LinearFit
+from modelsel.models.glm.mixed.groups import WITHOUT_GROUPS, places_of
 from modelsel.models.survival.risks import has_intervals
 
 _BLOCK_ROWS = 2**15  # so that the design stays small, however long the file
@@ -26,7 +27,8 @@ _BLOCK_ROWS = 2**15  # so that the design stays small, however long the file
 def one_patient(fit: Fit, settings: list[str], decimal: str | None) -> pd.DataFrame:
     """A row from ``NAME=VALUE`` words. An empty value, or NA, is a missing one."""
     needed = fit.model.pipeline.inputs
-    known = dict.fromkeys((*needed, *fit.procedure.formula.predictors))
+    formula = fit.procedure.formula
+    known = dict.fromkeys((*needed, *formula.predictors, *formula.grouping))
     levels = {
         part.sources: part.levels for part in fit.model.pipeline.encoding.parts if part.levels
     }
@@ -42,7 +44,9 @@ def one_patient(fit: Fit, settings: list[str], decimal: str | None) -> pd.DataFr
         name = max(named, key=len)
         if name in row:
             raise ModelselError(f"--set gives {name!r} twice: keep one.")
-        row[name] = [_value(setting[len(name) + 1 :].strip(), levels.get((name,), ()), decimal)]
+        text = setting[len(name) + 1 :].strip()
+        is_label = name in formula.grouping and name not in needed
+        row[name] = [text if is_label else _value(text, levels.get((name,), ()), decimal)]
     if absent := [name for name in needed if name not in row]:
         raise ModelselError(
             f"The model also needs {listing(absent, most=30)}: "
@@ -76,6 +80,15 @@ def predictions(fit: Fit, frame: pd.DataFrame) -> pd.DataFrame:
         return pd.concat([_predicted(fit, block) for block in _blocks(frame)], ignore_index=True)
     except ModelselError:
         return _predicted(fit, frame)  # fails again, but counts rows from the top of the file
+
+
+def group_notes(fit: Fit, frame: pd.DataFrame) -> Iterator[str]:
+    """How many rows a mixed model predicts without their own group's effects."""
+    if isinstance(fit, LinearFit) and fit.model.mixed:
+        if not fit.known_groups:
+            yield WITHOUT_GROUPS
+        elif new := int((places_of(fit, fit.known_groups, frame) < 0).sum()):
+            yield f"No known group in {numbers.plural(new, 'row')}: the mean over groups is given."
 
 
 def _blocks(frame: pd.DataFrame) -> Iterator[pd.DataFrame]:

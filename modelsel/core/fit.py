@@ -25,6 +25,7 @@ from modelsel.memory import SMALLER_JOB
 from modelsel.outcomes.kind import EffectScale, Kind
 from modelsel.outcomes.outcome import Outcome
 from modelsel.outcomes.prediction import Prediction
+from modelsel.solvers.mixed.effects import intraclass
 from modelsel.solvers.observations import Response
 from modelsel.solvers.survival.concordance import concordance_of
 
@@ -193,6 +194,12 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
         share = float(task.observed.counts @ task.usable_columns().missing(names)) / self.nobs
         return share if share > _MOST_FILLED else 0.0
 
+    @remembered
+    def intraclass(self) -> float | None:
+        """A mixed model's intraclass correlation."""
+        solution = self.model.mixed
+        return intraclass(solution.family, self.own_sample.data.response) if solution else None
+
     def predict(
         self, new: Any = None, type: str = "response", *, horizon: Any = None
     ) -> pd.Series | pd.DataFrame:
@@ -202,7 +209,8 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
         ----------
         new : data frame, optional
             Needs only the columns that the model uses. A row that lacks one of their values
-            gets a missing prediction.
+            gets a missing prediction. Under random effects, a row of a known group gets that
+            group's effects, and any other the mean over groups.
         type : {"response", "link", "class"}
             The mean or probability, the linear predictor, or the predicted class.
         horizon : float or list of float, optional
@@ -227,7 +235,7 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
         if self.outcome.follow_up and kind == "response":
             self.require_horizon("A risk")
         columns, index = self._inputs(new)
-        prediction = self.model.predict(columns)
+        prediction = self._predicted(new, columns)
         values = prediction.classes if kind == "class" else getattr(prediction, kind)
         if values is None:
             given = "response" if prediction.response is not None else "class"
@@ -314,6 +322,9 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
         if self.ranking is None:
             raise ModelselError("Concordance is for a Cox model: use ms.roc(fit).auc.")
         return self.ranking[0]
+
+    def _predicted(self, new: Any, columns: Columns) -> Prediction:
+        return self.model.predict(columns)
 
     def _inputs(self, new: Any) -> tuple[Columns, pd.Index]:
         if new is None:

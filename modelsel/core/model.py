@@ -18,7 +18,9 @@ from modelsel.outcomes.kind import Kind
 from modelsel.outcomes.outcome import Outcome
 from modelsel.outcomes.prediction import Prediction, likeliest_class
 from modelsel.outcomes.table import kind_of
+from modelsel.solvers.mixed.effects import mean_over_groups
 from modelsel.solvers.observations import Observations
+from modelsel.solvers.regression import Solution
 from modelsel.solvers.slots import Slots
 
 
@@ -146,6 +148,11 @@ class LinearPredictor(ABC):
         """The `equation` of a competing cause, fitted to the same columns in the same way."""
         raise NotImplementedError
 
+    @property
+    def mixed(self) -> Solution | None:
+        """Its solution, if it has random effects."""
+        return None
+
 
 @dataclass(frozen=True, eq=False)
 class Model:
@@ -181,6 +188,12 @@ class Model:
         layout = self.pipeline.layout
         return ("(Intercept)", *layout.names) if layout.intercept else layout.names
 
+    @property
+    def varying_names(self) -> tuple[str, ...]:
+        """Those of a group's random effects."""
+        layout = (random := self.pipeline.encoding.random) and random.layout
+        return (*["(Intercept)"] * layout.intercept, *layout.names) if layout else ()
+
     def names_of(self, marks: Mask) -> list[str]:
         """The coefficients that are marked in any equation."""
         return list(compress(self.coefficient_names, self.slots.by_equation(marks).any(axis=0)))
@@ -204,6 +217,10 @@ class Model:
         return Coefficients(keys, self.slots, values, np.isnan(values))
 
     @property
+    def mixed(self) -> Solution | None:
+        return self.estimate.mixed if isinstance(self.estimate, LinearPredictor) else None
+
+    @property
     def baseline(self) -> Hazards:
         """The `hazards`, which must have been learned for this very estimate."""
         assert self.hazards and isinstance(self.estimate, LinearPredictor)
@@ -217,6 +234,7 @@ class Model:
         return np.zeros(columns.n_rows, np.intp) if found is None else follow_up.stratum(found)
 
     def predict(self, columns: Columns) -> Prediction:
+        """Under random effects every row is a new group's, and gets the mean over groups."""
         x, offset = self.pipeline.design(columns)
         prediction = self.estimate.predict(x, offset)
         if follow_up := self.outcome.follow_up:
@@ -225,6 +243,9 @@ class Model:
             hazards, strata = self.baseline, self.strata_of(columns)
             risk = hazards.risk(hazards.relative(x, offset), strata, follow_up.horizon)
             return Prediction(risk, prediction.link)
+        if (mixed := self.mixed) and (eta := prediction.link) is not None:
+            varying = self.pipeline.encoding.varying(columns)
+            prediction = Prediction(mean_over_groups(mixed.family, eta, varying).value, eta)
         if self.correction:
             is_shifted = isinstance(self.estimate, LinearPredictor)
             return self.correction.apply(prediction, is_shifted=is_shifted)

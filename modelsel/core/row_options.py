@@ -32,10 +32,10 @@ class RowOptions(NamedTuple):
 def per_row(argument: str, given: Any, frame: pd.DataFrame) -> pd.Series:
     """An argument that is a column's name or has a value for each row, in the frame's order."""
     if isinstance(given, str):
-        names = {str(name): name for name in frame.columns}
+        names = list(map(str, frame.columns.tolist()))
         if given not in names:
             Columns.from_frame(frame, (given,))  # raises, with the nearest name
-        return frame[[names[given]]].iloc[:, 0]
+        return frame.iloc[:, names.index(given)]
     if isinstance(given, pd.Series) and not given.index.equals(frame.index):
         if not (given.index.is_unique and frame.index.isin(given.index).all()):
             raise ModelselError(

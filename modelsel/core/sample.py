@@ -301,7 +301,7 @@ def prepare(steps: Steps, task: Task, rows: Ints | None, seed: int) -> Sample:
     seeds = iter(spawn_seeds(seed, count) if steps else ())
     everything = not is_resample and len(rows) == task.columns.n_rows
     columns = task.columns if everything else task.columns.take(rows)
-    seen = task.response.take(slice(None) if everything else rows)
+    seen = task.response if everything else task.response_of(rows)
     # As in R, the fit to all rows keeps transforms learned before incomplete rows were dropped.
     pipeline = Pipeline((), task.encoding)
     if is_resample or steps.on_columns:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from modelsel.arrays import Floats, Ints, Mask
 from modelsel.core.grouping import Grouping, codes_of, copies, given_clusters, repeated_people
+from modelsel.core.random_effects import check_options, check_people, with_groups
 from modelsel.core.row_options import (
     RowOptions,
     checked_weight_type,
@@ -65,6 +66,7 @@ class Cohort:
     subset: str | None = None
     n_outside: int = 0
     imputations: int = 1
+    n_groups: int = 0  # of random effects
 
     @property
     def has_design_effects(self) -> bool:
@@ -130,6 +132,12 @@ class Study:
             incomplete |= incomplete_rows(parsed, columns)
         may_have_gaps = incomplete.any() or steps or parsed.tested_for_gaps
         missing = _count_gaps(columns, used, counts) if may_have_gaps else {}
+        if parsed.random:
+            check_options(parsed.random, options._replace(weight_type=weight_type), steps)
+            groups = per_row("random effects", parsed.random.group, frame)
+            if (unknown := groups.isna().to_numpy()).any():
+                incomplete |= unknown
+                missing[parsed.random.group] = _tally(unknown, counts)
         rows: Ints = np.flatnonzero(~incomplete & (prior > 0))
         if not len(rows):
             raise _no_rows(missing, _tally(np.ones(len(frame), bool), counts))
@@ -151,6 +159,7 @@ class Study:
         if parsed.offsets:
             kind.require("offset")
         task = Task(outcome, encoding, columns, seen.spread(rows, len(frame)), rows)
+        task = with_groups(task, groups) if parsed.random else task
         reader_notes = frame.attrs.get("column_notes", {})
         cohort = Cohort(
             n_rows=len(frame) if counts is None else int(counts.sum()),
@@ -159,7 +168,11 @@ class Study:
             missing=missing,
             class_sizes=kind.class_sizes(seen),
             weights=_name_of(options.weights),
-            labels={name: text for name, text in labels_of(frame).items() if name in columns},
+            labels={
+                name: text
+                for name, text in labels_of(frame).items()
+                if name in columns or name in parsed.grouping
+            },
             notes=(
                 *(text for name, text in reader_notes.items() if name in columns),
                 *encoding.notes,
@@ -167,9 +180,12 @@ class Study:
             weight_type=weight_type,
             subset=options.subset,
             n_outside=len(source) - len(frame),
+            n_groups=0 if task.groups is None else int(task.groups.max()) + 1,
         )
         study = cls(parsed, steps, task, cohort, frame, source, inside)
-        if options.cluster is None:
+        if options.cluster is None and parsed.random:
+            check_people(task, repeated_people(frame, rows, (*used, *parsed.grouping)))
+        elif options.cluster is None:
             found = repeated_people(frame, rows, used)
             if found.clusters is not None and kind.are_independent(seen, found.clusters[rows]):
                 found = Grouping(groups=found.groups)
@@ -189,6 +205,13 @@ class Study:
     def with_errors(self, robust: Any, cluster: Any) -> "Study":
         """With other errors. None leaves an option as it is, and False takes it away."""
         study = self
+        if self.formula.random:
+            if any(each is not None and each is not False for each in (robust, cluster)):
+                raise ModelselError(
+                    f"The errors already allow for the groups of {self.formula.random.text}: leave "
+                    "out either that term, or cluster= and robust=."
+                )
+            return self
         if cluster is False:
             study = self._with(Grouping())
         elif cluster is not None:

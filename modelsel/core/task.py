@@ -54,12 +54,14 @@ class Task:
 
     def clusters_of(self, rows: Ints) -> Ints | None:
         """Numbered from 0. A cluster that a bootstrap sample drew twice is two."""
-        if self.clusters is None:
-            return None
-        order = np.argsort(rows, kind="stable")
-        copy = np.empty(len(order), dtype=np.intp)
-        copy[order] = np.arange(len(order)) - rows[order].searchsorted(rows[order])
-        return np.unique(self.clusters[rows] * (copy.max() + 1) + copy, return_inverse=True)[1]
+        return None if self.clusters is None else _drawn_apart(self.clusters[rows], rows)
+
+    def response_of(self, rows: Ints) -> Response:
+        """Likewise, a group of random effects that was drawn twice is two."""
+        seen = self.response.take(rows)
+        if seen.group is None:
+            return seen
+        return replace(seen, group=_drawn_apart(seen.group, rows).astype(float))
 
     @cached_property
     def kind(self) -> Kind:
@@ -93,3 +95,10 @@ class Task:
         singles = rows[repeated(self.response.take(rows).counts, len(self.columns.names))]
         task = self.pieces(singles, np.ones(len(singles)))
         return task, task.rows
+
+
+def _drawn_apart(codes: Ints | Floats, rows: Ints) -> Ints:
+    order = np.argsort(rows, kind="stable")
+    copy = np.empty(len(order), dtype=np.intp)
+    copy[order] = np.arange(len(order)) - rows[order].searchsorted(rows[order])
+    return np.unique(codes * (copy.max() + 1) + copy, return_inverse=True)[1]

@@ -13,8 +13,7 @@ from modelsel.errors import ModelselError, checks_options, choice
 from modelsel.estimands.intervals import as_ratios
 from modelsel.estimands.question import Question
 from modelsel.estimands.results import SLOPE, AverageEffects, Key, predicted_classes, quantity
-from modelsel.estimands.risk_margin import RiskMargin
-from modelsel.estimands.rows import Rows
+from modelsel.estimands.rows import AnyMargin, Rows
 from modelsel.estimands.variables import (
     Level,
     as_list,
@@ -27,7 +26,7 @@ from modelsel.estimands.variables import (
     predictors,
 )
 from modelsel.inference import margins
-from modelsel.inference.margins import Estimates, Margin
+from modelsel.inference.margins import Estimates
 from modelsel.outcomes.kind import ODDS_RATIO, EffectScale
 
 _SCALES = {
@@ -80,7 +79,7 @@ class Comparison:
         return cls(name, given_levels(rows, name, ends, "between="), compare, note)
 
     def effects(
-        self, question: Question, rows: Rows, own: Margin | RiskMargin, scale: str
+        self, question: Question, rows: Rows, own: AnyMargin, scale: str
     ) -> Iterator[Effect]:
         """In some `rows`, whose `own` margin has them as they are."""
         if not self.levels:
@@ -266,6 +265,7 @@ def _described(
             yield f"A slope is the rate of change in the average prediction over {over}."
     if scale != "link":
         yield from question.predictions_said()
+    yield from question.groups_said(on_link=scale == "link")
     yield question.intervals_said()
     if is_paired:
         yield "Intervals and p-values allow for all pairs of a variable's levels (Tukey)."

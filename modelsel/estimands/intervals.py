@@ -10,6 +10,7 @@ from modelsel.estimands.rows import Rows
 from modelsel.inference.distributions import critical_value, two_sided
 from modelsel.inference.margins import Estimates, rescaled_for_imputing, widened_for_sampling
 from modelsel.inference.multiplicity import pairwise_level, pairwise_p_value
+from modelsel.inference.over_groups import in_coefficients
 from modelsel.inference.sandwich import satterthwaite_dfs
 from modelsel.inference.wald import Inference
 from modelsel.models.glm.statistics import Statistics
@@ -55,6 +56,9 @@ def _gradients(rows: Rows, found: Estimates) -> tuple[Floats, Floats, Mask]:
     coefficients, usual = rows.fit.coefficients(), rows.fit.statistics.solution.root
     is_known = np.isfinite(found.values)
     gradients, pulls = np.hsplit(np.where(is_known[:, None], found.gradients, 0), [len(usual)])
+    if pulls.size and coefficients.uncertainty:  # These are in the groups' covariance instead.
+        gradients = in_coefficients(rows.fit.statistics.solution, np.hstack([gradients, pulls]))
+        pulls = pulls[:, :0]
     gradients[:, coefficients.aliased] = 0
     # An infinite coefficient, or one without an error, may weigh next to nothing in an average.
     is_blind = np.count_nonzero(~np.isfinite(coefficients.root), axis=1) > 0
@@ -98,8 +102,7 @@ def _degrees_of_freedom(statistics: Statistics, gradients: Floats) -> Floats:
     if statistics.robust and statistics.robust.name == "CR2" and not statistics.pooled:
         clusters = cast(Ints, statistics.fit.own_sample.clusters)
         return satterthwaite_dfs(statistics.solution, statistics.data, clusters, gradients)
-    coefficients = statistics.coefficients()
-    return np.array([coefficients.df_of(np.flatnonzero(each)) for each in gradients])
+    return statistics.coefficients().dfs_along(gradients)
 
 
 def as_ratios(found: Inference) -> Inference:

@@ -96,7 +96,8 @@ def means(
     keys, parts = zip(*(found[place] for place in sorted(found)), strict=True)
     numbers = _from_link(question, parts) if on_link else _by_way_of(question, parts, scale)
     noun = "rate" if on_grid and _is_per_unit(question) else quantity(fit)
-    said = (_described(question, on_grid, on_link), question.intervals_said(on_grid))
+    described = " ".join([_described(question, on_grid, on_link), *question.groups_said(on_link)])
+    said = (described, question.intervals_said(on_grid))
     return AdjustedMeans(question, keys, numbers, EffectScale(noun.capitalize(), noun), said, notes)
 
 

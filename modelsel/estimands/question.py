@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 
 from modelsel.display.numbers import plural
-from modelsel.errors import choice, flag, fraction, listing
+from modelsel.errors import ModelselError, choice, flag, fraction, listing
 from modelsel.estimands.groups import Group, groupings, split
 from modelsel.estimands.intervals import intervals
-from modelsel.estimands.risk_margin import RiskMargin
-from modelsel.estimands.rows import Rows, rows_of, with_covariance
+from modelsel.estimands.rows import AnyMargin, Rows, rows_of, with_covariance
 from modelsel.estimands.variables import Level, beyond_the_data, settings
 from modelsel.formula import Factor
 from modelsel.formula.expressions import sources
-from modelsel.inference.margins import Estimates, Margin
+from modelsel.inference.margins import Estimates
 from modelsel.inference.wald import Inference
 from modelsel.interpretation.heading import UNIT, usual_unit, with_labels
+from modelsel.interpretation.random_effects import group_name
 from modelsel.models.glm.fit import LinearFit
 from modelsel.models.glm.intervals import method_for
 
@@ -52,6 +52,10 @@ class Question:
         method = method_for(fit.statistics, ci and choice("ci", ci, ("wald", "selective")))
         is_sampled = fit.cohort.weight_type == "sampling"
         wider = is_sampled if population is None else flag("population", population)
+        if wider and fit.family.random:
+            raise ModelselError(
+                "Random effects already stand for the population of groups: leave out population=."
+            )
         splits = groupings(rows, by), settings(rows, at)
         return cls(rows, *splits, fraction("level", level), method, wider)
 
@@ -75,7 +79,7 @@ class Question:
     def groups(self) -> Iterator[Group]:
         return split(self.rows, list(self.by.values()), self.at)
 
-    def margin(self, rows: Rows, *, on_link: bool) -> Margin | RiskMargin:
+    def margin(self, rows: Rows, *, on_link: bool) -> AnyMargin:
         if not on_link:
             self.fit.kind.require("means")
         return rows.margin(on_link=on_link, as_sample=self.population)
@@ -101,6 +105,15 @@ class Question:
             yield f"Risks are those of {follow_up.what} by {follow_up.when}."
         if own := [x for x in sources(*self.fit.procedure.formula.offsets) if x not in self.at]:
             yield f"Offsets are as observed, so these are not per unit of {listing(own)}."
+
+    def groups_said(self, on_link: bool) -> Iterator[str]:
+        """Whether a mixed model's figures are a typical group's, or averages over groups."""
+        if self.fit.family.random:
+            name = group_name(self.fit)
+            if on_link:
+                yield f"These are for a typical group ({name}), whose random effects are 0."
+            else:
+                yield f"These are averages over all groups ({name}), seen or not."
 
     def intervals_said(self, on_grid: bool = False) -> str:
         if self.ci == "none":

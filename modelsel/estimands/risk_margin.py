@@ -6,11 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from modelsel.arrays import Floats, Ints
-from modelsel.inference.margins import Change, Estimates, Units, settled
+from modelsel.inference.margins import Change, Estimates, Units, by_difference, settled
 from modelsel.models.survival.risks import RiskErrors
 from modelsel.solvers.regression import Solution
-
-_STEP = 1e-4  # of a variable's standard deviation
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,11 +43,6 @@ class RiskMargin:
         return settled(self.solution, average, value * (1 - value) + 1e-300)
 
     def slope(self, change: Change) -> Estimates:
-        """By a central difference, which carries the gradient with it."""
-        step, ends = _STEP * change.spread, []
-        for size in (-step, step):
-            x = self.x.copy()
-            x[:, change.columns] += size * change.x
-            offset = None if self.offset is None else self.offset + size * change.offset
-            ends.append(replace(self, x=x, offset=offset).mean)
-        return Estimates.weighted_sum(ends, np.array([-1, 1]) / (2 * step))
+        return by_difference(
+            change, self.x, self.offset, lambda x, offset, _: replace(self, x=x, offset=offset).mean
+        )

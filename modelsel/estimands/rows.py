@@ -12,10 +12,13 @@ from modelsel.errors import ModelselError
 from modelsel.estimands.risk_margin import RiskMargin
 from modelsel.formula import Column, Columns, Factor
 from modelsel.inference.margins import Margin, Units
+from modelsel.inference.over_groups import MarginOverGroups
 from modelsel.memory import require_memory
 from modelsel.models.glm.fit import LinearFit
 from modelsel.models.survival.risks import RiskErrors
 from modelsel.solvers.observations import Response
+
+AnyMargin = Margin | MarginOverGroups | RiskMargin
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,11 +91,14 @@ class Rows:
         x, offset = replace(self.fit.model.pipeline, column_maps=()).design(self.columns)
         return x, None if self.per_unit else offset
 
-    def margin(self, *, on_link: bool, as_sample: bool) -> Margin | RiskMargin:
+    def margin(self, *, on_link: bool, as_sample: bool) -> AnyMargin:
         """The model's predictions here. `as_sample` keeps each unit's pull on their averages."""
         solution, slots = self.fit.statistics.solution, self.fit.model.slots
         require_memory(4 * len(self.weights) * slots.equations**2, "Averaging over these rows")
         weights, units = self.weights / self.weights.sum(), self.units if as_sample else None
+        if solution.family.random and not on_link:
+            varying = self.fit.model.pipeline.encoding.varying(self.columns)
+            return MarginOverGroups(solution, slots, *self.design(), varying, weights)
         if (follow_up := self.fit.outcome.follow_up) and not on_link:
             follow_up.require_reached(self.fit.require_horizon("An average risk"), in_each=True)
             rows = *self.design(), self.fit.model.strata_of(self.columns), weights

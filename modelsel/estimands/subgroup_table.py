@@ -166,11 +166,13 @@ class Subgroups(Result):
         return Table(title, tuple(headers), tuple(rows), above, self._footer(), self.notes)
 
     def _footer(self) -> tuple[str, ...]:
-        statistics = self.sections[-1].effects.question.fit.statistics
+        question = self.sections[-1].effects.question
+        statistics = question.fit.statistics
         test = statistics.test_name if statistics.is_maximum else "Wald"
         return (
             "Each variable's effects come from the model with that variable and its interaction "
             "with the exposure, averaged on the link's scale within each group.",
+            *question.groups_said(on_link=True),
             f"Intervals: delta method{statistics.errors_phrase}. Interactions: {test} tests, with "
             "no allowance for their number.",
         )

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from modelsel.arrays import Floats
 from modelsel.core.fit import Fit
 from modelsel.core.predictor_summaries import reader
 from modelsel.errors import ModelselError, hint
@@ -154,7 +155,24 @@ def beyond_the_data(rows: Rows, chosen: Mapping[str, list[Level]]) -> list[str]:
 
 
 def change_of(rows: Rows, name: str, spread: float) -> Change:
-    """How fast a number moves the design: by a central difference, unless it is a column of it."""
+    """How fast a number moves the design, and the columns of any random effects."""
+    change, encoding = _fixed_change(rows, name, spread), rows.fit.model.pipeline.encoding
+    if not (encoding.random and name in encoding.random.formula.predictors):
+        return change
+    values = rows.columns.numeric(name)
+    step = _step(values, spread)
+    above, below = (
+        encoding.varying(rows.columns.replace({name: values + h})) for h in (step, -step)
+    )
+    return change._replace(varying=(above - below) / (2 * step[:, None]))
+
+
+def _step(values: Floats, spread: float) -> Floats:
+    return _STEP * np.clip(np.abs(values), 1e-3 * spread, spread)
+
+
+def _fixed_change(rows: Rows, name: str, spread: float) -> Change:
+    """By a central difference, unless the number is a column of the design."""
     pipeline, values = rows.fit.model.pipeline, rows.columns.numeric(name)
     formula, layout = pipeline.encoding.formula, pipeline.layout
     own = [t.label for t in layout.terms if any(name in part.sources for part in t.parts)]
@@ -166,7 +184,7 @@ def change_of(rows: Rows, name: str, spread: float) -> Change:
         others = pipeline.select([each for each in layout.labels if each not in own])
         labels = list(layout.labels) if name in others.encoding.formula.predictors else own
     narrow = replace(pipeline, column_maps=()).select(labels)
-    step = _STEP * np.clip(np.abs(values), 1e-3 * spread, spread)
+    step = _step(values, spread)
     ends = values + step, values - step
     above, below = (narrow.design(rows.columns.replace({name: end})) for end in ends)
     width = ends[0] - ends[1]

@@ -7,6 +7,7 @@ from modelsel.formula.expressions import Call, Expression, Literal, calls, label
 from modelsel.formula.functions.alternatives import RANDOM_EFFECTS
 from modelsel.formula.functions.maths import COMPARISONS
 from modelsel.formula.parser import MAX_DEPTH, fault
+from modelsel.formula.random_effects import is_random
 
 MOST_INTERACTIONS = 50_000
 _MOST_WORK = 400_000  # terms handled while expanding, which bounds the time to a refusal
@@ -43,6 +44,9 @@ class Expansion:
             return self._literal(node, adding)
         if isinstance(node, str) or node.function[0].isalpha():
             return self._variable(node)
+        if is_random(node):
+            self.variables.setdefault(node.text, node)
+            return {frozenset([node.text]): None}
         if node.function == "(":
             (inner,) = node.args
             return (
@@ -94,6 +98,9 @@ class Expansion:
         if any(calls(self.variables[name], "offset") for term in terms for name in term):
             message = "An offset cannot be part of an interaction; add it on its own."
             raise fault(self.text, operation.at, message)
+        if any(is_random(self.variables[name]) for term in terms for name in term):
+            message = "Random effects cannot be part of an interaction; add them on their own."
+            raise fault(self.text, operation.at, f"{message} For a logical 'or', write I(a | b).")
         return terms
 
     def _sum(self, node: Call, adding: bool) -> _Terms:

@@ -24,7 +24,8 @@ class Encoding:
     """A formula with its levels and learned constants.
 
     `parts` describes each variable other than a bare numeric column, and `learned` holds the
-    transforms by the text of their call. Those of the `outcome` are never learned again.
+    transforms by the text of their call. Those of the `outcome` are never learned again, and nor
+    is the encoding of any `random` effects.
     """
 
     formula: Formula
@@ -33,6 +34,7 @@ class Encoding:
     learned: dict[str, Transform]
     notes: tuple[str, ...]
     outcome: dict[str, Transform]
+    random: "Encoding | None" = None
 
     @property
     def is_static(self) -> bool:
@@ -70,6 +72,12 @@ class Encoding:
         if not self.formula.offsets:
             return None
         return np.sum(list(map(self._evaluator(columns).numeric, self.formula.offsets)), axis=0)
+
+    def varying(self, columns: Columns) -> Floats:
+        """The columns that the random effects act on, with any intercept."""
+        assert self.random
+        ones = np.ones((columns.n_rows, int(self.random.layout.intercept)))
+        return np.hstack([ones, self.random.matrix(columns)])
 
     def relearn(self, columns: Columns) -> "Encoding":
         """With knots, centres and polynomials learned from these rows; levels stay as they are."""
@@ -111,7 +119,7 @@ class Encoding:
             for call in _calls(formula)
             if call.text in self.learned
         }
-        return Encoding(formula, layout, parts, learned, self.notes, self.outcome)
+        return replace(self, formula=formula, layout=layout, parts=parts, learned=learned)
 
     def recode(self, labels: Iterable[str]) -> "Encoding":
         """Only these terms, coded as R would code the smaller formula."""
@@ -132,7 +140,7 @@ class Encoding:
                 for suffix, row in zip(part.suffixes, scores, strict=True):
                     pairs = (f"{s!r} for {at}" for s, at in zip(row, part.levels, strict=True))
                     sentences[f"{part.label}{suffix} is {', '.join(pairs)}."] = None
-        return tuple(sentences)
+        return tuple(sentences | dict.fromkeys(self.random.definitions() if self.random else ()))
 
     @cached_property
     def _plan(self) -> tuple[list[str], list[int], list[TermLayout]]:

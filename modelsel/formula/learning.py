@@ -65,7 +65,7 @@ def incomplete_rows(formula: Formula, columns: Columns) -> Mask:
                 if (own := gaps(evaluator.column(each))).all():
                     raise ModelselError(f"{label(each)} is missing in every row; check the term.")
                 rows |= own
-    return rows
+    return rows | incomplete_rows(formula.random.formula, columns) if formula.random else rows
 
 
 def learn_encoding(formula: Formula, columns: Columns, usable: Mask | None = None) -> Encoding:
@@ -102,7 +102,9 @@ def learn_encoding(formula: Formula, columns: Columns, usable: Mask | None = Non
     layout = lay_out(formula, used)
     check_design_size(len(rows), len(layout.names))
     outcome = _learn_outcome(formula, columns)
-    return Encoding(formula, layout, used, evaluator.learned, tuple(notes), outcome)
+    random = learn_encoding(formula.random.formula, columns, usable) if formula.random else None
+    notes += [note for note in random.notes if note not in notes] if random else []
+    return Encoding(formula, layout, used, evaluator.learned, tuple(notes), outcome, random)
 
 
 def _outcome(formula: Formula, evaluator: Evaluator) -> tuple[Column, ...]:

@@ -19,7 +19,7 @@ from modelsel.formula.expressions import (
     quote,
     sources,
 )
-from modelsel.formula.functions.alternatives import PENALISED, RANDOM_EFFECTS, instead_of
+from modelsel.formula.functions.alternatives import ONE_GROUPING, PENALISED, instead_of
 from modelsel.formula.functions.signatures import (
     CONTRAST_SIGNATURES,
     CONTRASTS,
@@ -58,7 +58,7 @@ _STRAY_MARKS = {
     "$": "Name columns alone, as x rather than d$x.",
     "[": "A formula cannot index: name a column, or choose rows with subset=.",
     "&&": "Write & for 'and'.",
-    "||": f"Write | for 'or'. {RANDOM_EFFECTS}",
+    "||": f"Write | for 'or'. {ONE_GROUPING}",
     "%ia%": "Write a:b for the whole interaction, or x:b to cross only a spline's linear part.",
 }
 

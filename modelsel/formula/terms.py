@@ -19,6 +19,16 @@ from modelsel.formula.expressions import (
 )
 from modelsel.formula.functions.signatures import AS_NUMBERS
 from modelsel.formula.parser import Parser, fault
+from modelsel.formula.random_effects import only_one, random_terms, sides
+
+
+@dataclass(frozen=True)
+class RandomPart:
+    """A term such as ``(1 + t | g)``: its `text`, the `group`'s column, and what varies."""
+
+    text: str
+    group: str
+    formula: "Formula"
 
 
 @dataclass(frozen=True)
@@ -37,6 +47,7 @@ class Formula:
     typed: tuple[str, ...]  # the columns that were named, rather than brought in by the dot
     notes: tuple[str, ...] = ()
     strata: tuple[Call, ...] = ()
+    random: RandomPart | None = None
 
     @property
     def is_conditional(self) -> bool:
@@ -73,8 +84,18 @@ class Formula:
 
     @cached_property
     def predictors(self) -> tuple[str, ...]:
-        """The columns that the terms and offsets read."""
-        return sources(*self.variables.values(), *self.offsets)
+        """The columns that the terms, offsets and random slopes read."""
+        return sources(*self._roots)
+
+    @property
+    def _roots(self) -> tuple[Expression, ...]:
+        slopes = self.random.formula.variables.values() if self.random else ()
+        return (*self.variables.values(), *self.offsets, *slopes)
+
+    @property
+    def grouping(self) -> tuple[str, ...]:
+        """The column that names the groups of any random effects."""
+        return (self.random.group,) if self.random else ()
 
     @cached_property
     def bare(self) -> dict[str, str]:
@@ -102,7 +123,7 @@ class Formula:
         """The predictors in which a gap costs a row."""
         if not self.tested_for_gaps:
             return self.predictors
-        roots = (*self.variables.values(), *self.offsets)
+        roots = self._roots
         untested = {name for root in roots for name in sources(root) if name not in _tested(root)}
         return tuple(filter(untested.__contains__, self.predictors))
 
@@ -127,6 +148,7 @@ class Formula:
         pieces += (":".join(bracketed(self.variables[name]) for name in term) for term in terms)
         pieces += [f"offset({label(offset)})" for offset in self.offsets]
         pieces += map(label, self.strata)
+        pieces += [self.random.text] if self.random else []
         text = f"{label(self.response)} ~ {' + '.join(pieces) or 1}"
         variables = {name: self.variables[name] for term in terms for name in term}
         return replace(self, text=text, terms=terms, variables=variables, notes=())
@@ -178,8 +200,10 @@ def _parse(text: str, names: tuple[str, ...], exclude: frozenset[str]) -> Formul
     if isinstance(response, Call) and response.function == "cbind" and len(response.args) != 2:
         raise fault(text, response.at, "cbind() takes two columns: successes and failures.")
     taken = exclude.union(sources(response, *(n for n in walk(right) if calls(n, "strata"))))
+    taken |= {sides(term, text)[1] for term in random_terms(right)}
     expansion = Expansion(text, [name for name in names if name not in taken])
     terms = expansion.terms(right)
+    random = _take_random_part(terms, expansion, response)
     notes = []
     if (outcome := (label(response),)) in terms:
         terms.remove(outcome)
@@ -198,6 +222,7 @@ def _parse(text: str, names: tuple[str, ...], exclude: frozenset[str]) -> Formul
         sources(right),
         tuple(notes),
         strata,
+        random,
     )
     return replace(formula, intercept=False) if formula.is_conditional else formula
 
@@ -205,3 +230,20 @@ def _parse(text: str, names: tuple[str, ...], exclude: frozenset[str]) -> Formul
 def _calls_to(function: str, variables: dict[str, Expression]) -> tuple[Call, ...]:
     found = (each for each in variables.values() if isinstance(each, Call))
     return tuple(call for call in found if call.function == function)
+
+
+def _take_random_part(terms: list[Term], fixed: Expansion, left: Expression) -> RandomPart | None:
+    """Move any random effects out of `terms`."""
+    text = fixed.text
+    if (term := only_one((fixed.variables[each[0]] for each in terms), text)) is None:
+        return None
+    terms.remove((term.text,))
+    (varying, group), own = sides(term, text), Expansion(text, ())
+    slopes = tuple(own.terms(varying))
+    outcome, read = set(sources(left)), set(sources(varying))
+    if clash := outcome & {group, *read} or read & {group}:
+        raise fault(text, term.at, f"{min(clash)} has another part in the model; take it out here.")
+    used = {name: own.variables[name] for slope in slopes for name in slope}
+    only_one([term, *used.values()], text)
+    formula = Formula(text, left, slopes, used, (), own.intercept, sources(varying))
+    return RandomPart(term.text, group, formula)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from modelsel.arrays import Floats, Mask
+from modelsel.solvers.mixed.uncertainty import Uncertainty
 from modelsel.solvers.slots import Slots
 
 
@@ -17,7 +18,8 @@ class Coefficients:
     `keys` are the columns that name them in a tidy frame. Their covariance is `dispersion` times
     ``unit_root @ unit_root.T``; penalised estimates have none. Tests are t and F on `df` degrees
     of freedom, which are infinite where the dispersion is known. Where each coefficient has its
-    own, in `dfs`, a combination of them gets the least.
+    own, in `dfs`, a combination of them gets the least, unless the `uncertainty` of a mixed
+    model can say.
     """
 
     keys: dict[str, list[Any]]
@@ -28,6 +30,7 @@ class Coefficients:
     dispersion: float = 1.0
     df: float = np.inf
     dfs: Floats | None = None
+    uncertainty: Uncertainty | None = None
 
     @cached_property
     def root(self) -> Floats:
@@ -49,7 +52,16 @@ class Coefficients:
 
     def df_of(self, positions: Any) -> float:
         """For a test or an interval that involves these coefficients."""
+        if self.uncertainty and len(positions):
+            return self.uncertainty.joint_df(np.eye(len(self.values))[positions])
         return self.df if self.dfs is None else float(np.min(self.dfs[positions], initial=np.inf))
+
+    def dfs_along(self, weights: Floats) -> Floats:
+        """For the weighted sum of coefficients that each row gives."""
+        if self.uncertainty:
+            return self.uncertainty.dfs(weights)
+        used = (weights != 0) & ~self.aliased
+        return np.array([self.df_of(np.flatnonzero(row)) for row in used], dtype=float)
 
     @property
     def diverge(self) -> bool:

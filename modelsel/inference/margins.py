@@ -15,6 +15,7 @@ from modelsel.solvers.null_space import outside_span
 from modelsel.solvers.regression import Solution
 from modelsel.solvers.slots import Slots
 
+_STEP = 1e-4  # of a variable's standard deviation
 _ADRIFT = 30  # a standard error, on the link's scale, that only an infinite coefficient gives
 
 
@@ -83,13 +84,14 @@ class Change(NamedTuple):
     """How fast some `columns` of the design, and the offset, move with one variable.
 
     `x` has a single row, and `offset` is 0, where that is the same in every row. `spread` is the
-    variable's standard deviation.
+    variable's standard deviation. The columns of any random effects move by `varying`.
     """
 
     columns: Ints
     x: Floats
     offset: Floats | float
     spread: float
+    varying: Floats | float = 0.0
 
 
 class Units(NamedTuple):
@@ -201,6 +203,24 @@ class Margin:
         moved[:, change.columns] += change.x * change.spread
         is_lost = outside_span(moved, self.solution.null_space).any()
         return not (is_lost or np.isnan(self._eta).any())
+
+
+def by_difference(
+    change: Change,
+    x: Floats,
+    offset: Floats | None,
+    mean_at: Callable[[Floats, Floats | None, float], Estimates],
+) -> Estimates:
+    """The slope of a mean, by a central difference, which carries the gradient with it.
+
+    `mean_at` takes the moved design and offset, and how far the variable has moved.
+    """
+    step, ends = _STEP * change.spread, []
+    for size in (-step, step):
+        moved = x.copy()
+        moved[:, change.columns] += size * change.x
+        ends.append(mean_at(moved, None if offset is None else offset + size * change.offset, size))
+    return Estimates.weighted_sum(ends, np.array([-1, 1]) / (2 * step))
 
 
 def settled(solution: Solution, found: Estimates, per_link: Floats | float) -> Estimates:

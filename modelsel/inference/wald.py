@@ -63,14 +63,17 @@ def combined(coefficients: Coefficients, weights: Floats) -> Coefficients:
         values=summed(coefficients.values[:, None])[:, 0],
         aliased=np.zeros(count, dtype=bool),
         unit_root=None if root is None else summed(root),
-        dfs=np.array([coefficients.df_of(np.flatnonzero(row)) for row in used], dtype=float),
+        dfs=coefficients.dfs_along(weights),
+        uncertainty=None,
     )
 
 
 def wald_sum(coefficients: Coefficients, positions: list[int], level: float) -> Floats:
     """The sum of some coefficients, and its limits."""
     error = float(np.linalg.norm(coefficients.root[positions].sum(axis=0)))
-    reach = critical_value(level, coefficients.df_of(positions)) * error
+    weights = np.bincount(positions, minlength=len(coefficients.values)).astype(float)
+    (df,) = coefficients.dfs_along(weights[None])
+    reach = critical_value(level, df) * error
     return coefficients.values[positions].sum() + _SIDES[:, 0] * reach
 
 

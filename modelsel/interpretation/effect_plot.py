@@ -18,6 +18,7 @@ from modelsel.errors import ModelselError, checks_options, flag, fraction, hint,
 from modelsel.formula import Columns, Factor
 from modelsel.formula.factors import as_factor, gaps, level_text
 from modelsel.inference.coefficients import Coefficients
+from modelsel.inference.over_groups import limits_over_groups
 from modelsel.inference.wald import combined, predict_at, risks_at, wald
 from modelsel.interpretation.amounts import as_modelled, is_date, spelt_value
 from modelsel.interpretation.curves import in_each_equation
@@ -169,6 +170,11 @@ class _View:
     def _bands(self, new: pd.DataFrame) -> Floats:
         """For the one curve, or for each class's, the prediction and its limits as three rows."""
         x, offset = self._design(new)
+        if solution := self.fit.model.mixed:
+            pipeline = self.fit.model.pipeline
+            varying = pipeline.encoding.varying(Columns.from_frame(new, pipeline.inputs))
+            rows = (x, offset), varying
+            return limits_over_groups(solution, self._coefficients, *rows, self.level)[None]
         said: Any = self.fit.model.estimate.predict(x, offset)
         if said.response.ndim > 1:
             bands = risks_at(self._coefficients, x, said.response.T, self.level)
@@ -221,6 +227,8 @@ class _View:
             f"Association with {outcome_name(fit, wording.labels)}," if is_against else "Prediction"
         )
         sentences = [f"{(opening + interval).removesuffix(',')}{where}."]
+        if fit.model.mixed:
+            sentences += ["It is a typical group's." if is_against else "It averages over groups."]
         if self._has_dots:
             dots = "observed shares" if fit.outcome.classes else "the data"
             sentences.append(f"Dots are {dots}{', unadjusted' * bool(held)}.")

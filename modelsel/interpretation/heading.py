@@ -36,6 +36,7 @@ def usual_unit(fit: Fit) -> str:
         are_people = any(column.is_unique for _, column in people.items())
     else:
         are_people = cohort.cluster is None and any(map(_OF_A_PERSON.search, names))
+        are_people &= not cohort.n_groups
         # Weighted means, and counts over an exposure, are often those of a group of people.
         is_weighted = cohort.weights is not None and cohort.weight_type == "precision"
         are_people &= not (is_weighted or fit.procedure.formula.offsets)
@@ -100,6 +101,8 @@ def design_lines(cohort: Cohort, formula: Formula) -> list[str]:
     if cohort.cluster is not None:
         by = f" by {cohort.labels.get(cohort.cluster, cohort.cluster)}" * bool(cohort.cluster)
         extras.append(f"Clustered{by}: {plural(cohort.n_clusters, 'cluster')}.")
+    if random := formula.random:
+        extras.append(f"Random effects: {random.text}, {plural(cohort.n_groups, 'group')}.")
     if cohort.subset:
         outside = plural(cohort.n_outside, "row", cohort.labels.get(UNIT))
         extras.append(f"Subset: {cohort.subset} ({outside} outside it).")
@@ -123,6 +126,7 @@ def rows_used_in(cohort: Cohort, formula: Formula, *, is_filled: bool) -> str:
     reasons = []
     if cohort.n_incomplete:
         costly = {*formula.response_variables, *(() if is_filled else formula.required)}
+        costly.update(formula.grouping)
         gaps = {name: n for name, n in cohort.missing.items() if name in costly}
         worst = sorted(gaps, key=lambda name: -gaps[name])
         # Gaps in weights, or made by the formula, belong to no listed column.

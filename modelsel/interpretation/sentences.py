@@ -16,6 +16,7 @@ from modelsel.formula.expressions import Call, Literal
 from modelsel.formula.layout import Part
 from modelsel.interpretation.amounts import amount, spelt_step
 from modelsel.interpretation.heading import outcome_name
+from modelsel.interpretation.random_effects import variation_sentences
 from modelsel.interpretation.rows import Block, Line, Wording
 from modelsel.interpretation.table import Effect, Effects
 
@@ -29,6 +30,7 @@ def explain(fit: Fit, wording: Wording, effects: Effects) -> Prose:
         sentences.append(f"Each association is {wording.adjustment}.")
     elif len(fit.terms) > 1:
         sentences.append("Each association is adjusted for the model's other terms.")
+    sentences += variation_sentences(fit)
     sentences += [effects.remark] * bool(sentences and effects.remark)
     lines = [*(sentences or ["The model has no predictors."]), *(f"Note: {n}" for n in fit.notes)]
     return Prose("\n".join(map(printable, lines)))

@@ -15,6 +15,7 @@ from modelsel.errors import ModelselError, listing, whole_number
 from modelsel.interpretation.curves import CurveEffect, curve_effect, curve_weights
 from modelsel.interpretation.estimable import Aliasing
 from modelsel.interpretation.heading import heading, tallied, title
+from modelsel.interpretation.random_effects import variation_sentences
 from modelsel.interpretation.rows import Block, Entry, Line, Wording
 from modelsel.outcomes.kind import EffectScale
 from modelsel.solvers.slots import Slots
@@ -192,7 +193,7 @@ def tabulate(
         rows.append(Row(cells[: len(headers)], entry.indent, entry.is_heading))
     if counted and fit.cohort.imputations > 1:
         footer = ["Counts are means over the imputations.", *footer]
-    rest = adjustment(wording) or _intercept(effects)
+    rest = (*(adjustment(wording) or _intercept(effects)), *variation_sentences(fit))
     below = (*guidance(wording, effects), *rest, *footer, " ".join(effects.methods))
     return Table(
         title(fit, wording.labels, method=method),

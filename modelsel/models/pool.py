@@ -55,6 +55,10 @@ def pool(fits: Iterable[LinearFit]) -> LinearFit:
 
 def _plain_study(fit: LinearFit) -> Study:
     require_fit(fit, "ms.pool", LinearFit)
+    if fit.model.mixed:
+        raise ModelselError(
+            "ms.pool cannot pool random effects: fit each data set with the groups as cluster=."
+        )
     if may_select(fit.procedure) or fit.procedure.steps:
         raise ModelselError(
             "ms.pool takes fits with no search and no prepare=, since those may differ between "

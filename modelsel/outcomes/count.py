@@ -12,6 +12,7 @@ from modelsel.outcomes.measurement import Measurement
 class Count(Measurement):
     scales: ClassVar = Measurement.scales | {"log": RATE_RATIO}
     tallied = ("Rows", "Events")
+    can_overdisperse = True
 
     def check_range(self, y: Floats) -> None:
         self.refuse(y[y < 0], "counts")

@@ -33,6 +33,14 @@ _REFUSALS = {
     "imputation": 'Multiple imputation cannot use {label!r}: give ms.prep.impute("median").',
     "screening": "{purpose} cannot judge terms by {label!r}: leave the step out.",
 }
+_REFUSED_AMONG_GROUPS = {
+    "diagnostics": 'A mixed model has no leverages: plot "diagnostics" or "groups".',
+    "learners": "{purpose} cannot fit random effects: leave them out, and give the groups as "
+    "cluster=.",
+    "balancing": "Balancing would break up the groups of the random effects: leave the step out.",
+    "screening": "{purpose} would ignore the groups of the random effects: leave the step out, "
+    "and choose terms with ms.step.",
+}
 
 
 class EffectScale(NamedTuple):
@@ -62,9 +70,12 @@ class Kind(ABC):
     refusals: ClassVar[dict[str, str]] = {}  # better wording than the usual
     scales: ClassVar[dict[str, EffectScale]]  # by link
     tallied: ClassVar[tuple[str, ...]]  # what a table shows of `tally`
+    can_overdisperse: ClassVar[bool] = False  # whether single rows can show a variance of their own
 
     def require(self, feature: str, purpose: str = "") -> None:
         refusal = self.refusals.get(feature, _REFUSALS[feature])
+        if self.outcome.family.random and feature in _REFUSED_AMONG_GROUPS:
+            raise ModelselError(_REFUSED_AMONG_GROUPS[feature].format(purpose=purpose))
         if feature not in self.supports:
             raise ModelselError(refusal.format(label=self.outcome.label, purpose=purpose))
 

@@ -83,7 +83,8 @@ class Measurement(Kind):
     def baseline(self, seen: Response, offset: Floats | None) -> Prediction:
         if offset is None:
             return Prediction(np.full(len(seen.y), seen.weights @ seen.y / seen.weights.sum()))
-        null = regress(self.outcome.family, Observations(np.empty((len(offset), 0)), seen, offset))
+        family = self.outcome.family.without_groups
+        null = regress(family, Observations(np.empty((len(offset), 0)), seen, offset))
         return Prediction(null.family.mean(null.coef[0] + offset))
 
     def scorecard(self, seen: Response, rows: Ints, said: Prediction, **labels: Any) -> Scorecard:

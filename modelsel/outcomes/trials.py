@@ -26,6 +26,7 @@ class Trials(Event):
         "of events: give a row for each person, or use ms.glm."
     }
     tallied = ("Trials", "Events")
+    can_overdisperse = True
     symbol = "P(event in one trial)"
 
     def encode(self, left: tuple[Column, ...], prior: Floats) -> Response:

@@ -33,6 +33,7 @@ class Basis:
     z: Floats
     kept: Ints
     to_design: Floats
+    gram: Floats | None = None  # z'Wz, if it was found on the way
 
     def spread(self, slots: Slots) -> Floats:
         """`to_design` for every equation, with a row for each slot: zeros, if that is aliased."""
@@ -84,9 +85,9 @@ def conditioned_basis(data: Observations, tolerance: float, sets: Ints | None = 
         z = z[:, independent]
         for rows in row_blocks(*z.shape):
             z[rows] = solve_triangular(triangle, z[rows].T, trans="T", check_finite=False).T
-        kept, rotation = kept[independent], lapack.dtrtri(triangle)[0]
+        kept, rotation, gram = kept[independent], lapack.dtrtri(triangle)[0], None
     rotation[:first] -= centre[kept] @ rotation
-    return Basis(z, kept, rotation)
+    return Basis(z, kept, rotation, gram)
 
 
 def centred_within(sets: Ints, x: Floats, weights: Floats, out: Floats) -> Floats:

@@ -66,9 +66,16 @@ def over_blocks(work: Callable[[slice], Part], n_rows: int, n_columns: int) -> I
     blocks = row_blocks(n_rows, n_columns)
     if len(blocks) < _BLOCKS_WORTH_THREADS or n_columns > _NARROW or cores() == 1:
         return map(work, blocks)
+    return shared_out(work, blocks)
+
+
+def shared_out(work: Callable[[Any], Part], items: Sequence[Any]) -> list[Part]:
+    """`work` of each item, in order, on as many threads as are of use."""
+    if (threads := min(cores(), _MOST_THREADS, len(items))) <= 1:
+        return list(map(work, items))
     context = copy_context()  # NumPy keeps its error settings there
-    with ThreadPoolExecutor(min(cores(), _MOST_THREADS)) as pool:
-        return list(pool.map(lambda rows: context.copy().run(work, rows), blocks))
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(lambda item: context.copy().run(work, item), items))
 
 
 def in_step(jobs: Sequence[Iterator[None]], tick: Callable[[int], None]) -> None:

@@ -56,11 +56,12 @@ def _saturated(family: Family, data: Observations) -> float:
 
 
 def n_parameters(family: Family, rank: Any) -> Any:
-    """The coefficients, and one more for a dispersion or theta that the likelihood estimates.
+    """The coefficients, any covariances of groups, and a dispersion or theta that is estimated.
 
     `family` is the one asked for, in which an estimated theta is None.
     """
-    return rank + int(family.estimates_theta or (family.has_dispersion and not family.is_quasi))
+    scale = family.estimates_theta or (family.has_dispersion and not family.is_quasi)
+    return rank + int(scale) + (family.random.n_parameters if family.random else 0)
 
 
 def aic(family: Family, loglik: Any, rank: Any) -> Any:

@@ -1,6 +1,6 @@
 """R's families and links by name, as plain data over statsmodels' objects."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
@@ -50,6 +50,36 @@ _NAMED_BY_LINK = {
     ("multinomial", "logit"): "multinomial logistic",
     ("cox", "log"): "Cox",
 }
+_MIXED_LINKS = {
+    "gaussian": ("identity",),
+    "binomial": ("logit", "probit", "cloglog"),
+    "poisson": ("log",),
+}
+
+
+@dataclass(frozen=True)
+class Variation:
+    """Normal effects of each group on `width` columns.
+
+    Once they are estimated, `entries` are those of a `root` of their covariance, and `residual`
+    is a linear model's variance within groups.
+    """
+
+    width: int
+    entries: tuple[float, ...] = ()
+    residual: float = 1.0
+
+    @property
+    def n_parameters(self) -> int:
+        return self.width * (self.width + 1) // 2
+
+    @property
+    def root(self) -> Floats:
+        return np.reshape(self.entries, (self.width, self.width))
+
+    def of_rows(self, varying: Floats) -> Floats:
+        """The variance between groups of each row's linear predictor."""
+        return np.square(varying @ self.root).sum(axis=1)
 
 
 @dataclass(frozen=True)
@@ -59,6 +89,7 @@ class Family:
     `theta` is the negative binomial's shape. `n_classes` is set for the multinomial alone,
     whose outcome is a class code and whose linear predictor has a column for each class but
     the first. `ties` is set for Cox's model alone, whose `mean` is a relative hazard.
+    A mixed model has `random` effects, and its `mean` is that within one group.
     """
 
     name: str
@@ -66,6 +97,7 @@ class Family:
     theta: float | None = None
     n_classes: int = 0
     ties: str | None = None
+    random: Variation | None = None
 
     @classmethod
     def named(cls, family: Any, link: Any = None) -> "Family":
@@ -91,6 +123,24 @@ class Family:
         named = cls.named(names[0] if names else kind, link or (links[0] if links else link_kind))
         return cls(named.name, named.link, 1 / family.alpha) if hasattr(family, "alpha") else named
 
+    def with_random(self, width: int) -> "Family":
+        if self.name not in _MIXED_LINKS:
+            cure = "model one class with event=" if self.is_multinomial else "use one of those"
+            raise ModelselError(
+                "Random effects are for the gaussian, binomial and poisson families, not "
+                f"{self.name}: {cure}, or give the groups as cluster=."
+            )
+        if self.link not in _MIXED_LINKS[self.name]:
+            raise ModelselError(
+                f"A {self.name} model with random effects cannot have the {self.link} link: use "
+                f"{listing(_MIXED_LINKS[self.name], joiner='or')}, or give the groups as cluster=."
+            )
+        return replace(self, random=Variation(width))
+
+    @property
+    def without_groups(self) -> "Family":
+        return replace(self, random=None) if self.random else self
+
     @property
     def statsmodels(self) -> Any:
         """The statsmodels family. It is shared: copy it before handing it to a model."""
@@ -101,7 +151,7 @@ class Family:
         """Such as "logistic regression"."""
         pair, usual = (self.name, self.link), _PROSE.get(self.name, self.name.replace("_", " "))
         name = "log-binomial" if pair == ("binomial", "log") else _NAMED_BY_LINK.get(pair, usual)
-        return f"{name} regression"
+        return f"{'mixed-effects ' * bool(self.random)}{name} regression"
 
     @property
     def model_phrase(self) -> str:
@@ -115,7 +165,8 @@ class Family:
 
     @property
     def is_linear(self) -> bool:
-        return self.name == "gaussian" and self.link == "identity"
+        """Whether it is fitted by least squares."""
+        return self.name == "gaussian" and self.link == "identity" and not self.random
 
     @property
     def is_binomial(self) -> bool:

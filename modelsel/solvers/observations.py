@@ -21,6 +21,8 @@ class Response:
     A row's `stratum` numbers its level of the formula's `strata()`. Where `y` is a time, `status`
     is 0 if it was censored, 1 for the event and more for competing causes, and a row is at risk
     after any `start`.
+
+    Under random effects, `group` numbers each row's, and `varying` has the columns they act on.
     """
 
     y: Floats
@@ -31,11 +33,8 @@ class Response:
     stratum: Floats | None = None
     status: Floats | None = None
     start: Floats | None = None
-
-    @property
-    def arrays(self) -> dict[str, Any]:
-        """Each field that has a value for every row."""
-        return {name: part for name, part in vars(self).items() if isinstance(part, np.ndarray)}
+    group: Floats | None = None
+    varying: Floats | None = None
 
     @classmethod
     def stacked(cls, copies: Sequence["Response"]) -> "Response":
@@ -45,8 +44,13 @@ class Response:
 
     def copy(self, number: int) -> "Response":
         """One of the copies, with the rows' whole weights."""
-        one = self.map(lambda part: part.reshape(self.copies, -1)[number])
+        one = self.map(lambda part: part.reshape(self.copies, -1, *part.shape[1:])[number])
         return replace(one, weights=one.weights * self.copies, copies=1)
+
+    @property
+    def arrays(self) -> dict[str, Any]:
+        """Each field that has a value for every row."""
+        return {name: part for name, part in vars(self).items() if isinstance(part, np.ndarray)}
 
     def map(self, change: Callable[[Floats], Floats]) -> "Response":
         changed: dict[str, Any] = {name: change(part) for name, part in self.arrays.items()}
@@ -95,7 +99,7 @@ class Response:
         """As these `rows` among `size` in all, of which the others are missing."""
 
         def placed(part: Floats) -> Floats:
-            whole = np.full(size, np.nan)
+            whole = np.full((size, *part.shape[1:]), np.nan)
             whole[rows] = part
             return whole
 

@@ -10,10 +10,12 @@ from modelsel.memory import require_memory
 from modelsel.notes import Note
 from modelsel.solvers import separation
 from modelsel.solvers.basis import GLM_TOLERANCE, LM_TOLERANCE, Basis, conditioned_basis
-from modelsel.solvers.blocks import blas_suited_to, row_blocks
+from modelsel.solvers.blocks import blas_suited_to, row_blocks, weighted_gram
 from modelsel.solvers.counts import Counts
 from modelsel.solvers.families import Family
 from modelsel.solvers.likelihoods import LIKELIHOODS, FirthLikelihood, Likelihood, likelihood
+from modelsel.solvers.mixed.fitting import GeneralisedMixed, LinearMixed
+from modelsel.solvers.mixed.uncertainty import Uncertainty
 from modelsel.solvers.newton import Optimum, inverse_root, newton
 from modelsel.solvers.null_space import null_space, outside_span
 from modelsel.solvers.observations import Observations
@@ -32,6 +34,7 @@ class Solution:
     `separation.limits`). `root @ root.T` is the covariance for a dispersion of 1. `family`
     carries any estimated theta. The columns of `null_space` are changes to one equation's
     coefficients that leave every training row's predictor as it is (see `null_space.py`).
+    A mixed model's `family` carries its variances, and `uncertainty` how well they are known.
     """
 
     family: Family
@@ -43,6 +46,7 @@ class Solution:
     iterations: int
     converged: bool
     null_space: Floats | None = None
+    uncertainty: Uncertainty | None = None
 
     @property
     def rank(self) -> int:
@@ -89,7 +93,7 @@ def pose(family: Family, data: Observations, *, firth: bool = False) -> tuple[Li
 
 
 def _tolerance(family: Family) -> float:
-    return LM_TOLERANCE if family.is_linear else GLM_TOLERANCE
+    return LM_TOLERANCE if family.without_groups.is_linear else GLM_TOLERANCE
 
 
 def check_model_size(rows: int, slots: Slots) -> None:
@@ -110,12 +114,12 @@ def minimise(objective: Likelihood, *starts: Floats, tolerance: float = 1e-15) -
 def regress(family: Family, data: Observations, *, firth: bool = False) -> Solution:
     """Fit the model, estimating the negative binomial's theta unless it is given."""
     with blas_suited_to(data.x):
-        return _regress(family, data, firth)
+        return _regress_mixed(family, data) if family.random else _regress(family, data, firth)
 
 
-def _regress(family: Family, data: Observations, firth: bool) -> Solution:
-    objective, basis = pose(family, data, firth=firth)
-    if family.estimates_theta:
+def _optimum(objective: Likelihood, basis: Basis) -> tuple[Likelihood, Optimum, Floats]:
+    """With any theta in the objective, and the limit of each coefficient that diverges."""
+    if objective.family.estimates_theta:
         objective, optimum = _with_best_theta(objective)
     else:
         optimum = minimise(objective, *_starts(objective))
@@ -124,6 +128,12 @@ def _regress(family: Family, data: Observations, firth: bool) -> Solution:
         limits = separation.limits(objective, optimum.coef, basis.to_design)
         if optimum.status == "drifting" and not (limits != 0).any():
             optimum = newton(objective, optimum.coef)
+    return objective, optimum, limits
+
+
+def _regress(family: Family, data: Observations, firth: bool) -> Solution:
+    objective, basis = pose(family, data, firth=firth)
+    objective, optimum, limits = _optimum(objective, basis)
     deviance, converged = optimum.deviance, optimum.status == "converged" or (limits != 0).any()
     converged = converged and not objective.is_on_edge(optimum.coef)
     if converged and firth:  # its optimum holds the penalised deviance
@@ -141,6 +151,46 @@ def _regress(family: Family, data: Observations, firth: bool) -> Solution:
         deviance=max(deviance, 0.0),
         iterations=optimum.iterations,
         converged=bool(converged),
+    )
+
+
+def pose_mixed(
+    family: Family, data: Observations
+) -> tuple[LinearMixed | GeneralisedMixed, Basis, Floats]:
+    """A mixed model in its basis, with the limits of coefficients, which groups do not change."""
+    objective, basis = pose(family.without_groups, data)
+    if family.has_dispersion:
+        gram = weighted_gram(basis.z, data.weights) if basis.gram is None else basis.gram
+        return LinearMixed(family, data, basis.z, gram), basis, np.zeros(len(basis.kept))
+    _, optimum, limits = _optimum(objective, basis)
+    drifts = bool((limits != 0).any())
+    return GeneralisedMixed(family, data, basis.z, optimum.coef, drifts), basis, limits
+
+
+def _regress_mixed(family: Family, data: Observations) -> Solution:
+    """A linear model's estimates are REML's, but any deviance is that of maximum likelihood."""
+    model, basis, own_limits = pose_mixed(family, data)
+    if (optimum := model.optimum).status == "failed" or not (found := model.estimate()):
+        raise ModelselError(
+            f"The {family.model_name} did not converge, most often because the terms and the "
+            "groups together predict the outcome perfectly: use fewer terms or random effects."
+        )
+    to_design = basis.spread(family.slots(data.intercept, data.x.shape[1]))
+    aliased, limits = np.count_nonzero(to_design, axis=1) == 0, np.zeros(len(to_design))
+    limits[~aliased] = own_limits
+    # The restricted likelihood is the only one that depends on the columns' units.
+    restricted = found.uncertainty.restricted - 2 * np.linalg.slogdet(basis.to_design)[1]
+    whitener = to_design @ found.uncertainty.whitener
+    return Solution(
+        family=replace(family, random=found.variation),
+        coef=to_design @ found.coef,
+        root=to_design @ found.root,
+        aliased=aliased,
+        limits=limits,
+        deviance=max(optimum.deviance, 0.0),
+        iterations=optimum.iterations,
+        converged=True,
+        uncertainty=replace(found.uncertainty, whitener=whitener, restricted=float(restricted)),
     )
 
 

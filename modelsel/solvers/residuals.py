@@ -28,7 +28,7 @@ def residuals(family: Family, seen: Response, mu: Floats, kind: str | None) -> F
     if family.is_multinomial:
         choice("type", kind or "response", ("response",))
         return np.eye(family.n_classes)[seen.y.astype(int)] - mu
-    usual = "response" if family.is_linear else "deviance"
+    usual = "response" if family.without_groups.is_linear else "deviance"
     kind = choice("type", kind or usual, ("deviance", "pearson", "working", "response"))
     with np.errstate(all="ignore"):
         if kind == "deviance":

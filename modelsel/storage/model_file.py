@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 
 from modelsel.core.fit import Fit, require_fit
-from modelsel.errors import ModelselError
+from modelsel.errors import ModelselError, flag
 from modelsel.files import PathLike, expanded, quoted, write_whole
 from modelsel.formula import Columns
+from modelsel.models.glm.mixed.groups import known_groups
 from modelsel.process import caught_warnings
 from modelsel.storage import schema
 from modelsel.storage.codec import Codec, Unstorable
@@ -22,7 +23,7 @@ FORMAT = "modelsel model"
 LARGEST_FILE = 1 << 30
 
 
-def save(fit: Fit, path: PathLike) -> Path:
+def save(fit: Fit, path: PathLike, *, random_effects: bool = False) -> Path:
     """Write a model as JSON that holds no row of its data. R counterpart: ``saveRDS``.
 
     Parameters
@@ -31,6 +32,9 @@ def save(fit: Fit, path: PathLike) -> Path:
         scikit-learn's learners and steps, and imputation by neighbours, are refused.
     path : str or Path
         If writing fails, a file that was already there stays as it was.
+    random_effects : bool
+        Keep a mixed model's groups, each with its name and its own effects. A group is often a
+        patient, so by default they are left out, and every row is predicted as a new group's.
 
     Examples
     --------
@@ -40,8 +44,12 @@ def save(fit: Fit, path: PathLike) -> Path:
     [0.8]
     """
     fit, codec = require_fit(fit, "save"), Codec(schema.RECORDS)
+    if flag("random_effects", random_effects):
+        known_groups(fit)
     try:
         codec.summarise(fit)
+        if not random_effects and fit.model.mixed:
+            fit = replace(fit, summaries=fit.summaries | {"known_groups": None})
         content = codec.encode(_without_rows(fit))
     except Unstorable as error:
         if reason := schema.REFUSALS.get(str(error)):

@@ -36,7 +36,7 @@ _OF_GLM = """
     theta_std_error=statistics.theta_std_error time_columns
     usual_inference=statistics.usual_inference whole_terms robust=statistics.robust
     after_selection=statistics.after_selection selective_sums selective_curves shapes spreads
-    overfilled pooled=statistics.pooled ranking risk_errors
+    overfilled pooled=statistics.pooled ranking risk_errors intraclass known_groups
 """
 _OF_LASSO = "level_counts quartile_ranges separated time_columns shapes spreads ranking"
 
@@ -49,7 +49,7 @@ ADVICE = (
 # These summaries came with version 2, and are left out where a fit has none.
 LATER_SUMMARIES = (
     "robust", "after_selection", "selective_sums", "selective_curves", "shapes", "spreads",
-    "overfilled", "pooled", "ranking", "risk_errors",
+    "overfilled", "pooled", "ranking", "risk_errors", "intraclass", "known_groups",
 )  # fmt: skip
 
 # A formula that calls any other function needs version 2.
@@ -82,22 +82,24 @@ RECORDS = (
     Record("FollowUp", "outcomes.outcome.FollowUp",
            "time status event censored competing has_start strata ends horizon", version=2),
     Record("Family", "solvers.families.Family", "name link theta n_classes",
-           (Added("ties", 2, None),)),
+           (Added("ties", 2, None), Added("random", 2, None))),
     Record("Cohort", "core.study.Cohort",
            "n_rows nobs n_incomplete missing class_sizes weights labels notes",
            (Added("weight_type", 2, "precision"), Added("cluster", 2, None),
             Added("n_clusters", 2, 0), Added("robust", 2, None), Added("subset", 2, None),
-            Added("n_outside", 2, 0), Added("imputations", 2, 1))),
+            Added("n_outside", 2, 0), Added("n_groups", 2, 0), Added("imputations", 2, 1))),
     Record("Spread", "core.predictor_shapes.Spread", "typical low high levels", version=2),
     Record("Shape", "core.predictor_shapes.Shape", "low high rise bends", version=2),
     # The formula, and what it learned.
     Record("Formula", "formula.terms.Formula",
            "text response terms variables offsets intercept typed notes",
-           (Added("strata", 2, ()),)),
+           (Added("strata", 2, ()), Added("random", 2, None))),
+    Record("RandomPart", "formula.terms.RandomPart", "text group formula", version=2),
     Record("Call", "formula.expressions.Call", "function args tags at",
            (Added("package", 2, ""),)),
     Record("Literal", "formula.expressions.Literal", "text value at"),
-    Record("Encoding", "formula.encoding.Encoding", "formula layout parts learned notes outcome"),
+    Record("Encoding", "formula.encoding.Encoding", "formula layout parts learned notes outcome",
+           (Added("random", 2, None),)),
     Record("Layout", "formula.layout.Layout", "names terms intercept sliceable"),
     Record("TermLayout", "formula.layout.TermLayout", "label start stop parts"),
     Record("Part", "formula.layout.Part", "label sources kind levels reference suffixes",
@@ -140,13 +142,20 @@ RECORDS = (
     Record("LinearEstimate", "models.glm.learner.LinearEstimate", "solution"),
     Record("Solution", "solvers.regression.Solution",
            "family coef root aliased limits deviance iterations converged",
-           (Added("null_space", 2, None),)),
+           (Added("null_space", 2, None), Added("uncertainty", 2, None))),
     Record("Goodness", "models.glm.statistics.Goodness", "loglik null_deviance rounds_weights"),
     Record("Inference", "inference.wald.Inference",
            "estimate std_error statistic p_value conf_low conf_high"),
     Record("WholeTerms", "models.glm.term_tests.WholeTerms", "p_values test"),
     Record("Robust", "inference.sandwich.Robust", "name root dfs effective_rank", version=2),
     Record("Pooled", "inference.pooling.Pooled", "within between complete_dfs", version=2),
+    # Random effects.
+    Record("Variation", "solvers.families.Variation", "width entries residual", version=2),
+    Record("Uncertainty", "solvers.mixed.uncertainty.Uncertainty",
+           "whitener wobbles firm_wobbles bias covariance_root nodes restricted", version=2),
+    Record("KnownGroups", "models.glm.mixed.groups.KnownGroups", "labels effects", version=2),
+    Record("GroupEffects", "solvers.mixed.effects.GroupEffects", "values covariances pulls",
+           version=2),
     # Searches.
     Record("SearchFit", "selection.search.fit.SearchFit", _FIT, summaries=_OF_GLM),
     Record("Stepwise", "selection.search.stepwise.Stepwise", "criterion keep max_terms direction"),

@@ -15,7 +15,16 @@ import modelsel as ms
 from modelsel.notes import Note
 from modelsel.selection.search.fit import SearchFit
 from modelsel.storage import model_file
-from tests.kinds import DRAWN, FOREIGN, IN_VERSION_1, SAVABLE, SINCE_VERSION_2, data_of, fit_of
+from tests.kinds import (
+    DRAWN,
+    FOREIGN,
+    IN_VERSION_1,
+    SAVABLE,
+    SINCE_VERSION_2,
+    data_of,
+    fit_of,
+    saved,
+)
 
 VERSION_1 = Path(__file__).parent / "version1"
 VERSION_2 = Path(__file__).parent / "version2"
@@ -26,7 +35,7 @@ AS_RELEASED = json.loads(VERSION_1.with_name("version1_tables.json").read_text()
 @pytest.mark.parametrize("kind", SAVABLE)
 def test_a_loaded_model_predicts_and_prints_the_same(kind, tmp_path):
     fit, data = fit_of(kind), data_of(kind)
-    loaded = ms.load(ms.save(fit, tmp_path / "model.json"))
+    loaded = ms.load(saved(fit, tmp_path / "model.json"))
     assert_allclose(loaded.predict(data), fit.predict(data), 1e-13)
     assert repr(loaded) == repr(fit) and loaded.summaries.keys() <= fit.summaries.keys()
     assert not any(fit.summaries[name] for name in fit.summaries.keys() - loaded.summaries.keys())
@@ -35,7 +44,7 @@ def test_a_loaded_model_predicts_and_prints_the_same(kind, tmp_path):
     theirs, ours = (ms.validate(each, data=data).tidy()["estimate"] for each in (loaded, fit))
     assert_allclose(theirs, ours, atol=1e-9)
     assert (
-        ms.save(loaded, tmp_path / "again.json").read_bytes()
+        saved(loaded, tmp_path / "again.json").read_bytes()
         == (tmp_path / "model.json").read_bytes()
     )
 
@@ -61,7 +70,7 @@ def test_version_2_files_still_open_whole(kind, tmp_path):
         fit, per = replace(fit, summaries={"shapes": {}}), 1
     assert loaded.table().rows == fit.table(per=per).rows
     assert loaded.explain() == fit.explain(per=per)
-    again = json.loads(ms.save(loaded, tmp_path / "model.json").read_text())
+    again = json.loads(saved(loaded, tmp_path / "model.json").read_text())
     assert (again["version"], again["fit"]) == (2, json.loads(path.read_text())["fit"])
 
 

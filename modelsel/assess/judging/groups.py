@@ -18,6 +18,7 @@ from modelsel.metrics.scorecard import Scorecard
 
 FEWEST_ROWS = 30
 FEWEST_IN_CLASS = 5
+AS_NEW_GROUPS = "Each row is predicted as a new group's, without its own group's random effects."
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,6 +101,8 @@ def given_groups(groups: Any, frame: pd.DataFrame, rows: Ints) -> Groups:
 def own_clusters(fit: Fit) -> Groups | None:
     """Those of the fit's training rows, for every row of its frame."""
     study, name = fit.require_study(), fit.cohort.cluster
+    if random := study.formula.random:
+        return Groups.of(random.group, study.per_row("groups", random.group))
     if (codes := study.task.clusters) is None:
         return None
     if name:
@@ -113,6 +116,8 @@ def own_clusters(fit: Fit) -> Groups | None:
 def clusters_in(fit: Fit, frame: pd.DataFrame, rows: Ints) -> tuple[Groups | None, tuple[str, ...]]:
     """The fit's clusters among new rows, or else their repeated people, and any caution."""
     name, call = fit.cohort.cluster, fit.study and fit.study.call
+    if random := fit.procedure.formula.random:
+        name = random.group
     if name is None and not (call and call[1].get("cluster") is False):
         name = repeated_people(frame, rows, fit.procedure.formula.predictors).name
     if name is None:

@@ -9,7 +9,13 @@ import numpy as np
 import pandas as pd
 
 from modelsel.arrays import Ints, Mask
-from modelsel.assess.judging.groups import Groups, clusters_in, given_groups, own_clusters
+from modelsel.assess.judging.groups import (
+    AS_NEW_GROUPS,
+    Groups,
+    clusters_in,
+    given_groups,
+    own_clusters,
+)
 from modelsel.assess.judging.metric_names import intervals
 from modelsel.core.fit import Fit
 from modelsel.core.row_options import read_weights
@@ -254,6 +260,7 @@ def rows_of_fit(fit: Fit, data: Any, groups: Any = None, among: Ints | None = No
         )
         notes = [*_new_row_notes(fit, frame, holds_own and not is_own), *on_groups]
         notes += _filling_notes({name: seen.counts[at[rows]].sum() for name, at in filled.items()})
+    notes += [AS_NEW_GROUPS] * bool(fit.model.mixed)
     found = found and found.sized_by(card)
     return JudgedRows(
         found.marked(card) if found else card,

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from modelsel.assess import parallel
+from modelsel.assess.judging.groups import AS_NEW_GROUPS
 from modelsel.assess.judging.judged_rows import JudgedRows, Optimism, certainty_notes
 from modelsel.assess.judging.metric_names import METRICS, intervals
 from modelsel.assess.validation.by_group import GroupPredictions
@@ -218,7 +219,7 @@ def _one_class_notes(cards: Sequence[Scorecard]) -> tuple[str, ...]:
 
 
 def _scheme_notes(fits: Sequence[Fit], task: Task, scheme: Scheme) -> tuple[str, ...]:
-    notes: list[str] = []
+    notes = [AS_NEW_GROUPS] * any(fit.model.mixed for fit in fits)
     seen, name = task.observed, scheme.groups.name if scheme.groups else ""
     is_whole = seen.weights.max() > 1 and (seen.weights == seen.weights.round()).all()
     may_count = task.outcome.classes and is_whole and seen.weight_type == "precision"

@@ -28,9 +28,18 @@ class Panel(NamedTuple):
 
 
 def diagnostics_chart(
-    plots: Sequence[Panel], names: Any, *, rank: int, robust: bool, ax: Any = None
+    plots: Sequence[Panel],
+    names: Any,
+    *,
+    rank: int,
+    robust: bool,
+    ax: Any = None,
+    groups: Any = None,
 ) -> Figure:
-    """`names` labels the rows. `robust` lets the smoother discount outliers."""
+    """`names` labels the rows. `robust` lets the smoother discount outliers.
+
+    Given the names of `groups`, the last panel has the quantiles of their effects.
+    """
     given = [] if ax is None else list(np.ravel(ax))
     if ax is not None and len(given) != len(plots):
         raise ModelselError("The diagnostics need four axes: give ax=plt.subplots(2, 2)[1].")
@@ -38,16 +47,18 @@ def diagnostics_chart(
     with frame as (_, axes):
         for at, plot in enumerate(plots):
             with canvas(axes[at]) as each:
-                x, y = _scatter(each, plot, names)
-                each.set(title=_TITLES[at], xlabel=plot.x_label, ylabel=plot.y_label)
-                if at == 1:
+                is_of_groups = at == 3 and groups is not None
+                x, y = _scatter(each, plot, groups if is_of_groups else names)
+                title = "Quantiles of the groups" if is_of_groups else _TITLES[at]
+                each.set(title=title, xlabel=plot.x_label, ylabel=printable(plot.y_label))
+                if at == 1 or is_of_groups:
                     quartiles = np.quantile([x, y], [0.25, 0.75], axis=1)
                     each.axline(*map(tuple, quartiles), color=GREY, linewidth=0.8, linestyle="--")
                 else:
                     _smooth(each, x, y, robust)
                 if at in (0, 3):
                     each.axhline(0, color=GREY, linewidth=0.8, linestyle=":")
-                if at == 3:
+                if at == 3 and not is_of_groups:
                     _cooks_contours(each, rank)
     return axes[0].get_figure(root=True)
 

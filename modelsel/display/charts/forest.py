@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 
 from modelsel.arrays import Floats
 from modelsel.display.cells import printable
 from modelsel.display.charts.canvas import BLUE, GREY, canvas
 from modelsel.display.charts.fonts import add_fallbacks
-from modelsel.display.charts.ratio_axis import limits, mark_ratios
+from modelsel.display.charts.ratio_axis import effect_axis, limits
 from modelsel.display.formats.text import wrap
 from modelsel.display.formats.widths import length
 
@@ -47,12 +46,7 @@ def forest_chart(
     longest = max(length(line) for lines in labels for line in lines)
     longest += max(len(mark.text) for mark in marks)
     with canvas(ax, size=(3.8 + 0.07 * longest, 1.1 + 0.235 * max(heights.sum(), 2))) as ax:
-        if is_ratio:
-            ax.set_xscale("log")
-            mark_ratios(ax.xaxis, left, right)
-        else:
-            ax.xaxis.set_major_locator(MaxNLocator(5))
-        ax.axvline(float(is_ratio), color=GREY, linewidth=0.8)
+        effect_axis(ax, left, right, is_ratio)
         estimate, low, high = np.clip(values, left, right).T
         ax.hlines(y, low, high, color=BLUE, linewidth=1.4)
         is_reference = np.array([mark.is_reference for mark in marks])

@@ -1,7 +1,8 @@
-"""Forest plots of several centres, with their pooled value and the range for a new one."""
+"""Forest plots of groups: several centres' performance, and a mixed model's random effects."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,8 +13,11 @@ from modelsel.arrays import Floats
 from modelsel.display.cells import printable
 from modelsel.display.charts.canvas import BLUE, GREY, INK, RED, canvas, panels, set_title
 from modelsel.display.charts.performance import name_lines
+from modelsel.display.charts.ratio_axis import effect_axis, limits
+from modelsel.errors import ModelselError
 
 _TALLEST = 40.0  # inches
+_MOST_NAMED, _MOST_DRAWN = 40, 400
 
 
 class Panel(NamedTuple):
@@ -58,3 +62,48 @@ def _draw(ax: Axes, names: Sequence[str], panel: Panel) -> None:
     ax.xaxis.set_major_locator(MaxNLocator(4))
     ax.grid(axis="x")
     ax.set_xlabel(panel.quantity)
+
+
+def caterpillar(
+    names: Sequence[str],
+    effects: Mapping[str, Floats],
+    *,
+    is_ratio: bool,
+    axis: str,
+    group: str,
+    title: str,
+    ax: Any = None,
+) -> Axes | Figure:
+    """A panel for each of `effects`: three rows of estimates and limits, on the link's scale."""
+    given = [] if ax is None else list(np.ravel(ax))
+    if ax is not None and len(given) != len(effects):
+        raise ModelselError(f"The plot needs {len(effects)} axes, one for each random effect.")
+    drawn = np.unique(np.linspace(0, len(names) - 1, _MOST_DRAWN).round().astype(int))
+    is_named = len(names) <= _MOST_NAMED
+    size = (3.2 + 3 * len(effects), 1.6 + 0.2 * len(names) if is_named else 5.5)
+    frame: Any = panels(1, len(effects), size=size, sharey=True) if ax is None else None
+    with frame or nullcontext((None, given)) as (figure, axes):
+        for each, (name, values) in zip(axes, effects.items(), strict=True):
+            with canvas(each):
+                _draw_effects(each, values[:, drawn], is_ratio, is_named)
+                if is_named:
+                    name_lines(each, names)
+                set_title(each, name if effects.keys() - {name} else title)
+                each.set_xlabel("" if figure and len(effects) > 1 else axis)
+        some = f"{len(drawn)} of " * (len(drawn) < len(names))
+        counted = f"{some}{len(names):,} groups ({group}), in order"
+        axes[0].set_ylabel(printable(group if is_named else counted))
+        if figure and len(effects) > 1:
+            figure.suptitle(printable(title), x=0.01, ha="left", size=11)
+            figure.supxlabel(axis, size=10)
+    return axes[0] if len(axes) == 1 else axes[0].get_figure(root=True)
+
+
+def _draw_effects(ax: Axes, values: Floats, is_ratio: bool, is_named: bool) -> None:
+    with np.errstate(over="ignore"):
+        values = np.exp(values) if is_ratio else values
+    lines, (left, right) = np.arange(values.shape[1]), limits(values, is_ratio)
+    effect_axis(ax, left, right, is_ratio)
+    ax.hlines(lines, *values[1:], color=BLUE, linewidth=1.2, alpha=1 if is_named else 0.3)
+    ax.plot(values[0], lines, "o", color=BLUE, markersize=4 if is_named else 1.5)
+    ax.set(xlim=(left, right), ylim=(len(lines), -1), yticks=[])

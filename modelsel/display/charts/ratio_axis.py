@@ -1,12 +1,24 @@
 """An axis of effects, which is logarithmic for ratios."""
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
 from modelsel.arrays import Floats
+from modelsel.display.charts.canvas import GREY
 
 _WIDEST_RATIO = 1000.0
+
+
+def effect_axis(ax: Axes, left: float, right: float, is_ratio: bool) -> None:
+    """The horizontal axis, with a line at no effect."""
+    if is_ratio:
+        ax.set_xscale("log")
+        mark_ratios(ax.xaxis, left, right)
+    else:
+        ax.xaxis.set_major_locator(MaxNLocator(5))
+    ax.axvline(float(is_ratio), color=GREY, linewidth=0.8)
 
 
 def mark_ratios(axis: Axis, low: float, high: float) -> None:

@@ -3,9 +3,10 @@
 from modelsel.errors import hint
 from modelsel.formula.functions.signatures import CONTRAST_SIGNATURES, SIGNATURES
 
-RANDOM_EFFECTS = (
-    'Random effects are not supported. For errors that allow for the groups, give cluster="g"; '
-    "for an effect of each group, add factor(g)."
+RANDOM_EFFECTS = "Random effects are a term in brackets, such as (1 | g) or (1 + t | g)."
+ONE_GROUPING = (
+    "Random effects can have one grouping column, with an intercept and slopes that are "
+    "correlated, as in (1 | g) or (1 + t | g)."
 )
 PENALISED = (
     "Penalised and local smoothers are not supported. Write a spline with a set number of "
@@ -17,7 +18,8 @@ _ADVICE = {
     "Hist": "Write Surv(time, status), and name the cause of interest with event=.",
     "tt": "Split each row where the term changes, and write Surv(start, stop, status).",
     "strat": "Write strata(g).",
-    "Error frailty re": RANDOM_EFFECTS,
+    "Error re": RANDOM_EFFECTS,
+    "frailty": 'Cox models have no random effects: give cluster="g", or add strata(g).',
     "cluster": 'Give cluster="g" beside the formula.',
     "weights": 'Give weights="w" and weight_type= beside the formula.',
     "subset": 'Give subset="age >= 18" beside the formula.',

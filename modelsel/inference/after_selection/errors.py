@@ -108,7 +108,7 @@ class Errors:
     def units(self, contrasts: Floats, std_errors: Floats, dfs: Floats) -> Floats:
         """Standard errors that allow for their df. The others are what the fit prints."""
         dispersion, df = self.dispersion
-        if not self.sampling.is_empirical:
+        if not (self.sampling.is_empirical or self.expansion.objective.family.random):
             return np.sqrt(dispersion * self.model.explained(contrasts)) * allowing_for(df)
         flattery = np.sqrt(max(dispersion / self.own_dispersion, 1)) if self.own_dispersion else 1
         return std_errors * flattery * np.array([allowing_for(each) for each in dfs])

@@ -9,6 +9,7 @@ import numpy as np
 
 from modelsel.arrays import Floats, Ints, Mask
 from modelsel.inference.after_selection import truncated
+from modelsel.inference.after_selection.among_groups import Unflattered, solved
 from modelsel.inference.after_selection.errors import FEWEST_SPARE, Errors, Sampling, allowing_for
 from modelsel.inference.after_selection.lasso import LassoRule
 from modelsel.inference.after_selection.regions import Lines, Replay
@@ -26,7 +27,7 @@ from modelsel.inference.coefficients import Coefficients
 from modelsel.inference.distributions import critical_value, deviance_test, two_sided
 from modelsel.inference.wald import Inference, wald_statistic
 from modelsel.solvers.observations import Observations
-from modelsel.solvers.regression import Solution, regress
+from modelsel.solvers.regression import Solution
 from modelsel.solvers.search.expansion import expand
 from modelsel.solvers.search.space import Terms
 
@@ -207,21 +208,37 @@ class Selection:
         return tuple(term for rule in self.rules for term in rule.keep)
 
     @cached_property
-    def _full(self) -> Errors | None:
+    def _full_fit(self) -> tuple[Solution | None, Terms]:
         """The model of every candidate, but for interactions that would redefine a kept term."""
-        if not (self.candidates and self._errors and self._kept):
-            return None
-        data, columns, margins, chosen = self.candidates
+        assert self.candidates
+        data, _, margins, chosen = self.candidates
         terms = tuple(
             term
             for term, inside in enumerate(margins)
             if term in chosen or set(inside).isdisjoint(self._kept)
         )
-        own = np.hstack([columns[term] for term in terms])
-        if len(own) + FEWEST_SPARE >= self.sampling.n:
+        if len(own := self._columns(terms)) + FEWEST_SPARE >= self.sampling.n:
+            return None, terms
+        return solved(self.solution.family, data.with_columns(own)), terms
+
+    @cached_property
+    def _full(self) -> Errors | None:
+        if not (self.candidates and self._errors and self._kept):
             return None
-        solution = regress(self.solution.family, data.with_columns(own))
-        return self._errors_at(solution, terms) if solution.converged else None
+        solution, terms = self._full_fit
+        return self._errors_at(solution, terms) if solution else None
+
+    def _columns(self, terms: Terms) -> Ints:
+        assert self.candidates
+        return np.hstack([np.arange(0), *(self.candidates.columns[term] for term in terms)])
+
+    @cached_property
+    def _unflattered(self) -> Unflattered | None:
+        if not (self.solution.family.random and self.candidates):
+            return None
+        (full, offered), (data, *_, chosen) = self._full_fit, self.candidates
+        own, kept = self._columns(chosen), self._columns(self._kept)
+        return Unflattered(self.solution, data, own, kept, full, self._columns(offered))
 
     def _spread(self, contrasts: Floats) -> Floats:
         """Contrasts of the model's coefficients, as contrasts of all the candidates'."""
@@ -253,6 +270,8 @@ class Selection:
             units = errors.units(errors.expansion.restated(self._spread(contrasts)), printed, dfs)
         else:
             units = printed * [allowing_for(df) for df in dfs]
+        if self._unflattered and not self.solution.is_separated:
+            units = np.maximum(units, self._unflattered.units(contrasts, dfs))
         units[~((units > 0) & np.isfinite(units * estimates)) | self._has_no_bound] = np.nan
         found = []
         for contrast, estimate, unit, error, df in zip(
@@ -273,6 +292,8 @@ class Selection:
         spread = self._spread(contrasts)
         if not np.isin(spread.nonzero()[1], full.model.columns).all():
             return None
+        if (mixed := self._unflattered) and mixed.full:
+            return mixed.tested_in_full(contrasts)
         restated, n = full.expansion.restated(spread), self.sampling.n
         estimates, covariance = restated @ full.expansion.coef, full.covariance(restated)
         if not self.sampling.is_empirical:

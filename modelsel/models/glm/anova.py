@@ -15,9 +15,10 @@ from modelsel.errors import ModelselError, choice, listing
 from modelsel.inference.distributions import deviance_test
 from modelsel.models.glm.fit import LinearFit
 from modelsel.models.glm.intervals import method_for, selective_term_tests
+from modelsel.models.glm.mixed import nesting
 from modelsel.models.glm.term_tests import droppable_terms, term_tests
 from modelsel.prep.multiple.given import GivenImputations
-from modelsel.solvers.likelihoods import likelihood, loglik_of_deviance
+from modelsel.solvers.likelihoods import likelihood
 from modelsel.solvers.regression import pose
 
 
@@ -26,7 +27,8 @@ def anova(fit: LinearFit, *larger: LinearFit, ci: str | None = None) -> Tabulate
 
     The test is F where the dispersion is estimated, and otherwise the likelihood ratio. With
     clusters or sampling weights it is Rao and Scott's, with `robust=` alone Wald's, and under
-    multiple imputation mice's D1. After a search the p-values allow for it. `tidy()` has `term`
+    multiple imputation mice's D1. A linear mixed model's terms get lmerTest's F, and nested mixed
+    models the likelihood ratio. After a search the p-values allow for it. `tidy()` has `term`
     (or `model`), `df`, `deviance`, `aic`, `statistic` and `p_value`.
 
     Parameters
@@ -66,7 +68,8 @@ def anova(fit: LinearFit, *larger: LinearFit, ci: str | None = None) -> Tabulate
             "ms.anova of the chosen model alone does."
         )
     what = "Nested models" if larger else "Leaving out each term"
-    name = fits[-1].statistics.test_name
+    is_mixed = any(each.family.random for each in fits)
+    name = "likelihood-ratio" if larger and is_mixed else fits[-1].statistics.test_name
     test = "LR chi-sq" if name == "likelihood-ratio" else name
     columns = ["model" if larger else "term", "df", "deviance", "aic", "statistic", "p_value"]
     first = Header(columns[0].capitalize(), "left")
@@ -85,7 +88,7 @@ def _row(name: str, df: float, deviance: float, aic: float, statistic: float, p:
 
 def _each_term(fit: LinearFit, is_selective: bool) -> tuple[list[tuple], list[str]]:
     terms, found = droppable_terms(fit.model.pipeline.layout), fit.statistics
-    loglik = loglik_of_deviance(fit.family, fit.own_sample.data)
+    loglik = found.loglik_of
     rows, tests = [], term_tests(found, terms)
     p_values = {label: test.p_value for label, test in tests.items()}
     if after := is_selective and found.after_selection:
@@ -104,13 +107,16 @@ def _each_term(fit: LinearFit, is_selective: bool) -> tuple[list[tuple], list[st
         notes.append(
             f"{'The' if is_valid else 'No'} p-values allow for the search that chose the terms."
         )
+    notes += [nesting.REFERENCE] * bool(fit.family.random)
     if inside := [label for label in fit.terms if label not in tests]:
         notes.append(f"Not tested, being part of an interaction: {listing(inside)}.")
     return rows, notes
 
 
 def _nested(fits: list[LinearFit]) -> tuple[list[tuple], list[str]]:
-    fits = sorted(fits, key=lambda each: each.statistics.solution.rank)
+    fits = sorted(fits, key=lambda each: nesting.n_parameters(each.statistics))
+    if any(each.family.random for each in fits):
+        return _nested_among_groups(fits)
     fits = [_on_imputations_of(fits[-1], each) for each in fits]
     largest = fits[-1]
     rows = [(fits[0].formula, np.nan, fits[0].deviance, fits[0].aic, np.nan, np.nan)]
@@ -123,6 +129,26 @@ def _nested(fits: list[LinearFit]) -> tuple[list[tuple], list[str]]:
             test = large.statistics.covariance_test(max(rise, 0.0), _restrictions(small, large))
         rows.append((large.formula, df, large.deviance, large.aic, *test))
     return rows, ["Each model is tested against the one above it."]
+
+
+def _nested_among_groups(fits: list[LinearFit]) -> tuple[list[tuple], list[str]]:
+    """The deviance is minus twice the log-likelihood, even of a model without random effects."""
+    if sum(not each.family.random for each in fits) > 1:
+        raise ModelselError(
+            "A test of two models without random effects would ignore the groups: give at most one."
+        )
+    fits = [each._under(robust=False, cluster=False) for each in fits]
+    rows: list[tuple] = [
+        (fits[0].formula, np.nan, -2 * fits[0].loglik, fits[0].aic, np.nan, np.nan)
+    ]
+    for small, large in pairwise(fits):
+        _require_nested(small, large)
+        tested = _restrictions(small, large)
+        count, *test = nesting.ratio_test(large.statistics, small.statistics, tested)
+        rows.append((large.formula, count, large.deviance, large.aic, *test))
+    notes = ["Each model is tested against the one above it, by maximum likelihood."]
+    differ = len({each.outcome.family for each in fits}) > 1
+    return rows, [*notes, nesting.REFERENCE, *[nesting.BOUNDARY] * differ]
 
 
 def _on_imputations_of(large: LinearFit, small: LinearFit) -> LinearFit:
@@ -143,7 +169,7 @@ def _on_imputations_of(large: LinearFit, small: LinearFit) -> LinearFit:
 def _restrictions(small: LinearFit, large: LinearFit) -> Floats:
     """The combinations of the larger model's coefficients that the smaller one holds at 0."""
     if not np.array_equal(small.statistics.data.offset, large.statistics.data.offset):
-        raise ModelselError("Robust tests need the same offset in both models: give both one.")
+        raise ModelselError("This test needs the same offset in both models: give both one.")
     inner, outer = (likelihood(each.family, each.statistics.data).z for each in (small, large))
     kept = ~large.statistics.solution.aliased[: outer.shape[1]]
     free = null_space(np.linalg.lstsq(outer[:, kept], inner)[0].T, rcond=1e-10).T
@@ -153,7 +179,7 @@ def _restrictions(small: LinearFit, large: LinearFit) -> Floats:
 def _require_nested(small: LinearFit, large: LinearFit) -> None:
     if small.statistics.is_firth or large.statistics.is_firth:
         raise ModelselError("Firth's penalty differs between models: test terms with anova(fit).")
-    if small.outcome.family != large.outcome.family:
+    if small.outcome.family.without_groups != large.outcome.family.without_groups:
         raise ModelselError("The models differ in family or link: set them beside with ms.compare.")
     ours, theirs = small.cohort, large.cohort
     same_errors = (ours.robust, ours.weight_type) == (theirs.robust, theirs.weight_type)
@@ -173,7 +199,8 @@ def _require_nested(small: LinearFit, large: LinearFit) -> None:
     needed = np.column_stack([pose(small.family, inner)[1].z, inner.offset - outer.offset])
     orthonormal = np.linalg.qr(span)[0]
     left_over = needed - orthonormal @ (orthonormal.T @ needed)
-    if (np.linalg.norm(left_over, axis=0) > 1e-6 * np.linalg.norm(needed, axis=0)).any():
+    is_outside = np.linalg.norm(left_over, axis=0) > 1e-6 * np.linalg.norm(needed, axis=0)
+    if is_outside.any() or not nesting.has_random_part_of(large.statistics, small.statistics):
         raise ModelselError(
             f"{small.formula!r} is not nested in {large.formula!r}: "
             "compare them by AIC or with ms.compare."

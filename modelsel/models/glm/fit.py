@@ -40,6 +40,10 @@ from modelsel.models.glm.intervals import (
     search_remark,
     selective_term_tests,
 )
+from modelsel.models.glm.mixed.members import MixedMembers
+from modelsel.models.glm.mixed.output import to_mixed_lm
+from modelsel.models.glm.mixed.plots import plot_checks, plot_groups
+from modelsel.models.glm.mixed.statistics import MixedStatistics
 from modelsel.models.glm.notes import glm_notes
 from modelsel.models.glm.pooled_statistics import PooledStatistics
 from modelsel.models.glm.statistics import Statistics
@@ -55,8 +59,8 @@ from modelsel.solvers.families import Family
 from modelsel.solvers.residuals import residuals
 
 
-class LinearFit(Fit):
-    """A linear, generalised linear or Cox model, with R's numbers."""
+class LinearFit(MixedMembers):
+    """A linear, generalised linear, mixed or Cox model, with R's numbers."""
 
     _wanted = "a result of ms.lm, ms.glm, ms.cox, ms.step or ms.subsets"
 
@@ -78,6 +82,8 @@ class LinearFit(Fit):
 
     @property
     def statistics(self) -> Statistics:
+        if self.outcome.family.random:
+            return MixedStatistics(self)
         return (PooledStatistics if self.cohort.imputations > 1 else Statistics)(self)
 
     @property
@@ -161,7 +167,8 @@ class LinearFit(Fit):
             return cox_residuals(self, type, self.statistics.solution.root)
         self.kind.require("glm_output", "residuals()")
         seen, said, rows = self.predicted_rows(None)
-        values = residuals(self.family, seen, said.main, type)
+        means = self.statistics.means() if self.family.random else said.main
+        values = residuals(self.family, seen, means, type)
         return self._labelled(values, self.require_study().frame.index[rows])
 
     def influence(self) -> pd.DataFrame:
@@ -221,8 +228,11 @@ class LinearFit(Fit):
         x, offset = self.model.pipeline.design(columns)
         eta, is_new = self.statistics.solution.predictor(x, offset), interval == "prediction"
         coefficients = self.coefficients().widened(widening)
-        values = predict_at(coefficients, x, eta, level, new_value=is_new)
-        values = self.family.mean_limits(values) if kind == "response" else values
+        if self.family.random:
+            values = self._among_groups(new, columns).limits(coefficients, level, kind, is_new)
+        else:
+            values = predict_at(coefficients, x, eta, level, new_value=is_new)
+            values = self.family.mean_limits(values) if kind == "response" else values
         return pd.DataFrame(values.T, index=index, columns=names)
 
     @remembered
@@ -284,7 +294,7 @@ class LinearFit(Fit):
             raise ModelselError(
                 "statsmodels has no model of several imputations: use tidy(), vcov or ms.effects."
             )
-        return to_statsmodels(self.statistics)
+        return to_mixed_lm(self) if self.family.random else to_statsmodels(self.statistics)
 
     def summary(self) -> Text:
         """The model as R's `summary` prints it, followed by any notes."""
@@ -310,9 +320,11 @@ class LinearFit(Fit):
 
         Parameters
         ----------
-        kind : {"forest", "diagnostics", "effect", "boundary", "chains", "imputed", "survival"}
+        kind : {"forest", "diagnostics", "effect", "boundary", "groups", "chains", "imputed",
+                "survival"}
             The effects with their intervals; the four panels of R's `plot.lm`; the prediction
-            along one predictor; or a classifier's regions on two predictors. After multiple
+            along one predictor; or a classifier's regions on two predictors; or the random
+            effects of each group, with their intervals. After multiple
             imputation, its chains, or its values against the observed ones, for some `columns`.
             A Cox model's diagnostics are its hazard ratios over time, and "survival" draws its
             curves for the rows of `new=`.
@@ -329,7 +341,9 @@ class LinearFit(Fit):
             "survival": plot_survival,
             "effect": plot_effect,
             "boundary": plot_boundary,
+            "groups": plot_groups,
             **IMPUTATION_PLOTS,
+            **({"diagnostics": plot_checks} if self.family.random else {}),
         }
         return drawers[choice("kind", kind, drawers)](self, ax=ax, **options)
 

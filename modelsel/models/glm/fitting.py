@@ -64,7 +64,8 @@ def glm(
     Parameters
     ----------
     formula : str
-        In R's dialect, such as ``"disease ~ Age + log(Albumin)"`` or ``"disease ~ ."``.
+        In R's dialect, such as ``"disease ~ Age + log(Albumin)"`` or ``"disease ~ ."``. A term such
+        as ``(1 | patient)`` or ``(1 + week | patient)`` adds random effects, as in lme4.
     data : data frame
         Rows that lack a value which the model uses are dropped, and counted in the output.
     family : str or statsmodels family, optional

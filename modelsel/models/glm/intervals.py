@@ -48,6 +48,8 @@ def method_for(statistics: Statistics, ci: str | None) -> str:
     if ci is None and statistics.fit.overfilled:
         return "none"
     method = choice("ci", ci or "selective", ("wald", "profile", "selective"))
+    if method == "profile" and statistics.family.random:
+        raise ModelselError('A mixed model has no profile intervals: leave out ci="profile".')
     if method == "profile" and statistics.robust:
         raise ModelselError('Robust errors give Wald intervals: leave out ci="profile".')
     if method != "selective" or statistics.after_selection:
@@ -66,7 +68,7 @@ def infer(statistics: Statistics, ci: str | None, level: float) -> Intervals:
     is_usual = (plain, level) == (statistics.usual_method, 0.95)
     numbers = statistics.usual_inference if is_usual else statistics.inference(plain, level)
     name = "profile likelihood" if plain == "profile" else "Wald"
-    name = "Student's t" if statistics.family.is_linear else name
+    name = "Student's t" if statistics.family.is_linear or statistics.family.random else name
     if method == "selective" and (after := statistics.after_selection):
         numbers, name = after.inference(numbers, level), "selective"
         if after.method != "hybrid":

@@ -28,6 +28,10 @@ class LinearEstimate(LinearPredictor):
     def null_space(self) -> Floats | None:
         return self.solution.null_space
 
+    @property
+    def mixed(self) -> Solution | None:
+        return self.solution if self.solution.family.random else None
+
     def coefficients(self) -> Floats:
         solution = self.solution
         coef = np.where(solution.limits != 0, solution.limits, solution.coef)
@@ -54,6 +58,8 @@ class GlmLearner(Pools):
     firth: bool = False
 
     def check(self, family: Family) -> None:
+        if self.firth and family.random:
+            raise ModelselError("Firth's penalty is not for random effects: leave out firth=True.")
         if self.firth and (family.name, family.link) != ("binomial", "logit"):
             raise ModelselError(
                 f"firth=True is for logistic regression, not the {family.name} family with the "

@@ -9,6 +9,7 @@ from scipy import special
 from modelsel.display.numbers import count
 from modelsel.errors import listing
 from modelsel.formula.layout import TermLayout
+from modelsel.interpretation.random_effects import variation_notes
 from modelsel.models.glm.statistics import Statistics
 from modelsel.notes import Note
 
@@ -43,7 +44,10 @@ def glm_notes(found: Statistics) -> Iterator[str]:
             "those still free of any event. Predicted risks allow for "
             f"{listing(follow_up.competing)}, by a model with the same terms."
         )
-    if not found.is_robust:
+    if family.random:
+        yield from variation_notes(found.fit)
+        yield from _dispersion_within_groups(found)
+    elif not found.is_robust:
         yield from _dispersion_notes(found)
     if family.link in ("inverse", "1/mu^2") and found.fit.terms:
         yield (
@@ -85,6 +89,8 @@ def _separation(found: Statistics) -> Note:
     )
     if undetermined:
         text += f" This leaves {listing(undetermined)} undetermined."
+    if family.random:
+        return Note(f"{text} Merge sparse levels, or leave the term out.", columns=columns)
     if family.is_binomial:
         cure = "For finite estimates, use ms.glm with firth=True."
         return Note(text, cure, joint=". ", columns=columns)
@@ -148,12 +154,31 @@ def _dispersion_notes(found: Statistics) -> Iterator[str]:
         yield from _overdispersion(found)
 
 
+def _dispersion_within_groups(found: Statistics) -> Iterator[str]:
+    fit = found.fit
+    if found.family.is_count and _counts_are_binary(found) and not fit.procedure.formula.offsets:
+        yield Note(
+            "Two classes vary less than Poisson counts, so the intervals are too wide.",
+            'for risk ratios, fit a binomial model and call ms.effects(fit, scale="ratio").',
+        )
+    if found.family.has_dispersion or fit.outcome.classes:
+        return
+    dispersion, df = found.pearson_dispersion, max(fit.nobs - fit.cohort.n_groups, 1)
+    if dispersion > _NOTABLE_IF_SPARSE and special.chdtrc(df, dispersion * df) < 0.001:
+        yield Note(
+            f"Within groups, the outcome varies {dispersion:.1f} times as much as this family "
+            "allows, so the intervals of effects within groups are too narrow.",
+            "give the groups as cluster=, in place of the random effects.",
+        )
+
+
 def _counts_are_binary(found: Statistics) -> bool:
     """Found without the rows, which a loaded model lacks.
 
     A 0 adds 0 to the saturated log-likelihood, a 1 adds -1, and any other count a fraction.
     """
-    saturated = found.goodness.loglik + found.deviance / 2
+    deviance = found.solution.deviance if found.family.random else found.deviance
+    saturated = found.goodness.loglik + deviance / 2
     return bool(abs(saturated - np.round(saturated)) < 1e-6)
 
 

@@ -201,6 +201,15 @@ class Statistics:
     def deviance(self) -> float:
         return self.solution.deviance if self.is_maximum else self.real_deviance
 
+    def deviance_of(self, solution: Solution) -> float:
+        """That of another model of the same rows, on the scale of `deviance`."""
+        return solution.deviance
+
+    @property
+    def loglik_of(self) -> Callable[[Any], Any]:
+        """The log-likelihood that goes with a deviance on that scale."""
+        return loglik_of_deviance(self.family, self.data)
+
     @remembered
     def real_deviance(self) -> float:
         """Of the real rows, whereas after balancing the solution's is of the balanced ones."""

@@ -8,6 +8,7 @@ import numpy as np
 from modelsel.display import Text, printable
 from modelsel.display.formats.text import wrap
 from modelsel.models.glm import r_printing as r
+from modelsel.models.glm.mixed.output import random_lines
 from modelsel.models.glm.statistics import Statistics
 
 _R_FAMILIES = {"gamma": "Gamma", "inverse_gaussian": "inverse.gaussian"}
@@ -17,6 +18,7 @@ def summary(found: Statistics) -> Text:
     family = found.family
     body = _multinomial if family.is_multinomial else _linear if family.is_linear else _generalised
     body = _cox if family.is_cox else body
+    body = _mixed if family.random else body
     lines = ["Call:", printable(_call(found)), "", *body(found)]
     if found.errors_phrase:
         lines += ["", *wrap(printable(f"Tests are Wald's{found.errors_phrase}."), 80, "  ")]
@@ -31,7 +33,8 @@ def summary(found: Statistics) -> Text:
 
 
 def _call(found: Statistics) -> str:
-    family, arguments = found.family, [f"formula = {found.fit.model.pipeline.formula}"]
+    family = found.family.without_groups
+    arguments = [f"formula = {found.fit.model.pipeline.formula}"]
     if family.is_cox:
         arguments.append(f'ties = "{family.ties}"')
     elif not family.is_linear:
@@ -132,6 +135,12 @@ def _cox(found: Statistics) -> Iterator[str]:
     name = found.test_name if found.robust else "Likelihood ratio"
     (p,) = r.p_values(np.array([row["p_value"]]), 1)
     yield f"{name} test= {row['statistic']:.4g}  on {row['df']} df,   p={p}"
+
+
+def _mixed(found: Statistics) -> Iterator[str]:
+    yield from random_lines(found.fit)
+    yield from _coefficients(found)
+    yield from _deleted(found)
 
 
 def _multinomial(found: Statistics) -> Iterator[str]:

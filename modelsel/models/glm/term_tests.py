@@ -110,5 +110,6 @@ def _cost_of_dropping(statistics: Statistics, term: TermLayout) -> tuple[int, fl
         return len(positions), fmean(rises) if len(positions) else 0.0
     others = [other for other in layout.labels if other != term.label]
     smaller = regress(solution.family, fit.own_sample.restrict(others).data)
-    rise = max(smaller.deviance - solution.deviance, 0.0) if smaller.converged else np.nan
+    rise = statistics.deviance_of(smaller) - statistics.deviance_of(solution)
+    rise = max(rise, 0.0) if smaller.converged else np.nan
     return solution.rank - smaller.rank, rise

@@ -16,6 +16,7 @@ from modelsel.formula import Encoding
 from modelsel.formula.expressions import Call, Expression, bracketed, calls, quote
 from modelsel.formula.factors import LOGICAL
 from modelsel.formula.layout import Part
+from modelsel.interpretation.random_effects import covariance_of
 from modelsel.prep.filters import Filtered
 from modelsel.prep.rescaling import Projection, Rescaling
 from modelsel.reporting.report import powers
@@ -56,6 +57,7 @@ def equation(fit: Fit) -> Equation:
     lines += [*fit.kind.inverse_link(names), *_baseline_risks(fit)]
     rest = {text: learned for text, learned in encoding.learned.items() if text not in curves}
     definitions = Pipeline(pipeline.column_maps, replace(encoding, learned=rest)).definitions()
+    definitions += tuple(_random_part(fit))
     return Equation(tuple(lines), definitions, _key(fit, "\n".join(lines), bool(curves)))
 
 
@@ -73,6 +75,18 @@ def _baseline_risks(fit: Fit) -> Iterator[str]:
     for stratum, total in zip(follow_up.strata or ("",), totals, strict=False):
         value = "unknown" if np.isnan(total) else f"{np.exp(-total):.{_DIGITS}g}"
         yield f"S0 = {value}" + f" in the stratum {stratum}" * bool(stratum)
+
+
+def _random_part(fit: Fit) -> Iterator[str]:
+    if not fit.model.mixed:
+        return
+    names = ["1" if name == "(Intercept)" else name for name in fit.model.varying_names]
+    pairs = zip(product(names, repeat=2), covariance_of(fit).ravel(), strict=True)
+    terms = [" * ".join([f"{x:.{_DIGITS}g}", *(n for n in pair if n != "1")]) for pair, x in pairs]
+    yield (
+        "This is for a typical group. Between groups, LP varies normally about that value, with "
+        f"the variance {' + '.join(terms)}. A new group's prediction is the mean over that."
+    )
 
 
 def _in_data_units(fit: Fit) -> tuple[Floats, Floats]:

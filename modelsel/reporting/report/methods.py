@@ -10,6 +10,7 @@ from modelsel.errors import listing
 from modelsel.formula.expressions import label
 from modelsel.formula.functions.splines import AnySpline
 from modelsel.interpretation.heading import outcome_name, term_names, unit
+from modelsel.interpretation.random_effects import effect_names, group_name
 from modelsel.interpretation.rows import Wording
 from modelsel.models.glm.fit import LinearFit
 from modelsel.reporting.report.missing_data import imputation_method
@@ -48,6 +49,9 @@ def _model(fit: Fit) -> Iterator[str]:
     if formula.stratifier:
         names = map(label, formula.stratifier.args)
         yield f"It was stratified by {listing(term_names(fit, names))}."
+    if formula.random:
+        groups = f"{plural(fit.cohort.n_groups, 'group')} ({group_name(fit)})"
+        yield f"Each of {groups} had normal random effects on {listing(effect_names(fit))}."
     if formula.offsets:
         yield f"The offset was {' + '.join(map(label, formula.offsets))}."
 

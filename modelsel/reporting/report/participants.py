@@ -106,7 +106,8 @@ def baseline(fit: Fit) -> list[Block]:
     by = fit.outcome.label if is_grouped else None
     if by is not None:
         frame[by] = pd.Categorical.from_codes(fit.kind.strata(study.task.observed), classes)
-    options: dict[str, Any] = {"seed": fit.seed, "p_values": fit.cohort.cluster is None}
+    are_independent = fit.cohort.cluster is None and not fit.cohort.n_groups
+    options: dict[str, Any] = {"seed": fit.seed, "p_values": are_independent}
     if is_weighted:
         weights = seen.counts if seen.is_counted else seen.weights / fit.kind.tally(seen)[0]
         options |= {"weights": weights, "weight_type": seen.weight_type}

@@ -16,6 +16,7 @@ from modelsel.display.result import Tabulated
 from modelsel.errors import ModelselError, flag, listing
 from modelsel.files import PathLike
 from modelsel.interpretation.heading import facts, heading, tallied, title, unit
+from modelsel.interpretation.random_effects import variation_sentences
 from modelsel.interpretation.rows import Entry, Terms, Wording, wordings
 from modelsel.interpretation.steps import Per, steps_for
 from modelsel.interpretation.table import Effect, Effects, check_digits, count_cells, guidance
@@ -130,7 +131,8 @@ def _named(fits: Any, crude: bool) -> dict[str, Fit]:
 
 def _crude(words: Sequence[Wording]) -> Iterator[tuple[str, Wording]]:
     """Each predictor alone, on the rows of the first model that has it."""
-    if len({wording.fit.outcome for wording in words}) > 1:
+    outcomes = (wording.fit.outcome for wording in words)
+    if len({replace(each, family=each.family.without_groups) for each in outcomes}) > 1:
         raise ModelselError(
             "crude=True needs models with one outcome, event and family: make a table for each."
         )
@@ -299,6 +301,7 @@ def _footer(
         rows = unit(own[0].wording.fit)
         rows = f"the same {rows}" if is_one_cohort else f"the {rows} of the first model that has it"
         lines.append(f"{CRUDE}: each predictor alone, on {rows}.")
+    lines += _lines_by_model(_gathered(own, lambda model: variation_sentences(model.wording.fit)))
     aic = [
         f"{numbers.fixed(fit.aic, 1)} ({model.name})"
         for model in own

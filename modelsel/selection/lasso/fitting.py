@@ -103,6 +103,11 @@ def lasso(
     rows, steps = RowOptions(weights, weight_type, cluster, robust, subset), as_steps(prepare)
     outcome = {"family": family, "link": link, "event": event, "censored": censored, "ties": ties}
     study = Study.of(formula, data, rows, steps=steps, **outcome)
+    if random := study.formula.random:
+        raise ModelselError(
+            f"The lasso cannot fit random effects: use ms.step, or leave out {random.text} and "
+            f"give cluster={random.group!r}."
+        )
     is_tuned = penalties is None or len(penalties) > 1
     study, n_folds = _with_folds(study.for_search(), folds, is_tuned)
     learner = LassoLearner(

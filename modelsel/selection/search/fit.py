@@ -211,8 +211,10 @@ class SearchFit(LinearFit):
             For "path" and "grid", `criterion` draws another column of `path`.
         """
         usual = "path" if self.is_stepwise else "grid"
+        kinds: tuple[str, ...]
         kinds = ("path", "grid", "forest", "diagnostics", "effect", "boundary", "survival")
-        kind = choice("kind", usual if kind is None else kind, (*kinds, *IMPUTATION_PLOTS))
+        kinds += ("groups", *IMPUTATION_PLOTS)
+        kind = choice("kind", usual if kind is None else kind, kinds)
         if kind not in ("path", "grid"):
             return super().plot(kind, ax, **options)
         defined = [name for name in _SCALES if name in self.record.figures and self._ranked(name)]

@@ -22,6 +22,7 @@ from modelsel.solvers import criteria
 from modelsel.solvers.basis import GLM_TOLERANCE, LM_TOLERANCE
 from modelsel.solvers.likelihoods import compared, loglik_of_deviance
 from modelsel.solvers.likelihoods.cox import added_deviance
+from modelsel.solvers.mixed.effects import mean_over_groups
 from modelsel.solvers.observations import Observations
 from modelsel.solvers.regression import Solution, regress
 from modelsel.solvers.search.charged import Charged
@@ -156,6 +157,8 @@ class SearchProblem:
     def _cp_scale(self) -> tuple[float, float]:
         """The shift from misfit to deviance, and the dispersion, of the full model."""
         family = self.family
+        if family.random:
+            return 0.0, np.nan
         if not (family.has_dispersion or family.estimates_theta):
             return 0.0, 1.0
         if (full := self._full) is None:
@@ -216,7 +219,8 @@ class SearchProblem:
             own = self.sample.restrict(self.labels(model.terms)).data
             return added_deviance(family, own, replace(held, x=x), solution.coef)
         eta = solution.predictor(x, offset)
-        mu = family.mean(eta)
+        varying = held.response.varying
+        mu = family.mean(eta) if varying is None else mean_over_groups(family, eta, varying).value
         with np.errstate(all="ignore"):
             loss = family.deviance(held.y, mu, held.weights) if family.admits(eta, mu) else np.inf
             if self.family.estimates_theta:  # deviances under different thetas are not comparable
@@ -297,7 +301,11 @@ class SearchProblem:
             self.sample.layout.labels,
             tuple(self.labels(model.terms) for model in path),
             rank.astype(np.intp),
-            {"deviance": deviance, **figures, **more},
+            {
+                "deviance": -2 * self._loglik(misfit) if self.family.random else deviance,
+                **figures,
+                **more,
+            },
             chosen,
             tuple(notes),
             self.effects,
@@ -311,6 +319,8 @@ def checked_criterion(criterion: Any, known: Iterable[str], task: Task) -> str:
         raise ModelselError(
             'Adjusted R² cannot allow for clusters or sampling weights: use criterion="aic".'
         )
+    if family.random and name in ("cp", "adjr2"):
+        raise ModelselError(f'Mixed models have no {CRITERIA[name]}: use criterion="aic" or "bic".')
     if family.is_quasi and name in ("aic", "bic", "adjr2"):
         raise ModelselError(
             f"The {family.name} family has no likelihood, so criterion={name!r} is not defined: "

@@ -17,6 +17,7 @@ from modelsel.solvers.likelihoods.glm import (
     MultinomialLikelihood,
     ThetaLikelihood,
 )
+from modelsel.solvers.likelihoods.mixed import MixedLikelihood
 from modelsel.solvers.observations import Observations
 
 LIKELIHOODS: dict[str, type[Likelihood]] = {
@@ -30,7 +31,7 @@ def likelihood(family: Family, data: Observations, z: Floats | None = None) -> L
     """Without a basis `z`, its coefficients are those of the data's own columns."""
     if z is None:
         z = np.column_stack([np.ones(len(data)), data.x]) if data.intercept else data.x
-    return LIKELIHOODS[family.name](family, data, z)
+    return (MixedLikelihood if family.random else LIKELIHOODS[family.name])(family, data, z)
 
 
 def compared(family: Family, data: Observations) -> Observations:

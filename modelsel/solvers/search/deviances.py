@@ -179,6 +179,8 @@ class _Multinomial(Deviance):
 
 def convex_deviance(family: Family, data: Observations) -> Deviance | None:
     """None for a family and link with no dual bound here."""
+    if family.random:
+        return None
     if family.is_multinomial:
         return _Multinomial(data, family.n_classes)
     if family.name == "gamma" and family.link != "identity":

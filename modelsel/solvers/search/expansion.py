@@ -116,7 +116,9 @@ def expand(family: Family, data: Observations, coef: Floats) -> Expansion | None
         lengths = _lengths(matrix.diagonal())
         information = _Dense(matrix / lengths / lengths[:, None])
     pearson = None
-    if family.has_dispersion:
+    if family.has_dispersion and family.random:
+        pearson = deviance
+    elif family.has_dispersion:
         mu = family.mean(objective.predictor(coef))
         pearson = criteria.pearson_dispersion(family, data, mu, 0) * data.response.size
     return Expansion(

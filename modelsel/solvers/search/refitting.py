@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from modelsel.arrays import Floats, Ints
+from modelsel.errors import ModelselError
 from modelsel.solvers.basis import GLM_TOLERANCE, conditioned_basis
 from modelsel.solvers.blocks import weighted_gram
 from modelsel.solvers.counts import Counts
@@ -14,7 +15,7 @@ from modelsel.solvers.families import Family
 from modelsel.solvers.likelihoods import ThetaLikelihood
 from modelsel.solvers.newton import newton, solve
 from modelsel.solvers.observations import Observations
-from modelsel.solvers.regression import minimise, pose, regress
+from modelsel.solvers.regression import minimise, pose, pose_mixed, regress
 from modelsel.solvers.search.space import Prices, Submodel, Terms
 
 _TOLERANCE = 1e-12
@@ -36,7 +37,7 @@ class Refitter:
         data = self.data_of(terms)
         start = None if near is None else near.state
         refit = self._with_theta if self.family.estimates_theta else self._refit
-        model = refit(terms, data, start)
+        model = self._mixed(terms, data) if self.family.random else refit(terms, data, start)
         if model.misfit == np.inf:
             self.failures.add(frozenset(terms))
         return model
@@ -69,6 +70,16 @@ class Refitter:
         state = solution.predictor(data.x, data.offset), theta
         misfit = deviance - 2 * counts.saturated(theta)
         return Submodel(terms, misfit, deviance, rank, rank < width, state)
+
+    def _mixed(self, terms: Terms, data: Observations) -> Submodel:
+        """By maximum likelihood, since restricted ones of different terms cannot be compared."""
+        model, basis, _ = pose_mixed(self.family, data)
+        try:
+            deviance = np.inf if model.optimum.status == "failed" else model.optimum.deviance
+        except ModelselError:  # These terms leave the groups' variance nothing to rest on.
+            deviance = np.inf
+        rank = len(basis.kept)
+        return Submodel(terms, deviance, deviance, rank, rank < data.intercept + data.x.shape[1])
 
     def _refit(self, terms: Terms, data: Observations, predictor: Floats | None) -> Submodel:
         objective, basis = pose(self.family, data)

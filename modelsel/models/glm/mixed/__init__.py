@@ -1,0 +1,1 @@
+"""What a model with random effects adds to a generalised linear one."""

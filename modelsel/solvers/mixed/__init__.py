@@ -1,0 +1,1 @@
+"""Random effects of one grouping factor. Groups are independent, so all algebra is small."""
