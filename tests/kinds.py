@@ -97,6 +97,8 @@ SINCE_VERSION_2 = {
     "mcp": (ms.lasso, BINARY, {"penalty": "mcp", "lambdas": [0.1, 0.03], "folds": 3}),
     "adaptive": (ms.lasso, BINARY, {"penalty": "adaptive", "lambdas": [0.03], "folds": 3}),
     "adaptive_refit": (lasso_refit, "MaxHR ~ Age + Sex + Ca", {"penalty": "adaptive", "folds": 3}),
+    "random_slopes": (ms.lm, "Reaction ~ Days + (Days | Subject)", {"data": "lme4/sleepstudy"}),
+    "random_search": (ms.step, "AHD ~ Sex + ChestPain + Fbs + (1 | Ca)", {}),
     "refit": (lasso_refit, "disease ~ . - Gender", {"data": "liver", "lambdas": [0.06]}),
 }
 # A new fit of these has other draws, if the way of drawing has changed at all.
@@ -147,3 +149,8 @@ def said(fit, new=None):
 def fit_of(kind):
     function, formula, options = KINDS[kind]
     return function(formula, **options | {"data": data_of(kind)})
+
+
+def saved(fit, path):
+    """With any groups' own effects, so that the file predicts as the fit does."""
+    return ms.save(fit, path, random_effects=bool(fit.model.mixed))

@@ -22,6 +22,7 @@ from modelsel.display.formats.markdown_csv import inert
 from modelsel.errors import ModelselError, hint, listing
 from modelsel.files import write_whole
 from modelsel.models.glm.fit import LinearFit
+from modelsel.models.glm.mixed.groups import WITHOUT_GROUPS, places_of
 from modelsel.models.survival.risks import has_intervals
 
 _BLOCK_ROWS = 2**15  # so that the design stays small, however long the file
@@ -37,7 +38,8 @@ def new_rows(fit: Fit, source: str, reading: Reading) -> pd.DataFrame:
 def one_patient(fit: Fit, settings: list[str], decimal: str | None) -> pd.DataFrame:
     """A row from ``NAME=VALUE`` words. An empty value, or NA, is a missing one."""
     needed = fit.model.pipeline.inputs
-    known = dict.fromkeys((*needed, *fit.procedure.formula.predictors))
+    formula = fit.procedure.formula
+    known = dict.fromkeys((*needed, *formula.predictors, *formula.grouping))
     row = {}
     for setting in settings:
         # A column's name may itself hold "=".
@@ -51,7 +53,9 @@ def one_patient(fit: Fit, settings: list[str], decimal: str | None) -> pd.DataFr
         if name in row:
             raise ModelselError(f"--set gives {name!r} twice: keep one.")
         text, levels = setting[len(name) + 1 :].strip(), fit.input_levels.get(name, ())
-        row[name] = [text if text in levels or needs_text(levels) else _value(text, decimal)]
+        is_group = name in formula.grouping and name not in needed
+        is_label = is_group or text in levels or needs_text(levels)
+        row[name] = [text if is_label else _value(text, decimal)]
     if absent := [name for name in needed if name not in row]:
         raise ModelselError(
             f"The model also needs {listing(absent, most=30)}: "
@@ -85,6 +89,15 @@ def predictions(fit: Fit, frame: pd.DataFrame) -> pd.DataFrame:
         return pd.concat([_predicted(fit, block) for block in _blocks(frame)], ignore_index=True)
     except ModelselError:
         return _predicted(fit, frame)  # fails again, but counts rows from the top of the file
+
+
+def group_notes(fit: Fit, frame: pd.DataFrame) -> Iterator[str]:
+    """How many rows a mixed model predicts without their own group's effects."""
+    if isinstance(fit, LinearFit) and fit.model.mixed:
+        if not fit.known_groups:
+            yield WITHOUT_GROUPS
+        elif new := int((places_of(fit, fit.known_groups, frame) < 0).sum()):
+            yield f"No known group in {numbers.plural(new, 'row')}: the mean over groups is given."
 
 
 def _blocks(frame: pd.DataFrame) -> Iterator[pd.DataFrame]:

@@ -55,15 +55,16 @@ class Task:
 
     def clusters_of(self, rows: Ints) -> Ints | None:
         """Numbered from 0. A cluster that a bootstrap sample drew twice is two."""
-        if self.clusters is None:
-            return None
-        return _as_drawn(self.clusters[rows], rows)
+        return None if self.clusters is None else _drawn_apart(self.clusters[rows], rows)
 
     def response_of(self, rows: Ints) -> Response:
-        """With any matched sets numbered in the same way."""
+        """Likewise, a matched set or a group of random effects that was drawn twice is two."""
         seen = self.response.take(rows)
-        sets = self.kind.sets(seen)
-        return seen if sets is None else replace(seen, stratum=_as_drawn(sets, rows).astype(float))
+        if (sets := self.kind.sets(seen)) is not None:
+            return replace(seen, stratum=_drawn_apart(sets, rows).astype(float))
+        if seen.group is not None:
+            return replace(seen, group=_drawn_apart(seen.group, rows).astype(float))
+        return seen
 
     @cached_property
     def kind(self) -> Kind:
@@ -105,7 +106,8 @@ class Task:
         return task, task.rows
 
 
-def _as_drawn(codes: Ints, rows: Ints) -> Ints:
-    order, copy = np.argsort(rows, kind="stable"), np.empty(len(rows), dtype=np.intp)
+def _drawn_apart(codes: Ints | Floats, rows: Ints) -> Ints:
+    order = np.argsort(rows, kind="stable")
+    copy = np.empty(len(order), dtype=np.intp)
     copy[order] = np.arange(len(order)) - rows[order].searchsorted(rows[order])
     return np.unique(codes * (copy.max() + 1) + copy, return_inverse=True)[1]

@@ -9,7 +9,13 @@ import numpy as np
 import pandas as pd
 
 from modelsel.arrays import Ints, Mask
-from modelsel.assess.judging.groups import Groups, clusters_in, given_groups, own_clusters
+from modelsel.assess.judging.groups import (
+    AS_NEW_GROUPS,
+    Groups,
+    clusters_in,
+    given_groups,
+    own_clusters,
+)
 from modelsel.assess.judging.metric_names import intervals
 from modelsel.core.fit import Fit
 from modelsel.core.grouping import require_whole_sets
@@ -265,6 +271,7 @@ def rows_of_fit(fit: Fit, data: Any, groups: Any = None, among: Ints | None = No
         notes += _filling_notes({name: seen.counts[at[rows]].sum() for name, at in filled.items()})
     if found and (sets := fit.kind.sets(seen)) is not None:
         require_whole_sets("groups", sets, found.codes[rows])
+    notes += [AS_NEW_GROUPS] * bool(fit.model.mixed)
     found = found and found.sized_by(card)
     return JudgedRows(
         found.marked(card) if found else card,

@@ -8,6 +8,7 @@ import numpy as np
 from modelsel.display import Text, printable
 from modelsel.display.formats.text import wrap
 from modelsel.models.glm import r_printing as r
+from modelsel.models.glm.mixed.output import random_lines
 from modelsel.models.glm.statistics import Statistics
 
 _R_FUNCTIONS = {"cox": "coxph", "conditional": "clogit", "ordinal": "polr"}
@@ -18,6 +19,7 @@ def summary(found: Statistics) -> Text:
     family = found.family
     body = _multinomial if family.is_multinomial else _linear if family.is_linear else _generalised
     body = _cox if family.is_conditional else _ordinal if family.is_ordinal else body
+    body = _mixed if family.random else body
     lines = ["Call:", printable(_call(found)), "", *body(found)]
     if found.errors_phrase:
         lines += ["", *wrap(printable(f"Tests are Wald's{found.errors_phrase}."), 80, "  ")]
@@ -32,7 +34,8 @@ def summary(found: Statistics) -> Text:
 
 
 def _call(found: Statistics) -> str:
-    family, arguments = found.family, [f"formula = {found.fit.model.pipeline.formula}"]
+    family = found.family.without_groups
+    arguments = [f"formula = {found.fit.model.pipeline.formula}"]
     if family.is_cox:
         arguments.append(f'ties = "{family.ties}"')
     elif family.is_ordinal:
@@ -145,6 +148,12 @@ def _ordinal(found: Statistics) -> Iterator[str]:
             columns = [r.together(each, 4) for each in numbers[:, own]]
             yield from (caption, *r.matrix(names, headers, columns), "")
     yield from (f"Residual Deviance: {r.alone(found.deviance)} ", f"AIC: {r.alone(found.aic)} ")
+    yield from _deleted(found)
+
+
+def _mixed(found: Statistics) -> Iterator[str]:
+    yield from random_lines(found.fit)
+    yield from _coefficients(found)
     yield from _deleted(found)
 
 

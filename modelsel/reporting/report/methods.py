@@ -10,6 +10,7 @@ from modelsel.errors import listing
 from modelsel.formula.expressions import label
 from modelsel.formula.functions.splines import AnySpline
 from modelsel.interpretation.heading import outcome_name, term_names, unit
+from modelsel.interpretation.random_effects import effect_names, group_name
 from modelsel.interpretation.rows import Wording
 from modelsel.models.glm.fit import LinearFit
 from modelsel.reporting.report.missing_data import imputation_method
@@ -51,6 +52,9 @@ def _model(fit: Fit) -> Iterator[str]:
         yield (
             f"It had {sets}, by {names}." if fit.cohort.n_sets else f"It was stratified by {names}."
         )
+    if formula.random:
+        groups = f"{plural(fit.cohort.n_groups, 'group')} ({group_name(fit)})"
+        yield f"Each of {groups} had normal random effects on {listing(effect_names(fit))}."
     if formula.offsets:
         yield f"The offset was {' + '.join(map(label, formula.offsets))}."
 

@@ -106,7 +106,7 @@ def baseline(fit: Fit) -> list[Block]:
     by = fit.outcome.label if is_grouped else None
     if by is not None:
         frame[by] = pd.Categorical.from_codes(fit.kind.strata(study.task.observed), classes)
-    are_independent = fit.cohort.cluster is None and not fit.cohort.n_sets
+    are_independent = fit.cohort.cluster is None and not (fit.cohort.n_sets or fit.cohort.n_groups)
     options: dict[str, Any] = {"seed": fit.seed, "p_values": are_independent}
     if is_weighted:
         weights = seen.counts if seen.is_counted else seen.weights / fit.kind.tally(seen)[0]

@@ -23,6 +23,7 @@ from modelsel.solvers import criteria
 from modelsel.solvers.basis import GLM_TOLERANCE, LM_TOLERANCE
 from modelsel.solvers.likelihoods import compared, deviance_at, loglik_of_deviance
 from modelsel.solvers.likelihoods.cox import added_deviance
+from modelsel.solvers.mixed.effects import mean_over_groups
 from modelsel.solvers.observations import Observations
 from modelsel.solvers.regression import Solution, regress
 from modelsel.solvers.search.convex import Convex
@@ -142,6 +143,8 @@ class SearchProblem:
     def _cp_scale(self) -> tuple[float, float]:
         """The shift from misfit to deviance, and the dispersion, of the full model."""
         family = self.family
+        if family.random:
+            return 0.0, np.nan
         if not (family.has_dispersion or family.estimates_theta):
             return 0.0, 1.0
         if (full := self._full) is None:
@@ -244,6 +247,9 @@ class SearchProblem:
         if family.is_cox:
             own = self.sample.restrict(self.labels(model.terms)).data
             return added_deviance(family, own, replace(held, x=x), solution.coef)
+        if (varying := held.response.varying) is not None:
+            mu = mean_over_groups(family, solution.predictor(x, offset), varying).value
+            return family.deviance(held.y, mu, held.weights)
         with np.errstate(all="ignore"):
             loss = deviance_at(family, held.response)(solution.predictor(x, offset))
             if self.family.estimates_theta:  # deviances under different thetas are not comparable
@@ -317,11 +323,13 @@ class SearchProblem:
             passed_over = f"The search passed over {plural(failed, 'model')} that did not converge."
             notes = [*notes, passed_over]
         terms = tuple(self.labels(model.terms) for model in models)
+        deviance = np.array([model.deviance for model in models])
+        deviance = -2 * self._loglik(deviance) if self.family.random else deviance
         return SearchPath(
             self.sample.layout.labels,
             terms,
             np.array([model.rank for model in models], dtype=np.intp),
-            {"deviance": np.array([model.deviance for model in models]), **figures, **more},
+            {"deviance": deviance, **figures, **more},
             terms.index(self.labels(chosen.terms)),
             tuple(notes),
             self.effects,
@@ -352,6 +360,8 @@ def checked_criterion(criterion: Any, known: Iterable[str], task: Task) -> str:
         raise ModelselError(
             'Adjusted R² cannot allow for clusters or sampling weights: use criterion="aic".'
         )
+    if family.random and name in ("cp", "adjr2"):
+        raise ModelselError(f'Mixed models have no {CRITERIA[name]}: use criterion="aic" or "bic".')
     if family.is_quasi and name in (*LIKELIHOOD_CRITERIA, "adjr2"):
         raise ModelselError(
             f"The {family.name} family has no likelihood, so criterion={name!r} is not defined: "
