@@ -80,28 +80,17 @@ class MultipleImputation:
             copies, cycles = min(copies, _COPIES_FOR_ESTIMATES), _CYCLES_FOR_ESTIMATES
         size = len(rows) * copies * (len(names) + len(analysis.layout.names))
         require_memory(size, f"Imputing {plural(len(rows), 'row')} {copies} times")
-        # A sampling weight says how many a row stands for, and not how precise its outcome is.
-        model = replace(seen, weights=np.ones(len(rows)) if seen.trials is None else seen.trials)
-        model = seen if seen.weight_type == "precision" else model
         with one_blas_thread():
-            mates = task.clusters_of(rows) if (sets := task.kind.sets(seen)) is None else sets
-            setting = analysis, task.kind, seen, mates
-            plan = Plan.of(columns, codings, *setting)
-            bent = _bent(analysis, columns, plan.targets) or _skewed(task, analysis, plan)
-            # The analysis model now joins a column to the outcome, so it may have any scale here.
-            logs = {t.coding: t.straightened for t in plan.targets if t.straightened != t.coding}
-            if bent and logs:
-                plan = Plan.of(columns, [logs.get(each, each) for each in codings], *setting)
-            suited = Analysis(analysis, columns, task.kind, model, bent) if bent else None
+            plan, suited = _planned(task, rows, columns, codings, analysis)
             # One incomplete column has nothing to wait for, unless its draws depend on the last.
-            cycles = cycles + _WARM_UP if bent else cycles if len(plan.targets) > 1 else 1
+            cycles = cycles + _WARM_UP if suited else cycles if len(plan.targets) > 1 else 1
             codes, chains = _run(plan, suited, copies, cycles, seed)
             completed = _completed(columns, codes)
-            notes = (_note(missing, formula.predictors, copies * self.is_pooled, bent),)
-            filling = ConditionalMeans.learn(own, completed, copies, notes)
+            note = _note(missing, formula.predictors, copies * self.is_pooled, bool(suited))
+            filling = ConditionalMeans.learn(own, completed, copies, (note,))
         if not self.is_pooled:
             return Imputed(filling.apply(columns), seen, filling)
-        methods = _methods(cycles, bool(bent), task.clusters is not None)
+        methods = _methods(cycles, bool(suited), task.clusters is not None)
         return Imputed(completed, Response.stacked([seen] * copies), filling, chains, methods)
 
 
@@ -121,6 +110,24 @@ def _check(codings: Sequence[Coding], missing: dict[str, int], rows: int) -> Non
             f"Multiple imputation takes up to {MOST_INCOMPLETE} columns with gaps, and there are "
             f"{count(len(missing))} ({listing(missing, most=3)}): use fewer, {_SINGLY}"
         )
+
+
+def _planned(
+    task: Task, rows: Ints, columns: Columns, codings: Sequence[Coding], analysis: Pipeline
+) -> tuple[Plan, Analysis | None]:
+    """The regressions for these rows, and the analysis model if draws must be weighed by it."""
+    seen = task.response_of(rows)
+    mates = task.clusters_of(rows) if (sets := task.kind.sets(seen)) is None else sets
+    setting = analysis, task.kind, seen, mates
+    plan = Plan.of(columns, codings, *setting)
+    if not (bent := _bent(analysis, columns, plan.targets) or _skewed(task, analysis, plan)):
+        return plan, None
+    # The analysis model now joins a column to the outcome, so it may have any scale in the plan.
+    if logs := {t.coding: t.straightened for t in plan.targets if t.straightened != t.coding}:
+        plan = Plan.of(columns, [logs.get(each, each) for each in codings], *setting)
+    if seen.weight_type != "precision":  # Others do not say how precise a row's outcome is.
+        seen = replace(seen, weights=np.ones(len(rows)) if seen.trials is None else seen.trials)
+    return plan, Analysis(analysis, columns, task.kind, seen, bent)
 
 
 def _bent(analysis: Pipeline, columns: Columns, targets: Sequence[Target]) -> tuple[str, ...]:
@@ -219,11 +226,11 @@ def _methods(cycles: int, is_compatible: bool, is_clustered: bool) -> tuple[str,
     )
 
 
-def _note(missing: dict[str, int], used: Sequence[str], copies: int, bent: Sequence[str]) -> str:
+def _note(missing: dict[str, int], used: Sequence[str], copies: int, is_compatible: bool) -> str:
     missing = {name: n for name, n in missing.items() if name in used}
     each = listing(f"{name} ({count(n)})" for name, n in missing.items())
     total = plural(sum(missing.values()), "missing value")
     if not copies:
         return f"Filled {total} by regression on the other predictors: {each}."
-    way = ", compatibly with the model" * bool(bent)
+    way = ", compatibly with the model" * is_compatible
     return f"Imputed {total} {copies} times{way}: {each}."
