@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from modelsel.assess.validation.compare import compare as compare
     from modelsel.assess.validation.learning_curve import learning_curve as learning_curve
     from modelsel.assess.validation.validate import validate as validate
+    from modelsel.clinic.sample_size import sample_size as sample_size
     from modelsel.core.fit import Fit as Fit
     from modelsel.data.read import read as read
     from modelsel.data.split import split as split
@@ -76,6 +77,7 @@ _HOMES = {
     "compare": "assess.validation.compare",
     "learning_curve": "assess.validation.learning_curve",
     "bias_variance": "assess.bias_variance",
+    "sample_size": "clinic.sample_size",
     "describe": "assess.describe",
     "read": "data.read",
     "split": "data.split",
