@@ -88,7 +88,7 @@ _HOMES = {
     "save": "storage.model_file",
     "load": "storage.model_file",
 }
-_PACKAGES = ("datasets", "prep")
+_PACKAGES = ("datasets", "prep", "sklearn")
 
 __all__ = [*_HOMES, *_PACKAGES]
 

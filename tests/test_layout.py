@@ -30,4 +30,4 @@ def test_no_folder_is_a_heap():
 
 def test_no_module_hides_a_public_function():
     """Importing `modelsel.x` would overwrite `ms.x`."""
-    assert {path.stem for path in PACKAGE.iterdir()} & set(ms.__all__) == {"datasets", "prep"}
+    assert {path.stem for path in PACKAGE.iterdir()} & set(ms.__all__) == set(ms._PACKAGES)

@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option, Typer
 
 import modelsel as ms
+from modelsel.by_name import LEARNERS, METHODS, PENALTIES, SEARCHES
 from modelsel.cli import inputs, output
 from modelsel.cli.options import (
     By,
@@ -37,7 +38,7 @@ def select(
     data: Data,
     formula: FormulaText,
     *,
-    method: Annotated[str, Option(help=", ".join(inputs.SEARCHES))] = "forward",
+    method: Annotated[str, Option(help=", ".join(SEARCHES))] = "forward",
     criterion: Annotated[
         str | None,
         Option(
@@ -52,8 +53,8 @@ def select(
     reading: Reading,
 ) -> None:
     """Choose among the formula's terms, then validate the whole search."""
-    method = choice("--method", method, inputs.SEARCHES)
-    if criterion and method in inputs.PENALTIES:
+    method = choice("--method", method, SEARCHES)
+    if criterion and method in PENALTIES:
         raise ModelselError("A penalty is chosen by cross-validation: leave out --criterion.")
     output.check_delivery(delivery, data)
     frame = inputs.load_data(data, reading)
@@ -67,13 +68,13 @@ def fit(
     data: Data,
     formula: FormulaText,
     *,
-    learner: Annotated[str, Option(help=", ".join(inputs.LEARNERS))] = "glm",
+    learner: Annotated[str, Option(help=", ".join(LEARNERS))] = "glm",
     delivery: Delivery,
     modelling: Modelling,
     reading: Reading,
 ) -> None:
     """Fit every term of the formula, then validate the model."""
-    learner = choice("--learner", learner, inputs.LEARNERS)
+    learner = choice("--learner", learner, LEARNERS)
     output.check_delivery(delivery, data)
     frame = inputs.load_data(data, reading)
     output.deliver(inputs.fit_named(learner, formula, frame, modelling), delivery, modelling)
@@ -94,7 +95,7 @@ def compare(
     reading: Reading,
 ) -> None:
     """Validate several kinds of model on the same folds."""
-    known = (*inputs.SEARCHES, *inputs.LEARNERS)
+    known = METHODS
     names = dict.fromkeys(choice("--models", name.strip(), known) for name in models.split(","))
     frame = inputs.with_notes_told(inputs.load_data(data, reading))
     fits = {name: inputs.fit_named(name, formula, frame, modelling) for name in names}

@@ -5,6 +5,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 import modelsel as ms
+from modelsel.by_name import fit_by_name
 from modelsel.cli.flags import reading_in_flags
 from modelsel.cli.options import Modelling, Reading
 from modelsel.cli.output import complain
@@ -15,12 +16,6 @@ if TYPE_CHECKING:
 
     from modelsel.core.fit import Fit
 
-PENALTIES = ("lasso", "adaptive", "mcp")
-SEARCHES = ("forward", "backward", "both", "exhaustive", "swap", *PENALTIES)
-LEARNERS = (
-    *("glm", "cox", "firth", "knn", "tree", "forest", "boosting"),
-    *("naive_bayes", "perceptron", "lda", "chow_liu"),
-)
 _EXAMPLES = ("liver", "heart", "fetal_health", "breast_cancer", "hepatitis", "cirrhosis", "mixture")
 _STEPS = ("impute", "discretize", "prune", "screen", "scale", "pca", "balance")
 
@@ -61,31 +56,12 @@ def _column_and_type(word: str) -> tuple[str, str]:
 def fit_named(
     name: str, formula: str, frame: "pd.DataFrame", modelling: Modelling, **own: Any
 ) -> "Fit":
-    """Fit one of `SEARCHES` or `LEARNERS`. Options that were not given keep their defaults."""
+    """Fit one of the `METHODS`. Options that were not given keep their defaults."""
     if modelling.groups and modelling.groups != modelling.cluster:
         _refuse_groups_under_dot(modelling.groups, formula, frame)
     options = {key: value for key, value in (modelling.fitting | own).items() if value is not None}
     options["prepare"] = [_step(word) for word in (modelling.prepare or "").split(",") if word]
-    return _fitted(name, formula, frame, options).at_horizon(modelling.horizon)
-
-
-def _fitted(name: str, formula: str, frame: "pd.DataFrame", options: dict[str, Any]) -> "Fit":
-    if name == "cox" or (name == "glm" and options.keys() & {"censored", "ties"}):
-        return ms.cox(formula, frame, **options)
-    match name:
-        case "glm" | "firth":
-            return ms.glm(formula, frame, firth=name == "firth", **options)
-        case "forward" | "backward" | "both":
-            return ms.step(formula, frame, direction=name, **options)
-        case "exhaustive" | "swap":
-            return ms.subsets(formula, frame, method=name, **options)
-    if name in PENALTIES:
-        return ms.lasso(formula, frame, penalty=name, **options)
-    if options.pop("link", None):
-        raise ModelselError(f"The {name} learner has no link: leave out --link.")
-    if name == "chow_liu":
-        return ms.chow_liu(formula, frame, **options)
-    return ms.learn(formula, frame, name, **options)
+    return fit_by_name(name, formula, frame, options).at_horizon(modelling.horizon)
 
 
 def _refuse_groups_under_dot(groups: str, formula: str, frame: "pd.DataFrame") -> None:
