@@ -131,11 +131,11 @@ class BestSubsets(Search):
 
     def _search(self, problem: SearchProblem, leaders: Leaders, tick: Tick) -> list[str]:
         """Fill `leaders` by an exhaustive or a swap search, and say what was left out."""
-        if self.method == "exhaustive":
-            Branching(leaders, is_nested(problem.sample), tick).search()
-            return _left_out(problem, leaders)
-        swapping = Swapping(problem.family, problem.data, problem.geometry, tick)
-        with one_blas_thread():  # More would spend its many small products waiting for each other.
+        with one_blas_thread():  # More would spend these small products waiting for each other.
+            if self.method == "exhaustive":
+                Branching(leaders, is_nested(problem.sample), tick).search()
+                return _left_out(problem, leaders)
+            swapping = Swapping(problem.family, problem.data, problem.geometry, tick)
             if leaders.by_rank:
                 swapping.search_sizes(leaders, self.max_terms)
             else:
