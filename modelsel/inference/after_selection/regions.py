@@ -9,6 +9,7 @@ import numpy as np
 
 from modelsel.arrays import Floats, Ints, Mask
 from modelsel.inference.after_selection.rules import Rule, Versions, alike, terms_of
+from modelsel.inference.after_selection.stepwise import StepwiseRule
 from modelsel.solvers.search.expansion import Expansion
 from modelsel.solvers.search.submodels import Fitted
 
@@ -61,6 +62,8 @@ class Replay:
     @property
     def is_faithful(self) -> bool:
         """False if it misses most of the real choice, as it does far from a quadratic deviance."""
+        if any(isinstance(rule, StepwiseRule) and rule.is_stand_in for rule in self.rules):
+            return set(terms_of(self.choice)) == set(self.model.terms)
         missed = np.count_nonzero(~self.choice[list(self.model.terms)])
         return bool(missed <= max(2, len(self.model.terms) / 2))
 

@@ -49,6 +49,7 @@ class StepwiseRule(SearchRule):
 
     direction: str
     to_the_end: bool = False
+    is_stand_in: bool = False  # for another search, and so trusted only where the two agree
 
     def choose(
         self, expansion: Expansion, models: Submodels, versions: Versions, offered: Terms

@@ -104,7 +104,8 @@ class BestSubsets(Search):
         if self.method == "swap" and len(scope.margins) > _SWAPS_EXACTLY:
             # Its first descent, which is most often its last, stands in for it.
             is_sized = self.size is not None
-            return StepwiseRule(scope, criterion, "forward" if is_sized else "both", is_sized)
+            direction = "forward" if is_sized else "both"
+            return StepwiseRule(scope, criterion, direction, is_sized, is_stand_in=True)
         if self.method in ("exhaustive", "swap"):
             return ExhaustiveRule(scope, criterion)
         return StepwiseRule(scope, criterion, self.method, to_the_end=True)
