@@ -14,7 +14,8 @@ from modelsel.core.procedure import train
 from modelsel.display import progress
 from modelsel.selection.search.best_subsets import BestSubsets
 from modelsel.solvers.regression import regress
-from modelsel.solvers.search import branching, dropping_tree, handover
+from modelsel.solvers.search import branching
+from modelsel.solvers.search.tree import dropping_tree, handover
 from tests.selection.test_search_properties import SEEDS, BruteForce, examples, simulate
 
 COMPILED = ["gaussian", "binomial", "poisson"]

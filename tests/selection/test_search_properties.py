@@ -15,8 +15,9 @@ from modelsel.selection.search.problem import SearchProblem
 from modelsel.solvers import criteria
 from modelsel.solvers.likelihoods import loglik_of_deviance
 from modelsel.solvers.regression import regress
-from modelsel.solvers.search import branching, handover
+from modelsel.solvers.search import branching
 from modelsel.solvers.search.space import without
+from modelsel.solvers.search.tree import handover
 
 SEEDS = st.integers(0, 10_000)
 FORMULAS = [

@@ -72,7 +72,7 @@ class Branching:
             and scorer.geometry.is_regular_in(model.terms)
         ):
             return False
-        from modelsel.solvers.search.handover import search_below
+        from modelsel.solvers.search.tree.handover import search_below
 
         return search_below(scorer, self.leaders, model, fixed, self.tick)
 

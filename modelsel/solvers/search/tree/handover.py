@@ -9,13 +9,13 @@ from scipy.linalg import lapack
 from modelsel.arrays import Floats, Ints
 from modelsel.solvers.basis import triangle_of
 from modelsel.solvers.interruptible import aside
-from modelsel.solvers.search import dropping_tree as tree
 from modelsel.solvers.search.convex import Convex
 from modelsel.solvers.search.geometry import Geometry
-from modelsel.solvers.search.guesses import good_guesses
 from modelsel.solvers.search.leaders import Leaders
 from modelsel.solvers.search.least_squares import LeastSquares
 from modelsel.solvers.search.space import Submodel, Terms
+from modelsel.solvers.search.tree import dropping_tree as tree
+from modelsel.solvers.search.tree.guesses import good_guesses
 
 _WORK_PER_CALL = 5_000_000  # matrix cells, which take well under a second
 _loaded: set[type] = set()
