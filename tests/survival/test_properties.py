@@ -201,7 +201,7 @@ def test_subsets_finds_the_best_of_all_models(seed, criterion):
 def test_no_move_beats_its_price(seed, n):
     data = simulated(n, seed, effects=(0.8, -0.3, 0.1, 0))
     fit = ms.cox("Surv(entry, time, status) ~ a + b + c + exp(d) + site", data)
-    scorer = SearchProblem(fit.sample, (), None).plain
+    scorer = SearchProblem(fit.sample, (), None).scorer
     model = scorer.fit((0, 2, 4))
     for term, price in zip(
         (1, 3), scorer.price_additions(model, np.array([1, 3])).misfit, strict=True
