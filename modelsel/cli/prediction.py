@@ -172,7 +172,7 @@ def patient_table(fit: Fit, predicted: pd.DataFrame) -> Table:
         if name == "estimate":
             label = "Expected value"
         elif name == "log_odds":
-            label = "Log odds, less those of the matched set"
+            label = "Log odds, without the set's intercept"
         elif fit.outcome.follow_up:
             label = fit.kind.predicted(fit.outcome.label)
         else:

@@ -113,9 +113,8 @@ def ordinal_outcome(
             bare = label(formula.response_variables[0])
             raise ModelselError(
                 f"The outcome {name!r} has the levels {listing(map(repr, classes))}, in no known "
-                f"order: list them from lowest to highest, as in ordered({bare}"
-                f", levels = c({', '.join(map(repr, classes))})) ~ ..., or make the column an "
-                "ordered Categorical."
+                f"order: write the outcome as ordered({bare}, levels = c('lowest', ..., 'highest'))"
+                ", or make the column an ordered Categorical."
             )
         classes = tuple(sorted(classes))
     if len(classes) == 2:

@@ -26,8 +26,8 @@ def test_matched_pairs_as_a_factor():
     data = {"pair": np.repeat(range(16), 2), "y": [1, 0] * 16, "exposed": exposed}
     fit = ms.glm("y ~ exposed + factor(pair)", data)
     assert np.exp(fit.coef["exposed"]) == pytest.approx((12 / 4) ** 2)  # McNemar's, squared
-    assert "clogit with strata(pair)" in " ".join(fit.notes)
-    assert "clogit" not in notes("y ~ exposed + factor(pair)", pd.concat([pd.DataFrame(data)] * 20))
+    assert "write strata(pair)" in " ".join(fit.notes)
+    assert "strata" not in notes("y ~ exposed + factor(pair)", pd.concat([pd.DataFrame(data)] * 20))
 
 
 @pytest.mark.parametrize(
