@@ -230,6 +230,25 @@ def test_no_move_costs_less_than_its_price(seed):
     assert least_margin_over_prices(ms.glm("y ~ . + strata(s)", data).sample) >= 0
 
 
+def test_the_adaptive_lasso_is_coxs_where_sets_have_one_case():
+    data = simulated(8, p=6).assign(t=1.0)
+    options = {"penalty": "adaptive", "lambdas": [0.08, 0.04, 0.02], "folds": data["s"] % 3}
+    ours = ms.lasso("y ~ . - t + strata(s)", data, **options)
+    coxs = ms.lasso("Surv(t, y) ~ . + strata(s)", data, **options)
+    assert_allclose(ours.coef_path, coxs.coef_path, atol=1e-4)
+
+
+def test_mcp_leaves_large_effects_unshrunk():
+    data = simulated(8, sets=300, cases=2).assign(x0=lambda frame: frame.groupby("s")["x0"].rank())
+    fit = ms.lasso("y ~ x0 + x2 + strata(s)", data, penalty="mcp", lambdas=0.025)
+    assert_allclose(fit.coef, [*ms.glm("y ~ x0 + strata(s)", data).coef, 0], atol=1e-5)
+
+
+def test_the_swap_search_finds_the_true_terms():
+    fit = ms.subsets("y ~ . + strata(s)", simulated(9, sets=200, cases=2, p=30), method="swap")
+    assert fit.terms == ["x0", "x1"]
+
+
 @pytest.mark.parametrize("right", ["x0 + x1", "x0 * x1"])
 def test_imputation_keeps_the_association_and_each_copy_its_sets(right):
     data, formula = simulated(6, sets=200), f"y ~ {right} + strata(s)"

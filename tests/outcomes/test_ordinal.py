@@ -2,6 +2,7 @@
 
 import json
 from itertools import combinations
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -231,6 +232,41 @@ def test_the_lasso_meets_its_conditions(n, p, l1_ratio):
         assert_allclose(left[coef != 0], penalty * l1_ratio * np.sign(coef[coef != 0]), atol=1e-7)
         assert (np.abs(left[coef == 0]) <= penalty * l1_ratio + 1e-7).all()
     assert l1_ratio == 0 or whole.cv["nonzero"].iloc[0] == 0 < whole.cv["nonzero"].iloc[1]
+
+
+@pytest.mark.parametrize(("n", "p"), [(200, 8), (40, 50)])
+def test_the_adaptive_lasso_and_mcp_meet_their_conditions(n, p):
+    data = simulated(p, n, p).drop(columns="g")
+    x, y = data.drop(columns="y").to_numpy(), data["y"].to_numpy()
+    x, step = x - x.mean(axis=0), 1e-5
+    data = pd.DataFrame(x).add_prefix("x").assign(y=y)
+    for kind in ("adaptive", "mcp"):
+        whole = ms.lasso("y ~ .", data, family="ordinal", penalty=kind, folds=3)
+        fit, spread = whole.at(whole.cv["penalty"].iloc[len(whole.cv) // 4]), x.std(axis=0)
+        on_slopes, coef = scores(fit, x, y)[1], fit.coef.to_numpy()
+        if kind == "adaptive":
+            slopes = fit.penalty * fit.model.estimate.adaptation.factors
+        else:
+            nudged = (
+                SimpleNamespace(thresholds=fit.thresholds, coef=fit.coef + step * e)
+                for e in np.eye(p)
+            )
+            curvature = (
+                on_slopes - np.array([scores(each, x, y)[1] for each in nudged]).diagonal()
+            ) / step
+            slopes = np.maximum(fit.penalty - curvature / spread * np.abs(coef) / 3, 0)
+        used = coef != 0
+        assert used.any() and (np.abs(on_slopes / spread) <= slopes + 1e-5).all()
+        assert_allclose((on_slopes / spread)[used], (slopes * np.sign(coef))[used], atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "options", [{"method": "swap"}, {"criterion": "ebic"}, {"criterion": "aicc"}]
+)
+def test_other_searches_find_the_true_terms(options):
+    fit = ms.subsets("y ~ .", simulated(1, n=500, p=12), family="ordinal", **options)
+    assert {"x0", "x1"} <= set(fit.terms) and len(fit.terms) < 6
+    assert fit.at(2).terms == ["x0", "x1"] and fit.tidy()["conf_low"].notna().all()
 
 
 def test_the_lasso_is_cross_validated_on_rows_that_it_has_not_seen():

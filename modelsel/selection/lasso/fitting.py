@@ -10,7 +10,6 @@ import pandas as pd
 from modelsel.core.row_options import RowOptions
 from modelsel.core.study import Study
 from modelsel.core.updating import remembers_call
-from modelsel.display.numbers import capitalised
 from modelsel.errors import ModelselError, checks_options, choice, flag, fraction, whole_number
 from modelsel.outcomes.kind import Kind
 from modelsel.prep.steps import as_steps
@@ -115,8 +114,6 @@ def lasso(
             f"The lasso cannot fit random effects: use ms.step, or leave out {random.text} and "
             f"give cluster={random.group!r}."
         )
-    if kind == "mcp" and lasso_family(own := study.task.outcome.family) in BY_NEWTON:
-        raise ModelselError(f'{capitalised(own.model_name)} has no MCP: use penalty="adaptive".')
     is_tuned = penalties is None or len(penalties) > 1
     study, n_folds = _with_folds(study.for_search(), folds, is_tuned or kind == "adaptive")
     learner = LassoLearner(

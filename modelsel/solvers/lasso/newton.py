@@ -12,10 +12,11 @@ import numpy as np
 from modelsel.arrays import Floats, Ints, Mask
 from modelsel.solvers.families import Family
 from modelsel.solvers.lasso.design import Design, Problem, lay_out
-from modelsel.solvers.lasso.path import Path, default_grid, has_levelled, stages
+from modelsel.solvers.lasso.path import SATURATED, Path, default_grid, has_levelled, stages
 from modelsel.solvers.lasso.quadratic import Penalty, minimum
 from modelsel.solvers.lasso.walker import coordinate_penalties
 from modelsel.solvers.likelihoods import Likelihood, deviance_at, likelihood
+from modelsel.solvers.newton import Point
 from modelsel.solvers.observations import Observations
 from modelsel.solvers.regression import minimise
 
@@ -33,6 +34,7 @@ class _Fit:
     penalty: Penalty
     usable: Mask
     settled: float
+    concavity: float
 
     def __post_init__(self) -> None:
         self.watched = np.flatnonzero(self.usable & self.penalty.is_free)
@@ -61,10 +63,10 @@ class _Fit:
             if not wanted.any():
                 return converged
 
-    def _descend(self, penalty: Penalty) -> bool:
+    def _descend(self, whole: Penalty) -> bool:
         point = self.model(self.coef)
         for _ in range(_MOST_STEPS):
-            step = minimum(point.information, point.score, self.coef, penalty) - self.coef
+            step, penalty = self._step(point, whole)
             if np.abs(step).max(initial=0) < self.settled:
                 self.coef = self.coef + step
                 gain = float(step @ (2 * point.score - point.information @ step))
@@ -80,6 +82,18 @@ class _Fit:
                 break
             self.coef, self.deviance = self.coef + step, point.deviance
         return False
+
+    def _step(self, point: Point, penalty: Penalty) -> tuple[Floats, Penalty]:
+        """To the quadratic model's minimum. MCP's is that of a lasso whose slopes follow it."""
+        _, score, information = point
+        step, bends = np.zeros(len(score)), self.concavity * information.diagonal()
+        for _ in range(_MOST_STEPS if self.concavity else 1):
+            start, last = self.coef + step, step
+            own = penalty.faded(start, bends)
+            step = minimum(information, score - information @ step, start, own) - self.coef
+            if np.abs(step - last).max(initial=0) < self.settled / 10:
+                break
+        return step, own
 
     def solutions(self, *, relax: bool) -> Floats:
         """The cut-points and every slope; if asked, then also refitted without the penalty."""
@@ -113,7 +127,8 @@ def newton_paths(
         blocks, l1, l2, unusable = coordinate_penalties(problem, design, number)
         own = whole.take(np.flatnonzero(fold != number - 1)) if number else whole
         settled = _FOLD_SETTLED if number else _SETTLED
-        fit = _Fit(family, own, Penalty(blocks, l1, l2), ~unusable, settled)
+        settled /= 100 if problem.concavity else 1  # Its steps shrink only by a steady share.
+        fit = _Fit(family, own, Penalty(blocks, l1, l2), ~unusable, settled, problem.concavity)
         if not number:
             lasso = coordinate_penalties(replace(problem, l1_ratio=1.0), design, 0)
             top = Penalty(*lasso[:-1]).largest_level(fit.gradient) / max(problem.l1_ratio, 1e-3)
@@ -142,9 +157,14 @@ def _walk(
     may_end: bool,
     tick: Callable[[], None],
 ) -> tuple[Floats, Mask]:
-    found, converged, explained, last = [], [], [], top
+    found: list[Floats] = []
+    converged, explained, last, has_run_away = [], [], top, False
     for level, wanted in stages(top, grid):
-        is_done, last = fit.solve(level, 2 * level - max(last, level)), level
+        is_done, last = not has_run_away and fit.solve(level, 2 * level - max(last, level)), level
+        if problem.concavity and not (is_done and fit.deviance > SATURATED * fit.null_deviance):
+            is_done, has_run_away = False, True
+            if may_end and found:
+                break
         tick()
         if wanted:
             found.append(fit.solutions(relax=relax))

@@ -25,7 +25,7 @@ GRID_SIZE = 100
 _WORTH_THREADS = 1_000_000  # multiplications in a pass over the rows
 _LEAST_MEMORY = 2**26
 _SEPARATED = 0.01  # A row on the wrong side costs log 2; this share of that proves there is none.
-_SATURATED = 0.01  # of the null deviance, at which ncvreg gives up
+SATURATED = 0.01  # of the null deviance, at which ncvreg gives up
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +81,7 @@ def paths(
                 walker.pivots = True
             null_loss = _fit_unpenalised(walker)
             if problem.concavity and problem.family in ("binomial", "multinomial"):
-                walker.data = walker.data._replace(enough=_SATURATED * null_loss)
+                walker.data = walker.data._replace(enough=SATURATED * null_loss)
             top = top if fits[0] else walker.largest_penalty() / max(problem.l1_ratio, 1e-3)
             grid = default_grid(problem, top)
             grid, baseline = (grid, null_loss) if penalties is None else (penalties, None)

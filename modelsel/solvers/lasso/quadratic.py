@@ -39,6 +39,11 @@ class Penalty(NamedTuple):
         """That at which the first block would."""
         return float(np.max(self._norms(gradient)[self.l1 > 0] / self.l1[self.l1 > 0], initial=0))
 
+    def faded(self, coef: Floats, bends: Floats) -> "Penalty":
+        """The lasso that has MCP's slopes at `coef`. Each block's falls by its mean bend."""
+        bends = np.bincount(self.blocks, bends)[self.blocks] / np.bincount(self.blocks)[self.blocks]
+        return self._replace(l1=np.maximum(self.l1 - bends * self._norms(coef), 0))
+
     def of(self, columns: Ints, free: int, level: float) -> "Penalty":
         """At one level, for so many `free` coordinates and then these columns."""
         blocks, zeros = np.append(np.arange(free), self.blocks[columns] + free), np.zeros(free)
