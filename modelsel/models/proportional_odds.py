@@ -8,26 +8,23 @@ import numpy as np
 import pandas as pd
 
 from modelsel.core.fit import Fit, require_fit
-from modelsel.display import Header, Result, Row, Table
-from modelsel.display.numbers import fixed, p_value
+from modelsel.display import Table
 from modelsel.errors import ModelselError, listing
 from modelsel.inference.curve_tests import ChiSquare
 from modelsel.inference.parallel_slopes import SlopesByCut
-from modelsel.interpretation.heading import column_names, heading, outcome_name, term_names
+from modelsel.interpretation.heading import column_names, outcome_name
 from modelsel.interpretation.table import Effect
 from modelsel.metrics.intervals import Z
+from modelsel.models.assumptions import GLOBAL, AssumptionTests
 from modelsel.notes import Note
 from modelsel.outcomes.kind import ODDS_RATIO
 from modelsel.solvers.blocks import blas_suited_to
 
-GLOBAL = "GLOBAL"
-
 
 @dataclass(frozen=True, repr=False, eq=False)
-class ProportionalOdds(Result):
+class ProportionalOdds(AssumptionTests):
     """Tests that a term's slopes are the same in the logistic regressions at all of the cuts."""
 
-    fit: Fit
     slopes: SlopesByCut
 
     @cached_property
@@ -37,16 +34,6 @@ class ProportionalOdds(Result):
         columns = {term.label: np.arange(term.start, term.stop) for term in layout.terms}
         columns[GLOBAL] = np.arange(len(layout.names))
         return {name: self.slopes.test(own) for name, own in columns.items()}
-
-    @property
-    def p_value(self) -> float:
-        """Of the global test."""
-        return self.tests[GLOBAL].p_value
-
-    def tidy(self) -> pd.DataFrame:
-        """`term`, `statistic`, `df` and `p_value`, with the global test last."""
-        rows = [(name, *test) for name, test in self.tests.items()]
-        return pd.DataFrame(rows, columns=["term", *ChiSquare._fields])
 
     @property
     def by_cut(self) -> pd.DataFrame:
@@ -70,9 +57,8 @@ class ProportionalOdds(Result):
                 Note(fact, "Merge sparse levels.", joint=". ", columns=model.sources_of(lost))
             )
         if self.p_value < 0.05:
-            varying = [name for name in self.fit.terms if self.tests[name].p_value < 0.05]
             fact = (
-                f"The effect of {listing(term_names(self.fit, varying)) or 'some terms'} differs "
+                f"The effect of {self._culprits} differs "
                 "between cuts, so the model's odds ratio is an average over them."
             )
             advice = 'Plot it; if the differences matter, use family="multinomial".'
@@ -80,21 +66,9 @@ class ProportionalOdds(Result):
         return tuple(notes)
 
     def table(self) -> Table:
-        names = [*term_names(self.fit, self.fit.terms), "All terms"]
-        rows = (
-            Row((name, fixed(statistic, 2), str(df), p_value(p)) if df else (name, "", "0", ""))
-            for name, (statistic, df, p) in zip(names, self.tests.values(), strict=True)
-        )
         how = "Brant's test, of equal odds ratios in a logistic regression at each cut"
         how += ", with Rao and Scott's correction" * (self.slopes.actual is not None)
-        return Table(
-            f"Proportional odds for {outcome_name(self.fit)}",
-            (Header("Term", "left"), *map(Header, ("Chi-squared", "df", "p-value"))),
-            tuple(rows),
-            heading(self.fit, family=False),
-            (f"{how}.",),
-            self.notes,
-        )
+        return self._table(f"Proportional odds for {outcome_name(self.fit)}", f"{how}.")
 
     def plot(self, ax: Any = None) -> Any:
         """Each odds ratio at each cut, per unit, with its 95% interval."""

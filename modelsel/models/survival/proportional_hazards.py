@@ -5,30 +5,27 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from modelsel.arrays import Floats, Ints
 from modelsel.core.fit import Fit, require_fit
-from modelsel.display import Header, Result, Row, Table
-from modelsel.display.numbers import fixed, p_value
-from modelsel.errors import ModelselError, checks_options, choice, hint, listing
+from modelsel.display import Table
+from modelsel.errors import ModelselError, checks_options, choice, hint
 from modelsel.inference.curve_tests import ChiSquare, chi_square
-from modelsel.interpretation.heading import column_names, heading, term_names
+from modelsel.interpretation.heading import column_names
 from modelsel.metrics.intervals import Z
+from modelsel.models.assumptions import GLOBAL, AssumptionTests
 from modelsel.models.survival.residuals import fitted_partial
 from modelsel.notes import Note
 from modelsel.solvers.survival.curves import Curve
 
-GLOBAL = "GLOBAL"
 _SCALES = {"km": "Kaplan-Meier", "rank": "rank", "identity": "plain", "log": "log"}
 _MOST_PANELS = 12
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class ProportionalHazards(Result):
+class ProportionalHazards(AssumptionTests):
     """Score tests that each term's log hazard ratio moves in line with a `transform` of time."""
 
-    fit: Fit
     transform: str
 
     @cached_property
@@ -84,44 +81,21 @@ class ProportionalHazards(Result):
         return self.fit.cohort.has_design_effects
 
     @property
-    def p_value(self) -> float:
-        """Of the global test."""
-        return self.tests[GLOBAL].p_value
-
-    def tidy(self) -> pd.DataFrame:
-        """`term`, `statistic`, `df` and `p_value`, with the global test last."""
-        rows = [(name, *test) for name, test in self.tests.items()]
-        return pd.DataFrame(rows, columns=["term", *ChiSquare._fields])
-
-    @property
     def notes(self) -> tuple[str, ...]:
         if not self.p_value < 0.05:
             return ()
-        drifting = [
-            name for name, test in self.tests.items() if test.p_value < 0.05 and name != GLOBAL
-        ]
-        names = listing(term_names(self.fit, drifting)) or "some terms"
-        fact = f"The effect of {names} changes over time, so its hazard ratio is an average."
+        fact = (
+            f"The effect of {self._culprits} changes over time, so its hazard ratio is an average."
+        )
         return (
             Note(fact, "Plot it; then use strata(), or split follow-up into periods.", joint=". "),
         )
 
     def table(self) -> Table:
-        names = [*term_names(self.fit, list(self.tests)[:-1]), "All terms"]
-        rows = (
-            Row((name, fixed(statistic, 2), str(df), p_value(p)))
-            for name, (statistic, df, p) in zip(names, self.tests.values(), strict=True)
-        )
         how = "Robust score tests" if self._is_robust else "Score tests"
         how += " of a trend in each log hazard ratio"
-        return Table(
-            f"Proportional hazards for {self.fit.outcome.label}",
-            (Header("Term", "left"), *map(Header, ("Chi-squared", "df", "p-value"))),
-            tuple(rows),
-            heading(self.fit),
-            (f"{how}, over time on the {_SCALES[self.transform]} scale.",),
-            self.notes,
-        )
+        how += f", over time on the {_SCALES[self.transform]} scale."
+        return self._table(f"Proportional hazards for {self.fit.outcome.label}", how)
 
     def plot(self, term: str | None = None, ax: Any = None) -> Any:
         """Each log hazard ratio over time: the scaled Schoenfeld residuals and their smooth.
