@@ -26,14 +26,14 @@ from modelsel.solvers.likelihoods.cox import added_deviance
 from modelsel.solvers.mixed.effects import mean_over_groups
 from modelsel.solvers.observations import Observations
 from modelsel.solvers.regression import Solution, regress
+from modelsel.solvers.scorers.ordinal import OrdinalScorer
+from modelsel.solvers.scorers.partial_likelihood import PartialScorer
 from modelsel.solvers.search.convex import Convex
 from modelsel.solvers.search.criterion import Criterion
 from modelsel.solvers.search.deviances import convex_deviance
 from modelsel.solvers.search.expansion import misfit_is_logarithmic
 from modelsel.solvers.search.geometry import Geometry
 from modelsel.solvers.search.least_squares import LeastSquares
-from modelsel.solvers.search.ordinal import OrdinalScorer
-from modelsel.solvers.search.partial_likelihood import PartialScorer
 from modelsel.solvers.search.refitting import Refitter
 from modelsel.solvers.search.space import Scope, Scorer, Submodel, Terms
 from modelsel.solvers.search.stepping import walk

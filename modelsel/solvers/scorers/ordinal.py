@@ -4,9 +4,10 @@ With u and l the distances to a row's upper and lower cut, its loss is
 
     log(1 + exp(-u)) + log(1 + exp(l)) - log(1 - exp(l - u)).
 
-Each part is convex in one linear function of the coefficients, so the dual bound of `convex.py`
-holds. Along a Newton step, the parts' slopes move in line and come to satisfy the new model's
-equations. The bound is then the entropy of two chances in each row, and a like term for each level.
+Each part is convex in one linear function of the coefficients, so the dual bound of
+`search/convex.py` holds. Along a Newton step, the parts' slopes move in line and come to satisfy
+the new model's equations. The bound is then the entropy of two chances in each row, and a like term
+for each level.
 """
 
 from typing import NamedTuple
