@@ -77,7 +77,12 @@ means <- as.data.frame(emmeans::emmeans(pups, "Treatment", lmer.df = "satterthwa
 counts <- lapply(c(y ~ lbase + trt + period + (1 | subject), y ~ lbase + trt + period + (1 + period | subject)),
                  function(f) logLik(glmer(f, dataset("MASS/epil"), poisson, control = tighter)))
 
-store(list(slopes_ratio = 2 * c(counts[[2]] - counts[[1]]),
+orange <- dataset("datasets/Orange")
+edge <- suppressMessages(lmer(circumference ~ I(age / 365) + (I(age / 365) | Tree), orange, control = tight))
+edge <- coef(summary(edge, ddf = "Kenward-Roger"))
+
+store(list(singular = unname(edge[, "Std. Error"] * qt(0.975, edge[, "df"])),
+           slopes_ratio = 2 * c(counts[[2]] - counts[[1]]),
            linear = lapply(linear, fit_linear), general = lapply(general, fit_general),
            ladder = list(statistic = ladder$Chisq, df = ladder$Df, aic = ladder$AIC, p = ladder$`Pr(>Chisq)`),
            means = unname(as.matrix(means[c("emmean", "SE", "lower.CL", "upper.CL")]))), "mixed")

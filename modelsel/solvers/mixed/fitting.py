@@ -12,7 +12,7 @@ from modelsel.solvers.basis import triangle_of
 from modelsel.solvers.blocks import weighted_gram
 from modelsel.solvers.families import Family, Variation
 from modelsel.solvers.mixed import factors, quadrature
-from modelsel.solvers.mixed.linear import LinearCriterion
+from modelsel.solvers.mixed.linear import FEW_GROUPS, LinearCriterion
 from modelsel.solvers.mixed.modes import Block, blocks_of
 from modelsel.solvers.mixed.rows import Rows
 from modelsel.solvers.mixed.sums import GroupSums, Whitened, flat
@@ -137,10 +137,10 @@ def _spread_root(information: Floats) -> Floats:
     return vectors / np.sqrt(np.where(values > _UNTOLD * values[-1], values, np.inf))
 
 
-def _wobbles(found: Whitened) -> Floats:
-    """From the expected information on every variance and covariance, even one that is 0."""
+def _errors(found: Whitened) -> Floats:
+    """Those of the groups' covariance, from the expected information. They never vanish at 0."""
     changes = factors.every_change(found.precisions.shape[1])
-    return found.gains(np.tensordot(_spread_root(found.information(changes)).T, changes, 1))
+    return np.tensordot(_spread_root(found.information(changes)).T, changes, 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -198,8 +198,18 @@ class LinearMixed(Grouped):
         restricted += criterion.df * (1 + np.log(2 * np.pi * residual))
         restricted -= np.log(self.data.response.unit_weights) @ self.data.response.counts
         unused = np.zeros((factor.size, len(identity)))  # No mean depends on the covariance.
-        firm = wobbles if settled.any(axis=0).all() else np.vstack([_wobbles(found), wobbles[-1:]])
-        uncertainty = Uncertainty(found.root, wobbles, firm, 0 * identity, unused, 0, restricted)
+        firm, bias = wobbles, 0 * identity
+        if not settled.any(axis=0).all():
+            firm = np.vstack([found.gains(errors := _errors(found)), wobbles[-1:]])
+            # With slopes, a singular fit takes one effect to predict another exactly. lmerTest
+            # believes it, and then rejects a third of true nulls among 8 groups.
+            if criterion.width > 1:
+                wobbles, bias = firm, found.inflation(errors)
+        elif criterion.width > 1 and len(found.precisions) <= FEW_GROUPS:
+            # So few groups also pay for weights that were estimated, unless they are balanced.
+            inflation = found.inflation(_errors(found))
+            bias = inflation * (np.abs(inflation).max(initial=0) > _UNTOLD)
+        uncertainty = Uncertainty(found.root, wobbles, firm, bias, unused, 0, restricted)
         coef = self._least_squares + found.coef
         return Estimate(coef, found.root, self.variation(settled, residual), uncertainty)
 
@@ -255,7 +265,8 @@ class GeneralisedMixed(Grouped):
         order = np.argsort(self.groups, kind="stable")
         weights[order] = np.hstack([each.weights for each in objective.modes(optimum.coef)])
         sums = GroupSums.of(self.groups, self.z, self.x, 0 * weights, weights)
-        wobbles = _wobbles(working := Whitened(sums, factor))
+        working = Whitened(sums, factor)
+        wobbles = working.gains(_errors(working))
         # The likelihood's score in a variance exceeds the restricted one's by half a trace.
         bias = np.tensordot(np.trace(wobbles, axis1=1, axis2=2) / 2, wobbles, 1)
         values, vectors = np.linalg.eigh(optimum.information)

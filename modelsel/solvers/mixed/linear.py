@@ -18,7 +18,7 @@ from modelsel.solvers.newton import Optimum, Point, newton
 _STARTS = (0.5, 1.5, 4.5, 13.5, 40.5)  # the groups' spread, in errors of one group's mean
 _TOLERANCE = 1e-14
 _MANY_GROUPS = 200
-_FEW_GROUPS = 10  # With slopes, so few can have rival minima that no one start reveals.
+FEW_GROUPS = 10  # With slopes, so few can have rival minima that no one start reveals.
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +88,7 @@ class LinearCriterion:
         best = int(np.nan_to_num(values, nan=np.inf).argmin())
         optimum = newton(self, starts[best], tolerance=_TOLERANCE)
         others = [1e-3 * unit] * bool(at_zero < optimum.deviance - 1e-6)
-        if self.width > 1 and len(self.sums.roots) <= _FEW_GROUPS:
+        if self.width > 1 and len(self.sums.roots) <= FEW_GROUPS:
             ones, identity = np.ones((self.width,) * 2), np.eye(self.width)
             # Strong correlations of either sign.
             others += [

@@ -128,6 +128,15 @@ class Whitened:
         products = (flat(self.precisions).T @ flat(others)).reshape((others.shape[1],) * 4)
         return flat(np.einsum("aij,jkli->akl", changes, products)) @ flat(changes).T
 
+    def inflation(self, errors: Floats) -> Floats:
+        """Kenward and Roger's addition to the coefficients' covariance, in the units of `gains`.
+
+        It comes from weighting by a covariance that is off by these independent `errors`.
+        """
+        moved, gains = errors[:, None] @ self.overlaps, self.gains(errors)
+        own = np.tensordot(moved, self.precisions @ moved, ((0, 1, 2), (0, 1, 2)))
+        return 2 * (own - (gains @ gains).sum(axis=0))
+
     def information(self, changes: Floats) -> Floats:
         """What the restricted likelihood can expect to know of them, for a known dispersion."""
         gains, absorbed = flat(self.gains(changes)), self.overlaps @ self.overlaps.mT

@@ -62,7 +62,14 @@ def test_estimates_and_effects_are_lme4s(name):
     assert -1e-4 < fit.loglik - case["loglik"] < (1 if name == "on_the_edge" else 1e-4)
 
 
-@pytest.mark.parametrize("name", R["linear"])
+def test_a_singular_fit_with_slopes_has_about_kenward_and_rogers_intervals():
+    fit, expected = fitted("on_the_edge"), np.array(R["singular"])
+    found = fit.tidy()
+    assert "lowered for uncertain slopes" in " ".join(fit.table().footer)
+    assert ((found["conf_high"] - found["estimate"]) / expected).between(1, 1.1).all()
+
+
+@pytest.mark.parametrize("name", [name for name in R["linear"] if name != "on_the_edge"])
 def test_linear_tests_are_lmertests(name):
     case, fit = CASES[name], fitted(name)
     found, expected = (

@@ -134,6 +134,12 @@ def test_a_search_finds_the_best_fixed_terms_by_maximum_likelihood(outcome, crit
         assert (found.tidy()["p_value"] >= best.tidy()["p_value"] * 0.999).all()
 
 
+def test_a_search_by_cross_validation_judges_new_groups():
+    fit = ms.subsets("weight ~ Treatment + sex + Lsize + (1 | Litter)", PUPS, criterion="cv")
+    empty = fit.path["cv"].iloc[0]
+    assert "Lsize" in fit.terms and PUPS["weight"].var() < empty < 1.2 * PUPS["weight"].var()
+
+
 def test_the_dot_leaves_out_the_groups_and_gaps_in_them_cost_rows():
     data = SLEEP.assign(Subject=SLEEP["Subject"].mask(SLEEP.index < 3))
     fit = ms.lm("Reaction ~ . + (1 | factor(Subject))", data)
@@ -248,6 +254,8 @@ def test_other_verbs_refuse_what_they_cannot_do(bacteria):
         "not cox": lambda: ms.cox("Surv(week + 1, y) ~ trt + (1 | ID)", BACTERIA),
         "Random effects are for": lambda: ms.kaplan_meier("Surv(week + 1, y) ~ (1 | ID)", BACTERIA),
         "at most one": lambda: ms.anova(*[ms.glm("y ~ week", BACTERIA)] * 2, bacteria),
+        "not ordinal": lambda: ms.glm("week ~ trt + (1 | ID)", BACTERIA, family="ordinal"),
+        "not conditional": lambda: ms.glm("y ~ week + strata(trt) + (1 | ID)", BACTERIA),
         "no Cp": lambda: ms.step(bacteria, criterion="cp"),
         "no profile": lambda: bacteria.tidy(ci="profile"),
         "no leverages": bacteria.influence,

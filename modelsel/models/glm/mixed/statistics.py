@@ -117,7 +117,8 @@ class MixedStatistics(Statistics):
 
     @property
     def errors_phrase(self) -> str:
-        allowance = ", lowered for the bias of maximum likelihood" * (not self.is_restricted)
+        cause = "uncertain slopes" if self.is_restricted else "the bias of maximum likelihood"
+        allowance = f", lowered for {cause}" * bool(self.uncertainty.bias.any())
         return f", on Satterthwaite's degrees of freedom{allowance}"
 
     def require_normal_errors(self) -> None:
