@@ -16,7 +16,7 @@ import pandas as pd
 
 import modelsel as ms
 
-REPEATS, MOST = 7, 1.3
+REPEATS, MOST = 5, 1.3
 
 
 def tables(n: int) -> Iterator[tuple[str, pd.DataFrame, dict[str, Any]]]:

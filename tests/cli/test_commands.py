@@ -204,7 +204,7 @@ def test_classes_stay_text_in_a_spreadsheet(run, heart, tmp_path):
         (["fit", "example:liver", SMALL, "--prepare", "pca"], "pca=5"),
         (["fit", "example:liver", SMALL, "--report", "report.pdf"], ".html or .docx"),
         (["fit", "example:liver", SMALL, "--save", "absent/model.json"], "no folder"),
-        (["select", "example:liver", SMALL, "--method", "lasso", "--criterion", "aic"], "lasso"),
+        (["select", "example:liver", SMALL, "--method", "lasso", "--criterion", "aic"], "penalty"),
         (["fit", "example:heart", "Ca ~ Age"], '--family="multinomial"'),
         (["fit", "example:heart", "RestECG ~ Age"], "--folds=4"),
         (["predict", "absent.json", "--set", "a=1"], "Cannot read"),

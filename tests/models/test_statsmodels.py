@@ -14,12 +14,13 @@ from tests.kinds import KINDS, data_of, fit_of, lasso_refit
 from tests.support import r_answers
 
 R = r_answers("statsmodels")
-WITHOUT_FORMULA = ("cox", "ordinal", "matched")  # statsmodels' models of these take a matrix
+# statsmodels' models of these take a matrix, or predict without a group's own effects.
+TESTED_APART = ("cox", "ordinal", "matched", "random")
 BY_LIKELIHOOD = [
     k
     for k in KINDS
     if KINDS[k][0] in (ms.lm, ms.glm, ms.step, ms.subsets, lasso_refit)
-    and not k.startswith(WITHOUT_FORMULA)
+    and not k.startswith(TESTED_APART)
 ]
 
 
