@@ -22,7 +22,7 @@ def command(side: str) -> list[str]:
     """What runs one side, after installing it if need be."""
     if side not in _CONDA and side not in _PYPI:
         return [sys.executable, str(HERE / "python_side.py")]
-    name, packages = _CONDA.get(side, (side, [side]))
+    name, packages = _CONDA.get(side, (side, [side, "numpy"]))
     prefix = PEERS / name
     if not (prefix / "ready").exists():
         print(f"Installing {', '.join(packages)}...", file=sys.stderr)
