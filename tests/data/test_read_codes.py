@@ -156,3 +156,10 @@ def test_a_column_is_judged_as_it_is_now(read):
     data["code"] = np.where(data["code"] == "<5", "low", "high")
     assert ms.lm("bmi ~ code", data).nobs == 120
     assert "<5" not in " ".join(ms.describe(data).notes)
+
+
+def test_one_long_negative_code_among_many_rows_keeps_its_digits(tmp_path):
+    cells = [*map(str, range(1501)), "-9007199254740993", "", *map(str, range(3500))]
+    path = tmp_path / "codes.csv"
+    path.write_text("code,n\n" + "".join(f"{cell},1\n" for cell in cells))
+    assert ms.read(path).iloc[1501, 0] == "-9007199254740993"

@@ -137,9 +137,7 @@ def _too_long(frame: pd.DataFrame, numeric: Sequence[int]) -> set[int]:
         return set(sizes.index[sizes >= EXACT])
     columns = {at: frame[at].to_numpy() for at in numeric}
     return {
-        at
-        for at, x in columns.items()
-        if np.fmax.reduce(x) >= EXACT or np.fmin.reduce(x[:: len(x) // 1000 + 1]) <= -EXACT
+        at for at, x in columns.items() if np.fmax.reduce(x) >= EXACT or np.fmin.reduce(x) <= -EXACT
     }
 
 
