@@ -83,7 +83,7 @@ def faults_of(seen, *, is_deck):
 
 
 def test_nothing_is_left_out():
-    assert (len(DECKS), len(ANALYSES)) == (3, 6)
+    assert (len(DECKS), len(ANALYSES)) == (3, 7)
 
 
 @pytest.mark.parametrize("source", [*DECKS, *ANALYSES], ids=lambda source: source.stem)
