@@ -143,11 +143,6 @@ class Sample:
     def copies(self) -> int:
         return self.data.response.copies
 
-    @property
-    def has_design_effects(self) -> bool:
-        """Whether the deviance of `data` misjudges how much the rows know."""
-        return self.task.has_design_effects or self.copies > 1
-
     def each_copy(self) -> "list[Sample]":
         """An ordinary sample for each imputation, or else this one alone."""
         if self.copies == 1:

@@ -39,7 +39,9 @@ def crude_fits(fit: Fit, groups: Sequence[tuple[str, ...]]) -> Iterator[LinearFi
     """A fit for each group of terms. Imputed values are kept; steps on the design are not."""
     study, encoding = fit.require_study("crude=True"), fit.model.pipeline.encoding
     columns = fit.model.pipeline.prepared(study.task.columns)
-    completed = fit.model.pipeline.prepared(study.task.completed()[0])
+    if imputed := study.task.imputed:
+        completed = fit.model.pipeline.prepared(imputed.columns)
+        imputed = replace(imputed, filling=imputed.filling.select(()))
     formula = encoding.formula
     encoding = replace(encoding, formula=replace(formula, intercept=not formula.is_conditional))
     learner = GlmLearner(firth=isinstance(fit, LinearFit) and fit.statistics.is_firth)
@@ -50,10 +52,9 @@ def crude_fits(fit: Fit, groups: Sequence[tuple[str, ...]]) -> Iterator[LinearFi
         task = replace(
             study.task, encoding=small, columns=Columns.from_arrays(needed, columns.n_rows)
         )
-        if imputed := task.imputed:
+        if imputed:
             copies = Columns.from_arrays({x: completed[x] for x in needed}, completed.n_rows)
-            imputed = replace(imputed, columns=copies, filling=imputed.filling.select(()))
-            task = replace(task, imputed=imputed)
+            task = replace(task, imputed=replace(imputed, columns=copies))
         narrow = replace(study, formula=small.formula, steps=Steps(), task=task)
         own = LinearFit.trained(narrow, learner, fit.seed)
         yield CrudeFit(own.procedure, own.model, own.cohort, own.seed, narrow, adjusted=fit)

@@ -232,12 +232,12 @@ class LinearFit(MixedMembers):
         if self.outcome.follow_up and kind == "response":
             risks = risk_intervals(self, columns, level, widening, self.risk_errors)
             return pd.DataFrame(risks.T, index=index, columns=names)
-        x, offset = self.model.pipeline.design(columns)
-        eta, is_new = self.statistics.solution.predictor(x, offset), interval == "prediction"
-        coefficients = self.coefficients().widened(widening)
+        coefficients, is_new = self.coefficients().widened(widening), interval == "prediction"
         if self.family.random:
             values = self._among_groups(new, columns).limits(coefficients, level, kind, is_new)
         else:
+            x, offset = self.model.pipeline.design(columns)
+            eta = self.statistics.solution.predictor(x, offset)
             values = predict_at(coefficients, x, eta, level, new_value=is_new)
             values = self.family.mean_limits(values) if kind == "response" else values
         return pd.DataFrame(values.T, index=index, columns=names)
@@ -344,13 +344,12 @@ class LinearFit(MixedMembers):
         """
         drawers: dict[str, Callable[..., Any]] = {
             "forest": LinearFit._plot_forest,
-            "diagnostics": _plot_drift if self.outcome.follow_up else _plot_residuals,
+            "diagnostics": _plot_diagnostics,
             "survival": plot_survival,
             "effect": plot_effect,
             "boundary": plot_boundary,
             "groups": plot_groups,
             **IMPUTATION_PLOTS,
-            **({"diagnostics": plot_checks} if self.family.random else {}),
         }
         return drawers[choice("kind", kind, drawers)](self, ax=ax, **options)
 
@@ -385,10 +384,10 @@ class LinearFit(MixedMembers):
         """`tidy`'s numbers, with tests of whole terms and the curves' `shapes` to match."""
         fit = self._under(robust, cluster)
         shapes, searched = shapes or fit.shapes, {}
-        statistics, whole = fit.statistics, fit.whole_terms
-        found, method, name = infer(statistics, ci, level)
+        found, method, name = infer(statistics := fit.statistics, ci, level)
         if method == "none":
             return Effects.bare(fit, shapes)
+        whole = fit.whole_terms
         # A sum of coefficients has no profile interval, and Firth's fit trusts no other.
         sum_of = None if statistics.is_firth else fit._wald_sum
         if method == "selective":
@@ -473,7 +472,11 @@ class LinearFit(MixedMembers):
         return replace(table, subtitle=tuple(filter(None, above)))
 
 
-def _plot_residuals(fit: LinearFit, **options: Any) -> Any:
+def _plot_diagnostics(fit: LinearFit, **options: Any) -> Any:
+    if fit.family.random:
+        return plot_checks(fit, **options)
+    if fit.outcome.follow_up:
+        return _plot_drift(fit, **options)
     return plot_diagnostics(fit.statistics, **options)
 
 

@@ -116,11 +116,7 @@ class Compatible:
         slopes, now = coef[:, 1:], self.x[:, rows]
         rest = coef[:, :1] + now @ slopes - now[..., places] @ slopes[:, places]
         rest += self.nuisance[:, rows]
-        own = (
-            x.reshape(len(x), -1, len(places)) @ slopes[:, places]
-            if len(places)
-            else np.zeros((len(x), offset[0].size, 1))
-        )
+        own = x.reshape(len(x), offset[0].size, len(places)) @ slopes[:, places]
         eta = own.reshape(*offset.shape, -1) + rest[:, :, None] + offset[..., None]
         seen = self.analysis.seen.take(np.broadcast_to(rows[:, None], offset.shape).ravel())
         misfit = self.analysis.kind.row_deviances(self.family, seen, eta.reshape(offset.size, -1))
