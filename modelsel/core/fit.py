@@ -19,7 +19,7 @@ from modelsel.core.updating import updated
 from modelsel.data.frames import as_frame
 from modelsel.data.new_rows import as_fitted
 from modelsel.display import Result
-from modelsel.errors import ModelselError, choice, whole_number
+from modelsel.errors import ModelselError, checks_options, choice, whole_number
 from modelsel.formula import Columns, left_side
 from modelsel.formula.factors import level_text
 from modelsel.formula.input_levels import input_levels
@@ -33,6 +33,7 @@ from modelsel.solvers.observations import Response
 from modelsel.solvers.survival.concordance import concordance_of
 
 _MOST_FILLED = 0.05
+NO_ERRORS = "Only a model fitted without a penalty has intervals: use ms.glm, or a lasso's refit()."
 
 Value = TypeVar("Value")
 OwnLearner = TypeVar("OwnLearner", bound=Learner)
@@ -199,10 +200,12 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
 
     @remembered
     def intraclass(self) -> float | None:
-        """A mixed model's intraclass correlation."""
-        solution = self.model.mixed
-        return intraclass(solution.family, self.own_sample.data.response) if solution else None
+        """A mixed model's intraclass correlation. Its file leaves out one of 0."""
+        if not (solution := self.model.mixed):
+            return None
+        return intraclass(solution.family, self.own_sample.data.response) if self.study else 0.0
 
+    @checks_options("This model's predict", "interval", "level", "ci", cure=NO_ERRORS)
     def predict(
         self, new: Any = None, type: str = "response", *, horizon: Any = None
     ) -> pd.Series | pd.DataFrame:

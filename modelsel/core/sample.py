@@ -282,7 +282,8 @@ class Sample:
             )
             return training, self.data.take(np.flatnonzero(held_out))
         training = prepare(self.steps, self.task, self.rows[~held_out], seed)
-        held = training._replayed(self.rows[held_out])
+        # Imputation renumbers counted rows, so the training sample's task may lack these.
+        held = replace(training, task=self.task)._replayed(self.rows[held_out])
         return training, training.balancing.reweighted(held) if training.balancing else held
 
 

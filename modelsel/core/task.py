@@ -101,9 +101,9 @@ class Task:
         """With a row of its own for each that these `rows` stand for, and those rows."""
         if not self.response.is_counted:
             return self, rows
-        singles = rows[repeated(self.response.take(rows).counts, len(self.columns.names))]
-        task = self.pieces(singles, np.ones(len(singles)))
-        return task, task.rows
+        at = repeated(self.response.take(rows).counts, len(self.columns.names))
+        task, clusters = self.pieces(rows[at], np.ones(len(at))), self.clusters_of(rows)
+        return replace(task, clusters=None if clusters is None else clusters[at]), task.rows
 
 
 def _drawn_apart(codes: Ints | Floats, rows: Ints) -> Ints:

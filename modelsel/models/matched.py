@@ -15,8 +15,9 @@ def matched_residuals(fit: Fit, kind: str | None, solution: Solution) -> pd.Seri
     A set goes by the index of its first row.
     """
     kind = choice("type", kind or "response", ("response", "dfbeta"))
-    index, data = fit.require_study("residuals()").frame.index, fit.own_sample.data
-    if len(index := index[fit.own_sample.rows]) != len(data):
+    fit.require_study("residuals()")
+    index, data = fit.row_labels, fit.own_sample.data
+    if len(index) != len(data):
         raise ModelselError("Each imputation has residuals of its own: fit the complete rows.")
     model = likelihood(solution.family, data)
     if kind == "response":

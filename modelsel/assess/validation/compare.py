@@ -356,7 +356,10 @@ def _check_rows(first: Fit, second: Fit, both: str) -> None:
             f"{both} were fitted to different rows: fit both to one data frame, "
             "or judge them on new rows with data=."
         )
-    if not np.array_equal(ours.weights, theirs.weights):
+    # Sampling weights were scaled to a mean of 1 in each fit's own rows.
+    ratios = ours.weights / theirs.weights
+    scale = ratios[0] if ours.weight_type == theirs.weight_type == "sampling" else 1
+    if not np.allclose(ratios, scale, rtol=1e-12, atol=0):
         raise ModelselError(f"{both} have different weights: fit both with the same.")
 
 

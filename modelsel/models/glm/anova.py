@@ -190,8 +190,8 @@ def _require_nested(small: LinearFit, large: LinearFit) -> None:
             "The models differ in cluster=, robust= or weight_type=: give both the same."
         )
     inner, outer = small.own_sample.data, large.own_sample.data
-    labels = (each.require_study().frame.index[each.sample.rows] for each in (small, large))
-    same_rows = pd.Index.equals(*labels) or np.array_equal(small.sample.rows, large.sample.rows)
+    rows = (each.require_study().task.origins for each in (small, large))
+    same_rows = small.row_labels.equals(large.row_labels) or np.array_equal(*rows)
     if not (same_rows and inner.response.matches(outer.response)):
         raise ModelselError(
             f"The models were fitted to different outcomes, weights or rows ({small.nobs:,} and "

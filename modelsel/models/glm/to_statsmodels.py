@@ -74,7 +74,7 @@ def _results(found: Statistics, source: Any) -> Any:
         raise ModelselError(
             "statsmodels has no Firth, weighted multinomial or empty model: use tidy() instead."
         )
-    index = found.fit.require_study().frame.index[sample.rows]
+    index = found.fit.row_labels
     exog = source.exog(data.x, index)
     endog = pd.Series(data.y, index=index, name=found.fit.outcome.label)
     start = solution.coef[~solution.aliased]

@@ -26,7 +26,7 @@ def cox_residuals(fit: Fit, kind: str | None, root: Any) -> pd.Series | pd.DataF
     kind = choice("type", kind or "martingale", TYPES)
     fitted, z = fitted_partial(fit, "residuals()")
     sets, names = fitted.sets, list(fit.model.coefficient_names)
-    index = fit.require_study().frame.index[fit.own_sample.rows]
+    index = fit.row_labels
     if len(index) != len(z):
         raise ModelselError("Each imputation has residuals of its own: fit the complete rows.")
     if kind == "schoenfeld":

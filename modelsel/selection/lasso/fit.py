@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from modelsel.arrays import Floats, Ints, Mask
-from modelsel.core.fit import Fit, remembered
+from modelsel.core.fit import NO_ERRORS, Fit, remembered
 from modelsel.core.predictor_shapes import Shape
 from modelsel.core.procedure import Method
 from modelsel.display import Prose, Table
@@ -188,6 +188,7 @@ class LassoFit(Fit[LassoLearner, LassoEstimate]):
         procedure = replace(self.procedure, learner=learner)
         return RefitFit(procedure, model, self.cohort, self.seed, replace(study, call=None))
 
+    @checks_options("A lasso's tidy", *INTERVAL_OPTIONS, cure=NO_ERRORS)
     def tidy(self, *, exponentiate: bool = False) -> pd.DataFrame:
         """`coef` as the columns `term` and `estimate`, after `class` if there are several."""
         coef, exponentiate = self.coef, flag("exponentiate", exponentiate)
