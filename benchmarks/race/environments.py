@@ -13,6 +13,7 @@ _R = ("r", ["r-base=4.4", "r-glmnet", "r-leaps", "r-proc", "r-rms", "r-jsonlite"
 _CONDA = {
     **dict.fromkeys(("R", "glmnet", "leaps", "pROC", "rms", "survival"), _R),
     "lme4": ("lme4", ["r-lme4", "r-jsonlite"]),
+    "strangers": ("strangers", ["r-glmnet", "r-lme4", "r-mice", "r-ordinal", "r-jsonlite"]),
     "fastglm": ("fastglm", ["r-fastglm", "r-jsonlite"]),
 }
 _PYPI = ("adelie", "glum", "lifelines", "scikit-survival", "gpboost", "lme-python", "mixedlm-rs")

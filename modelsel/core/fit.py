@@ -26,7 +26,7 @@ from modelsel.formula.input_levels import input_levels
 from modelsel.inference.coefficients import Coefficients
 from modelsel.memory import SMALLER_JOB
 from modelsel.outcomes.kind import EffectScale, Kind
-from modelsel.outcomes.outcome import Outcome
+from modelsel.outcomes.outcome import FollowUp, Outcome
 from modelsel.outcomes.prediction import Prediction
 from modelsel.solvers.mixed.effects import intraclass
 from modelsel.solvers.observations import Response
@@ -303,7 +303,17 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
                 f"horizon= is for times to an event, which {self.outcome.label!r} is not: "
                 "leave it out, or model Surv(time, status)."
             )
-        outcome, study = replace(self.outcome, follow_up=follow_up.at(horizon)), self.study
+        return self._followed(follow_up.at(horizon))
+
+    def judged_at(self, horizon: float | None) -> Self:
+        """Start-stop rows cannot judge risks, so a horizon kept for predicting is set aside."""
+        follow_up = self.outcome.follow_up
+        if horizon is None and follow_up and follow_up.has_start and self.horizon is not None:
+            return self._followed(replace(follow_up, horizon=None))
+        return self.at_horizon(horizon)
+
+    def _followed(self, follow_up: FollowUp) -> Self:
+        outcome, study = replace(self.outcome, follow_up=follow_up), self.study
         study = study and replace(study, task=replace(study.task, outcome=outcome))
         model = replace(self.model, outcome=outcome)
         kept = {name: x for name, x in self.summaries.items() if name != "risk_errors" or not study}

@@ -1,6 +1,7 @@
 """Where each predictor's values lie, and what a curve's columns do there. No row is kept."""
 
 from collections.abc import Mapping
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,8 +11,10 @@ from modelsel.core.model import Pipeline
 from modelsel.core.predictor_summaries import evaluator_of, is_zero_or_one
 from modelsel.core.task import Task
 from modelsel.formula import Column, Columns, Factor
+from modelsel.formula.contrasts import contrast_matrix
 from modelsel.formula.expressions import Call
 from modelsel.formula.factors import as_factor, gaps
+from modelsel.formula.layout import Part, TermLayout
 from modelsel.solvers.observations import Response
 
 _FENCE = 3  # interquartile ranges beyond a quartile: Tukey's "far out"
@@ -118,6 +121,30 @@ def shapes(
             low, high = spans.get(label) or quartiles.tolist()
             found[label] = _shape(pipeline.select([label]), source, values, low, high)
     return found
+
+
+def rises_of(pipeline: Pipeline, term: TermLayout, shapes: Mapping[str, Shape]) -> Floats:
+    """The comparisons that stand for a curved term, as weights over its own coefficients.
+
+    A curve goes across its span, and an ordered factor from its first level to each other. An
+    interaction has every product of its parts' comparisons, with the first varying fastest.
+    """
+    if term.label in shapes:
+        return shapes[term.label].rise[None]
+    # A step that rescales the design's columns leaves them no products of their parts.
+    if pipeline.matrix_maps or not any(part.is_curve for part in term.parts):
+        return np.empty((0, term.stop - term.start))
+    return reduce(np.kron, (_compared(part, shapes) for part in reversed(term.parts)))
+
+
+def _compared(part: Part, shapes: Mapping[str, Shape]) -> Floats:
+    if not part.is_curve:
+        return np.eye(len(part.suffixes))
+    if part.levels:
+        codes = contrast_matrix(part).T
+        return codes[1:] - codes[0]
+    shape = shapes.get(part.label)
+    return shape.rise[None] if shape else np.empty((0, len(part.suffixes)))
 
 
 def _shape(alone: Pipeline, source: str, values: Floats, low: float, high: float) -> Shape:

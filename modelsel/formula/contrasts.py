@@ -101,7 +101,9 @@ def contrast_matrix(part: Part) -> Floats:
 
 
 def comparison(part: Part, suffix: str) -> Comparison:
-    """What a column of a factor compares, if it has a reference or a contrast that is no curve."""
+    """What a column of a factor compares. An ordered one is read by level, against the first."""
+    if part.is_curve:
+        return Comparison(suffix, part.levels[0])
     if part.reference is not None:
         return Comparison(suffix, part.reference)
     column = part.suffixes.index(suffix) + 1

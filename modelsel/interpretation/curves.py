@@ -1,4 +1,4 @@
-"""What can be said of a spline or polynomial in two numbers: how far it rises, and if it bends."""
+"""What can be said of a curve or an ordered factor: how far it rises, and if it bends."""
 
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
@@ -7,14 +7,14 @@ import numpy as np
 
 from modelsel.arrays import Floats
 from modelsel.core.model import Model
-from modelsel.core.predictor_shapes import Shape
+from modelsel.core.predictor_shapes import Shape, rises_of
 from modelsel.inference.coefficients import Coefficients
 from modelsel.inference.wald import Inference, combined, wald, wald_test
 from modelsel.interpretation.estimable import is_determined
 
 
 class CurveEffect(NamedTuple):
-    """For each equation the rise, its limits and its p-value; and a test against a line."""
+    """For each equation each rise, its limits and its p-value; and a test against a line."""
 
     rises: Floats
     bend_p: float = np.nan
@@ -29,12 +29,14 @@ class Weights(NamedTuple):
 
 def curve_weights(model: Model, shapes: Mapping[str, Shape]) -> Iterator[tuple[str, Weights]]:
     slots = model.slots
-    for label, start, stop, _ in model.pipeline.layout.terms:
-        if shape := shapes.get(label):
-            rows = np.zeros((1 + len(shape.bends), slots.width))
-            rows[:, slots.at(start) : slots.at(stop)] = [shape.rise, *shape.bends]
-            bends = rows[1:] if is_determined(model, rows[1:]) else rows[:0]
-            yield label, Weights(in_each_equation(model, rows[:1]), in_each_equation(model, bends))
+    for term in model.pipeline.layout.terms:
+        if count := len(own := rises_of(model.pipeline, term, shapes)):
+            own = np.vstack([own, shapes[term.label].bends]) if term.label in shapes else own
+            rows = np.zeros((len(own), slots.width))
+            rows[:, slots.at(term.start) : slots.at(term.stop)] = own
+            rises, bends = rows[:count], rows[count:]
+            bends = bends if is_determined(model, bends) else bends[:0]
+            yield term.label, Weights(*(in_each_equation(model, x) for x in (rises, bends)))
 
 
 def in_each_equation(model: Model, rows: Floats) -> Floats:

@@ -10,7 +10,7 @@ from math import prod
 from typing import Any, NamedTuple
 
 from modelsel.core.fit import Fit
-from modelsel.core.predictor_shapes import Shape, shapes
+from modelsel.core.predictor_shapes import Shape, rises_of, shapes
 from modelsel.errors import ModelselError, hint, listing
 from modelsel.formula.contrasts import comparison, factor_part
 from modelsel.formula.expressions import BASES, FACTOR_MAKERS, Call, Expression, calls
@@ -34,7 +34,7 @@ class Line(NamedTuple):
     """A coefficient, by its `column` of the design, or a reference level, which has none.
 
     `cell` has a level for each of the term's factors. The coefficient is shown times `step`.
-    A curve's line sums several from `column` on, with these `weights`.
+    A curve's line sums several from `column` on, with these `weights`, and is its `rise`th.
     """
 
     label: str
@@ -42,6 +42,7 @@ class Line(NamedTuple):
     cell: tuple[str, ...] = ()
     step: float = 1.0
     weights: tuple[float, ...] = (1.0,)
+    rise: int = 0
 
     @property
     def columns(self) -> range:
@@ -49,7 +50,7 @@ class Line(NamedTuple):
 
 
 class Block(NamedTuple):
-    """One term. A single number has one line, without a label, and a curve at most one.
+    """One term. A single number has one line, without a label, and a curve may have none.
 
     `order` counts the variables that its coefficients compare: 1 for an ordinary effect, more
     for an interaction, and 0 where they are levels of the outcome and compare nothing.
@@ -63,6 +64,11 @@ class Block(NamedTuple):
     @property
     def is_curve(self) -> bool:
         return any(part.is_curve for part in self.term.parts)
+
+    @property
+    def has_span(self) -> bool:
+        """Whether it has a curve along a number, and not just along ordered levels."""
+        return any(part.is_curve and not part.levels for part in self.term.parts)
 
     @property
     def is_factor(self) -> bool:
@@ -253,53 +259,68 @@ class Wording:
         return f"the columns of {part.label} are 0"
 
     def _block(self, term: TermLayout) -> Block:
-        label = self.term_name(term)
+        label, is_rescaled = self.term_name(term), term.label in self.rescaled
         order = sum(part.kind != "factor" or part.reference is not None for part in term.parts)
-        if curves := [part for part in term.parts if part.is_curve]:
+        stepped = [p for p in term.parts if p.label in self.steps and not is_rescaled]
+        lines = tuple(self._lines(term, prod(self.steps[part.label] for part in stepped)))
+        if curves := [p for p in term.parts if p.is_curve and not (p.levels and lines)]:
             is_polynomial = curves[0].levels or calls(self.variable(curves[0]), "poly", "pol")
             kind = "polynomial" if is_polynomial else "spline"
             label += f", {kind}" if label.endswith(")") else f" ({kind})"
-            lines = tuple(self._rise(term))
-        else:
-            is_rescaled = term.label in self.rescaled
-            stepped = [p for p in term.parts if p.label in self.steps and not is_rescaled]
-            for part in stepped:
-                label += f", per {spelt_step(self.fit, part.label, self.steps[part.label])}"
-                label += f" of {self.name(part)}" * (len(term.parts) > 1)
-            label += ", rescaled" * (is_rescaled and term.parts[0].label in self._variables)
-            lines = tuple(self._lines(term, prod(self.steps[part.label] for part in stepped)))
+        for part in stepped if lines else ():
+            label += f", per {spelt_step(self.fit, part.label, self.steps[part.label])}"
+            label += f" of {self.name(part)}" * (len(term.parts) > 1)
+        is_own = term.parts[0].label in self._variables
+        label += ", rescaled" * (is_rescaled and is_own and not curves)
         if lines and (condition := self.condition(term)):
             label += f", when {condition}"
         return Block(term, label, lines, order)
 
-    def _rise(self, term: TermLayout) -> Iterator[Line]:
-        """A curve's one comparison, unless its quartiles are tied or it is not the whole story."""
-        shape = self.shapes.get(term.label)
-        if shape and shape.low < shape.high and term.parts[0].sources[0] not in self.entangled:
-            (source,) = term.parts[0].sources
-            low, high = (spelt_value(self.fit, source, x) for x in shape[:2])
-            name = self.column(source)
-            opening = f"{name} " * (name != self.term_name(term))  # as under log(x)
-            yield Line(f"{opening}{high} vs {low}", term.start, (low, high), 1.0, tuple(shape.rise))
+    def span(self, part: Part) -> tuple[str, str]:
+        """The values between which a curve is read."""
+        low, high = (spelt_value(self.fit, part.sources[0], x) for x in self.shapes[part.label][:2])
+        return low, high
+
+    def _can_be_read(self, part: Part) -> bool:
+        """A curve cannot if its quartiles are tied, or it is not the whole story."""
+        if part.levels or not part.is_curve:
+            return True
+        shape = self.shapes.get(part.label)
+        return bool(shape and shape.low < shape.high and part.sources[0] not in self.entangled)
 
     def _lines(self, term: TermLayout, step: float) -> Iterator[Line]:
-        factors = [part for part in term.parts if part.levels]
-        reference = term.parts[0].reference
+        is_curved = any(part.is_curve for part in term.parts)
+        rises = rises_of(self.fit.model.pipeline, term, self.shapes) if is_curved else ()
+        if is_curved and not (len(rises) and all(map(self._can_be_read, term.parts))):
+            return
+        first, factors = term.parts[0], [part for part in term.parts if part.levels]
+        reference = first.levels[0] if first.levels and first.is_curve else first.reference
         if len(term.parts) == 1 and reference is not None and term.label not in self.rescaled:
             yield Line(reference, None, (reference,))
-        for at, backwards in enumerate(product(*(part.suffixes for part in reversed(factors)))):
+        rows = (part.levels[1:] if part.is_curve else part.suffixes for part in reversed(factors))
+        for at, backwards in enumerate(product(*rows)):
             cell = backwards[::-1]
-            words, size = [], step
-            for part, suffix in zip(factors, cell, strict=True):
-                if part.kind == "factor" and (len(term.parts) == 1 or part.reference is None):
-                    words.append(suffix)
-                else:
-                    level, base, multiple = comparison(part, suffix)
-                    words.append(f"{level} vs {base}")
-                    size *= multiple
-            yield Line(
-                ", ".join(words) or ("(blank)" if factors else ""), term.start + at, cell, size
-            )
+            said = [
+                self._said(term, part, dict(zip(factors, cell, strict=True))) for part in term.parts
+            ]
+            label = ", ".join(words for words, _ in said if words) or "(blank)" * bool(factors)
+            size = step * prod(multiple for _, multiple in said)
+            if is_curved:
+                yield Line(label, term.start, cell, size, tuple(rises[at]), at)
+            else:
+                yield Line(label, term.start + at, cell, size)
+
+    def _said(self, term: TermLayout, part: Part, cell: Mapping[Part, str]) -> tuple[str, int]:
+        """A part's share of a line's label, and what its comparison multiplies the estimate by."""
+        if part.is_curve and not part.levels:
+            name, (low, high) = self.column(part.sources[0]), self.span(part)
+            opening = f"{name} " * (name != self.term_name(term))  # as under log(x)
+            return f"{opening}{high} vs {low}", 1
+        is_alone = len(term.parts) == 1 and (part.kind == "factor" or part.is_curve)
+        if is_alone or not part.levels or (part.kind == "factor" and part.reference is None):
+            return cell.get(part, ""), 1
+        level, base, multiple = comparison(part, cell[part])
+        return f"{level} vs {base}", multiple
 
 
 def wordings(fits: Sequence[Fit], labels: Any, per: Per, terms: Terms = None) -> list[Wording]:

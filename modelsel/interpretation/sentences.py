@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import product
 
 import numpy as np
 
@@ -56,9 +55,11 @@ class _Narrator:
             name = wording.term_name(block.term)
             if not shared.isdisjoint(part.label for part in block.term.parts):
                 continue
-            if block.is_curve:
-                yield from self._curve(block, name)
-            elif block.order == 0:
+            if block.has_span or not block.lines:
+                yield self._curve(block, name)
+            if not block.lines:
+                continue
+            if block.order == 0:
                 yield f"{name} has no reference level, so its coefficients are not comparisons."
             elif len(block.term.parts) > 1 and block.term.label in wording.rescaled:
                 yield f"The interaction {name} was rescaled, so read it from the effect plot."
@@ -68,8 +69,8 @@ class _Narrator:
                         if line.column is not None:
                             yield from self._read(block, line, equation)
 
-    def _curve(self, block: Block, name: str) -> Iterator[str]:
-        effects, wording = self.effects, self.wording
+    def _curve(self, block: Block, name: str) -> str:
+        effects = self.effects
         tests = {
             "the whole term": effects.term_p.get(block.term.label, np.nan),
             "non-linearity": effects.bend_p(block),
@@ -77,21 +78,17 @@ class _Narrator:
         known = [f"{numbers.p_equals(p)} for {what}" for what, p in tests.items() if p >= 0]
         test = f" ({'; '.join(known)})" * bool(known)
         kind = "a curve" if len(block.term.parts) == 1 else "an interaction with a curve"
-        yield f"No single number describes {name}, which is fitted as {kind}{test}."
-        for line, equation in product(block.lines, range(self.fit.model.slots.equations)):
-            column, (low, high) = wording.column(block.term.parts[0].sources[0]), line.cell
-            changes = [f"an increase in {column} from {low} to {high}, its quartiles,"]
-            effect = Effect.of(effects.values_of(block, line, equation), 1.0, effects.scale)
-            claim = self._lack(changes, effect, (line,)) or self._claim(changes, effect, equation)
-            where = wording.condition(block.term)
-            yield f"When {where}, {claim}." if where else f"{numbers.capitalised(claim)}."
+        return f"No single number describes {name}, which is fitted as {kind}{test}."
 
     def _read(self, block: Block, line: Line, equation: int) -> Iterator[str]:
         levels, step = _levels(block, line), 1.0
         changes, within, names = [], [], []
         for part in block.term.parts:
             name = self.wording.name(part)
-            if block.term.label in self.wording.rescaled:
+            if part.is_curve and not part.levels:
+                column, (low, high) = self.wording.column(part.sources[0]), self.wording.span(part)
+                changes.append(f"an increase in {column} from {low} to {high}, its quartiles,")
+            elif block.term.label in self.wording.rescaled:
                 column = f"the indicator of {name} {levels[part]}" if levels else name
                 changes.append(f"an increase of 1 in {column}, as rescaled,")
             elif part.kind == "numeric":
@@ -136,8 +133,8 @@ class _Narrator:
         """Where a coefficient holds; then, if one factor modifies it, its value at each level."""
         effects, wording = self.effects, self.wording
         own = effects.index(line, equation)
-        yield wording.condition(block.term), (line,), effects.values[own]
-        if effects.sum_of is None:
+        yield wording.condition(block.term), (line,), effects.values_of(block, line, equation)
+        if effects.sum_of is None or block.is_curve:
             return
         aliased = self.fit.model.coefficients().aliased
         for where, other in _modifying_lines(wording, block, line):
@@ -182,7 +179,7 @@ class _Narrator:
             if len(changes) > 2:
                 first = f"the interaction of {listing(changes[:-1])}"
             verb = "is multiplied" if scale.is_ratio else "changes"
-            claim = f"for {target}, {first} {verb} by {size} with {changes[-1]}"
+            claim = f"for {target}, {first} {verb} by {size} with {changes[-1].removesuffix(',')}"
         if interval:
             claim += f" ({self.effects.interval_name} {interval})"
         if effect.conf_low <= scale.null <= effect.conf_high:

@@ -115,7 +115,8 @@ class Effects:
     def values_of(self, block: Block, line: Line, equation: int | None) -> Floats:
         """A line's estimate, limits and p-value, on the link's scale."""
         if block.is_curve:
-            return self.curves[block.term.label].rises[equation or 0]
+            rises = self.curves[block.term.label].rises
+            return rises.reshape(self._slots.equations, -1, 4)[equation or 0, line.rise]
         return self.values[self.index(line, equation)]
 
     def bend_p(self, block: Block) -> float:
@@ -239,10 +240,10 @@ def guidance(wording: Wording, effects: Effects) -> Iterator[str]:
     """How to read the rows that are not plain comparisons."""
     scale, blocks = effects.scale, wording.shown_blocks
     noun = scale.name.lower()
-    if any(block.order > 1 and not block.is_curve for block in blocks):
+    if any(block.order > 1 and block.lines for block in blocks):
         kind = f"ratio of {noun}s" if scale.is_ratio else "difference between effects"
         yield f"An interaction (\N{MULTIPLICATION SIGN}) is a {kind}."
-    if any(block.is_curve and block.lines for block in blocks):
+    if any(block.has_span and block.lines for block in blocks):
         yield "A curve's row compares its quartiles. Its effect plot shows the whole of it."
     elif not all(block.lines for block in blocks):
         yield f"A curve has no single {noun}: read it from its effect plot."

@@ -111,7 +111,12 @@ class Trial:
 
     def loaded(self):
         with tempfile.TemporaryDirectory() as folder:
-            return ms.load(ms.save(self.own.fit.at_horizon(horizon(self.own.fit).get('horizon')), Path(folder, "model.json")))
+            return ms.load(
+                ms.save(
+                    self.own.fit.at_horizon(horizon(self.own.fit).get("horizon")),
+                    Path(folder, "model.json"),
+                )
+            )
 
     @cached_property
     def equalities(self):
@@ -127,7 +132,9 @@ class Trial:
             # Under any step, a lasso's inner folds learn their own knots.
             idle = {"prepare": [ms.prep.impute("median")]} if cell.search == "lasso" else {}
             whole = twin(pd.DataFrame.dropna), twin(pd.DataFrame.dropna, idle, gaps="dropped")
-            found.append(("no gaps", *whole, every - BY_ROW if cell.weights == 'frequency' else every, None))
+            found.append(
+                ("no gaps", *whole, every - BY_ROW if cell.weights == "frequency" else every, None)
+            )
         else:
             found.append(("row order", own, twin(shuffled), every - RANDOM, None))
         if cell.weights == "frequency":
@@ -136,9 +143,11 @@ class Trial:
         if cell.weights == "sampling":
             found.append(("scale of weights", own, twin(rescaled), every, None))
         if cell.search is None and cell.gaps == "dropped":
-            if cell.weights == "sampling":
-                counted = twin(weights="frequency")
-                found.append(("weighted estimates", own, counted, POINTS, ["estimate"]))
+            # Counts also move knots, and make ties for Efron's rule.
+            if cell.weights == "sampling" and cell.terms == "plain":
+                ties = {"ties": "breslow"} if "Surv" in cell.formula else {}
+                both = twin(options=ties), twin(options=ties, weights="frequency")
+                found.append(("weighted estimates", *both, POINTS, ["estimate"]))
             if cell.cluster:
                 found.append(("clustered estimates", own, twin(cluster=None), POINTS, ["estimate"]))
         return found
@@ -167,14 +176,15 @@ class Trial:
             yield "command line", self.by_command()
             return
         answer = self.own[verb]
-        yield "silent gap", silent_gap(answer)
         if isinstance(answer, str):
             return
+        if self.own.fit.terms or verb != "glance":  # An empty model has no test.
+            yield "silent gap", silent_gap(answer)
         for name, one, other, verbs, only in self.equalities:
             if verb in verbs:
                 yield name, difference(one[verb], other[verb], only)
         for name, twin, verbs in self.inequalities:
-            if verb in verbs and not difference(answer, twin[verb]):
+            if verb in verbs and self.own.fit.terms and not difference(answer, twin[verb]):
                 yield name, "the option changes nothing"
 
     def faults(self, verb):

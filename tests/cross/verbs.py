@@ -116,7 +116,7 @@ VERBS = {
     "influence": lambda fit, new: unpenalised(fit).influence().sort_index(),
     "table": lambda fit, new: cells(fit.table()),
     "crude": lambda fit, new: shown(ms.table(fit, crude=True)),
-    "explain": lambda fit, new: words(fit.explain()),
+    "explain": lambda fit, new: words(fit.explain().partition("\nNote: The saved")[0]),
     "plot": lambda fit, new: drawn(fit.plot()),
     "forest": lambda fit, new: drawn(unpenalised(fit).plot("forest")),
     "effect_plot": lambda fit, new: drawn(fit.plot("effect", term="x")),
@@ -133,7 +133,9 @@ VERBS = {
     "subgroups": lambda fit, new: shown(ms.subgroups(fit, "x", by="sex")),
     "validate": lambda fit, new: shown(ms.validate(fit, **BY_REGION, **judged_by(fit))),
     "folds": lambda fit, new: shown(ms.validate(fit, folds=FOLDS, repeats=1, n_jobs=1)),
-    "bootstrap": lambda fit, new: shown(ms.validate(fit, method="bootstrap", resamples=10, n_jobs=1)),
+    "bootstrap": lambda fit, new: shown(
+        ms.validate(fit, method="bootstrap", resamples=10, n_jobs=1)
+    ),
     "external": lambda fit, new: shown(ms.validate(fit, data=new, **judged_by(fit))),
     "roc": lambda fit, new: shown(ms.roc(fit, **horizon(fit))),
     "calibration": lambda fit, new: shown(ms.calibration(fit, data=new, **horizon(fit))),

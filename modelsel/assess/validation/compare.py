@@ -259,9 +259,9 @@ def compare(
 
 def _by_one_horizon(fits: dict[str, Fit], horizon: float | None) -> dict[str, Fit]:
     """By default it is the earliest of their own."""
-    own = [fit.horizon for fit in fits.values() if fit.horizon is not None]
+    own = [each for fit in fits.values() if (each := fit.judged_at(None).horizon) is not None]
     horizon = min(own, default=None) if horizon is None else horizon
-    return {name: fit.at_horizon(horizon) for name, fit in fits.items()}
+    return {name: fit.judged_at(horizon) for name, fit in fits.items()}
 
 
 def _share_strata(fits: dict[str, Fit]) -> bool:

@@ -61,7 +61,7 @@ def validate(
     >>> print(f"{auc.apparent:.2f} apparent, {auc.estimate:.1f} validated")
     0.77 apparent, 0.7 validated
     """
-    fits = [require_fit(fit, "ms.validate").at_horizon(horizon)]
+    fits = [require_fit(fit, "ms.validate").judged_at(horizon)]
     request = Request.checked(method, seed, folds=folds, repeats=repeats, resamples=resamples)
     return validate_together(fits, request, data, groups, n_jobs).each[0]
 

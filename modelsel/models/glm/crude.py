@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
 from modelsel.core.fit import Fit
 from modelsel.core.sample import Steps
 from modelsel.display.numbers import count
@@ -77,6 +79,8 @@ def complete_case_fit(fit: LinearFit) -> LinearFit:
         imputed=None,
     )
     lost, clusters = fit.nobs - seen.size, task.clusters_of(rows)
+    sets, outdated = fit.kind.sets(seen), fit.kind.cautions(study.task.observed)
+    other_notes = (note for note in fit.cohort.notes if note not in outdated)
     cohort = replace(
         fit.cohort,
         nobs=seen.size,
@@ -84,6 +88,8 @@ def complete_case_fit(fit: LinearFit) -> LinearFit:
         class_sizes=fit.kind.class_sizes(seen),
         n_clusters=0 if clusters is None else int(clusters.max()) + 1,
         imputations=1,
+        n_sets=0 if sets is None else len(np.unique(sets)),
+        notes=(*other_notes, *fit.kind.cautions(seen)),
     )
     narrow = replace(study, formula=task.encoding.formula, steps=Steps(), task=task, cohort=cohort)
     return LinearFit.trained(narrow, GlmLearner(firth=fit.statistics.is_firth), fit.seed)

@@ -13,7 +13,7 @@ from modelsel.models.glm.statistics import Statistics
 
 
 class SelectiveCurve(NamedTuple):
-    """What a search did to a curve's rise in each equation, and its test against a line."""
+    """What a search did to a curve's rises in each equation, and its test against a line."""
 
     rises: tuple[Truncation, ...]
     bend_p: float
@@ -22,14 +22,15 @@ class SelectiveCurve(NamedTuple):
 def selective_curves(
     statistics: Statistics, shapes: Mapping[str, Shape]
 ) -> dict[str, SelectiveCurve]:
-    if not shapes or (selection := statistics.selection()) is None:
+    weights = list(curve_weights(statistics.fit.model, shapes))
+    if not weights or (selection := statistics.selection()) is None:
         return {}
     live = ~statistics.solution.aliased
     return {
         label: SelectiveCurve(
             tuple(selection.truncations(rises * live)), selection.joint_p_value(bends * live)
         )
-        for label, (rises, bends) in curve_weights(statistics.fit.model, shapes)
+        for label, (rises, bends) in weights
     }
 
 

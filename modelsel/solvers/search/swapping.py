@@ -227,6 +227,8 @@ class Swapping:
         if self.family.is_linear:
             models, scores, total = self._least_squares
             return _Landscape(models, scores, total, 1e-13 * total, leaders)
+        if model.misfit == np.inf:
+            return None
         live, own = self.geometry.live, self.geometry.columns(np.sort(model.terms))
         data = self.data if len(live) == self.data.x.shape[1] else self.data.with_columns(live)
         solution = regress(self.family, data.with_columns(own))
@@ -234,7 +236,7 @@ class Swapping:
         slopes, coef = slots.slopes(np.arange(slots.size)), np.zeros(slots.size)
         base = np.setdiff1d(np.arange(slots.size), slopes)
         coef[np.union1d(base, slopes[:, own])] = solution.coef
-        if model.misfit == np.inf or not (expansion := expand(solution.family, data, coef)):
+        if not (expansion := expand(solution.family, data, coef)):
             return None
         places = [slopes[:, columns].ravel() for columns in self._columns]
         models, used = Submodels(expansion.information, base, places), np.flatnonzero(coef)
