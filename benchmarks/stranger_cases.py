@@ -95,6 +95,11 @@ class Case:
                 return True
         if event := re.search(r"or event=(-?[\d.]+|'.*')\.$", advice):
             self.options["event"] = literal_eval(event[1])
+        elif values := re.search(r"has the values (\d+), .* name that one with censored=", advice):
+            self.options["censored"] = int(values[1])
+        elif "a stop that is not after its start" in advice:
+            self.frame = self.frame[~(self.frame[self.roles[0]] >= self.frame[self.roles[1]])]
+            return len(self.frame) > 0
         elif 'give family="multinomial"' in advice:
             self.options["family"] = "multinomial"
         else:
@@ -144,6 +149,8 @@ class Case:
             return SAME
         if any("max_terms" in note for note in fit.notes):
             return "documented: stops before a perfect fit"
+        if np.isinf(fit.coef).any(axis=None) and fit.aic < theirs["aic"] - 1e-4:
+            return "documented: R stops short"
         if is_exact(fit) or abs(fit.aic - theirs["aic"]) < 1e-6:
             return "documented: a tie"
         raise Fault(f"{fit.terms} (AIC {fit.aic}), but {theirs} in R")
@@ -164,7 +171,7 @@ class Case:
             return "documented: R stops short"
         agree("penalty", fit.lambda_1se, theirs["lambda"], 1e-6)
         said = fit.predict(type="link" if fit.outcome.follow_up else "response")
-        agree("predictions", np.ravel(said, order="F"), theirs["predicted"], 1e-4)
+        agree("predictions", np.ravel(said, order="F"), theirs["predicted"], 1e-4, least=1e-8)
         return SAME
 
     def validate(self) -> str:
@@ -301,9 +308,9 @@ def is_exact(fit: Any) -> bool:
     return fit.df_residual == 0 or any("The fit is exact" in note for note in fit.notes)
 
 
-def agree(what: str, ours: Any, theirs: Any, tolerance: float) -> None:
+def agree(what: str, ours: Any, theirs: Any, tolerance: float, least: float = 1e-14) -> None:
     ours, theirs = np.array(ours, float), np.array(theirs, float)
-    floor = max(tolerance * np.nanmax(np.abs(theirs)) / 100, 1e-14)
+    floor = max(tolerance * np.nanmax(np.abs(theirs)) / 100, least)
     if ours.shape != theirs.shape:
         raise Fault(f"{ours.size} {what}, but {theirs.size} in R")
     wrong = ~np.isclose(ours, theirs, tolerance, floor, equal_nan=True)

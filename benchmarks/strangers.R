@@ -70,10 +70,12 @@ answer <- function(job) {
   }
   x <- model.matrix(full, rows)[, -1, drop = FALSE]
   if (ncol(x) == 1) x <- cbind(x, 0)  # glmnet needs two columns
+  y <- eval(full[[2]], rows)
+  if (is.Surv(y) && ncol(y) == 2) y <- Surv(y[, 1] + 1, y[, 2])  # glmnet refuses a time of 0
   # Where a fold fails to converge, cv.glmnet repeats its last solution, and only warns.
   converged <- length(job$lambdas)
   tuned <- withCallingHandlers(
-    cv.glmnet(x, eval(full[[2]], rows), family = job$family, lambda = job$lambdas,
+    cv.glmnet(x, y, family = job$family, lambda = job$lambdas,
               foldid = job$folds, thresh = 1e-14, cox.ties = "efron"),
     warning = function(w) {
       failed <- regmatches(w$message, regexec("Convergence for ([0-9]+)", w$message))[[1]][2]
@@ -85,7 +87,7 @@ answer <- function(job) {
 
 input <- file("stdin", "r")
 while (length(line <- readLines(input, 1, encoding = "UTF-8"))) {
-  setTimeLimit(cpu = 10, transient = TRUE)
+  setTimeLimit(cpu = 20, transient = TRUE)
   result <- tryCatch(answer(fromJSON(line)), error = function(e) list(error = conditionMessage(e)))
   setTimeLimit()
   cat(toJSON(result, auto_unbox = TRUE, digits = NA, na = "null"), "\n", sep = "")

@@ -126,6 +126,10 @@ class Kind(ABC):
         """What inner folds should share out evenly, if anything."""
         return seen.y.astype(np.intp) if self.outcome.classes else None
 
+    def every_fold_needs(self, stratum: int) -> bool:
+        """Whether a fold cannot be judged without one of these `strata`."""
+        return not self.cuts  # Ordered levels may be as rare as they like.
+
     def class_sizes(self, seen: Response) -> tuple[int, ...]:
         """How many fall in each class, or are non-events and events; nothing for a number."""
         if (strata := self.strata(seen)) is None:

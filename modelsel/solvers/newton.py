@@ -16,6 +16,7 @@ _MOST_ITERATIONS = 200
 _MOST_HALVINGS = 40
 _FLAT = 1e-8  # a decrement, in units of one row's weight, that no longer changes any fit
 _MOVING = 0.02  # a change in a linear predictor that a settled fit never makes
+_LOST = 1e-3  # of the root of the information
 
 
 class Point(NamedTuple):
@@ -80,12 +81,14 @@ def newton(
             if settled and not moving:
                 deviance = point.deviance - decrement
                 return Optimum(coef + step, deviance, point.information, iteration, "converged")
+            is_bold = decrement > drift_weight > 0
             for _ in range(_MOST_HALVINGS):
                 trial = objective(coef + step)
                 # Fisher scoring can swing across the minimum for ever, gaining next to nothing.
                 swings = step @ trial.score < -0.7 * (step @ point.score) < 0
                 slack = 1e-10 * scale + 1e-3 * abs(floor)
-                if trial.deviance <= point.deviance + slack and not swings:
+                is_better = trial.deviance <= point.deviance + slack and not swings
+                if is_better and not (is_bold and overshoots(point.information, trial.information)):
                     break
                 step = step / 2
             else:
@@ -93,6 +96,16 @@ def newton(
             coef, point = coef + step, trial
     status: Literal["converged", "failed"] = "converged" if decrement < 1e-10 * scale else "failed"
     return Optimum(coef, point.deviance, point.information, iteration, status)
+
+
+def overshoots(before: Floats, after: Floats) -> bool:
+    """Whether one step has left next to no information in some direction.
+
+    Newton's step for a rare level that separates can be in the hundreds. The deviance is lower
+    there, but the information is rounding error, which stalls the other coefficients.
+    """
+    (old, was_singular), (new, is_singular) = lapack.dpotrf(before), lapack.dpotrf(after)
+    return not was_singular and bool(is_singular or (new.diagonal() < _LOST * old.diagonal()).any())
 
 
 def _step(point: Point, held: Floats | None) -> Floats:

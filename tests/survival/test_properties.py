@@ -309,3 +309,28 @@ def test_noise_validates_at_one_half():
     apparent, validated = np.mean(found, axis=0)
     error = np.std(found, axis=0, ddof=1)[1] / len(found) ** 0.5
     assert abs(validated - 0.5) < 2 * error < apparent - 0.5
+
+
+@pytest.mark.parametrize("first", [1, 2, 5])
+@pytest.mark.parametrize("rows", [60, 1000])
+def test_a_rare_level_whose_rows_fail_first_leaves_the_other_estimates_right(rows, first):
+    """In the limit those rows are a stratum of their own."""
+    for seed in range(5):
+        random = np.random.default_rng(seed)
+        x, z = random.normal(size=(2, rows))
+        data = pd.DataFrame({"x": x, "z": z, "t": pd.Series(random.exponential(np.exp(-x))).rank()})
+        data["rare"] = data["t"] <= first
+        data["died"] = data["rare"] | (random.random(rows) < 0.7)
+        fit = ms.cox("Surv(t, died) ~ x + z + rare", data)
+        limit = ms.cox("Surv(t, died) ~ x + z + strata(rare)", data)
+        assert fit.coef["rareTRUE"] == np.inf
+        numbers = ["estimate", "std_error"]
+        assert_allclose(fit.tidy()[numbers][:2], limit.tidy()[numbers], rtol=1e-5)
+
+
+def test_validation_needs_no_censored_row_in_each_fold():
+    random = np.random.default_rng(0)
+    x = random.normal(size=60)
+    data = {"x": x, "t": random.exponential(np.exp(-x)), "died": np.arange(60) > 0}
+    checked = ms.validate(ms.cox("Surv(t, died) ~ x", data), repeats=1).tidy().set_index("metric")
+    assert checked["estimate"]["c_index"] == pytest.approx(checked["apparent"]["c_index"], abs=0.1)

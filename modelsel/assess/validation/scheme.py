@@ -160,10 +160,13 @@ def _check_folds(task: Task, strata: Ints | None, folds: int) -> None:
             raise ModelselError(Note(fact, f'give folds={max(n // 2, 2)} or method="loo".'))
         return
     sizes = np.bincount(strata, task.observed.counts).astype(int)
-    rarest = min(np.flatnonzero(sizes), key=lambda position: sizes[position])
-    if sizes[rarest] < folds and not task.kind.cuts:  # Ordered levels may be as rare as they like.
+    if rare := [
+        at for at, n in enumerate(sizes) if 0 < n < folds and task.kind.every_fold_needs(at)
+    ]:
+        rarest = min(rare, key=sizes.__getitem__)
         name = task.kind.judged_classes(task.observed.y)[rarest]
-        cure = f"give folds={sizes[rarest]}" if sizes[rarest] > 1 else "merge or drop that class"
+        last_resort = "merge or drop that class" if task.outcome.classes else "use more rows"
+        cure = f"give folds={sizes[rarest]}" if sizes[rarest] > 1 else last_resort
         raise ModelselError(
             f"The outcome {task.outcome.label!r} is {name!r} in only "
             f"{plural(int(sizes[rarest]), 'row')}, too few for {folds} folds: {cure}."

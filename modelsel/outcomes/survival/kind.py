@@ -74,6 +74,9 @@ class Survival(Kind):
     def strata(self, seen: Response) -> Ints:
         return seen.happened().astype(np.intp)
 
+    def every_fold_needs(self, stratum: int) -> bool:
+        return stratum == 1  # Nobody need be censored.
+
     def class_sizes(self, seen: Response) -> tuple[int, ...]:
         """The censored, the events, and each competing cause."""
         codes = range(2 + len(self.follow_up.competing))
