@@ -227,7 +227,9 @@ class LargeCase(Case):
         return SAME
 
     def validate(self) -> str:
-        self.fits = self.fits[:1]
+        self.fits = [
+            fit for fit in self.fits if not fit.method.search and fit.method.penalty is None
+        ]
         return super().validate()
 
 

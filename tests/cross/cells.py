@@ -10,7 +10,11 @@ import pandas as pd
 import modelsel as ms
 
 ROWS, SITES, FOLDS = 180, 12, 3
-TERMS = {"plain": "x + arm + z + noise", "curved": "ns(x, 2) + arm * z + noise"}
+TERMS = {
+    "plain": "x + arm + z + noise",
+    "curved": "ns(x, 2) + arm * z + noise",
+    "singular": "x + arm + z + noise + rare + I(2 * x)",
+}
 
 # Each is the formula's left side, what follows the predictors, and options.
 OUTCOMES = {
@@ -28,6 +32,9 @@ OUTCOMES = {
     "mixed": ("level", " + (1 | site)", {}),
     "mixed_binary": ("ill", " + (1 | site)", {}),
 }
+# The outcomes of the rare rows, which separate them from the rest.
+EXTREME = {"ill": 1, "hits": 4, "misses": 0, "visits": 0, "kind": "q", "grade": 3}
+EXTREME |= {"start": 0, "stop": 0.5, "died": 1, "cause": "relapse"}
 LEVELS = {
     "outcome": tuple(OUTCOMES),
     "weights": (None, "frequency", "sampling", "precision"),
@@ -49,7 +56,7 @@ def _patients(seed):
     times = random.exponential([np.exp(-eta), 3 + 0 * eta, 3 + 0 * eta])
     stop, hits = np.ceil(times.min(axis=0) * 50), random.binomial(4, 1 / (1 + np.exp(-eta)))
     utility = np.outer(eta, [0, 1, -1]) + random.gumbel(size=(ROWS, 3))
-    return pd.DataFrame(
+    rows = pd.DataFrame(
         {
             "x": x,
             "arm": np.array(["a", "b", "c"])[arm],
@@ -73,8 +80,11 @@ def _patients(seed):
             "fold": site % FOLDS + 1,
             "region": site * FOLDS // SITES,
             "w": random.integers(1, 4, ROWS),
+            "rare": np.arange(ROWS) % 61 == 0,
         }
     )
+    rows.loc[rows["rare"], list(EXTREME)] = list(EXTREME.values())
+    return rows
 
 
 class Cell(NamedTuple):
@@ -134,3 +144,21 @@ def covering(cases, strength=2):
         met = meetings[chosen[-1]]
         meetings = {case: left for case, own in meetings.items() if (left := own - met)}
     return chosen
+
+
+def refusal(cell):
+    """Words of the error that the manual promises for this cell, or None if it must be fitted."""
+    is_mixed = cell.outcome.startswith("mixed")
+    promised = {
+        "has no weights": cell.outcome == "matched" and cell.weights,
+        "cannot fit the negative_binomial": (cell.outcome, cell.search)
+        == ("negative_binomial", "lasso"),
+        "groups|[Rr]andom effects": is_mixed
+        and (
+            cell.cluster
+            or cell.weights == "sampling"
+            or cell.gaps == "imputed"
+            or cell.search in ("lasso", "screen")
+        ),
+    }
+    return next((words for words, applies in promised.items() if applies), None)

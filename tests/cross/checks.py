@@ -22,6 +22,7 @@ WITH_ERRORS = {"tidy", "wald", "intervals", "anova", "nested", "assumptions", "e
 WITH_ERRORS |= {"subgroups", "update", "refit"}
 POINTS = {"tidy", "predict", "effects", "means", "subgroups", "validate", "external", "net_benefit"}
 IN_A_FILE = {"tidy", "wald", "table", "explain", "plot", "predict", "intervals"}
+QUESTIONS = (*VERBS, "command")
 MAY_BE_BLANK = ["baseline", "p_interaction"]
 
 
@@ -172,13 +173,16 @@ class Trial:
         return difference(self.cell.fit(**defaults).tidy(), printed)
 
     def _findings(self, verb):
+        assert not isinstance(self.own.fit, str), self.own.fit
         if verb == "command":
             yield "command line", self.by_command()
             return
         answer = self.own[verb]
         if isinstance(answer, str):
             return
-        if self.own.fit.terms or verb != "glance":  # An empty model has no test.
+        # An empty model has no test, and a fit's notes speak for its bare frames.
+        is_told = "notes" not in answer.attrs and "text" not in answer and self.own.fit.notes
+        if not is_told and (self.own.fit.terms or verb != "glance"):
             yield "silent gap", silent_gap(answer)
         for name, one, other, verbs, only in self.equalities:
             if verb in verbs:

@@ -1,5 +1,7 @@
 """Places where two features meet, which the sample of the cross need not reach."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -116,3 +118,13 @@ def test_a_search_widens_an_ordered_factors_rows_and_the_file_keeps_that(tmp_pat
     assert wide["term"].str.startswith("ordered").all()
     assert (wide["p_value"] > plain["p_value"]).all()
     assert ms.load(ms.save(fit, tmp_path / "model.json")).table() == fit.table()
+
+
+def test_a_factor_that_is_balanced_in_every_group_is_tested_as_without_groups():
+    rows = pd.DataFrame(
+        product(range(6), "abc", (0, 1), (0, 1)), columns=["site", "arm", "ill", "x"]
+    )
+    mixed, plain = (
+        ms.anova(ms.glm(f"ill ~ arm + x{more}", rows)) for more in (" + (1 | site)", "")
+    )
+    assert_allclose(mixed.tidy()["p_value"], plain.tidy()["p_value"], atol=1e-5)

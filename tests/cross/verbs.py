@@ -19,7 +19,9 @@ from modelsel.reporting.report import sections
 from tests.cross.cells import FOLDS
 
 HORIZON = 30
-PATIENTS = pd.DataFrame({"x": [-1, 0.5], "arm": ["a", "c"], "z": [0.3, -1], "noise": 0, "years": 2})
+PATIENTS = pd.DataFrame(
+    {"x": [-1, 0.5], "arm": ["a", "c"], "z": [0.3, -1], "noise": 0, "years": 2, "rare": False}
+)
 BY_REGION = {"groups": "region", "folds": FOLDS, "repeats": 1, "n_jobs": 1}
 
 

@@ -53,9 +53,8 @@ class Uncertainty:
         """The denominator's, for an F test of them all, by lmerTest's rule."""
         whitened = contrasts @ self.whitener
         dfs = self.dfs(np.linalg.svd(whitened, full_matrices=False)[0].T @ contrasts)
-        if np.ptp(dfs) < 1e-8 or (dfs.min() <= 2 and self.bias.any()):
+        if dfs.max() <= dfs.min() + 1e-8 or (dfs.min() <= 2 and self.bias.any()):
             return float(dfs.min())
         if dfs.min() <= 2:
             return 2.0
-        mean = float(np.sum(dfs / (dfs - 2)))
-        return 2 * mean / (mean - len(dfs))
+        return float(2 + 1 / np.mean(1 / (dfs - 2)))
