@@ -13,7 +13,7 @@ ROWS, SITES, FOLDS = 180, 12, 3
 TERMS = {
     "plain": "x + arm + z + noise",
     "curved": "ns(x, 2) + arm * z + noise",
-    "singular": "x + arm + z + noise + rare + I(2 * x)",
+    "singular": "x + arm + z + noise + rare + flat",
 }
 
 # Each is the formula's left side, what follows the predictors, and options.
@@ -80,6 +80,7 @@ def _patients(seed):
             "fold": site % FOLDS + 1,
             "region": site * FOLDS // SITES,
             "w": random.integers(1, 4, ROWS),
+            "flat": 1.0,
             "rare": np.arange(ROWS) % 61 == 0,
         }
     )

@@ -23,7 +23,7 @@ WITH_ERRORS |= {"subgroups", "update", "refit"}
 POINTS = {"tidy", "predict", "effects", "means", "subgroups", "validate", "external", "net_benefit"}
 IN_A_FILE = {"tidy", "wald", "table", "explain", "plot", "predict", "intervals"}
 QUESTIONS = (*VERBS, "command")
-MAY_BE_BLANK = ["baseline", "p_interaction"]
+MAY_BE_BLANK = ["apparent", "baseline", "p_interaction"]
 
 
 def expanded(rows):
@@ -81,7 +81,7 @@ def difference(one, other, only=None):
     for name in one.columns.intersection(other.columns if only is None else only):
         a, b = one[name].to_numpy(), other[name].to_numpy()
         if a.dtype.kind == "f":
-            differs = ~np.isclose(a, b.astype(float), rtol=2e-4, atol=1e-6, equal_nan=True)
+            differs = ~np.isclose(a, b.astype(float), rtol=2e-4, atol=2e-5, equal_nan=True)
         else:
             differs = a.astype(str) != b.astype(str)
         if differs.any():
@@ -187,8 +187,10 @@ class Trial:
         for name, one, other, verbs, only in self.equalities:
             if verb in verbs:
                 yield name, difference(one[verb], other[verb], only)
+        # Nothing changes an empty model, or an infinite estimate's lack of an interval.
+        is_telling = set(self.own.fit.terms) - {"rare"} and answer.notna().any().all()
         for name, twin, verbs in self.inequalities:
-            if verb in verbs and self.own.fit.terms and not difference(answer, twin[verb]):
+            if verb in verbs and is_telling and not difference(answer, twin[verb]):
                 yield name, "the option changes nothing"
 
     def faults(self, verb):

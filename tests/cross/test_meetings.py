@@ -71,6 +71,19 @@ def test_start_stop_rows_are_validated_although_the_fit_keeps_a_horizon(tmp_path
     assert "Concordance" in page.read_text(encoding="utf-8")
 
 
+@pytest.mark.parametrize("design", [{"cluster": "site"}, {"weights": "sampling"}])
+def test_a_separated_term_has_no_design_based_test(design):
+    fit = cell("binary", **design).fit(formula="ill ~ x + rare")
+    p_values = ms.anova(fit).tidy().set_index("term")["p_value"]
+    assert np.isnan(p_values["rare"]) and 0 < p_values["x"] < 1
+
+
+@pytest.mark.parametrize("ties", ["efron", "breslow"])
+def test_a_cox_model_is_calibrated_in_its_own_rows_whatever_its_ties(ties):
+    judged = ms.validate(cell("survival").fit(ties=ties), data=ROWS).tidy().set_index("metric")
+    assert judged["estimate"]["slope"] == pytest.approx(1, abs=1e-6)
+
+
 def test_a_lasso_refuses_intervals():
     fit = cell("binary", search="lasso").fit()
     with pytest.raises(ms.ModelselError, match=r"interval=.*refit\(\)"):

@@ -20,7 +20,15 @@ from tests.cross.cells import FOLDS
 
 HORIZON = 30
 PATIENTS = pd.DataFrame(
-    {"x": [-1, 0.5], "arm": ["a", "c"], "z": [0.3, -1], "noise": 0, "years": 2, "rare": False}
+    {
+        "x": [-1, 0.5],
+        "arm": ["a", "c"],
+        "z": [0.3, -1],
+        "noise": 0,
+        "years": 2,
+        "rare": False,
+        "flat": 1,
+    }
 )
 BY_REGION = {"groups": "region", "folds": FOLDS, "repeats": 1, "n_jobs": 1}
 
@@ -57,8 +65,8 @@ def horizon(fit):
 
 
 def judged_by(fit):
-    """Start-stop rows have no horizon of their own, and cannot be judged at one."""
-    return horizon(fit) if fit.horizon else {}
+    """Start-stop rows cannot be judged at a horizon."""
+    return {} if fit.outcome.follow_up and fit.outcome.follow_up.has_start else horizon(fit)
 
 
 def scale(fit):
@@ -118,7 +126,7 @@ VERBS = {
     "influence": lambda fit, new: unpenalised(fit).influence().sort_index(),
     "table": lambda fit, new: cells(fit.table()),
     "crude": lambda fit, new: shown(ms.table(fit, crude=True)),
-    "explain": lambda fit, new: words(fit.explain().partition("\nNote: The saved")[0]),
+    "explain": lambda fit, new: words(re.sub("\nNote: The saved.*", "", fit.explain())),
     "plot": lambda fit, new: drawn(fit.plot()),
     "forest": lambda fit, new: drawn(unpenalised(fit).plot("forest")),
     "effect_plot": lambda fit, new: drawn(fit.plot("effect", term="x")),

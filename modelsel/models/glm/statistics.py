@@ -155,9 +155,11 @@ class Statistics:
             return np.nan, np.nan
         used = np.abs(tested).max(axis=0) > 1e-8
         root, df = tested[:, used] @ self.robust.root[used], float(self.robust.dfs[used].min())
+        if self.solution.limits[used].any():  # Separated rows have no residual to vary.
+            return np.nan, np.nan
         if self.fit.cohort.has_design_effects:
             return rao_scott(rise, design_effects(tested @ self.solution.root, root), df)
-        is_finite = np.isfinite(root).all() and not self.solution.limits[used].any()
+        is_finite = np.isfinite(root).all()
         squares = wald_statistic(tested @ self.solution.coef, root) if is_finite else np.nan
         return deviance_test(squares, len(tested), 1.0, df)
 

@@ -137,7 +137,8 @@ def _cox(found: Statistics) -> Iterator[str]:
     yield f"Concordance= {row['concordance']:.3f}  (se = {row['concordance_std_error']:.3f} )"
     name = found.test_name if found.robust else "Likelihood ratio"
     (p,) = r.p_values(np.array([row["p_value"]]), 1)
-    yield f"{name} test= {row['statistic']:.4g}  on {row['df']} df,   p={p}"
+    statistic = f"{row['statistic']:.4g}".replace("nan", "NA")
+    yield f"{name} test= {statistic}  on {row['df']} df,   p={p}"
 
 
 def _ordinal(found: Statistics) -> Iterator[str]:

@@ -22,7 +22,6 @@ from modelsel.solvers.observations import Observations, Response
 from modelsel.solvers.survival.concordance import concordance
 from modelsel.solvers.survival.risk_sets import RiskSets
 
-_EFRON = Family("cox", "log", ties="efron")
 _CLOSING = 0.1  # of those left; so many censored at the horizon show that the study ended there
 
 
@@ -39,6 +38,7 @@ class FollowUpCard(Scorecard):
     stratum: Floats | None = None
     risk: Floats | None = None
     horizon: float | None = None
+    ties: str | None = "efron"
 
     def metrics(self, *, with_influence: bool) -> dict[str, Measured]:
         assert self.score is not None
@@ -74,7 +74,8 @@ class FollowUpCard(Scorecard):
         if spread < LEAST_SPREAD or not len(RiskSets.of(seen)):
             return undefined(self)
         z = x[:, None] / spread
-        model = CoxLikelihood(_EFRON, Observations(z, seen, np.zeros(len(z)), False), z)
+        family = Family("cox", "log", ties=self.ties)
+        model = CoxLikelihood(family, Observations(z, seen, np.zeros(len(z)), False), z)
         start = np.array([min(spread, 3.0)])
         best = newton(model, start, tolerance=1e-11, drift_weight=model.drift_weight)
         information = best.information[0, 0]

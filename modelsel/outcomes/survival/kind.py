@@ -150,6 +150,7 @@ class Survival(Kind):
             stratum=seen.stratum,
             risk=said.response,
             horizon=self.follow_up.horizon,
+            ties=self.outcome.family.ties,
             **labels,
         )
 
