@@ -15,7 +15,10 @@ if TYPE_CHECKING:
     from modelsel.assess.validation.compare import compare as compare
     from modelsel.assess.validation.learning_curve import learning_curve as learning_curve
     from modelsel.assess.validation.validate import validate as validate
+    from modelsel.clinic.published_equation import published as published
+    from modelsel.clinic.recalibration import recalibrate as recalibrate
     from modelsel.clinic.sample_size import sample_size as sample_size
+    from modelsel.clinic.shrinkage import shrink as shrink
     from modelsel.core.fit import Fit as Fit
     from modelsel.data.read import read as read
     from modelsel.data.split import split as split
@@ -37,6 +40,7 @@ if TYPE_CHECKING:
         proportional_hazards as proportional_hazards,
     )
     from modelsel.models.vif import vif as vif
+    from modelsel.reporting.calculator.page import calculator as calculator
     from modelsel.reporting.report.gathered import document as document
     from modelsel.reporting.report.report import report as report
     from modelsel.reporting.tables.side_by_side import table as table
@@ -78,6 +82,10 @@ _HOMES = {
     "learning_curve": "assess.validation.learning_curve",
     "bias_variance": "assess.bias_variance",
     "sample_size": "clinic.sample_size",
+    "shrink": "clinic.shrinkage",
+    "published": "clinic.published_equation",
+    "recalibrate": "clinic.recalibration",
+    "calculator": "reporting.calculator.page",
     "describe": "assess.describe",
     "read": "data.read",
     "split": "data.split",

@@ -39,6 +39,14 @@ def three_terms(*arguments, **options):
     return ms.subsets(*arguments, **options).at(3)
 
 
+def shrunk(*arguments, **options):
+    return ms.shrink(ms.step(*arguments, **options), method="bootstrap")
+
+
+def recalibrated(formula, data, **options):
+    return ms.recalibrate(ms.glm(formula, data[::2], **options), data, what="slope")
+
+
 # Each is (function, formula, options), on the heart data unless the options name other data.
 SAVABLE = {
     "lm": (ms.lm, TRANSFORMS, {"weights": "Age", "weight_type": "precision"}),
@@ -99,6 +107,8 @@ SINCE_VERSION_2 = {
     "adaptive_refit": (lasso_refit, "MaxHR ~ Age + Sex + Ca", {"penalty": "adaptive", "folds": 3}),
     "random_slopes": (ms.lm, "Reaction ~ Days + (Days | Subject)", {"data": "lme4/sleepstudy"}),
     "random_search": (ms.step, "AHD ~ Sex + ChestPain + Fbs + (1 | Ca)", {}),
+    "shrunk": (shrunk, "AHD ~ Sex + MaxHR", {}),
+    "recalibrated": (recalibrated, f"{BINARY} + log(Chol)", {"prepare": [prep.impute("median")]}),
     "refit": (lasso_refit, "disease ~ . - Gender", {"data": "liver", "lambdas": [0.06]}),
 }
 # A new fit of these has other draws, if the way of drawing has changed at all.

@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose
 
 import modelsel as ms
 from modelsel.cli import main
-from modelsel.reporting.report import sections
+from modelsel.reporting.report import blocks
 from tests.kinds import KINDS, SAVABLE, data_of, fit_of, lasso_refit, said, saved, three_terms
 
 pytestmark = pytest.mark.parametrize("kind", KINDS)
@@ -86,6 +86,10 @@ def refused(verb, *arguments, **options):
 
 def is_by_likelihood(kind):
     return KINDS[kind][0] in (ms.lm, ms.glm, ms.cox, ms.step, ms.subsets, lasso_refit, three_terms)
+
+
+def has_equation_alone(kind):
+    return KINDS[kind][0] is ms.lasso or kind in ("shrunk", "recalibrated")
 
 
 def is_balanced(kind):
@@ -190,7 +194,7 @@ def test_reports(kind, tmp_path, monkeypatch):
         plt.close(drawing.get_figure(root=True))
         return b""
 
-    monkeypatch.setattr(sections, "image_bytes", close)  # rendering would take most of the time
+    monkeypatch.setattr(blocks, "image_bytes", close)  # rendering would take most of the time
     fit = fit_of(kind)
     path = ms.report(fit, tmp_path / "r.html", validation=ms.validate(fit, folds=3, repeats=1))
     text = html.unescape(re.sub("<[^>]*>", "", path.read_text(encoding="utf-8")))
@@ -199,7 +203,7 @@ def test_reports(kind, tmp_path, monkeypatch):
     has_equation = kind != "transformer" and KINDS[kind][0] not in (ms.learn, ms.chow_liu)
     expected = {
         "section on the prediction equation": not has_equation,
-        "forest plot": KINDS[kind][0] is ms.lasso or kind == "filled_once",
+        "forest plot": has_equation_alone(kind) or kind == "filled_once",
         "chart of the penalty": KINDS[kind][0] is ms.lasso and len(fit.cv) == 1,
         "decision curve": fit.kind.has_many_classes or kind == "perceptron",
         "calibration curve": kind == "perceptron" or fit.cohort.n_sets,

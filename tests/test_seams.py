@@ -74,7 +74,7 @@ def test_a_reports_labels_reach_every_table_and_chart(search, heart, tmp_path, m
         drawn.extend(each.get_text() for each in texts)
         return b""
 
-    monkeypatch.setattr("modelsel.reporting.report.sections.image_bytes", read)
+    monkeypatch.setattr("modelsel.reporting.report.blocks.image_bytes", read)
     labels = {"AHD": "Disease", "ChestPain": "Pain", "MaxHR": "Pulse", "Fbs": "Sugar"}
     fit = search("AHD ~ ChestPain + MaxHR + Fbs", heart)
     checked = ms.validate(fit, folds=3, repeats=1)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Exit, Option, Typer
 
@@ -241,6 +241,39 @@ def predict(
         prediction.write_csv(predicted, out)
     else:
         output.say(prediction.patient_table(loaded, predicted).to_text())
+
+
+@app.command()
+@with_option_groups
+def calculator(
+    model: Annotated[Path, Argument(metavar="MODEL.json", help="Written by --save.")],
+    page: Annotated[
+        Path | None, Argument(metavar="[PAGE.html]", help="By default, named as the model is.")
+    ] = None,
+    *,
+    data: Annotated[
+        str | None, Option(metavar="FILE", help="New rows, on which to show its performance.")
+    ] = None,
+    title: Annotated[str | None, Option(help="The page's heading.")] = None,
+    population: Annotated[str | None, Option(help="For whom the model is meant.")] = None,
+    horizons: Annotated[
+        list[float] | None,
+        Option("--horizon", metavar="TIME", help="By which a Cox model gives risks. Repeatable."),
+    ] = None,
+    reading: Reading,
+) -> None:
+    """Turn a saved model into a page that predicts for one patient, and works offline."""
+    from modelsel.cli import prediction
+
+    page = page or model.with_suffix(".html")
+    output.check_target("The page", page, (".html",), model, data)
+    loaded = ms.load(model).at_horizon(horizons[0] if horizons else None)
+    checked = (
+        ms.validate(loaded, data=prediction.new_rows(loaded, data, reading)) if data else False
+    )
+    words: dict[str, Any] = {"title": title, "population": population}
+    ms.calculator(loaded, page, validation=checked, horizon=horizons or None, **words)
+    output.complain(f"Wrote the calculator to {page}")
 
 
 @app.command()

@@ -108,6 +108,9 @@ class Modelling:
 class Delivery:
     no_validate: Annotated[bool, Option("--no-validate", help="Skip cross-validation.")] = False
     report: Annotated[Path | None, Option(metavar="FILE", help="A .html or .docx report.")] = None
+    calculator: Annotated[
+        Path | None, Option(metavar="FILE", help="A .html form that predicts for a patient.")
+    ] = None
     save: Annotated[Path | None, Option(metavar="FILE", help="Save the model as JSON.")] = None
     random_effects: Annotated[
         bool, Option("--random-effects", help="Save each group's name and own effects too.")

@@ -79,6 +79,9 @@ def check_target(
 
 def check_delivery(delivery: Delivery, data: str) -> None:
     check_target("--report", delivery.report, (".html", ".docx"), data)
+    check_target("--calculator", delivery.calculator, (".html",), data)
+    if delivery.report and delivery.report == delivery.calculator:
+        raise ModelselError("--report and --calculator name the same file: give each its own.")
     check_target("--save", delivery.save, (".json",), data)
     if delivery.random_effects and not delivery.save:
         raise ModelselError("--random-effects is for a saved model: add --save, or leave it out.")
@@ -88,7 +91,8 @@ def deliver(fit: "Fit", delivery: Delivery, modelling: Modelling) -> None:
     """Print a fit and its validation, and write the files that were asked for."""
     if delivery.per and not fit.has_coefficients:
         raise ModelselError("This model has no coefficients to rescale: leave out --per.")
-    is_at_risk = (delivery.save or delivery.report) and not (sys.stdout and sys.stdout.isatty())
+    writes = delivery.save or delivery.report or delivery.calculator
+    is_at_risk = writes and not (sys.stdout and sys.stdout.isatty())
     with _said_last() if is_at_risk else nullcontext():
         _deliver(fit, delivery, modelling)
 
@@ -112,6 +116,9 @@ def _deliver(fit: "Fit", delivery: Delivery, modelling: Modelling) -> None:
     if delivery.report:
         ms.report(fit, delivery.report, validation=validation or False, **delivery.steps)
         complain(f"Wrote the report to {delivery.report}")
+    if delivery.calculator:
+        ms.calculator(fit, delivery.calculator, validation=validation or False)
+        complain(f"Wrote the calculator to {delivery.calculator}")
     if failure:
         raise ModelselError(f"The model could not be validated. {failure} Or give --no-validate.")
 

@@ -151,6 +151,13 @@ def r2_of(auc: Any, prevalence: float) -> float:
     return float(-np.expm1(2 * (_null_loglik(prevalence) - loglik)))
 
 
+def greatest_r2(prevalence: float | None, events: float | None) -> float:
+    """Cox and Snell's: of two classes, of follow-up with so many `events` a person, or else 1."""
+    if events is not None:
+        return -math.expm1(2 * events * (math.log(events) - 1))
+    return 1.0 if prevalence is None else -math.expm1(2 * _null_loglik(prevalence))
+
+
 def _null_loglik(prevalence: float) -> float:
     return prevalence * math.log(prevalence) + (1 - prevalence) * math.log1p(-prevalence)
 
@@ -183,7 +190,7 @@ def _slope_aim(slope: float) -> str:
 
 
 def _of_risk(p: int, prevalence: float, r2: float, slope: float) -> SampleSize:
-    criteria = _against_overfitting(p, r2, -math.expm1(2 * _null_loglik(prevalence)), slope)
+    criteria = _against_overfitting(p, r2, greatest_r2(prevalence, None), slope)
     n = math.ceil((1.96 / _RISK_MARGIN) ** 2 * prevalence * (1 - prevalence))
     criteria.append(Criterion(f"The overall risk to within {_RISK_MARGIN}", n))
     assumed = f"Prevalence {percent(prevalence)}; Cox and Snell's R² {number(r2)}."
@@ -198,7 +205,7 @@ def _of_survival(
             f"rate times follow_up is {number(events)} events a person, but each can have only "
             "one: give both in the same unit of time."
         )
-    criteria = _against_overfitting(p, r2, -math.expm1(2 * events * (math.log(events) - 1)), slope)
+    criteria = _against_overfitting(p, r2, greatest_r2(None, events), slope)
 
     def is_precise(n: int) -> bool:
         lowest = rate - 1.96 * math.sqrt(rate / (n * follow_up))

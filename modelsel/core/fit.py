@@ -69,6 +69,9 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
     study: Study | None
     summaries: dict[str, Any] = field(default_factory=dict)
     _wanted = "a fitted model, such as the result of ms.glm"
+    _has_no_rows = (
+        "a saved model does not hold: fit the model again, or judge it on new rows with data=."
+    )
 
     @classmethod
     def trained(cls, study: Study, learner: Learner, seed: int) -> Self:
@@ -128,10 +131,7 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
 
     def require_study(self, purpose: str = "This") -> Study:
         if self.study is None:
-            raise ModelselError(
-                f"{purpose} needs the training rows, which a saved model does not hold: "
-                "fit the model again, or judge it on new rows with data=."
-            )
+            raise ModelselError(f"{purpose} needs the training rows, which {self._has_no_rows}")
         return self.study
 
     @cached_property
@@ -364,6 +364,10 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
         known = input_levels(pipeline.encoding, strata)
         return {name: [] for name in pipeline.inputs} | known | outcome
 
+    def meeting(self, frame: pd.DataFrame) -> Self:
+        """The same fit, knowing how `frame` spells its outcome, as one with rows does already."""
+        return self
+
     def new_columns(self, frame: pd.DataFrame, names: tuple[str, ...]) -> Columns:
         """Columns of new data, read by the model's own types and levels."""
         levels = {name: self.input_levels.get(name, ()) for name in names}
@@ -371,6 +375,13 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
         if self.time_columns is not None:
             columns.check_times(self.time_columns)
         return columns
+
+    def _named_coefficients(self) -> pd.Series | pd.DataFrame:
+        alone = self.model.coefficients()
+        names = pd.Index(self.model.coefficient_names, name="term")
+        if self.kind.compared:
+            return self._labelled(alone.slots.by_equation(alone.values).T, names)
+        return pd.Series(alone.values, index=names, name="estimate").iloc[alone.slots.cuts :]
 
     def _labelled(self, values: Floats, index: pd.Index) -> pd.Series | pd.DataFrame:
         if values.ndim == 1:

@@ -68,6 +68,10 @@ class Hazards:
         totals = np.bincount(self.strata, reached, len(self.ends))
         return np.append(np.where(horizon <= self.ends, totals, np.nan), np.nan)
 
+    def risk_at(self, eta: Floats, stratum: int, horizon: float) -> Floats:
+        """That of these linear predictors, where no other cause competes."""
+        return self.risk(np.exp(eta - self.centre)[None], np.full(len(eta), stratum), horizon)
+
     def risk(self, relative: Floats, strata: Ints, horizon: float) -> Floats:
         """The chance of the event by the horizon, allowing for any competing causes."""
         if len(relative) == 1:

@@ -36,6 +36,9 @@ class LearnedStep(Protocol):
 class ColumnMap(LearnedStep, Protocol):
     """A learned step on the data's columns. It acts on those of its columns that are present."""
 
+    @property
+    def fills_gaps(self) -> bool: ...
+
     def apply(self, columns: Columns) -> Columns: ...
 
     def needs(self, names: Sequence[str]) -> tuple[str, ...]:
@@ -149,6 +152,9 @@ class LinearPredictor(ABC):
     def likewise(self, data: Observations) -> Floats:
         """The `equation` of a competing cause, fitted to the same columns in the same way."""
         raise NotImplementedError
+
+    def of_other_causes(self, causes: Iterable[Observations]) -> Iterable[Floats]:
+        return map(self.likewise, causes)
 
     @property
     def mixed(self) -> Solution | None:

@@ -69,14 +69,18 @@ class Imputer(Protocol):
 
 @dataclass(frozen=True)
 class Steps:
-    """A user's `prepare=`: any `imputer`, the steps on columns, and then the rest, as given."""
+    """A user's `prepare=`: any `imputer`, the steps on columns, and then the rest, as given.
+
+    A pipeline that was `learned` from other data takes the place of them all.
+    """
 
     on_columns: tuple[ColumnStep, ...] = ()
     on_sample: tuple[SampleStep, ...] = ()
     imputer: Imputer | None = None
+    learned: Pipeline | None = None
 
     def __bool__(self) -> bool:
-        return bool(self.on_columns or self.on_sample or self.imputer)
+        return bool(self.on_columns or self.on_sample or self.imputer or self.learned)
 
     def describe(self) -> list[str]:
         steps = (self.imputer, *self.on_columns, *self.on_sample)
@@ -84,6 +88,8 @@ class Steps:
 
     @property
     def fills_gaps(self) -> bool:
+        if self.learned:
+            return any(each.fills_gaps for each in self.learned.column_maps)
         return bool(self.imputer) or any(step.fills_gaps for step in self.on_columns)
 
 
@@ -181,10 +187,9 @@ class Sample:
         if follow_up is None or not isinstance(estimate, LinearPredictor):
             return model
         if model.pipeline is not self.pipeline:
-            columns = self.imputed.columns if self.imputed else self.task.columns.take(self.rows)
-            data = replace(data, x=model.pipeline.design(columns)[0])
+            data = self.real_rows(model.pipeline)
         causes = (replace(data, response=x) for x in self.task.kind.each_cause(data.response)[1:])
-        coef = np.array([estimate.equation(), *(estimate.likewise(each) for each in causes)])
+        coef = np.array([estimate.equation(), *estimate.of_other_causes(causes)])
         ends, is_aliased = np.array(follow_up.ends), np.isnan(estimate.coefficients()).any()
         if self.is_resample:  # It must predict every row, so it carries its curves on.
             present = np.unique(0 if data.response.stratum is None else data.response.stratum)
@@ -236,13 +241,16 @@ class Sample:
         """The real rows, prepared in the same way."""
         if not self.balancing:
             return self
-        if not (imputed := self.imputed):
-            return replace(self, data=self._replayed(self.rows), balancing=None)
-        data = _observations(self.task, imputed.response, *self.pipeline.design(imputed.columns))
-        return replace(self, data=data, balancing=None)
+        return replace(self, data=self.real_rows(self.pipeline), balancing=None)
 
-    def _replayed(self, rows: Ints) -> Observations:
-        design = self.pipeline.design(self.task.columns.take(rows))
+    def real_rows(self, pipeline: Pipeline) -> Observations:
+        """Its rows before any balancing, as a model with this `pipeline` sees them."""
+        if imputed := self.imputed:
+            return _observations(self.task, imputed.response, *pipeline.design(imputed.columns))
+        return self._replayed(pipeline, self.rows)
+
+    def _replayed(self, pipeline: Pipeline, rows: Ints) -> Observations:
+        design = pipeline.design(self.task.columns.take(rows))
         return _observations(self.task, self.task.response_of(rows), *design)
 
     def inner_folds(self, folds: int, seed: int) -> "tuple[Sample, Ints]":
@@ -282,7 +290,7 @@ class Sample:
             )
             return training, self.data.take(np.flatnonzero(held_out))
         training = prepare(self.steps, self.task, self.rows[~held_out], seed)
-        held = training._replayed(self.rows[held_out])
+        held = training._replayed(training.pipeline, self.rows[held_out])
         return training, training.balancing.reweighted(held) if training.balancing else held
 
 
@@ -297,6 +305,10 @@ def prepare(steps: Steps, task: Task, rows: Ints | None, seed: int) -> Sample:
     everything = not is_resample and len(rows) == task.columns.n_rows
     columns = task.columns if everything else task.columns.take(rows)
     seen = task.response if everything else task.response_of(rows)
+    if steps.learned:
+        data = _observations(task, seen, *steps.learned.design(columns))
+        task.kind.check_training(seen)
+        return Sample(task, steps, rows, steps.learned, data, None, is_resample)
     # As in R, the fit to all rows keeps transforms learned before incomplete rows were dropped.
     pipeline = Pipeline((), task.encoding)
     if is_resample or steps.on_columns:

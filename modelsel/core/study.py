@@ -35,8 +35,9 @@ from modelsel.formula import (
 )
 from modelsel.formula.factors import gaps
 from modelsel.memory import repeated
-from modelsel.outcomes.deciding import decide_outcome
+from modelsel.outcomes.deciding import carried_over, decide_outcome
 from modelsel.outcomes.kind import Kind
+from modelsel.outcomes.outcome import Outcome
 from modelsel.outcomes.table import kind_of
 from modelsel.solvers.observations import Response
 
@@ -108,8 +109,10 @@ class Study:
         link: Any = None,
         event: Any = None,
         steps: Steps | None = None,
+        outcome: Outcome | None = None,
         **timed: Any,
     ) -> "Study":
+        """An `outcome`, and the pipeline that `steps` have learned, come from an earlier model."""
         if not isinstance(formula, str):
             raise ModelselError(
                 f'The formula comes first, as text such as "y ~ x", not {type(formula).__name__}.'
@@ -117,6 +120,8 @@ class Study:
         source, steps = as_frame(data).copy(deep=not _COPIES_ON_WRITE), steps or Steps()
         auxiliary = steps.imputer.auxiliary if steps.imputer else ()
         parsed = parse(formula, source.columns, exclude=(*options.columns, *auxiliary))
+        earlier = steps.learned and steps.learned.encoding
+        parsed = earlier.formula if earlier else parsed
         used = tuple(dict.fromkeys((*parsed.response_variables, *parsed.predictors, *auxiliary)))
         inside = slice(None) if options.subset is None else rows_inside(options.subset, source)
         frame = source if options.subset is None else source.iloc[inside]
@@ -124,14 +129,8 @@ class Study:
         prior = read_weights(options.weights, source)[inside]
         weight_type = checked_weight_type(options, prior)
         counts = np.nan_to_num(prior, nan=1) if weight_type == "frequency" else None
-        values = left_side(parsed, columns)
-        incomplete = response_gaps(values) | np.isnan(prior)
-        if steps.fills_gaps:
-            parsed.check_fillable()
-            # Filling cannot mend a gap that the formula makes, such as cut() outside its breaks.
-            incomplete |= incomplete_rows(parsed, columns) & ~columns.missing(parsed.predictors)
-        else:
-            incomplete |= incomplete_rows(parsed, columns)
+        values = left_side(parsed, columns, earlier)
+        incomplete = response_gaps(values) | np.isnan(prior) | _unusable(parsed, columns, steps)
         may_have_gaps = incomplete.any() or steps or parsed.tested_for_gaps
         missing = _count_gaps(columns, used, counts) if may_have_gaps else {}
         if parsed.random:
@@ -147,7 +146,8 @@ class Study:
             _check_still_varies(parsed, values[0], rows, missing)
         left = values if len(rows) == len(frame) else _take(values, rows)
         asked = {"family": family, "link": link, "event": event, **timed}
-        outcome = decide_outcome(parsed, left, ordered=columns.ordered, **asked)
+        outcome = outcome and carried_over(outcome, left)
+        outcome = outcome or decide_outcome(parsed, left, ordered=columns.ordered, **asked)
         kind = kind_of(outcome)
         if parsed.strata:
             kind.require("strata")
@@ -161,8 +161,8 @@ class Study:
             require_weight_type(seen, prior[rows])
         usable = np.zeros(len(frame), dtype=bool)
         usable[rows] = True
-        encoding = learn_encoding(parsed, columns, None if usable.all() else usable)
-        if counts is not None and not encoding.is_static:
+        encoding = earlier or learn_encoding(parsed, columns, None if usable.all() else usable)
+        if counts is not None and not (earlier or encoding.is_static):
             encoding = encoding.relearn(columns.take(repeated(counts, len(used))))
         if parsed.offsets:
             kind.require("offset")
@@ -270,6 +270,18 @@ class Study:
                 problem, gappy, ' To search the complete rows, name them with subset="!is.na(...)".'
             )
         return self
+
+
+def _unusable(formula: Formula, columns: Columns, steps: Steps) -> Mask:
+    """The rows that will lack a predictor or an offset, even after the `steps`."""
+    if steps.learned:
+        x, offset = steps.learned.design(columns)
+        return np.isnan(x.sum(axis=1) + (0 if offset is None else offset))
+    if not steps.fills_gaps:
+        return incomplete_rows(formula, columns)
+    formula.check_fillable()
+    # Filling cannot mend a gap that the formula makes, such as cut() outside its breaks.
+    return incomplete_rows(formula, columns) & ~columns.missing(formula.predictors)
 
 
 def response_gaps(values: tuple[Column, ...]) -> Mask:

@@ -20,7 +20,13 @@ from modelsel.formula.transforms import Levels
 
 def input_levels(encoding: Encoding, strata: Sequence[str]) -> dict[str, list[str]]:
     """Those of a column's factors and `strata`, and any text that the formula compares it with."""
-    found = defaultdict[str, dict[str, None]](dict)
+    found = known_levels(encoding, strata)
+    return {node: levels for node, levels in found.items() if isinstance(node, str)}
+
+
+def known_levels(encoding: Encoding, strata: Sequence[str]) -> dict[Expression, list[str]]:
+    """The same for columns, and for whatever is computed from them and then taken as a factor."""
+    found = defaultdict[Expression, dict[str, None]](dict)
     stratifier = encoding.formula.stratifier
     for node, levels in (*_known(encoding), *([(stratifier, strata)] if stratifier else ())):
         for name, own in _behind(node, levels):
@@ -45,12 +51,10 @@ def _known(encoding: Encoding) -> Iterator[tuple[Expression, Sequence[str]]]:
             yield call.arguments["x"], _texts(call.arguments["levels"])
 
 
-def _behind(node: Expression, levels: Sequence[str]) -> Iterator[tuple[str, Sequence[str]]]:
-    """The columns that give `node` its levels under their own names."""
-    if isinstance(node, str):
+def _behind(node: Expression, levels: Sequence[str]) -> Iterator[tuple[Expression, Sequence[str]]]:
+    """What gives `node` its levels under their own names."""
+    if not isinstance(node, Call):
         yield node, levels
-    elif isinstance(node, Literal):
-        return
     elif node.function in JOINERS:
         usual = {"interaction": ".", "paste": " ", "strata": ", "}.get(node.function, "")
         separator = next(iter(_texts(node.arguments.get("sep", ""))), usual)
@@ -60,6 +64,8 @@ def _behind(node: Expression, levels: Sequence[str]) -> Iterator[tuple[str, Sequ
             yield from _behind(arg, [piece.removeprefix(f"{label(arg)}=") for piece in pieces])
     elif calls(node, *FACTOR_MAKERS, "as.character") and "labels" not in node.arguments:
         yield from _behind(node.arguments["x"], levels)
+    else:
+        yield node, levels
 
 
 def _pieces(joined: str, separator: str, before: int, after: int) -> list[str]:

@@ -1,5 +1,7 @@
 """A formula's first meeting with its data: the outcome, the usable rows and the encoding."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from itertools import compress
 
@@ -91,7 +93,7 @@ def learn_encoding(formula: Formula, columns: Columns, usable: Mask | None = Non
         if all(_is_idle(value, rows, formula) for value in values):
             constant.append(label(variable))
         else:
-            parts.append(_describe(variable, values[0], rows, evaluator))
+            parts.append(_describe(variable, values[0].take(rows), evaluator))
     for offset in formula.offsets:
         evaluator.numeric(offset)
     notes = [*formula.notes, *notes]
@@ -105,6 +107,45 @@ def learn_encoding(formula: Formula, columns: Columns, usable: Mask | None = Non
     random = learn_encoding(formula.random.formula, columns, usable) if formula.random else None
     notes += [note for note in random.notes if note not in notes] if random else []
     return Encoding(formula, layout, used, evaluator.learned, tuple(notes), outcome, random)
+
+
+def declared_encoding(formula: Formula, factors: Mapping[str, Factor]) -> Encoding:
+    """That of a formula with no data, whose `factors` have a row for each of their levels.
+
+    It is learned twice from invented rows. Whatever differs depends on the data, and is refused.
+    """
+    first, second = (_from_invented_rows(formula, factors, seed) for seed in (1, 2))
+    unsettled = [text for text, learned in first.learned.items() if learned != second.learned[text]]
+    unsettled += [part.label for part in first.parts if part not in second.parts]
+    if unsettled:
+        raise ModelselError(
+            f"{unsettled[0]} depends on the data that it was fitted to: write its constants out, "
+            "as in rcs(age, c(40, 55, 70)), I((age - 60) / 10) or cut(age, c(0, 65, Inf)), or "
+            "list its levels."
+        )
+    return first
+
+
+def _from_invented_rows(formula: Formula, factors: Mapping[str, Factor], seed: int) -> Encoding:
+    random, size = np.random.default_rng(seed), 2000
+
+    def invented(name: str) -> Column:
+        if name in factors:
+            return factors[name].take(random.integers(len(factors[name].levels), size=size))
+        return random.lognormal(seed, 3, size)
+
+    columns = Columns.from_arrays({name: invented(name) for name in formula.predictors}, size)
+    evaluator, parts = Evaluator(columns, rows=False), []
+    for variable in (*filter(factors.__contains__, formula.bare), *formula.derived):
+        value = evaluator.column(_inputs_of(variable)[0])
+        if isinstance(value, Factor):
+            value = replace(value, codes=np.arange(len(value.levels)))
+        parts.append(_describe(variable, value, evaluator))
+    for offset in formula.offsets:
+        evaluator.numeric(offset)
+    return Encoding(
+        formula, lay_out(formula, tuple(parts)), tuple(parts), evaluator.learned, (), {}
+    )
 
 
 def _outcome(formula: Formula, evaluator: Evaluator) -> tuple[Column, ...]:
@@ -145,12 +186,12 @@ def _is_idle(column: Column, rows: Ints, formula: Formula) -> bool:
     return not low < high and (formula.has_constant or not abs(low) > 0)
 
 
-def _describe(variable: Expression, value: Column, rows: Ints, evaluator: Evaluator) -> Part:
+def _describe(variable: Expression, value: Column, evaluator: Evaluator) -> Part:
     if isinstance(variable, Call) and is_curve(variable):
         return curve_part(variable, evaluator.basis(variable).shape[1])
     if not isinstance(value, Factor):
         return Part(label(variable), sources(variable))
-    levels = tuple(compress(value.levels, value.take(rows).counts()))
+    levels = tuple(compress(value.levels, value.counts()))
     return _coded(factor_part(label(variable), sources(variable), levels), variable, evaluator)
 
 

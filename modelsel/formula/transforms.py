@@ -1,7 +1,7 @@
 """Transforms that learn constants from the data, and replay them on any other rows."""
 
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -100,10 +100,13 @@ class Polynomial:
         return cls(tuple(centres), tuple(norms))
 
     def apply(self, x: Floats) -> Floats:
-        basis = [np.zeros(len(x)), np.full(len(x), 1 / self.norms[0])]
+        return np.array(self.columns(x)).T
+
+    def columns(self, x: Floats) -> list[Any]:
+        basis: list[Any] = [0.0, 1 / self.norms[0]]
         for k, centre in enumerate(self.centres):
             basis.append(((x - centre) * basis[-1] - self.norms[k] * basis[-2]) / self.norms[k + 1])
-        return np.array(basis[2:]).T
+        return basis[2:]
 
     def define(self, x: str) -> str:
         return (

@@ -163,7 +163,7 @@ class _Narrator:
             return f"{what} is not estimable, because {aliasing.reason(self.wording, lines)}"
         if np.isnan(effect.estimate):
             return f"the rows used give no estimate for {subject}"
-        if self.effects.level is None and effect.estimate == scale.null:
+        if self.effects.is_left_out(effect):
             return f"the penalty leaves out {subject}"
         if np.isinf(effect.estimate) or (scale.is_ratio and effect.estimate == 0):
             return f"there is no finite estimate for {subject}"

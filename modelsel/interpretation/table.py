@@ -100,6 +100,11 @@ class Effects:
     def interval_name(self) -> str:
         return f"{100 * (self.level or 0):.10g}% CI"
 
+    def is_left_out(self, effect: Effect) -> bool:
+        """Whether a penalty has removed it."""
+        is_null = self.level is None and effect.estimate == self.scale.null
+        return is_null and self.fit.method.penalty is not None
+
     def index(self, line: Line, equation: int | None) -> int:
         """The row of `values` for a line that has a coefficient."""
         return self._slots.at(line.column or 0, equation or 0)
@@ -158,7 +163,7 @@ class Effects:
             return "Reference", "", ""
         if np.isnan(effect.estimate):
             return "No estimate" if self.is_estimable(entry.line) else "Not estimable", "", ""
-        if self.level is None and effect.estimate == self.scale.null:
+        if self.is_left_out(effect):
             return "Left out", "", ""
         return *effect.text(self.scale, digits), _p_text(effect.p_value)
 
@@ -182,7 +187,7 @@ def tabulate(
 ) -> Table:
     fit, digits = wording.fit, check_digits(digits)
     entries = list(effects.entries(wording))
-    counted = tallied(fit) * any(each.block and each.block.is_factor for each in entries)
+    counted = tallied(fit) * any(count_cells(fit, each) for each in entries)
     headers = [Header("Term", "left"), *map(Header, counted), Header(effects.estimate_name)]
     if effects.level is not None:
         headers += [Header(effects.interval_name), Header("p")]
@@ -207,7 +212,7 @@ def tabulate(
 
 def count_cells(fit: Fit, entry: Entry) -> tuple[str, ...]:
     """The size and any events of a factor's level; nothing for any other row."""
-    if entry.block is None or entry.line is None or not entry.block.is_factor:
+    if entry.block is None or entry.line is None or not (entry.block.is_factor and fit.nobs):
         return ()
     part = entry.block.term.parts[0]
     counts = fit.level_counts[part.label][part.levels.index(entry.line.cell[0])]

@@ -100,6 +100,14 @@ def mean(card: Scorecard, values: Floats) -> Measured:
     return Measured(value, (values - value) / total)
 
 
+def ratio(card: Scorecard, observed: Measured, risks: Floats) -> Measured:
+    """Of the `observed` share of events to the mean of the predicted `risks`."""
+    if not (expected := mean(card, risks)).value > 0:
+        return undefined(card)
+    value = observed.value / expected.value
+    return Measured(value, (observed.influence - value * expected.influence) / expected.value)
+
+
 def chance_given(card: Scorecard) -> Floats:
     """The probability that was given to what happened."""
     y, probability = card.y, card.probability

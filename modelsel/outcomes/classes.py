@@ -30,6 +30,7 @@ class Classes(Kind):
     scales: ClassVar = {"logit": ODDS_RATIO}
     tallied: ClassVar[tuple[str, ...]] = ("Rows", "Events")
     gives_risks = True
+    level = "the intercepts"
 
     def encode(self, left: tuple[Column, ...], prior: Floats) -> Response:
         return Response(self.outcome.codes(*left), prior)

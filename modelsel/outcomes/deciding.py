@@ -19,7 +19,7 @@ from modelsel.formula.expressions import (
 from modelsel.outcomes.event_words import event_among
 from modelsel.outcomes.ordinal import ordinal_outcome
 from modelsel.outcomes.outcome import Outcome, class_key, distinct_values, loose_key
-from modelsel.outcomes.survival.deciding import decide_follow_up
+from modelsel.outcomes.survival.deciding import decide_follow_up, followed_as_in
 from modelsel.solvers.families import Family
 
 MOST_CLASSES = 50
@@ -191,3 +191,10 @@ def _are_shares(column: Any, values: tuple[Any, ...]) -> bool:
     if isinstance(column, Factor):
         return False
     return values != (0, 1) and column.min() >= 0 and column.max() <= 1
+
+
+def carried_over(outcome: Outcome, left: tuple[Column, ...]) -> Outcome:
+    """The same outcome in another cohort, whose follow-up is its own."""
+    if outcome.follow_up is None:
+        return outcome
+    return replace(outcome, follow_up=followed_as_in(left, outcome.follow_up))

@@ -71,6 +71,7 @@ class Kind(ABC):
     on_metrics: ClassVar[tuple[str, ...]] = ()  # sentences for the methods of a validation
     scales: ClassVar[dict[str, EffectScale]]  # by link
     tallied: ClassVar[tuple[str, ...]]  # what a table shows of `tally`
+    level: ClassVar[str] = "the intercept"  # what sets the overall level of the predictions
     can_overdisperse: ClassVar[bool] = False  # whether single rows can show a variance of their own
 
     def require(self, feature: str, purpose: str = "") -> None:

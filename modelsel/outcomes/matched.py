@@ -41,6 +41,7 @@ class Matched(Event):
     )
     scales: ClassVar = {"logit": ODDS_RATIO}
     gives_risks = False
+    level = ""
 
     def encode(self, left: tuple[Column, ...], prior: Floats) -> Response:
         stratum = cast(Factor, left[1]).codes.astype(float)

@@ -106,7 +106,12 @@ class Measurement(Kind):
         return scale.quantity if link in self.scales else f"{link} transform of the {self.mean}"
 
     def inverse_link(self, predictors: list[str]) -> list[str]:
-        return [f"{self.symbol} = {_INVERSE_LINKS[self.outcome.family.link]}"]
+        return [f"{self.symbol} = {self.mean_formula}"]
+
+    @property
+    def mean_formula(self) -> str:
+        """The prediction in terms of LP, in the formulas' dialect."""
+        return _INVERSE_LINKS[self.outcome.family.link]
 
     @property
     def symbol(self) -> str:

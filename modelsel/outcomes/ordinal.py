@@ -45,6 +45,7 @@ class Ordinal(Classes):
     )
     tallied = ("Rows",)
     compared = ()
+    level = "the cut-points"
 
     @property
     def cuts(self) -> tuple[str, ...]:

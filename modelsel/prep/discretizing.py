@@ -85,6 +85,7 @@ class Discretize:
 class Cutting:
     bins: dict[str, Bins]
     notes: tuple[str, ...]
+    fills_gaps = False
 
     def apply(self, columns: Columns) -> Columns:
         present = (name for name in self.bins if name in columns)

@@ -20,6 +20,7 @@ class Filling:
     numbers: dict[str, float]
     levels: dict[str, Any]
     notes: tuple[str, ...]
+    fills_gaps = True
 
     @classmethod
     def learn(

@@ -96,6 +96,7 @@ class SklearnFilling:
     rest: Filling
     method: str
     notes: tuple[str, ...]
+    fills_gaps = True
 
     def apply(self, columns: Columns) -> Columns:
         columns = self.rest.apply(columns)

@@ -277,12 +277,14 @@ class Family:
 
     def mean_limits(self, limits: Floats) -> Floats:
         """From a linear predictor and its lower and upper limits, as three rows, to the mean's."""
+        return self.mean(np.vstack([limits[0], *self.limits_in_range(limits[1], limits[2])]))
+
+    def limits_in_range(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:
+        """A linear predictor's limits, within what the link covers and in the mean's order."""
         falling = self.link in ("inverse", "1/mu^2")
         if (falling and self.name != "gaussian") or self.link == "sqrt":
-            limits = np.vstack(
-                [limits[:1], np.maximum(limits[1:], 0)]
-            )  # all that these links cover
-        return self.mean(limits[[0, 2, 1]] if falling else limits)
+            low, high = np.maximum(low, 0), np.maximum(high, 0)
+        return (high, low) if falling else (low, high)
 
     def moved(self, y: Floats, shift: Floats) -> Floats:
         """Outcomes as they would be with `shift` added to their offset, if the link can say."""

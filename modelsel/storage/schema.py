@@ -39,6 +39,7 @@ _OF_GLM = """
     overfilled pooled=statistics.pooled ranking risk_errors intraclass known_groups
 """
 _OF_LASSO = "level_counts quartile_ranges separated time_columns shapes spreads ranking"
+_OF_ADJUSTED = "level_counts quartile_ranges time_columns shapes spreads intraclass known_groups"
 
 # Version 1 keeps a note as its text alone. These endings of stored notes are advice.
 ADVICE = (
@@ -74,7 +75,8 @@ REFUSALS = {
 RECORDS = (
     # What every fit holds.
     Record("Procedure", "core.procedure.Procedure", "formula steps learner"),
-    Record("Steps", "core.sample.Steps", "on_columns on_sample", (Added("imputer", 2, None),)),
+    Record("Steps", "core.sample.Steps", "on_columns on_sample",
+           (Added("imputer", 2, None), Added("learned", 2, None))),
     Record("Model", "core.model.Model", "outcome pipeline estimate correction",
            (Added("hazards", 2, None),)),
     Record("Hazards", "core.hazards.Hazards", "coef centre times strata steps ends null_space",
@@ -201,8 +203,20 @@ RECORDS = (
            "penalties columns coef relaxed spread converged held_out_mse"),
     Record("Curve", "selection.lasso.cross_validation.CrossValidation",
            "measure n_folds loss std_error"),
+    # Shrunk, recalibrated and published models.
+    Record("AdjustedFit", "clinic.adjusted.AdjustedFit", _FIT, summaries=_OF_ADJUSTED, version=2),
+    Record("PublishedFit", "clinic.published_equation.PublishedFit", _FIT, summaries=_OF_ADJUSTED,
+           version=2),
+    Record("AdjustedEstimate", "clinic.adjusted.AdjustedEstimate", "solution factor others",
+           version=2),
+    Record("Shrinking", "clinic.shrinkage.Shrinking", "learner resampling search estimator",
+           version=2),
+    Record("Recalibrating", "clinic.recalibration.Recalibrating", "earlier what", version=2),
+    Record("Published", "clinic.published_equation.Published", "is_settled event censored",
+           version=2),
     # Chow-Liu trees.
-    Record("ChowLiuFit", "models.learners.chow_liu.ChowLiuFit", _FIT, summaries="time_columns"),
+    Record("ChowLiuFit", "models.learners.chow_liu.ChowLiuFit", _FIT,
+           summaries="time_columns spreads"),
     Record("ChowLiuLearner", "models.learners.chow_liu.ChowLiuLearner", "pseudocount levels"),
     Record("ChowLiuEstimate", "models.learners.chow_liu.ChowLiuEstimate",
            "nodes shares trees is_binary"),

@@ -12,7 +12,7 @@ import pytest
 import modelsel as ms
 from modelsel.interpretation.heading import with_labels
 from modelsel.notes import Note
-from modelsel.reporting.report import sections
+from modelsel.reporting.report import blocks
 from modelsel.reporting.report.methods import methods
 from modelsel.reporting.report.participants import SampleSize
 
@@ -28,7 +28,7 @@ def write(tmp_path, monkeypatch):
         return b""
 
     def text(fit, **options):
-        monkeypatch.setattr(sections, "image_bytes", close)
+        monkeypatch.setattr(blocks, "image_bytes", close)
         page = ms.report(fit, tmp_path / "r.html", **options).read_text(encoding="utf-8")
         return html.unescape(re.sub("<[^>]*>", "", page.partition("<body>")[2]))
 
@@ -182,9 +182,9 @@ def test_what_cannot_be_made_is_explained(write, liver):
     assert "LP =" in text
 
 
-@pytest.mark.parametrize("broken", ["sections.image_bytes", "report.validate"])
+@pytest.mark.parametrize("broken", ["report.blocks.image_bytes", "validations.validate"])
 def test_a_fault_is_raised_and_writes_no_report(broken, liver, tmp_path, monkeypatch):
-    monkeypatch.setattr(f"modelsel.reporting.report.{broken}", lambda *_, **__: float("bug"))
+    monkeypatch.setattr(f"modelsel.reporting.{broken}", lambda *_, **__: float("bug"))
     with pytest.raises(ValueError, match="could not convert"):
         ms.report(ms.glm("disease ~ Age", liver), tmp_path / "r.html")
     assert not list(tmp_path.iterdir())

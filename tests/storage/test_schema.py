@@ -93,4 +93,5 @@ def test_a_class_can_move_and_gain_a_field(later_release, monkeypatch, tmp_path)
 def test_only_a_file_with_a_later_tag_says_a_later_version(later_release, tmp_path):
     later_release(Record("Jeffreys", "errors.Jeffreys", "is_penalised strength", version=99))
     assert saved_with(Jeffreys(False), tmp_path / "new.json")["version"] == 99
-    assert json.loads(ms.save(fit_of("chow_liu"), tmp_path / "m").read_text())["version"] == 1
+    without = ms.load(VERSION_1 / "chow_liu.json")
+    assert json.loads(ms.save(without, tmp_path / "m").read_text())["version"] == 1

@@ -251,6 +251,7 @@ def scorecard_of(
 def rows_of_fit(fit: Fit, data: Any, groups: Any = None, among: Ints | None = None) -> JudgedRows:
     """A fit on the usable rows of `data`, or on its own. `groups` replace the fit's clusters."""
     frame = None if data is None else as_frame(data)
+    fit = fit if frame is None else fit.meeting(frame)
     filled = {} if frame is None else _gaps_to_fill(fit, frame)
     seen, said, rows = fit.predicted_rows(frame)
     if among is not None:

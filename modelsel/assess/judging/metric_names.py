@@ -106,4 +106,4 @@ def calibration_reading(figures: Mapping[str, Interval]) -> tuple[str, ...]:
             sentences.append(
                 f"Risks are too {'low' if found.estimate > ideal else 'high'} overall."
             )
-    return tuple(sentences)
+    return tuple(dict.fromkeys(sentences))

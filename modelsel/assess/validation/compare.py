@@ -24,6 +24,7 @@ from modelsel.assess.validation.result import Validation
 from modelsel.assess.validation.scheme import Request
 from modelsel.assess.validation.validate import validate_together
 from modelsel.core.fit import Fit, require_fit
+from modelsel.data.frames import as_frame
 from modelsel.display import Header, Result, Row, Table
 from modelsel.display.numbers import fixed
 from modelsel.errors import ModelselError, choice, listing
@@ -228,7 +229,7 @@ def compare(
     >>> ms.compare(fits, repeats=1).reading
     'By AUC, all is clearly better than age and the baseline.'
     """
-    named = _checked(fits, needs_rows=data is None)
+    named = _checked(fits, data)
     named = _by_one_horizon(named, horizon)
     if metric is not None:
         metric = choice("metric", metric, [name for name in METRICS if METRICS[name].direction])
@@ -316,10 +317,13 @@ def _ranking_metric(asked: str | None, shared: set[str]) -> str:
     return metric
 
 
-def _checked(fits: Any, *, needs_rows: bool) -> dict[str, Fit]:
+def _checked(fits: Any, data: Any) -> dict[str, Fit]:
     if not isinstance(fits, Mapping) or not fits:
         raise ModelselError('ms.compare needs fits by name, such as {"full": a, "lasso": b}.')
     named = {str(name): require_fit(fit, "ms.compare") for name, fit in fits.items()}
+    if data is not None:
+        frame = as_frame(data)
+        named = {name: fit.meeting(frame) for name, fit in named.items()}
     if BASELINE in named or len(named) < len(fits):
         raise ModelselError(f"Give each model its own name, other than {BASELINE!r}.")
     (first_name, first), *rest = named.items()
@@ -339,7 +343,7 @@ def _checked(fits: Any, *, needs_rows: bool) -> dict[str, Fit]:
             raise ModelselError(
                 f"{both} are not judged within the same matched sets: give both one strata()."
             )
-        if needs_rows:
+        if data is None:
             _check_rows(first, fit, both)
         elif first.cohort.weights != fit.cohort.weights:
             raise ModelselError(f"{both} have different weights: fit both with the same.")

@@ -23,13 +23,14 @@ from modelsel.core.fit import Fit
 from modelsel.data.frames import as_frame
 from modelsel.errors import ModelselError, listing
 from modelsel.metrics.intervals import MetricEstimate
-from modelsel.metrics.measures import estimate, measure
+from modelsel.metrics.measures import estimate, mean, measure, ratio
 from modelsel.metrics.scorecard import Scorecard
 
 
 def on_new_data(fits: Sequence[Fit], data: Any, groups: Any) -> Validations:
     """Judge fits as they stand, on the rows of `data` that all can use."""
     frame = as_frame(data)
+    fits = [fit.meeting(frame) for fit in fits]
     each_judged = [rows_of_fit(fit, frame, groups) for fit in fits]
     rows = reduce(np.intersect1d, (np.unique(each.scorecard.rows) for each in each_judged))
     if not len(rows):
@@ -42,7 +43,10 @@ def on_new_data(fits: Sequence[Fit], data: Any, groups: Any) -> Validations:
         return grouping.marked(card) if grouping else card
 
     def estimates_of(card: Scorecard) -> dict[str, MetricEstimate]:
-        return {name: estimate(card, each) for name, each in measure(card).items()}
+        found = measure(card)
+        if card.probability is not None and card.probability.ndim == 1:
+            found["observed_expected"] = ratio(card, mean(card, card.y), card.probability)
+        return {name: estimate(card, each) for name, each in found.items()}
 
     first, (seen, _, own_rows) = fits[0], fits[0].predicted_rows(frame)
     seen = seen.take(np.isin(own_rows, rows))
@@ -58,8 +62,10 @@ def on_new_data(fits: Sequence[Fit], data: Any, groups: Any) -> Validations:
         apparent = values_of(rows_of_fit(fit, None).scorecard) if fit.study else {}
         notes = (*_external_notes(judged), *certainty_notes(card))
         inner = None if groups is None else clusters_in(fit, frame, rows)[0]
+        inputs = [name for name in frame.columns if str(name) in fit.model.pipeline.inputs]
+        cohort = frame[inputs].iloc[rows]
         by_group = GroupPredictions.of(judged, [card], inner.codes if inner else None)
-        validations.append(Validation(judged, fit, apparent, baselines, notes, by_group))
+        validations.append(Validation(judged, fit, apparent, baselines, notes, by_group, cohort))
     return Validations(validations, [*all_estimates, null], [])
 
 

@@ -168,7 +168,8 @@ class _Run:
         inner = None if task.clusters is None else task.clusters[task.rows]
         by_group = GroupPredictions.of(held_out, cards, inner)
         return Validation(
-            held_out, fit, self._apparent[1], null, notes, by_group, scheme, resampled, reselection
+            *(held_out, fit, self._apparent[1], null, notes, by_group, None),
+            *(scheme, resampled, reselection),
         )
 
 

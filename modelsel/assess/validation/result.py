@@ -56,6 +56,7 @@ class Validation(HeldOut):
     baseline: dict[str, float]
     own_notes: tuple[str, ...]
     centres: GroupPredictions | None = None
+    _new_rows: pd.DataFrame | None = None  # their predictors, for a report to describe
     scheme: Scheme | None = None
     resampled: Stability | None = None
     reselection: Reselection | None = None
@@ -192,6 +193,12 @@ class Validation(HeldOut):
         if self.selects:
             sentences += ["Selection was repeated each time.", *self._on_stability()]
         return " ".join(sentences)
+
+    @property
+    def verdict(self) -> str:
+        """What someone who uses the predictions must know, in a sentence or two."""
+        sentences = self._on_leader(self._leader)[:1] if self._leader else []
+        return " ".join([*sentences, *calibration_reading(self.estimates) * self._is_useful])
 
     def _on_stability(self) -> list[str]:
         if self.fit.method.memorises:  # Such learners are slow, so they wait to be asked.

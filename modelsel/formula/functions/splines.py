@@ -78,6 +78,7 @@ class LinearSpline:
     knots: tuple[float, ...]
     kind = "linear spline"
     boundary = ()
+    degree = 1
 
     @property
     def origin(self) -> float | None:
@@ -140,9 +141,11 @@ class TensorProduct:
         return replace(self, means=tuple(self.apply(*xs).mean(axis=0).tolist()))
 
     def apply(self, *xs: Floats) -> Floats:
+        return self.constrained(*(each.apply(x) for each, x in zip(self.margins, xs, strict=True)))
+
+    def constrained(self, *bases: Floats) -> Floats:
         import patsy
 
-        bases = (margin.apply(x) for margin, x in zip(self.margins, xs, strict=True))
         return patsy.te(*bases, constraints=self.means or None)
 
     def define(self, *xs: str) -> str:

@@ -23,6 +23,7 @@ from modelsel.interpretation.curves import as_shown
 from modelsel.interpretation.effect_plot import plot_effect
 from modelsel.interpretation.forest_plot import plot_forest
 from modelsel.interpretation.imputation_plots import IMPUTATION_PLOTS
+from modelsel.interpretation.nomogram import plot_nomogram
 from modelsel.interpretation.rows import Per, Terms, Wording
 from modelsel.interpretation.sentences import explain, summed_pairs
 from modelsel.interpretation.table import Effects, tabulate
@@ -111,11 +112,7 @@ class LinearFit(MixedMembers):
         A multinomial model has a column for each class but the first. An ordinal model's
         cut-points are its `thresholds`.
         """
-        alone = self.model.coefficients()
-        names = pd.Index(self.model.coefficient_names, name="term")
-        if self.kind.compared:
-            return self._labelled(alone.slots.by_equation(alone.values).T, names)
-        return pd.Series(alone.values, index=names, name="estimate").iloc[alone.slots.cuts :]
+        return self._named_coefficients()
 
     @property
     def vcov(self) -> pd.DataFrame:
@@ -328,7 +325,7 @@ class LinearFit(MixedMembers):
         Parameters
         ----------
         kind : {"forest", "diagnostics", "effect", "boundary", "groups", "chains", "imputed",
-                "survival"}
+                "survival", "nomogram"}
             The effects with their intervals; the four panels of R's `plot.lm`; the prediction
             along one predictor; or a classifier's regions on two predictors; or the random
             effects of each group, with their intervals. After multiple
@@ -340,7 +337,8 @@ class LinearFit(MixedMembers):
         **options
             For "forest", those of `table` but `digits`. For "effect", `term`, `labels`,
             `level`, `observed=False` to leave out the data, and `reference` (a value, or
-            "median") to draw the ratio or difference against that value.
+            "median") to draw the ratio or difference against that value. For "nomogram", which is
+            rms's, `labels` and `at`, a dict of the values to mark for some predictors.
         """
         drawers: dict[str, Callable[..., Any]] = {
             "forest": LinearFit._plot_forest,
@@ -349,6 +347,7 @@ class LinearFit(MixedMembers):
             "effect": plot_effect,
             "boundary": plot_boundary,
             "groups": plot_groups,
+            "nomogram": plot_nomogram,
             **IMPUTATION_PLOTS,
         }
         return drawers[choice("kind", kind, drawers)](self, ax=ax, **options)

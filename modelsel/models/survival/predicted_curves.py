@@ -32,7 +32,7 @@ def plot_survival(
         np.quantile(events, np.linspace(0, 1, _MOST_TIMES), method="nearest"), follow_up.ends
     )
     at = [fit.at_horizon(time) for time in times.tolist()]
-    if flag("bands", bands) and fit.study and fit.method.penalty is None:
+    if flag("bands", bands) and fit.study and fit.coefficients().unit_root is not None:
         wide = fit.band_widening(level := fraction("level", level))
         columns = fit.new_columns(frame, fit.model.pipeline.inputs)
         each_time = [risk_intervals(each, columns, level, wide, None) for each in at]

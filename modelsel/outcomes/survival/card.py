@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from modelsel.arrays import Floats, Ints, Mask
-from modelsel.metrics.measures import Measured, area_of, mean, undefined
+from modelsel.metrics.measures import Measured, area_of, mean, ratio, undefined
 from modelsel.metrics.ranking import auc
 from modelsel.metrics.recalibration import LEAST_SPREAD, centred_within
 from modelsel.metrics.scorecard import Scorecard
@@ -122,13 +122,7 @@ class FollowUpCard(Scorecard):
             area, brier, observed = map(censoring.allowing_for, (area_of(card), brier, observed))
         else:
             area = Measured(auc(card.y, risk, card.weights), brier.influence * 0)
-        expected, ratio = mean(self, risk), undefined(self)
-        if expected.value > 0:
-            value = observed.value / expected.value
-            ratio = Measured(
-                value, (observed.influence - value * expected.influence) / expected.value
-            )
-        return {"auc": area, "brier": brier, "observed_expected": ratio}
+        return {"auc": area, "brier": brier, "observed_expected": ratio(self, observed, risk)}
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ import numpy as np
 
 from modelsel.arrays import Floats
 from modelsel.errors import ModelselError, choice
-from modelsel.formula import Column, Factor, Formula
+from modelsel.formula import Column, Formula
 from modelsel.formula.expressions import Call, follow_up_of, label, sources
 from modelsel.outcomes.outcome import FollowUp, Outcome
 from modelsel.outcomes.survival.status import read_status
@@ -38,18 +38,23 @@ def decide_follow_up(
     stop, column = cast(Floats, left[len(times) - 1]), left[len(times)]
     meaning = read_status(name, column, event, censored, first_is_censored=first_is_censored)
     follow_up = FollowUp(label(times[-1]), name, *meaning, len(times) > 1)
-    ends = np.array([stop.max()])
-    if formula.strata:
-        strata = cast(Factor, left[-1])
-        follow_up = replace(follow_up, strata=tuple(compress(strata.levels, strata.counts())))
-        np.maximum.at(ends := np.zeros(len(follow_up.strata)), follow_up.stratum(strata), stop)
-    follow_up = replace(follow_up, ends=tuple(ends.tolist()))
+    follow_up = followed_as_in(left, follow_up)
     if not follow_up.has_start:
         some = np.arange(0, len(stop), len(stop) // _SAMPLED + 1)
         events = stop[some][follow_up.codes(column.take(some)) == 1]
         first = (events if len(events) else stop[follow_up.codes(column) == 1]).min()
         median = float(np.median(stop[some]))
-        horizon = round_horizon(" ".join(sources(times[-1])), median, first, ends.min())
+        horizon = round_horizon(" ".join(sources(times[-1])), median, first, min(follow_up.ends))
         follow_up = replace(follow_up, horizon=horizon)
     family = replace(family, ties=choice("ties", ties or "efron", ("efron", "breslow")))
     return Outcome(formula.response_label, family, follow_up=follow_up)
+
+
+def followed_as_in(left: tuple[Column, ...], follow_up: FollowUp) -> FollowUp:
+    """With the strata of these rows, and the time at which each one's follow-up ends."""
+    stop, _, *stratified = cast(Any, left[follow_up.has_start :])
+    ends = np.array([stop.max()])
+    for strata in stratified:
+        follow_up = replace(follow_up, strata=tuple(compress(strata.levels, strata.counts())))
+        np.maximum.at(ends := np.zeros(len(follow_up.strata)), follow_up.stratum(strata), stop)
+    return replace(follow_up, ends=tuple(ends.tolist()))

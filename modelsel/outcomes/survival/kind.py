@@ -33,6 +33,7 @@ class Survival(Kind):
     }
     scales: ClassVar = {"log": EffectScale("Hazard ratio", "hazard", True)}
     tallied = ("Rows", "Events")
+    level = "the baseline hazard"
 
     @property
     def follow_up(self) -> FollowUp:

@@ -32,6 +32,7 @@ class ConditionalMeans:
     loadings: Floats
     bounds: Floats
     notes: tuple[str, ...]
+    fills_gaps = True
 
     @classmethod
     def learn(

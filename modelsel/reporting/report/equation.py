@@ -10,15 +10,14 @@ import numpy as np
 
 from modelsel.arrays import Floats
 from modelsel.core.fit import Fit
-from modelsel.core.model import LinearPredictor, Pipeline
-from modelsel.errors import ModelselError
+from modelsel.core.model import Pipeline
 from modelsel.formula import Encoding
 from modelsel.formula.expressions import Call, Expression, bracketed, calls, quote
 from modelsel.formula.factors import LOGICAL
 from modelsel.formula.layout import Part
 from modelsel.interpretation.random_effects import covariance_of
-from modelsel.prep.filters import Filtered
 from modelsel.prep.rescaling import Projection, Rescaling
+from modelsel.reporting.equation import linear_predictors
 from modelsel.reporting.report import powers
 
 _DIGITS = 12
@@ -42,7 +41,7 @@ def equation(fit: Fit) -> Equation:
         if (expansion := powers.expand(learned))
     }
     digits = powers.DIGITS if curves else _DIGITS
-    intercepts, slopes = _in_data_units(fit)
+    intercepts, slopes = linear_predictors(fit.model)
     sums = _collected([((), intercepts), *_products(encoding, slopes, curves)])
     intercepts = sums.pop("")
     offsets = [f"    + {_operand(offset)}" for offset in encoding.formula.offsets]
@@ -89,30 +88,6 @@ def _random_part(fit: Fit) -> Iterator[str]:
         "This is for a typical group. Between groups, LP varies normally about that value, with "
         f"the variance {' + '.join(terms)}. A new group's prediction is the mean over that."
     )
-
-
-def _in_data_units(fit: Fit) -> tuple[Floats, Floats]:
-    """The intercept of each equation, and a row of slopes for each column."""
-    estimate, slots = fit.model.estimate, fit.model.slots
-    if not isinstance(estimate, LinearPredictor):
-        raise ModelselError(
-            "This kind of model has no coefficients, so others need the fitted model itself, or "
-            "the code and data that made it, to get its predictions."
-        )
-    coef = estimate.equation()
-    intercepts = slots.leads(coef).sum(axis=1) * slots.intercept
-    slopes = slots.slopes(coef).T
-    for step in reversed(fit.model.pipeline.matrix_maps):
-        if isinstance(step, Filtered):
-            continue
-        if isinstance(step, Rescaling):
-            slopes = slopes / step.spread[:, None]
-        elif isinstance(step, Projection):
-            slopes = step.loadings @ slopes
-        else:
-            raise ModelselError(" ".join([*step.definitions(), "No equation can state that step."]))
-        intercepts = intercepts - step.centre @ slopes
-    return intercepts, slopes
 
 
 def _products(

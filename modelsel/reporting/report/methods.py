@@ -1,6 +1,6 @@
 """The methods paragraph, written from the procedure that ran."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from modelsel.assess.validation.result import Validation
 from modelsel.core.fit import Fit
@@ -18,11 +18,11 @@ from modelsel.reporting.report.missing_data import imputation_method
 _MOST_NAMED = 30
 
 
-def methods(fit: Fit, validation: Validation | None) -> str:
+def methods(fit: Fit, validations: Mapping[str, Validation]) -> str:
     """How the model was made and judged, for a paper's methods section."""
-    judged = validation.describe() if validation else "Performance was not validated."
-    sentences = (*_model(fit), *_rows(fit), *_fitting(fit.method), *_splines(fit), judged)
-    return " ".join(sentences)
+    named = (f"{x}: " * (len(validations) > 1) + own.describe() for x, own in validations.items())
+    made = (*_model(fit), *(_rows(fit) if fit.nobs else ()), *_fitting(fit.method), *_splines(fit))
+    return " ".join([*made, *(list(named) or ["Performance was not validated."])])
 
 
 def _model(fit: Fit) -> Iterator[str]:
@@ -91,8 +91,8 @@ def _rows(fit: Fit) -> Iterator[str]:
         yield f"We excluded {share} for missing values {gaps}."
     elif not cohort.missing:
         yield "No value was missing."
-    if steps:
-        yield f"The data were prepared by {'; then '.join(steps.describe())}."
+    if done := steps.describe():
+        yield f"The data were prepared by {'; then '.join(done)}."
     yield from imputation_method(fit)
     if correction := fit.model.correction:
         yield correction.describe()

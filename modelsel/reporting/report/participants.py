@@ -1,16 +1,17 @@
 """The parts of a report that describe the data: rows, gaps, Table 1 and sample size."""
 
-from collections.abc import Iterator
-from dataclasses import replace
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from modelsel.assess.validation.result import Validation
 from modelsel.core.fit import Fit
-from modelsel.core.sample import prepare
 from modelsel.core.study import Study
+from modelsel.data.new_rows import as_fitted
 from modelsel.display import Header, Row, Table
-from modelsel.display.numbers import capitalised, count, fixed, number, percent, plural
+from modelsel.display.numbers import capitalised, count, percent, plural
 from modelsel.formula import Factor
 from modelsel.formula.factors import as_factor
 from modelsel.interpretation.heading import unit
@@ -22,12 +23,12 @@ _SMALLEST_GROUP = 5  # the mean of fewer rows comes close to showing them
 _MOST_GROUPS = 6
 _MOST_LEVELS = 50
 _MANY_LEVELS = 10
-_FEW_PER_PARAMETER = 10
 
 
 def identifiers(fit: Fit) -> list[str]:
     """The candidate factors whose levels are as good as names, as in ``factor(patient)``."""
-    n = sum(fit.cohort.class_sizes) or fit.nobs
+    if not (n := sum(fit.cohort.class_sizes) or fit.nobs):
+        return []
     encoding = (fit.study.task if fit.study else fit.model.pipeline).encoding
     fewest = min(max(n / _SMALLEST_GROUP, _MANY_LEVELS), n - 1)
     named = (part for part in encoding.parts if len(part.levels) > fewest)
@@ -125,42 +126,24 @@ def _categories(study: Study) -> Iterator[str]:
             yield name
 
 
-class SampleSize(NamedTuple):
-    """How much evidence there is for each parameter that the procedure could have used."""
-
-    n: int
-    unit: str
-    parameters: int
-
-    @classmethod
-    def of(cls, fit: Fit) -> "SampleSize":
-        task = fit.require_study("It").task
-        layout = task.encoding.layout
-        if (steps := fit.procedure.steps).on_columns:  # Cutting into groups adds parameters.
-            layout = prepare(replace(steps, on_sample=()), task, None, fit.seed).layout
-        parameters = len(layout.names) * fit.model.slots.equations
-        n, counted = fit.kind.scarcest(fit.cohort.class_sizes, fit.nobs)
-        return cls(n, counted.format(rows=unit(fit)), parameters)
-
-    @property
-    def _ratio(self) -> str:
-        ratio = self.n / self.parameters
-        return fixed(ratio, 1) if ratio >= 1 else number(ratio, 2)
-
-    def describe(self) -> str:
-        if not self.parameters:
-            return "The model has no candidate parameter besides any intercept."
-        return (
-            f"There were {count(self.n)} {self.unit} for "
-            f"{plural(self.parameters, 'candidate parameter')}, or {self._ratio} per parameter. "
-            "Every parameter that was considered counts, chosen or not; intercepts do not."
-        )
-
-    @property
-    def notes(self) -> tuple[str, ...]:
-        if self.n >= _FEW_PER_PARAMETER * self.parameters:
-            return ()
-        return (
-            f"With {self._ratio} {self.unit} per candidate parameter, fewer than the customary "
-            f"{_FEW_PER_PARAMETER}, overfitting and unstable estimates are likely.",
-        )
+def cohorts(fit: Fit, validations: Mapping[str, Validation]) -> list[Block]:
+    """The model's predictors in the rows that it came from, beside those of each new cohort."""
+    external = (each for each in validations.items() if each[1].held_out.setting == "external")
+    frames = {name: checked._new_rows for name, checked in external}
+    hidden = identifiers(fit)
+    names = [name for name in fit.model.pipeline.inputs if name not in hidden][:_MOST_VARIABLES]
+    if not (frames and names):
+        return []
+    counts = [f"{name}: {validations[name].held_out.describe_rows()}." for name in frames]
+    if study := fit.study:
+        frames = {"Development": study.frame.iloc[study.task.rows]} | frames
+    if min(map(len, frames.values())) < _SMALLEST_GROUP:
+        return [Bullets(tuple(counts)), f"A table would disclose so few {unit(fit)}."]
+    levels = {name: fit.input_levels[name] for name in names}
+    parts = (as_fitted(each, levels).rename(columns=str)[names] for each in frames.values())
+    frame, by = pd.concat(parts, ignore_index=True), max(names, key=len) + " cohort"
+    frame[by] = pd.Categorical(np.repeat([*frames], [*map(len, frames.values())]), [*frames])
+    labels = {name: fit.cohort.labels[name] for name in names if name in fit.cohort.labels}
+    described = table_one(frame, by, labels=labels | {by: "cohort"}, p_values=False).table()
+    remarks = ["The table counts each row once, whatever its weight."]
+    return [Bullets(tuple(counts)), described, *remarks * (fit.cohort.weights is not None)]

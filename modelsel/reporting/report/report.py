@@ -1,21 +1,21 @@
 """`report`: everything that a paper on a prediction model needs, in one file."""
 
 import os
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from modelsel.assess.validation.result import Validation
-from modelsel.assess.validation.validate import validate
 from modelsel.core.fit import Fit, require_fit
 from modelsel.errors import ModelselError
 from modelsel.files import PathLike, expanded, quoted, write_whole
 from modelsel.interpretation.heading import UNIT, outcome_name, usual_unit, with_labels
 from modelsel.interpretation.rows import Wording
 from modelsel.interpretation.steps import Per
-from modelsel.notes import Note
+from modelsel.reporting.report.blocks import drawn
 from modelsel.reporting.report.document import Document
 from modelsel.reporting.report.sections import Contents
+from modelsel.reporting.validations import under_labels, validations_of
 
 _IMAGE_FORMATS = {".html": "svg", ".docx": "png"}
 
@@ -24,7 +24,7 @@ def report(
     fit: Fit,
     path: PathLike,
     *,
-    validation: bool | Validation = True,
+    validation: bool | Validation | Sequence[Validation] | Mapping[str, Validation] = True,
     title: str | None = None,
     labels: Mapping[str, str] | None = None,
     per: Per = None,
@@ -42,9 +42,10 @@ def report(
         Any fitted model.
     path
         Ends in ``.html``, for one self-contained page, or ``.docx``, for Word.
-    validation : bool or a result of `validate`
+    validation : bool, or one or more results of `validate`
         True runs ``validate(fit)``. Pass a result for this fit to report the bootstrap, grouped
-        folds or new data. With False, the report says that the model was not validated.
+        folds or new data. Several, in a list or by name in a dict, are set side by side. With
+        False, the report says that the model was not validated.
     title : str, optional
     labels, per
         As in a fit's `table`.
@@ -64,10 +65,11 @@ def report(
         if not isinstance(text, str | None):
             raise ModelselError(f"{argument} must be text, not {type(text).__name__}.")
     names = Wording.of(fit, labels, per).labels  # A misspelt name is refused before any long work.
-    checked, why_not = _validated(fit, validation)
-    fit = with_labels(checked.fit if checked else fit, names | {UNIT: unit or usual_unit(fit)})
-    checked = checked and _under_labels(checked, fit)
-    contents = Contents(fit, checked, why_not, per, _IMAGE_FORMATS[suffix])
+    found, why_not = validations_of(fit, validation)
+    fit = next((each.fit for each in found.values()), fit)  # which may have another horizon
+    names = fit.cohort.labels | names | {UNIT: unit or usual_unit(fit)}
+    fit, found = with_labels(fit, names), {x: under_labels(own, names) for x, own in found.items()}
+    contents = Contents(fit, found, why_not, per, partial(drawn, _IMAGE_FORMATS[suffix]))
     title = title or f"A prediction model for {outcome_name(fit)}"
     return write(Document.of(title, contents.sections()), path)
 
@@ -80,12 +82,6 @@ def write(document: Document, path: PathLike) -> Path:
     from modelsel.reporting.report.web_page import to_html
 
     return write_whole(path, to_html(document))
-
-
-def _under_labels(checked: Validation, fit: Fit) -> Validation:
-    held_out = replace(checked.held_out, label=outcome_name(fit), unit=fit.cohort.labels[UNIT])
-    resampled = checked.resampled and replace(checked.resampled, fit=fit)
-    return replace(checked, fit=fit, held_out=held_out, resampled=resampled)
 
 
 def image_format(path: PathLike) -> str:
@@ -104,25 +100,3 @@ def _suffix(path: PathLike) -> str:
             f"Cannot write {quoted(path)}: its folder does not exist. Make the folder first."
         )
     return suffix
-
-
-def _validated(fit: Fit, given: object) -> tuple[Validation | None, Note]:
-    """The validation to report, or else why there is none."""
-    if given is False:
-        return None, Note("Validation was not asked for.")
-    if given is True:
-        try:
-            return validate(fit), Note("")
-        except ModelselError as refusal:
-            return None, refusal.note
-    if not isinstance(given, Validation):
-        raise ModelselError(
-            "validation must be True, False or a result of ms.validate, "
-            f"not {type(given).__name__}."
-        )
-    if given.fit.model.estimate is not fit.model.estimate or given.fit.cohort is not fit.cohort:
-        raise ModelselError(
-            "This validation is of another fit: pass ms.validate(fit) for the fit that you are "
-            "reporting, or leave out validation=."
-        )
-    return given, Note("")

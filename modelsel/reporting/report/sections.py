@@ -6,17 +6,14 @@ from functools import cached_property, partial
 from math import isnan
 from typing import Any
 
-from modelsel.assess.judging.calibration import calibration
-from modelsel.assess.judging.decision_curve import decision_curve
-from modelsel.assess.judging.metric_names import METRICS, figure, in_prose, with_limits
-from modelsel.assess.judging.roc import roc
+from modelsel.assess.judging.metric_names import METRICS, in_prose, with_limits
 from modelsel.assess.validation.result import Validation
 from modelsel.core.fit import Fit
 from modelsel.display import Table
-from modelsel.display.charts.canvas import image_bytes
 from modelsel.display.numbers import count, number, percent, plural
 from modelsel.errors import ModelselError, listing
 from modelsel.interpretation.heading import heading, term_names, title
+from modelsel.interpretation.nomogram import Nomogram
 from modelsel.interpretation.steps import Per
 from modelsel.models.glm.fit import LinearFit
 from modelsel.models.proportional_odds import proportional_odds
@@ -24,49 +21,37 @@ from modelsel.models.survival.kaplan_meier import overall_curve
 from modelsel.models.survival.proportional_hazards import proportional_hazards
 from modelsel.notes import Note
 from modelsel.reporting.report import closing, missing_data, participants
+from modelsel.reporting.report.adequacy import Adequacy
+from modelsel.reporting.report.blocks import MOST_ROWS, Drawer, attempt, first_rows
 from modelsel.reporting.report.document import Block, Bullets, Figure, Omission, Section, Verbatim
 from modelsel.reporting.report.equation import equation
 from modelsel.reporting.report.methods import methods
+from modelsel.reporting.report.performance import performance
 from modelsel.reporting.tables import side_by_side
 from modelsel.selection.search.fit import SearchFit
 
-_MOST_ROWS = 120
 _MOST_MODELS = 10
 _MOST_CRUDE = 50
 _MOST_CURVES = 6
-
-
-def attempt(what: str, make: Callable[[], Block | list[Block]]) -> list[Block]:
-    """What `make` gives or, if it refuses, a sentence that says why. A fault is not caught."""
-    try:
-        made = make()
-    except ModelselError as refusal:
-        return [Omission(refusal.note.after(f"There is no {what}. "))]
-    return made if isinstance(made, list) else [made]
-
-
-def _first_rows(table: Table, most: int = _MOST_ROWS) -> Table:
-    if len(table.rows) <= most:
-        return table
-    cut = f"These are the first {count(most)} of {count(len(table.rows))} rows."
-    return replace(table, rows=table.rows[:most], footer=(cut, *table.footer))
+_MOST_RULERS = 16
 
 
 @dataclass(frozen=True)
 class Contents:
-    """A fit that carries the labels to print, and its validation or why it is `unvalidated`."""
+    """A fit that carries the labels to print, and its validations or why it is `unvalidated`."""
 
     fit: Fit
-    validation: Validation | None
+    validations: dict[str, Validation]
     unvalidated: Note
     per: Per
-    image_format: str
+    figure: Drawer
 
     def sections(self) -> Iterator[Section]:
         writers: dict[str, Callable[[], list[Block]]] = {
             "Summary": self._summary,
-            "Methods": lambda: [methods(self.fit, self.validation)],
+            "Methods": lambda: [methods(self.fit, self.validations)],
             "Participants": self._participants,
+            "Cohorts": self._cohorts,
             "Follow-up": self._follow_up,
             "Selection": self._selection,
             "Effects" if self.fit.has_coefficients else "Model": self._effects,
@@ -76,9 +61,10 @@ class Contents:
             "Performance": self._performance,
             "Stability": self._stability,
             "Prediction equation": self._equation,
+            "Nomogram": self._nomogram,
             "Cautions": self._cautions,
             "Left to the authors": closing.left_to_authors,
-            "Software": lambda: [closing.software(self.fit, self.validation)],
+            "Software": lambda: [closing.software(self.fit, self._internal)],
         }
         for name, write in writers.items():
             if blocks := attempt(f"section on the {name.lower()}", write):
@@ -89,9 +75,14 @@ class Contents:
         return self.fit.cohort.labels
 
     @property
+    def _internal(self) -> Validation | None:
+        """The first validation by resampling."""
+        return next((each for each in self.validations.values() if each.scheme), None)
+
+    @property
     def _is_adjusted(self) -> bool:
         """Whether the model's estimates differ from crude ones."""
-        return len(self.fit.terms) > (self.fit.method.penalty is None)
+        return bool(self.fit.nobs) and len(self.fit.terms) > (self.fit.method.penalty is None)
 
     @cached_property
     def _identifiers(self) -> list[str]:
@@ -105,22 +96,18 @@ class Contents:
             )
 
     @cached_property
-    def _sample_size(self) -> participants.SampleSize:
-        return participants.SampleSize.of(self.fit)
+    def _sample_size(self) -> Adequacy:
+        return Adequacy.of(self.fit, self._internal)
 
     @property
     def _chosen(self) -> str:
         return listing(term_names(self.fit, self.fit.terms), most=12) or "none"
 
-    def _figure(self, drawing: Any, caption: str, alt: str) -> Figure:
-        width, height = drawing.get_figure(root=True).get_size_inches()
-        return Figure(image_bytes(drawing, self.image_format, dpi=300), width, height, caption, alt)
-
     def _charts(self, alt: Callable[[str], str]) -> list[Block]:
         """Those that show how the model was found, each described by `alt` of its caption."""
         fit: Any = self.fit
         charts = self.fit.method.charts.items()
-        return [self._figure(fit.plot(kind), caption, alt(caption)) for kind, caption in charts]
+        return [self.figure(fit.plot(kind), caption, alt(caption)) for kind, caption in charts]
 
     def _summary(self) -> list[Block]:
         fit = self.fit
@@ -128,9 +115,12 @@ class Contents:
             " ".join([f"{title(fit, method=fit.method.name)}.", *heading(fit, family=False)]),
             f"Terms in the final model: {self._chosen}.",
         ]
-        if self.validation is None:
-            return [Bullets((*lines, "Performance was not validated."))]
-        estimates, how = self.validation.estimates, self.validation.how
+        lines += map(self._headline, self.validations)
+        return [Bullets((*lines, *["Performance was not validated."] * (not self.validations)))]
+
+    def _headline(self, name: str) -> str:
+        fit, checked = self.fit, self.validations[name]
+        estimates, how = checked.estimates, checked.how + f" ({name})" * (len(self.validations) > 1)
         shown = [name for name in ("c_index", "auc", "rmse", "r2", "slope") if name in estimates]
         if "r2" in shown and fit.procedure.formula.offsets:
             shown.remove("r2")  # It would credit the predictors with what the offset explains.
@@ -140,27 +130,31 @@ class Contents:
             for name in shown or estimates
             if not isnan(estimates[name].estimate)
         )
-        lines.append(f"Performance {how}, with 95% confidence intervals: {'; '.join(figures)}.")
-        return [Bullets(tuple(lines))]
+        return f"Performance {how}, with 95% confidence intervals: {'; '.join(figures)}."
 
     def _participants(self) -> list[Block]:
-        fit = self.fit
+        if not (fit := self.fit).nobs:
+            return []
         described = attempt("table of characteristics", lambda: participants.baseline(fit))
         return [
             participants.flow(fit),
-            *attempt("count of events per parameter", lambda: self._sample_size.describe()),
-            *(_first_rows(each) if isinstance(each, Table) else each for each in described),
+            *attempt("judgement of the sample size", lambda: self._sample_size.describe()),
+            *(first_rows(each) if isinstance(each, Table) else each for each in described),
             participants.missing_values(fit),
         ]
 
+    def _cohorts(self) -> list[Block]:
+        found = participants.cohorts(self.fit, self.validations)
+        return [first_rows(each) if isinstance(each, Table) else each for each in found]
+
     def _follow_up(self) -> list[Block]:
-        if not self.fit.outcome.follow_up:
+        if not (self.fit.outcome.follow_up and self.fit.nobs):
             return []
         curve = overall_curve(self.fit.require_study("It"), self.fit.cohort)
         caption = (
             "The outcome over follow-up, with its 95% confidence band and the numbers at risk."
         )
-        return [curve.table(), self._figure(curve.plot(), caption, f"Chart. {caption}")]
+        return [curve.table(), self.figure(curve.plot(), caption, f"Chart. {caption}")]
 
     def _proportional_hazards(self) -> list[Block]:
         if not (self.fit.outcome.follow_up and self.fit.terms and isinstance(self.fit, LinearFit)):
@@ -181,7 +175,7 @@ class Contents:
         fit, chosen = self.fit, f"The terms chosen are: {self._chosen}."
         if isinstance(fit, SearchFit):
             models = fit.path_table() if fit.has_quick_path else fit.near_best_table()
-            path = _first_rows(models, _MOST_ROWS if fit.is_stepwise else _MOST_MODELS)
+            path = first_rows(models, MOST_ROWS if fit.is_stepwise else _MOST_MODELS)
             chart = partial(self._charts, lambda _: f"Chart of the search. {chosen}")
             return [path, *attempt("chart", chart)]
         if (penalty := fit.method.penalty) is None:
@@ -196,12 +190,12 @@ class Contents:
         self._require_anonymity()
         if not fit.has_coefficients:
             chart = partial(self._charts, "Chart of the table above. {}".format)
-            return [_first_rows(fit.table()), *attempt("chart of the model", chart)]
+            return [first_rows(fit.table()), *attempt("chart of the model", chart)]
         tables: list[Block] = []
         if self._is_adjusted:
             tables = attempt("column of crude estimates", self._crude_and_adjusted)
         if not (tables and isinstance(tables[0], Table)):
-            tables.insert(0, _first_rows(fit.table(per=self.per)))
+            tables.insert(0, first_rows(fit.table(per=self.per)))
         forest = attempt("forest plot", self._forest)
         return [*tables, *forest, *attempt("plot of the curves", self._curves)]
 
@@ -215,7 +209,7 @@ class Contents:
             drawing = fit.plot("effect", term=name, observed=False)
             what = "association" if fit.procedure.formula.is_conditional else "prediction"
             caption = f"The {what} along {self._labels.get(name, name)}, with all else fixed."
-            blocks.append(self._figure(drawing, caption, f"Chart of a curve. {caption}"))
+            blocks.append(self.figure(drawing, caption, f"Chart of a curve. {caption}"))
         rest = Omission(f"Only the first {_MOST_CURVES} of {count(len(curved))} curves are drawn.")
         return blocks + [rest] * (len(curved) > _MOST_CURVES)
 
@@ -224,16 +218,16 @@ class Contents:
             raise ModelselError(f"They are given for models with up to {_MOST_CRUDE} terms.")
         self.fit.require_study("It")
         both = side_by_side.table(self.fit, crude=True, per=self.per)
-        return _first_rows(both.table())
+        return first_rows(both.table())
 
     def _forest(self) -> Figure:
         fit = self.fit
         if not isinstance(fit, LinearFit):
-            raise ModelselError("Penalised estimates have no confidence intervals to draw.")
+            raise ModelselError("These estimates have no confidence intervals to draw.")
         if fit.overfilled:
             raise ModelselError("With so many gaps filled in once, there are no intervals to draw.")
         shown = "adjusted " * self._is_adjusted + f"{fit.effect_scale.name.lower()}s"
-        return self._figure(
+        return self.figure(
             fit.plot("forest", per=self.per),
             f"{shown.capitalize()} with 95% confidence intervals. The vertical line marks no "
             "association. A measurement's effect is for one unit, unless stated otherwise.",
@@ -248,62 +242,16 @@ class Contents:
         beside = partial(missing_data.beside_complete_cases, fit, self.per)
         return [
             *attempt("share of missing information", lambda: missing_data.missing_information(fit)),
-            *attempt("complete-case analysis", lambda: _first_rows(beside())),
+            *attempt("complete-case analysis", lambda: first_rows(beside())),
         ]
 
     def _performance(self) -> list[Block]:
-        checked = self.validation
-        has_classes = self.fit.kind.gives_risks or self.fit.outcome.follow_up
-        if checked is None:
+        if not self.validations:
             return [Omission(self.unvalidated.after("There are no estimates of performance. "))]
-        blocks: list[Block] = [replace(checked.table(), footer=()), checked.reading]
-        if has_classes:
-            blocks += attempt("ROC curve", lambda: self._roc(checked))
-        blocks += attempt("calibration curve", lambda: self._calibration(checked))
-        if has_classes:
-            blocks += attempt("decision curve", lambda: self._net_benefit(checked))
-        if checked.centres is not None:
-            blocks += attempt("account of each group", lambda: self._by_group(checked))
-        return blocks
-
-    def _by_group(self, checked: Validation) -> list[Block]:
-        groups = checked.by_group
-        caption = (
-            "Performance in each group, with 95% confidence intervals. The diamond is the pooled "
-            "value, and the last line is the 95% prediction interval for a new group."
-        )
-        alt = f"Forest plot of the table above. {groups.reading}"
-        return [groups.table(), self._figure(groups.plot(), caption, alt)]
-
-    def _roc(self, checked: Validation) -> Figure:
-        curve = roc(checked)
-        area = with_limits("auc", checked.estimates["auc"])
-        return self._figure(
-            curve.plot(),
-            f"Discrimination {_where(checked)}. The diagonal is a model with no information.",
-            f"ROC curve of sensitivity against one minus specificity. The AUC is {area}.",
-        )
-
-    def _calibration(self, checked: Validation) -> Figure:
-        curve = calibration(checked)
-        slope = figure("slope", curve.slope) or "undefined"
-        where = "corrected for optimism" if checked.held_out.optimism else _where(checked)
-        return self._figure(
-            curve.plot(),
-            f"Calibration {where}. On the diagonal, predictions equal what is observed.",
-            f"Smooth curve of observed against predicted values. The slope is {slope}.",
-        )
-
-    def _net_benefit(self, checked: Validation) -> list[Block]:
-        self.fit.kind.require("net_benefit")
-        curve = decision_curve(checked)
-        caption = f"Net benefit {_where(checked)}, against treating all and treating none."
-        alt = f"Decision curve of net benefit by risk threshold. {curve.reading}"
-        return [self._figure(curve.plot(), caption, alt), replace(curve.table(), notes=())]
+        return performance(self.validations, self.figure)
 
     def _stability(self) -> list[Block]:
-        checked = self.validation
-        if checked is None or checked.resampled is None:
+        if (checked := self._internal) is None:
             why = self.unvalidated or Note("It needs resampling, and the validation used new data.")
             omission = Omission(why.after("There is no estimate of stability. "))
             return [omission] if self.fit.method.selects else []
@@ -317,7 +265,7 @@ class Contents:
         )
         shares = (f"{name} {percent(share, 0)}" for name, share in named)
         alt = f"Chart of the share of resamples that chose each term: {listing(shares)}."
-        chart = attempt("chart of stability", lambda: self._figure(stability.plot(), caption, alt))
+        chart = attempt("chart of stability", lambda: self.figure(stability.plot(), caption, alt))
         return [stability.table(), *chart]
 
     def _equation(self) -> list[Block]:
@@ -327,21 +275,33 @@ class Contents:
         facts = (*definitions, *(f"{name} stands for: {self._labels[name]}" for name in names))
         return [key, Verbatim(lines), *([Bullets(facts)] if facts else [])]
 
+    def _nomogram(self) -> list[Block]:
+        """It is an extra, so nothing is said where the model has none, or it needs over a page."""
+        if not self.fit.has_coefficients or self._identifiers:
+            return []
+        try:
+            found = Nomogram.of(self.fit)
+            if len(found.rulers) + len(found.predictions) > _MOST_RULERS:
+                return []
+        except ModelselError:
+            return []
+        caption = (
+            "Read each predictor's points from the top ruler, add them up, and read the "
+            "prediction below the total. A curve that turns back has a line for each way."
+        )
+        alt = f"Nomogram of the prediction equation above, with rulers for {self._chosen}."
+        return [self.figure(found.plot(), caption, alt)]
+
     def _cautions(self) -> list[Block]:
         hidden = set(self._identifiers)
         notes = [note for note in self.fit.notes if hidden.isdisjoint(Note.of(note).columns)]
         notes += self._sample_size.notes if self.fit.study else ()
-        if self.validation is None:
+        if not self.validations:
             notes.append("Performance was not validated, so nothing here shows that it predicts.")
-        else:
-            notes += self.validation.notes
-            notes += self.validation.by_group.notes if self.validation.centres else ()
-        if self.validation is None or self.validation.scheme:
+        for name, checked in self.validations.items():
+            own = (*checked.notes, *(checked.by_group.notes if checked.centres else ()))
+            notes += (Note.of(x).after(f"{name}: " * (len(self.validations) > 1)) for x in own)
+        if all(each.held_out.setting != "external" for each in self.validations.values()):
             notes.append("This report includes no validation on data from another place or time.")
         notes.append("The model describes associations, which need not be causes.")
         return [Bullets(tuple(dict.fromkeys(Note.of(note).fact for note in notes)))]
-
-
-def _where(checked: Validation) -> str:
-    each = ", for each class against the rest" * checked.fit.kind.has_many_classes
-    return ("in held-out data" if checked.scheme else "in new data") + each

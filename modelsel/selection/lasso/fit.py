@@ -21,6 +21,7 @@ from modelsel.interpretation.boundary_plot import plot_boundary
 from modelsel.interpretation.effect_plot import plot_effect
 from modelsel.interpretation.heading import column_names, term_names, with_labels
 from modelsel.interpretation.imputation_plots import IMPUTATION_PLOTS
+from modelsel.interpretation.nomogram import plot_nomogram
 from modelsel.interpretation.rows import Per, Terms, Wording
 from modelsel.interpretation.sentences import explain
 from modelsel.interpretation.table import INTERVAL_OPTIONS, Effects, tabulate
@@ -272,11 +273,12 @@ class LassoFit(Fit[LassoLearner, LassoEstimate]):
         """Draw "cv", the cross-validated measure, or "path", the coefficients, by penalty.
 
         "boundary" draws the classes over two predictors, beside any `truth`'s Bayes boundary.
-        "survival" draws a Cox model's curves for the rows of `new`.
+        "survival" draws a Cox model's curves for the rows of `new`, and "nomogram" is rms's.
         "effect" draws the prediction along one predictor, with a `glm` fit's options but no band.
         R counterparts: `plot` of a `cv.glmnet` and of a `glmnet` object.
         """
-        others: dict[str, Any] = {"survival": plot_survival, **IMPUTATION_PLOTS}
+        others: dict[str, Any] = {"survival": plot_survival, "nomogram": plot_nomogram}
+        others |= IMPUTATION_PLOTS
         kind = choice("kind", kind or "cv", ("cv", "path", "effect", "boundary", *others))
         if kind in others:
             return others[kind](self, ax=ax, **options)

@@ -255,7 +255,7 @@ class SearchFit(LinearFit):
         own = ("path", "grid", "near_best")
         if kind is None and not self.is_stepwise:
             kind = "grid" if self._can_find_path else "near_best"
-        others = ("forest", "diagnostics", "effect", "boundary", "survival", "groups")
+        others = ("forest", "diagnostics", "effect", "boundary", "survival", "nomogram", "groups")
         kind = choice("kind", kind or "path", (*own, *others, *IMPUTATION_PLOTS))
         if kind not in own:
             return super().plot(kind, ax, **options)
