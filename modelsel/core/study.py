@@ -120,7 +120,7 @@ class Study:
         source, steps = as_frame(data).copy(deep=not _COPIES_ON_WRITE), steps or Steps()
         auxiliary = steps.imputer.auxiliary if steps.imputer else ()
         parsed = parse(formula, source.columns, exclude=(*options.columns, *auxiliary))
-        earlier = steps.learned and steps.learned.encoding
+        earlier = steps.learned.encoding if steps.learned else None
         parsed = earlier.formula if earlier else parsed
         used = tuple(dict.fromkeys((*parsed.response_variables, *parsed.predictors, *auxiliary)))
         inside = slice(None) if options.subset is None else rows_inside(options.subset, source)

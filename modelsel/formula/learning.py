@@ -136,7 +136,8 @@ def _from_invented_rows(formula: Formula, factors: Mapping[str, Factor], seed: i
 
     columns = Columns.from_arrays({name: invented(name) for name in formula.predictors}, size)
     evaluator, parts = Evaluator(columns, rows=False), []
-    for variable in (*filter(factors.__contains__, formula.bare), *formula.derived):
+    variables: list[Expression] = [*filter(factors.__contains__, formula.bare), *formula.derived]
+    for variable in variables:
         value = evaluator.column(_inputs_of(variable)[0])
         if isinstance(value, Factor):
             value = replace(value, codes=np.arange(len(value.levels)))

@@ -284,7 +284,7 @@ def pretty(low: float, high: float) -> Floats:
         if multiple * base - cell < bias * (cell - unit):
             unit = multiple * base
     steps = np.arange(floor(low / unit + 1e-7), ceil(high / unit - 1e-7) + 1)
-    return (steps * unit).round(1 - floor(log10(unit)))
+    return np.asarray(steps * unit, float).round(1 - floor(log10(unit)))
 
 
 def _round_values(low: float, high: float, is_risk: bool) -> Floats:

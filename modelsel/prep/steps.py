@@ -25,7 +25,7 @@ def as_steps(prepare: Any) -> Steps:
     if imputers and len(imputers) + sum(step.fills_gaps for step in on_columns) > 1:
         raise ModelselError("Multiple imputation fills every gap: leave out the other imputation.")
     on_sample = tuple(step for step in steps if isinstance(step, SampleStep))
-    return Steps(on_columns, on_sample, *imputers)
+    return Steps(on_columns, on_sample, next(iter(imputers), None))
 
 
 def _stages(given: Any) -> list[Any]:

@@ -71,8 +71,8 @@ def _odds_ratio(patient: Patient) -> Answer:
     if not fit.spreads.keys() >= set(inputs):
         raise ModelselError("Matched sets give only odds ratios, and no typical row is known.")
     typical = pd.DataFrame({name: [fit.spreads[name].typical] for name in inputs})
-    x, offset = fit.model.pipeline.design(fit.new_columns(typical, inputs))
-    rise = patient.predictors[0] - np.ravel(fit.model.estimate.predict(x, offset).link)[0]
+    x = fit.model.pipeline.design(fit.new_columns(typical, inputs))[0]
+    rise = patient.predictors[0] - fit.predict(typical, type="link").iloc[0]
     answer = Answer("Odds ratio against typical values", np.exp(rise), False)
     if not patient.errors:
         return answer

@@ -36,7 +36,9 @@ function solve(matrix, vector) {
   let rows = matrix.map((row, at) => [...row, vector[at]]);
   for (const at of vector.keys()) {
     const unit = rows[at].map((x) => x / rows[at][at]);
-    rows = rows.map((row, other) => (other === at ? unit : row.map((x, k) => x - row[at] * unit[k])));
+    rows = rows.map((row, other) =>
+      other === at ? unit : row.map((x, k) => x - row[at] * unit[k]),
+    );
   }
   return rows.map((row) => row.at(-1));
 }

@@ -13,7 +13,10 @@ const explained = find("#explained");
 const nameOf = (at) => find(".name", inputs[at].labels[0]).textContent;
 
 const plain = (x) =>
-  x.toLocaleString("en", Math.abs(x) < 100 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 0 });
+  x.toLocaleString(
+    "en",
+    Math.abs(x) < 100 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 0 },
+  );
 
 function written(x, isShare) {
   if (!isShare) return plain(x);
@@ -50,8 +53,10 @@ function remark(at, [value, fault], valueAt, isStarted) {
   const { filled, isText } = fields[at];
   const isFilled = isStarted && Number.isNaN(value) && filled !== null;
   let [tone, text] = ["fault", fault];
-  if (!fault && isOutside(at, value)) [tone, text] = ["caution", "Outside the usual range: check it."];
-  else if (!fault && isFilled) [tone, text] = ["filled", `Taken as ${spelt(at, valueAt(filled), isText)}.`];
+  if (!fault && isOutside(at, value))
+    [tone, text] = ["caution", "Outside the usual range: check it."];
+  else if (!fault && isFilled)
+    [tone, text] = ["filled", `Taken as ${spelt(at, valueAt(filled), isText)}.`];
   inputs[at].setAttribute("aria-invalid", Boolean(fault));
   inputs[at].closest(".field").dataset.tone = text && tone;
   find(`#remark${at}`).textContent = text;
@@ -67,7 +72,8 @@ function showAnswer(card, { estimate, limits, range, isShare }, valueAt) {
     const line = find(`.${kind}`, card);
     line.hidden = Number.isNaN(value + low + high);
     Object.assign(line.dataset, { low, high });
-    if (!line.hidden) find("b", line).textContent = `${written(low, isShare)} to ${written(high, isShare)}`;
+    if (!line.hidden)
+      find("b", line).textContent = `${written(low, isShare)} to ${written(high, isShare)}`;
   }
   const [low = value, high = value] = limits.map(valueAt);
   card.style.setProperty("--low", low);
@@ -90,7 +96,8 @@ function showDrivers({ estimate, isShare }, values, now) {
     const isTypical = values[at] === fields[at].typical;
     find(".name", bar).textContent = nameOf(at);
     find("small", bar).textContent =
-      spelt(at, values[at]) + (isTypical ? " (typical)" : `, against ${spelt(at, fields[at].typical)}`);
+      spelt(at, values[at]) +
+      (isTypical ? " (typical)" : `, against ${spelt(at, fields[at].typical)}`);
     find(".move", bar).textContent = sign + size;
     bar.className = move > 0 ? "up" : "down";
     bar.style.setProperty("--size", Math.abs(move) / longest);
@@ -101,7 +108,8 @@ function showDrivers({ estimate, isShare }, values, now) {
 }
 
 function verdict(readings, estimates) {
-  const named = (test) => readings.flatMap((reading, at) => (test(...reading, at) ? [nameOf(at)] : []));
+  const named = (test) =>
+    readings.flatMap((reading, at) => (test(...reading, at) ? [nameOf(at)] : []));
   const list = (names) => new Intl.ListFormat("en-GB").format(names);
   const faulty = named((_, fault) => fault);
   const blank = named((value) => Number.isNaN(value));
@@ -110,12 +118,17 @@ function verdict(readings, estimates) {
   if (faulty.length) return ["fault", `Correct ${list(faulty)}.`];
   if (blank.length === readings.length) return ["", "No value is entered yet."];
   if (estimates.every(Number.isNaN)) {
-    return needed.length ? ["", `Still needed: ${list(needed)}.`] : ["fault", "The model has no prediction for these values."];
+    return needed.length
+      ? ["", `Still needed: ${list(needed)}.`]
+      : ["fault", "The model has no prediction for these values."];
   }
   const said = [];
-  if (outside.length) said.push(`Outside the usual range: ${list(outside)}. The model may not hold here.`);
-  if (estimates.some((x, at) => answers[at].isShare && (x < 0 || x > 1))) said.push("This is no possible probability: the model does not hold here.");
-  if (blank.length) said.push(`Not entered: ${list(blank)}. The prediction is less sure than it looks.`);
+  if (outside.length)
+    said.push(`Outside the usual range: ${list(outside)}. The model may not hold here.`);
+  if (estimates.some((x, at) => answers[at].isShare && (x < 0 || x > 1)))
+    said.push("This is no possible probability: the model does not hold here.");
+  if (blank.length)
+    said.push(`Not entered: ${list(blank)}. The prediction is less sure than it looks.`);
   return ["caution", said.join(" ")];
 }
 

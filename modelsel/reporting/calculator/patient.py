@@ -51,7 +51,7 @@ class Patient:
 
     @cached_property
     def _stages(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        columns, filled = dict(self.as_typed.columns), {}
+        columns, filled = dict(self.as_typed.columns), dict[str, Any]()
         for step in self.fit.model.pipeline.column_maps:
             columns |= (changed := prepared(step, columns))
             filled |= changed if step.fills_gaps else {}

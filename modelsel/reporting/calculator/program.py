@@ -34,7 +34,7 @@ class Node(NDArrayOperatorsMixin):
         return Node("take", self, position)
 
     def clip(self, low: Any, high: Any) -> Any:
-        return np.minimum(np.maximum(self, low), high)
+        return Node("minimum", Node("maximum", self, low), high)
 
 
 def node(value: Any) -> Any:

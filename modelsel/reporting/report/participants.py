@@ -129,7 +129,7 @@ def _categories(study: Study) -> Iterator[str]:
 def cohorts(fit: Fit, validations: Mapping[str, Validation]) -> list[Block]:
     """The model's predictors in the rows that it came from, beside those of each new cohort."""
     external = (each for each in validations.items() if each[1].held_out.setting == "external")
-    frames = {name: checked._new_rows for name, checked in external}
+    frames: dict[str, Any] = {name: checked._new_rows for name, checked in external}
     hidden = identifiers(fit)
     names = [name for name in fit.model.pipeline.inputs if name not in hidden][:_MOST_VARIABLES]
     if not (frames and names):
