@@ -20,18 +20,25 @@ _OUTCOME = "outcome"
 class _FormulaEstimator(BaseEstimator):
     """Fits `formula`, which has no left side, to the columns of X.
 
-    An array's columns are called x0, x1 and so on. After `fit`, `fit_` is the modelsel fit.
+    An array's columns are called x0, x1 and so on.
 
     Parameters
     ----------
     formula : str
+        Such as ``"~ age + log(bilirubin)"``.
     method : str
         As on the command line: "glm", a search such as "forward" or "lasso", or a learner.
     prepare : list of steps
+        From `ms.prep`.
     options : dict, optional
         Any others of the function that the method stands for, such as ``{"criterion": "bic"}``.
     random_state : int
         The fit's `seed`.
+
+    Attributes
+    ----------
+    fit_
+        After `fit`, the modelsel fit.
     """
 
     def __init__(
@@ -96,6 +103,7 @@ class FormulaClassifier(ClassifierMixin, _FormulaEstimator):
     __doc__ = _FormulaEstimator.__doc__
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Carry out the procedure. Whole weights are frequencies, and others sampling weights."""
         check_classification_targets(y := _outcome(y, None))
         check_consistent_length(y, sample_weight)
         self.classes_, codes = np.unique(y, return_inverse=True)
@@ -108,10 +116,12 @@ class FormulaClassifier(ClassifierMixin, _FormulaEstimator):
         )
 
     def predict(self, X: Any) -> np.ndarray:
+        """The predicted class of each row."""
         codes = self._predicted(X, "class").astype(np.intp)
         return self.classes_[codes]
 
     def predict_proba(self, X: Any) -> Floats:
+        """A probability for each row, and for each of the sorted `classes_`."""
         risks = self._predicted(X, "response")
         if risks.ndim == 1:
             risks = np.column_stack([1 - risks, risks])
@@ -125,9 +135,11 @@ class FormulaRegressor(RegressorMixin, _FormulaEstimator):
     __doc__ = _FormulaEstimator.__doc__
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Carry out the procedure. Whole weights are frequencies, and others sampling weights."""
         return self._fit(X, _outcome(y, float), sample_weight, family="gaussian")
 
     def predict(self, X: Any) -> Floats:
+        """The predicted mean of each row."""
         return self._predicted(X, "response")
 
 

@@ -1,14 +1,11 @@
 """The manual's examples run, and print what it says they print."""
 
-import inspect
 import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-
-import modelsel as ms
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -34,11 +31,3 @@ def test_examples(page, tmp_path):
 def test_links_lead_somewhere(page):
     for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8")):
         assert (page.parent / target).exists(), target
-
-
-def test_every_public_function_has_an_example():
-    spaces = [ms, ms.prep, ms.datasets]
-    named = {name: getattr(space, name) for space in spaces for name in space.__all__}
-    functions = {name: each for name, each in named.items() if inspect.isfunction(each)}
-    assert len(functions) > 35
-    assert [name for name, each in functions.items() if ">>>" not in (each.__doc__ or "")] == []

@@ -36,12 +36,21 @@ _PARTS = {
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Decomposition(Result):
-    """Each model's expected squared error on a new outcome, in its three parts."""
+    """Each model's expected squared error on a new outcome, in its three parts.
+
+    Attributes
+    ----------
+    n_rows
+        The rows of each simulated study.
+    simulations
+        How many studies were simulated.
+    """
 
     parts: pd.DataFrame
     n_rows: int
     simulations: int
     notes: tuple[str, ...] = ()
+    _internal = "parts"
 
     def tidy(self) -> pd.DataFrame:
         """A row for each `model`: `squared_bias`, `variance`, `noise`, and their sum, `error`."""
@@ -117,6 +126,11 @@ def bias_variance(
         Where predictions are judged. By default, at `x`.
     simulations, n_jobs, seed
         How many studies to simulate, and how, as for `validate`.
+
+    Returns
+    -------
+    Decomposition
+        Each model's expected squared error, and its three parts.
 
     Examples
     --------

@@ -33,6 +33,8 @@ class Description(Result):
 
     Attributes
     ----------
+    n_rows, n_complete
+        How many rows there are, and how many have no gap.
     duplicates
         How many rows repeat an earlier row.
     near_constant
@@ -128,6 +130,11 @@ def describe(data: Any, outcome: str | None = None) -> Description:
         The rows to describe.
     outcome
         The column to be modelled, whose class balance is then given.
+
+    Returns
+    -------
+    Description
+        A summary of each column, and the findings.
 
     Examples
     --------

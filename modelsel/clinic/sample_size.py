@@ -34,7 +34,15 @@ class Criterion(NamedTuple):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class SampleSize(Result):
-    """`n` meets all `criteria`. `r2` is the one that was given, or that the AUC implies."""
+    """The size of study that a prediction model needs.
+
+    Attributes
+    ----------
+    parameters
+        The number of candidate coefficients, as given.
+    r2
+        Cox and Snell's R²: the one that was given, or that the AUC implies.
+    """
 
     parameters: int
     r2: float
@@ -42,6 +50,7 @@ class SampleSize(Result):
     events_per_row: float | None
     assumed: str
     precision: Criterion | None = None  # advised, since its margin may not suit the outcome
+    _internal = "assumed criteria events_per_row precision"
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -51,6 +60,7 @@ class SampleSize(Result):
 
     @property
     def n(self) -> int:
+        """The fewest participants that meet every criterion."""
         return max(criterion.n for criterion in self.criteria)
 
     @property
@@ -112,7 +122,8 @@ def sample_size(
 
     Returns
     -------
-    A result with `n` and `events`, whose `tidy()` has each criterion's size.
+    SampleSize
+        The size `n` and its expected `events`. Its `tidy()` has each criterion's size.
 
     Examples
     --------

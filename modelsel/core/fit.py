@@ -60,7 +60,13 @@ class remembered(Generic[Value]):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Fit(Result, Generic[OwnLearner, OwnEstimate]):
-    """A procedure carried out on a study. A fit loaded from a file has no `study`."""
+    """What every fitted model has. One loaded from a file lacks the training rows.
+
+    Attributes
+    ----------
+    seed
+        The seed of every random draw in fitting.
+    """
 
     procedure: Procedure
     model: Model
@@ -69,6 +75,12 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
     study: Study | None
     summaries: dict[str, Any] = field(default_factory=dict)
     _wanted = "a fitted model, such as the result of ms.glm"
+    _internal = (
+        "band_widening coefficients cohort effect_scale has_coefficients input_levels intraclass "
+        "kind level_counts method model new_columns origin outcome overfilled own_sample "
+        "predicted_rows procedure quartile_ranges ranking require_horizon require_study "
+        "row_labels sample shapes spreads study summaries time_columns trained"
+    )
 
     @classmethod
     def trained(cls, study: Study, learner: Learner, seed: int) -> Self:
@@ -221,7 +233,8 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
 
         Returns
         -------
-        A Series on the index of `new`, or a frame with a column for each class or horizon.
+        pandas.Series or pandas.DataFrame
+            On the index of `new`. A frame has a column for each class or horizon.
 
         Examples
         --------

@@ -12,7 +12,7 @@ from modelsel.errors import ModelselError, fraction, whole_number
 def split(
     data: Any, *, test: float = 0.2, stratify: str | None = None, seed: int = 0
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Divide the rows at random into `train, test`. Both keep their index and row order.
+    """Divide the rows at random into `train, test`.
 
     One split gives a noisy estimate of performance; `validate` uses the rows better.
     R counterpart: `rsample::initial_split`.
@@ -28,6 +28,11 @@ def split(
         a numeric column is sampled evenly over its range.
     seed
         The same seed gives the same division.
+
+    Returns
+    -------
+    train, test : pandas.DataFrame
+        Each keeps the index and the order of its rows.
 
     Examples
     --------

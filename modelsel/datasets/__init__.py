@@ -36,6 +36,11 @@ def liver() -> pd.DataFrame:
     Ramana, B. and Venkateswarlu, N. (2012). ILPD (Indian Liver Patient Dataset). UCI Machine
     Learning Repository, https://doi.org/10.24432/C5D02C. Licence: CC BY 4.0.
 
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each person. `attrs["labels"]` has the columns' labels.
+
     Examples
     --------
     >>> import modelsel as ms
@@ -54,6 +59,11 @@ def heart() -> pd.DataFrame:
     Janosi, A., Steinbrunn, W., Pfisterer, M. and Detrano, R. (1988). Heart Disease. UCI Machine
     Learning Repository, https://doi.org/10.24432/C52P4X. Licence: CC BY 4.0.
 
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each patient. `attrs["labels"]` has the columns' labels.
+
     Examples
     --------
     >>> import modelsel as ms
@@ -68,6 +78,11 @@ def fetal_health() -> pd.DataFrame:
 
     Campos, D. and Bernardes, J. (2000). Cardiotocography. UCI Machine Learning Repository,
     https://doi.org/10.24432/C51S4N. Licence: CC BY 4.0.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each recording. `attrs["labels"]` has the columns' labels.
 
     Examples
     --------
@@ -86,6 +101,11 @@ def breast_cancer() -> pd.DataFrame:
     Wolberg, W. (1990). Breast Cancer Wisconsin (Original). UCI Machine Learning Repository,
     https://doi.org/10.24432/C5HP4Z. Licence: CC BY 4.0.
 
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each lump. `attrs["labels"]` has the columns' labels.
+
     Examples
     --------
     >>> import modelsel as ms
@@ -103,6 +123,11 @@ def hepatitis() -> pd.DataFrame:
 
     Gong, G. (1988). Hepatitis. UCI Machine Learning Repository,
     https://doi.org/10.24432/C5Q59J. Licence: CC BY 4.0.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each person. `attrs["labels"]` has the columns' labels.
 
     Examples
     --------
@@ -123,6 +148,11 @@ def cirrhosis() -> pd.DataFrame:
     Dickson, E., Grambsch, P., Fleming, T., Fisher, L. and Langworthy, A. (1989). Cirrhosis Patient
     Survival Prediction. UCI Machine Learning Repository, https://doi.org/10.24432/C5R02G.
     Licence: CC BY 4.0.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each patient. `attrs["labels"]` has the columns' labels.
 
     Examples
     --------
@@ -148,6 +178,11 @@ def mixture(n: int = 200, seed: int = 0) -> pd.DataFrame:
         Chooses the rows. The population is the same for every seed, so two seeds give
         training and test data.
 
+    Returns
+    -------
+    pandas.DataFrame
+        The columns `x1`, `x2` and `y`.
+
     Examples
     --------
     >>> import modelsel as ms
@@ -171,6 +206,11 @@ def mixture_probability(frame: pd.DataFrame) -> pd.Series:
     ----------
     frame
         Points, in the columns `x1` and `x2`.
+
+    Returns
+    -------
+    pandas.Series
+        The probabilities, on the index of `frame`.
 
     Examples
     --------

@@ -18,6 +18,13 @@ def liver_course_split() -> tuple[pd.DataFrame, pd.DataFrame, pd.Series]:
     In R: `RNGkind(sample.kind = "Rounding"); set.seed(1); sample(579, 116)`, and then
     `sample(rep(1:10, length = 463))`.
 
+    Returns
+    -------
+    train, test : pandas.DataFrame
+        The 463 and the 116 rows, with their index in `liver`.
+    folds : pandas.Series
+        Each training row's fold.
+
     Examples
     --------
     >>> import modelsel as ms

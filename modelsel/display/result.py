@@ -7,19 +7,26 @@ from typing import TYPE_CHECKING, Any
 
 from modelsel.display.host import in_quarto, show
 from modelsel.display.table import Table
+from modelsel.public import Public
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-class Result(ABC):
-    """Base of every result. Subclasses are frozen dataclasses with ``repr=False, eq=False``."""
+class Result(Public, ABC):
+    """Base of every result. It prints as its table, and is typeset as that in a notebook.
 
+    Attributes
+    ----------
+    notes
+        Cautions, as plain sentences. They stand under the table.
+    """
+
+    # Subclasses are frozen dataclasses with repr=False and eq=False.
     if TYPE_CHECKING:  # At run time a property here would block a subclass's field.
 
         @property
-        def notes(self) -> tuple[str, ...]:
-            """Cautions, as plain sentences. `table` puts them under the table."""
+        def notes(self) -> tuple[str, ...]: ...
 
     @abstractmethod
     def tidy(self) -> "pd.DataFrame":
@@ -75,6 +82,7 @@ class Tabulated(Result):
 
     numbers: "pd.DataFrame"
     shown: Table
+    _internal = "numbers shown"
 
     @property
     def notes(self) -> tuple[str, ...]:

@@ -11,14 +11,30 @@ from modelsel.display.host import cell_has_caption, in_quarto, show
 from modelsel.display.numbers import fixed
 from modelsel.errors import ModelselError, whole_number
 from modelsel.files import PathLike, quoted, write_whole
+from modelsel.public import Public
 
 
 @dataclass(frozen=True, repr=False)
-class Table(Cells):
+class Table(Cells, Public):
     """Plain text in rows and columns. No cell is ever read as markup.
 
     Every result's ``table()`` gives one. It shows itself in a terminal, a notebook or Quarto, and
     converts to the formats that journals take. R counterpart: ``gt::gt``.
+
+    Attributes
+    ----------
+    title
+        The line at the top.
+    subtitle
+        The lines under the title.
+    headers
+        For each column, its `text`, its `align` and any `spanner` that it shares with neighbours.
+    rows
+        For each row, its `cells` of text, its `indent`, and whether it is a `heading`.
+    footer
+        The lines under the table.
+    notes
+        Cautions, which follow the footer.
 
     Examples
     --------
@@ -27,6 +43,8 @@ class Table(Cells):
     >>> "| Age (years) | 44.7 (16.2) |" in table.to_markdown()
     True
     """
+
+    _internal = "printable small_print"
 
     @classmethod
     def from_frame(cls, frame: Any, *, title: str = "", digits: int = 3) -> "Table":

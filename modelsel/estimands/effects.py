@@ -166,7 +166,8 @@ def effects(
 
     Returns
     -------
-    A result whose `tidy()` has `term`, `contrast`, any `by` and `at`, and then broom's columns.
+    AverageEffects
+        Its `tidy()` has `term`, `contrast`, any `by` and `at`, and then broom's columns.
 
     Examples
     --------

@@ -62,7 +62,8 @@ def means(
 
     Returns
     -------
-    A result whose `tidy()` has `term`, `level`, any `by` and `at`, and then broom's columns.
+    AdjustedMeans
+        Its `tidy()` has `term`, `level`, any `by` and `at`, and then broom's columns.
 
     Examples
     --------

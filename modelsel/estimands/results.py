@@ -96,6 +96,10 @@ class Averages(Result):
     cautions: tuple[str, ...]
 
     detail: ClassVar[str]
+    _internal = (
+        "blanks cautions cells class_name detail interval_name keys limits mark numbers question "
+        "remark said scale subtitle"
+    )
 
     def tidy(self) -> pd.DataFrame:
         """The unrounded numbers. Slopes are for one unit, and ratios are never logs."""
@@ -197,7 +201,9 @@ class Averages(Result):
 
 
 class AverageEffects(Averages):
-    """What `ms.effects` returns."""
+    """Effects averaged over the rows: differences, ratios or slopes."""
+
+    _internal = "steps"
 
     detail = "contrast"
 
@@ -254,7 +260,7 @@ class AverageEffects(Averages):
 
 
 class AdjustedMeans(Averages):
-    """What `ms.means` returns."""
+    """Adjusted means or risks, one for each level of a predictor."""
 
     detail = "level"
 

@@ -56,11 +56,18 @@ class _Entry(NamedTuple):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Subgroups(Result):
-    """What `ms.subgroups` returns. The first of the `sections` is of all rows."""
+    """An exposure's effect in all rows, and in each subgroup.
+
+    Attributes
+    ----------
+    exposure
+        The name of its column.
+    """
 
     exposure: str
     levels: tuple[str, ...]
-    sections: tuple[Section, ...]
+    sections: tuple[Section, ...]  # the first is of all rows
+    _internal = "levels sections"
 
     @property
     def _overall(self) -> AverageEffects:

@@ -46,8 +46,9 @@ def subgroups(
 
     Returns
     -------
-    A result whose `plot()` is a forest plot. Its `tidy()` starts with the overall effect, and has
-    `variable`, `level`, `contrast`, the counts, broom's columns and `p_interaction`.
+    Subgroups
+        Its `plot()` is a forest plot. Its `tidy()` starts with the overall effect, and has
+        `variable`, `level`, `contrast`, the counts, broom's columns and `p_interaction`.
 
     Examples
     --------

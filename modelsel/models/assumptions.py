@@ -19,6 +19,7 @@ class AssumptionTests(Result):
     """Tests that each of a fit's effects is constant."""
 
     fit: Fit
+    _internal = "fit tests"
 
     @property
     def tests(self) -> dict[str, ChiSquare]:
@@ -27,7 +28,7 @@ class AssumptionTests(Result):
 
     @property
     def p_value(self) -> float:
-        """Of the global test."""
+        """The p-value of the global test."""
         return self.tests[GLOBAL].p_value
 
     def tidy(self) -> pd.DataFrame:

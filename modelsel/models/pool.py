@@ -36,7 +36,8 @@ def pool(fits: Iterable[LinearFit]) -> LinearFit:
 
     Returns
     -------
-    One fit, whose `tidy()` adds `df` and `fmi`.
+    LinearFit
+        One fit, whose `tidy()` adds `df` and `fmi`.
 
     Examples
     --------

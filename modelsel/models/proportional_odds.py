@@ -26,6 +26,7 @@ class ProportionalOdds(AssumptionTests):
     """Tests that a term's slopes are the same in the logistic regressions at all of the cuts."""
 
     slopes: SlopesByCut
+    _internal = "slopes"
 
     @cached_property
     def tests(self) -> dict[str, ChiSquare]:
@@ -100,6 +101,11 @@ def proportional_odds(fit: Fit) -> ProportionalOdds:
     Parameters
     ----------
     fit : an ordinal logistic result of `glm`, of a search, or of a lasso's `refit`
+
+    Returns
+    -------
+    ProportionalOdds
+        A test for each term, and the global test, whose `p_value` it has.
 
     Examples
     --------

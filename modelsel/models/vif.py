@@ -19,12 +19,16 @@ _HIGH = 5
 def vif(fit: LinearFit) -> Tabulated:
     """How much the other terms inflate the variance of each term, as `car::vif`.
 
-    A term with several columns gets Fox and Monette's generalised factor. `tidy()` has `term`,
-    `vif`, `df` and `adjusted`, which is vif^(1/2df).
+    A term with several columns gets Fox and Monette's generalised factor.
 
     Parameters
     ----------
     fit : result of `lm`, `glm`, `step` or `subsets`
+
+    Returns
+    -------
+    Tabulated
+        Its `tidy()` has `term`, `vif`, `df` and `adjusted`, which is vif^(1/2df).
 
     Examples
     --------

@@ -14,6 +14,7 @@ from modelsel.outcomes.kind import ODDS_RATIO
 from modelsel.prep.rescaling import is_indicator
 from modelsel.prep.sklearn_fitting import class_labels
 from modelsel.prep.sklearn_steps import name_of, running, seeded
+from modelsel.public import Step
 
 _METHODS = {
     "weights": "weighting",
@@ -38,6 +39,11 @@ def balance(method: str = "over", *, correct: bool = True) -> "Balance":
         Take probabilities and intercepts back to the real prevalence. Either way, predicted
         classes keep the balanced threshold.
 
+    Returns
+    -------
+    Step
+        To be listed in ``prepare=``.
+
     Examples
     --------
     >>> import modelsel as ms
@@ -49,7 +55,7 @@ def balance(method: str = "over", *, correct: bool = True) -> "Balance":
 
 
 @dataclass(frozen=True)
-class Balance:
+class Balance(Step):
     method: str
     correct: bool
 

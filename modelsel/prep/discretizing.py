@@ -10,6 +10,7 @@ from modelsel.errors import ModelselError, hint, listing, whole_number
 from modelsel.formula import Columns, Factor, Formula
 from modelsel.formula.expressions import sources
 from modelsel.formula.transforms import Bins, interval_labels
+from modelsel.public import Step
 
 _FEW_VALUES = 10
 
@@ -27,6 +28,11 @@ def discretize(bins: int = 4, *, columns: str | Sequence[str] | None = None) -> 
     columns : str or list of str, optional
         By default, every column with over ten values that the formula uses only as it stands.
 
+    Returns
+    -------
+    Step
+        To be listed in ``prepare=``.
+
     Examples
     --------
     >>> import modelsel as ms
@@ -40,7 +46,7 @@ def discretize(bins: int = 4, *, columns: str | Sequence[str] | None = None) -> 
 
 
 @dataclass(frozen=True)
-class Discretize:
+class Discretize(Step):
     bins: int
     columns: tuple[str, ...] | None
     fills_gaps = False

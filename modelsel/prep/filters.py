@@ -15,6 +15,7 @@ from modelsel.formula import Layout
 from modelsel.inference.after_selection.rules import Rule, Unreplayable
 from modelsel.inference.after_selection.screening import ScreeningRule
 from modelsel.inference.curve_tests import chi_square
+from modelsel.public import Step
 from modelsel.solvers.entropy import rank_by_information
 from modelsel.solvers.likelihoods import compared, likelihood
 from modelsel.solvers.likelihoods.cox import martingale_residuals
@@ -72,6 +73,11 @@ def prune(*, correlation: float = 0.9, constant: float = 0.99) -> "Prune":
     constant : float
         A term goes if at least this share of the rows have one value.
 
+    Returns
+    -------
+    Step
+        To be listed in ``prepare=``.
+
     Examples
     --------
     >>> import modelsel as ms
@@ -85,7 +91,7 @@ def prune(*, correlation: float = 0.9, constant: float = 0.99) -> "Prune":
 
 
 @dataclass(frozen=True)
-class Prune:
+class Prune(Step):
     correlation: float
     constant: float
 
@@ -151,6 +157,11 @@ def screen(k: int, *, by: str = "test") -> "Screen":
         relations. "cfs" and "cife" pass over terms that repeat those already chosen; "cfs" stops
         short of `k` when no term adds merit.
 
+    Returns
+    -------
+    Step
+        To be listed in ``prepare=``.
+
     Examples
     --------
     >>> import modelsel as ms
@@ -161,7 +172,7 @@ def screen(k: int, *, by: str = "test") -> "Screen":
 
 
 @dataclass(frozen=True)
-class Screen:
+class Screen(Step):
     k: int
     by: str
 

@@ -10,6 +10,7 @@ from modelsel.formula import Columns, Formula
 from modelsel.prep.filling import Filling
 from modelsel.prep.multiple.step import MOST_COPIES, MultipleImputation
 from modelsel.prep.sklearn_steps import SklearnFilling, SklearnImputer
+from modelsel.public import Step
 
 _NEIGHBOURS = 5
 
@@ -34,6 +35,11 @@ def impute(
     auxiliary : str or list of str
         Columns outside the formula that help to tell what is missing. The dot leaves them out.
 
+    Returns
+    -------
+    Step
+        To be listed in ``prepare=``.
+
     Examples
     --------
     >>> import modelsel as ms
@@ -53,7 +59,7 @@ def impute(
 
 
 @dataclass(frozen=True)
-class Impute:
+class Impute(Step):
     method: str
     fills_gaps = True
 

@@ -10,6 +10,7 @@ from modelsel.core.sample import Sample
 from modelsel.display.numbers import percent, plural
 from modelsel.errors import ModelselError, choice, flag, whole_number
 from modelsel.formula import Layout
+from modelsel.public import Step
 
 
 def scale(method: str = "standard") -> "Scale":
@@ -22,6 +23,11 @@ def scale(method: str = "standard") -> "Scale":
     method : {"standard", "range"}
         Mean 0 and standard deviation 1, or a range from 0 to 1.
 
+    Returns
+    -------
+    Step
+        To be listed in ``prepare=``.
+
     Examples
     --------
     >>> import modelsel as ms
@@ -33,7 +39,7 @@ def scale(method: str = "standard") -> "Scale":
 
 
 @dataclass(frozen=True)
-class Scale:
+class Scale(Step):
     method: str
 
     def transform_sample(self, sample: Sample, seed: int) -> Sample:
@@ -95,6 +101,11 @@ def pca(k: int, *, standardize: bool = True) -> "Pca":
     standardize : bool
         Give each column the same variance first, so that its units do not matter.
 
+    Returns
+    -------
+    Step
+        To be listed in ``prepare=``.
+
     Examples
     --------
     >>> import modelsel as ms
@@ -105,7 +116,7 @@ def pca(k: int, *, standardize: bool = True) -> "Pca":
 
 
 @dataclass(frozen=True)
-class Pca:
+class Pca(Step):
     k: int
     standardize: bool
 

@@ -36,6 +36,11 @@ def save(fit: Fit, path: PathLike, *, random_effects: bool = False) -> Path:
         Keep a mixed model's groups, each with its name and its own effects. A group is often a
         patient, so by default they are left out, and every row is predicted as a new group's.
 
+    Returns
+    -------
+    pathlib.Path
+        The file that was written.
+
     Examples
     --------
     >>> import modelsel as ms
@@ -76,6 +81,11 @@ def load(path: PathLike) -> Fit:
     Parameters
     ----------
     path : str or Path
+
+    Returns
+    -------
+    Fit
+        The model, of the class that was saved, without its training rows.
 
     Examples
     --------

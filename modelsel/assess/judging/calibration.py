@@ -33,6 +33,7 @@ class Calibration(Result):
     """Predictions against what was observed. Several classes share one slope."""
 
     judged: JudgedRows
+    _internal = "judged"
 
     @cached_property
     def _figures(self) -> dict[str, Interval]:
@@ -95,6 +96,7 @@ class Calibration(Result):
         return [(None, name, figures[name]) for name in _IDEALS if name in figures] + by_class
 
     def tidy(self) -> pd.DataFrame:
+        """`metric`, `estimate`, `conf_low` and `conf_high`, after `class` if there are several."""
         lines = self._lines()
         rows = [(metric, *interval) for _, metric, interval in lines]
         frame = pd.DataFrame(rows, columns=["metric", *Interval._fields])
@@ -192,6 +194,11 @@ def calibration(
         Beside outcomes, the class whose probability is given. The default is that of `glm`.
     horizon : float, optional
         Beside a Cox model, the time by which its risks are judged, weighted for censoring.
+
+    Returns
+    -------
+    Calibration
+        The `slope`, `intercept`, `brier` score and `curve`.
 
     Examples
     --------

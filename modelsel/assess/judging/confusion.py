@@ -31,11 +31,17 @@ class Confusion(Result):
     """Counts of true and predicted classes, and the rates that follow from them.
 
     Two classes of which neither is plainly the event are shown alike, as several are.
+
+    Attributes
+    ----------
+    threshold
+        The score from which the event is predicted, if one was given or chosen.
     """
 
     judged: JudgedRows
     threshold: float | None = None
     has_event: bool = True
+    _internal = "has_event judged"
 
     @classmethod
     def at(cls, judged: JudgedRows, threshold: Any) -> "Confusion":
@@ -52,6 +58,7 @@ class Confusion(Result):
 
     @property
     def event(self) -> Any:
+        """The class that the rates are about, or None if there is no one such class."""
         return self.judged.event if self.has_event else None
 
     @cached_property
@@ -101,6 +108,7 @@ class Confusion(Result):
 
     @property
     def accuracy(self) -> float:
+        """The share of rows whose class is predicted rightly."""
         return self._accuracy.estimate
 
     @property
@@ -117,11 +125,15 @@ class Confusion(Result):
 
     @property
     def sensitivity(self) -> Any:
-        """The event's or, as for the other rates, a Series over several classes."""
+        """The share of events that are predicted.
+
+        Where there is no single event, this and the other rates are Series by class.
+        """
         return self._rate("sensitivity")
 
     @property
     def specificity(self) -> Any:
+        """The share of non-events that are predicted to be so."""
         return self._rate("specificity")
 
     @property
@@ -136,6 +148,7 @@ class Confusion(Result):
 
     @property
     def f1(self) -> Any:
+        """The harmonic mean of `sensitivity` and `precision`."""
         return self._rate("f1")
 
     @property
@@ -282,6 +295,11 @@ def confusion(
         Beside two true classes, the one that sensitivity is about. The default is that of `glm`.
     horizon : float, optional
         Beside a Cox model, the time by which its risks are judged, weighted for censoring.
+
+    Returns
+    -------
+    Confusion
+        The `matrix` of counts, and the rates that follow from it.
 
     Examples
     --------

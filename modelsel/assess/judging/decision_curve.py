@@ -24,10 +24,17 @@ _LEAST_GAIN = 0.001
 
 @dataclass(frozen=True, repr=False, eq=False)
 class DecisionCurve(Result):
-    """The net benefit of treating everyone whose risk reaches each threshold."""
+    """The net benefit of treating everyone whose risk reaches each threshold.
+
+    Attributes
+    ----------
+    thresholds
+        The risks from which one might treat.
+    """
 
     judged: JudgedRows
     thresholds: Floats
+    _internal = "judged"
 
     @cached_property
     def _treated(self) -> Floats:
@@ -67,6 +74,7 @@ class DecisionCurve(Result):
         )
 
     def tidy(self) -> pd.DataFrame:
+        """`threshold`, `net_benefit`, `conf_low`, `conf_high`, `treat_all` and `treat_none`."""
         return self._curve.copy()
 
     @property
@@ -93,6 +101,7 @@ class DecisionCurve(Result):
 
     @property
     def reading(self) -> str:
+        """A sentence on the thresholds at which the model beats treating all and treating none."""
         curve = self._curve
         leads = (curve["net_benefit"] - curve["treat_all"].clip(lower=0) > _LEAST_GAIN).to_numpy()
         if not leads.any():
@@ -162,6 +171,11 @@ def decision_curve(
         As for `calibration`.
     thresholds : list of float, optional
         The risks from which one might treat. By default 1%, 2%, ..., 99%.
+
+    Returns
+    -------
+    DecisionCurve
+        The net benefit at each threshold, with its interval.
 
     Examples
     --------

@@ -18,7 +18,19 @@ from modelsel.metrics.scorecard import Scorecard
 
 @dataclass(frozen=True, repr=False, eq=False)
 class RocTest(Result):
-    """Two AUCs, and the first less the second."""
+    """Two AUCs, and the first less the second.
+
+    Attributes
+    ----------
+    aucs
+        The two areas.
+    difference, ci
+        The first less the second, and its 95% limits.
+    statistic, p_value
+        DeLong's test of no difference.
+    paired
+        Whether the curves were taken to be of the same rows.
+    """
 
     aucs: tuple[float, float]
     difference: float
@@ -29,6 +41,7 @@ class RocTest(Result):
     notes: tuple[str, ...]
 
     def tidy(self) -> pd.DataFrame:
+        """One row: `auc_1`, `auc_2`, `difference`, its limits, `statistic` and `p_value`."""
         names = ["auc_1", "auc_2", "difference", "conf_low", "conf_high", "statistic", "p_value"]
         row = (*self.aucs, self.difference, *self.ci, self.statistic, self.p_value)
         return pd.DataFrame([row], columns=names)

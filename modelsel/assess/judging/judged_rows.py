@@ -238,6 +238,7 @@ class HeldOut(Result):
     """A result that holds predictions for rows which their models had not seen."""
 
     held_out: JudgedRows
+    _internal = "held_out"
 
 
 def scorecard_of(

@@ -26,9 +26,11 @@ class Roc(Result):
     """How well a score ranks events above non-events. Several classes each get a curve."""
 
     judged: JudgedRows
+    _internal = "judged"
 
     @property
     def event(self) -> Any:
+        """The class that high scores point to."""
         return self.judged.event
 
     @cached_property
@@ -195,6 +197,11 @@ def roc(
         Beside a fit, new rows. Without them the curve is apparent.
     horizon : float, optional
         Beside a Cox model, the time by which its risks are judged, weighted for censoring.
+
+    Returns
+    -------
+    Roc
+        The `curve`, its `auc` and that area's `ci`.
 
     Examples
     --------

@@ -79,6 +79,7 @@ class ChosenThreshold(Confusion):
 
     aim: Aim = Aim()
     seed: int = 0
+    _internal = "aim seed"
 
     @property
     def apparent(self) -> Confusion:

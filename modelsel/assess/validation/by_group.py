@@ -112,6 +112,7 @@ class GroupPerformance(Result):
 
     judged: JudgedRows
     predictions: GroupPredictions
+    _internal = "baseline_notes judged predictions"
 
     @property
     def _centres(self) -> list[Centre]:
@@ -119,6 +120,7 @@ class GroupPerformance(Result):
 
     @property
     def metrics(self) -> tuple[str, ...]:
+        """The names of the metrics by which each centre is judged."""
         return tuple(self._centres[0].estimates)
 
     def _inputs(self, metric: str) -> tuple[Any, ...]:
@@ -150,6 +152,7 @@ class GroupPerformance(Result):
 
     @property
     def reading(self) -> str:
+        """A sentence on what to expect in a new centre."""
         ranges = [
             f"the {in_prose(metric)} within {between}"
             for metric, each in self._pooled.items()

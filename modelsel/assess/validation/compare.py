@@ -44,9 +44,14 @@ class Gap(NamedTuple):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Comparison(Result):
-    """Validated performance side by side. `validations` has each model's own, by name.
+    """Validated performance side by side.
 
-    `metric` ranks the models.
+    Attributes
+    ----------
+    validations
+        Each model's own `Validation`, by name.
+    metric
+        The metric that ranks the models.
     """
 
     validations: dict[str, Validation]
@@ -55,6 +60,7 @@ class Comparison(Result):
     criteria: dict[str, dict[str, float]]
     metric: str
     own_notes: tuple[str, ...]
+    _internal = "criteria estimates gaps own_notes"
 
     def tidy(self) -> pd.DataFrame:
         """A row for each model and metric. Any `aic` and `bic` have no interval."""
@@ -99,6 +105,7 @@ class Comparison(Result):
 
     @property
     def reading(self) -> str:
+        """The verdict, in a few plain sentences."""
         best, *others = self.ranking
         label = in_prose(self.metric)
         if self.leader is None:
@@ -219,6 +226,11 @@ def compare(
         all support.
     method, folds, repeats, resamples, groups, data, horizon, n_jobs, seed
         As for `validate`.
+
+    Returns
+    -------
+    Comparison
+        Each model's metrics, their paired `differences`, and any clear `leader`.
 
     Examples
     --------

@@ -32,7 +32,15 @@ _LEVEL = 0.25  # a gain of fewer standard errors than this is no gain
 
 @dataclass(frozen=True, repr=False, eq=False)
 class LearningCurve(Result):
-    """Performance on training and held-out rows, as the training rows grow."""
+    """Performance on training and held-out rows, as the training rows grow.
+
+    Attributes
+    ----------
+    metric
+        The metric that the table shows.
+    reading
+        What the curve suggests, in plain words.
+    """
 
     points: pd.DataFrame
     metric: str
@@ -40,6 +48,7 @@ class LearningCurve(Result):
     method: str
     reading: str
     notes: tuple[str, ...]
+    _internal = "label method points"
 
     def tidy(self) -> pd.DataFrame:
         """A row for each mean number of training rows, `n_train`, and each metric."""
@@ -99,6 +108,11 @@ def learning_curve(
         The shares of the training rows to use. Each part holds the smaller ones.
     folds, repeats, groups, n_jobs, seed
         As for `validate`.
+
+    Returns
+    -------
+    LearningCurve
+        Each metric on training and held-out rows, at each size.
 
     Examples
     --------

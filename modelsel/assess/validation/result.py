@@ -46,9 +46,14 @@ _ROUNDING = 1e-9
 class Validation(HeldOut):
     """How well a procedure predicts for rows that it has not seen.
 
-    `apparent` and `baseline` hold each metric on the training rows, and for a model without
-    predictors. `resampled` has the models of the validation's own resamples; where those are not
-    bootstrap samples, stability comes from a `reselection`.
+    Attributes
+    ----------
+    fit
+        The model whose procedure was validated.
+    apparent
+        Each metric on the training rows, by name.
+    baseline
+        Each metric for a model without predictors, by name.
     """
 
     fit: Fit
@@ -57,8 +62,11 @@ class Validation(HeldOut):
     own_notes: tuple[str, ...]
     centres: GroupPredictions | None = None
     scheme: Scheme | None = None
-    resampled: Stability | None = None
-    reselection: Reselection | None = None
+    resampled: Stability | None = None  # the models of its own resamples
+    reselection: Reselection | None = None  # for stability, if those are not bootstrap samples
+    _internal = (
+        "centres estimates how notes_on_method own_notes resampled reselection scheme selects"
+    )
 
     @property
     def failures(self) -> int:
@@ -74,6 +82,7 @@ class Validation(HeldOut):
         return {name: reported[name] for name in METRICS if name in reported}
 
     def tidy(self) -> pd.DataFrame:
+        """A row for each `metric`: `apparent`, `estimate`, `conf_low`, `conf_high`, `baseline`."""
         rows = [
             (name, self.apparent.get(name, np.nan), *interval, self.baseline.get(name, np.nan))
             for name, interval in self.estimates.items()
@@ -107,6 +116,7 @@ class Validation(HeldOut):
         return self.stability.inclusion
 
     def stability_table(self) -> Table:
+        """The table of `stability`."""
         return self.stability.table()
 
     @cached_property

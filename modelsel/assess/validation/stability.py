@@ -60,6 +60,7 @@ class Stability(Result):
     fit: Fit
     chosen: tuple[Chosen, ...]
     failure_notes: tuple[str, ...] = ()
+    _internal = "chosen estimation_notes failure_notes fit is_telling selects"
 
     @cached_property
     def inclusion(self) -> pd.Series:
@@ -136,6 +137,7 @@ class Stability(Result):
         return frame.assign(inclusion=shares, estimate=values[0], median=median, low=low, high=high)
 
     def summary(self) -> str:
+        """A sentence on how often the same terms were chosen."""
         same = round(self.same_model * len(self.chosen))
         return (
             f"The same terms were chosen in {count(same)} of {count(len(self.chosen))} "

@@ -53,6 +53,12 @@ def validate(
     seed
         Settles the resamples. The answer does not depend on `n_jobs`.
 
+    Returns
+    -------
+    Validation
+        Each metric's apparent and validated value, with its interval, and the terms' `stability`.
+        `roc`, `confusion`, `calibration` and `decision_curve` take it in place of a fit.
+
     Examples
     --------
     >>> import modelsel as ms

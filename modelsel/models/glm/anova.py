@@ -28,8 +28,7 @@ def anova(fit: LinearFit, *larger: LinearFit, ci: str | None = None) -> Tabulate
     The test is F where the dispersion is estimated, and otherwise the likelihood ratio. With
     clusters or sampling weights it is Rao and Scott's, with `robust=` alone Wald's, and under
     multiple imputation mice's D1. A linear mixed model's terms get lmerTest's F, and nested mixed
-    models the likelihood ratio. After a search the p-values allow for it. `tidy()` has `term`
-    (or `model`), `df`, `deviance`, `aic`, `statistic` and `p_value`.
+    models the likelihood ratio. After a search the p-values allow for it.
 
     Parameters
     ----------
@@ -38,6 +37,11 @@ def anova(fit: LinearFit, *larger: LinearFit, ci: str | None = None) -> Tabulate
         Each must contain the one before it, on the same rows.
     ci : {"selective", "wald"}, optional
         Either gives p-values even where many gaps were filled in once, and "wald" ignores a search.
+
+    Returns
+    -------
+    Tabulated
+        Its `tidy()` has `term` (or `model`), `df`, `deviance`, `aic`, `statistic` and `p_value`.
 
     Examples
     --------

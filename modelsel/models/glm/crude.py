@@ -18,6 +18,7 @@ class CrudeFit(LinearFit):
     """It is shown because its terms are `adjusted`'s, and so must allow for that one's search."""
 
     adjusted: Fit = field(kw_only=True)
+    _internal = "adjusted"
 
     @property
     def origin(self) -> Fit:

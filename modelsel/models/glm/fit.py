@@ -64,6 +64,7 @@ class LinearFit(MixedMembers):
     """A linear, generalised linear, mixed or Cox model, with R's numbers."""
 
     _wanted = "a result of ms.lm, ms.glm, ms.cox, ms.step or ms.subsets"
+    _internal = "effects_shown risk_errors selective_curves selective_sums statistics whole_terms"
 
     @classmethod
     def trained(cls, study: Study, learner: Learner, seed: int) -> Self:
@@ -96,7 +97,7 @@ class LinearFit(MixedMembers):
 
     @property
     def family(self) -> Family:
-        """The family and link, with the negative binomial's estimated `theta`."""
+        """Its `name` and `link`, and a negative binomial's estimated `theta`."""
         return self.statistics.family
 
     @property
@@ -132,10 +133,12 @@ class LinearFit(MixedMembers):
 
     @property
     def df_residual(self) -> int:
+        """The residual degrees of freedom."""
         return self.statistics.df_residual
 
     @property
     def dispersion(self) -> float:
+        """1 where the family fixes it, and otherwise Pearson's estimate, as in R's `summary`."""
         return self.statistics.dispersion
 
     @property
@@ -145,10 +148,12 @@ class LinearFit(MixedMembers):
 
     @property
     def aic(self) -> float:
+        """R's `AIC`. NaN for the quasi families."""
         return self.statistics.aic
 
     @property
     def bic(self) -> float:
+        """R's `BIC`. NaN for the quasi families."""
         return self.statistics.bic
 
     @property
@@ -157,6 +162,7 @@ class LinearFit(MixedMembers):
 
     @property
     def fitted(self) -> pd.Series | pd.DataFrame:
+        """The predictions for the rows used in fitting: `predict()`."""
         return self.predict()
 
     def residuals(self, type: str | None = None) -> pd.Series | pd.DataFrame:

@@ -31,6 +31,11 @@ def lm(
 
     The parameters are those of `glm`. A two-level outcome is coded 0 and 1.
 
+    Returns
+    -------
+    LinearFit
+        The model. It prints as a table of coefficients, and `tidy()` has them unrounded.
+
     Examples
     --------
     >>> import modelsel as ms
@@ -96,6 +101,11 @@ def glm(
     seed : int
         For steps that draw at random.
 
+    Returns
+    -------
+    LinearFit
+        The model. It prints as a table of effects, and `tidy()` has the coefficients unrounded.
+
     Examples
     --------
     >>> import modelsel as ms
@@ -141,6 +151,11 @@ def cox(
         The status, or a list of them, that means no event, unless it is 0 or a word for that.
     data, weights, weight_type, cluster, robust, subset, prepare, seed
         As in `glm`.
+
+    Returns
+    -------
+    LinearFit
+        The model. It prints as a table of hazard ratios, and predicts the risk by a horizon.
 
     Examples
     --------

@@ -65,6 +65,11 @@ def chow_liu(
     formula, data, event, weights, weight_type, cluster, subset, prepare, seed
         As for `glm`, except that a numeric outcome always stands for classes.
 
+    Returns
+    -------
+    ChowLiuFit
+        The classifier, whose table and plot show each class's tree.
+
     Examples
     --------
     >>> import modelsel as ms

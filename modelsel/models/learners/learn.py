@@ -103,6 +103,11 @@ def learn(
     formula, data, event, weights, weight_type, cluster, subset, prepare, seed
         As for `glm`.
 
+    Returns
+    -------
+    LearnedFit
+        The model, with its terms' importance and the fitted `estimator`.
+
     Examples
     --------
     >>> import modelsel as ms

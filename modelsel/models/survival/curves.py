@@ -29,14 +29,20 @@ _HALF = 1e-8  # a curve so near to one half is at it
 
 @dataclass(frozen=True, repr=False, eq=False)
 class SurvivalCurves(Result):
-    """Survival in each of the `groups` or, among competing causes, the event's incidence.
+    """Survival in each group or, among competing causes, the event's incidence.
 
     Intervals are symmetric in the logarithm of that, as `survfit`'s are.
+
+    Attributes
+    ----------
+    level
+        The coverage of the intervals.
     """
 
     study: Study
     groups: Factor
     level: float
+    _internal = "groups study"
 
     @property
     def _follow_up(self) -> FollowUp:
@@ -44,6 +50,7 @@ class SurvivalCurves(Result):
 
     @property
     def is_incidence(self) -> bool:
+        """Whether other causes compete, so that the curves are cumulative incidences."""
         return bool(self._follow_up.competing)
 
     @cached_property
@@ -143,6 +150,7 @@ class SurvivalCurves(Result):
 
     @property
     def test_name(self) -> str:
+        """The name of the test, such as "log-rank test"."""
         is_plain = self._units is None and self._seen.start is None
         name = "Gray's" if self.is_incidence and is_plain else "log-rank"
         name = "cause-specific " * (self.is_incidence and not is_plain) + name
@@ -160,6 +168,7 @@ class SurvivalCurves(Result):
 
     @property
     def p_value(self) -> float:
+        """The p-value of `test`."""
         return self.test.p_value
 
     def restricted_means(self, horizon: float | None = None) -> Tabulated:

@@ -44,6 +44,11 @@ def kaplan_meier(
     level : float
         The coverage of the intervals.
 
+    Returns
+    -------
+    SurvivalCurves
+        The curves, with their `median` and the test's `p_value`.
+
     Examples
     --------
     >>> import modelsel as ms

@@ -24,7 +24,13 @@ _MOST_PANELS = 12
 
 @dataclass(frozen=True, repr=False, eq=False)
 class ProportionalHazards(AssumptionTests):
-    """Score tests that each term's log hazard ratio moves in line with a `transform` of time."""
+    """Score tests that each term's log hazard ratio moves in line with a `transform` of time.
+
+    Attributes
+    ----------
+    transform
+        The scale of time on which a trend was sought.
+    """
 
     transform: str
 
@@ -155,6 +161,11 @@ def proportional_hazards(fit: Fit, *, transform: str = "km") -> ProportionalHaza
         Under clusters or sampling weights the tests are robust, which R's are not.
     transform : {"km", "rank", "identity", "log"}
         The scale of time on which a trend is sought.
+
+    Returns
+    -------
+    ProportionalHazards
+        A test for each term, and the global test, whose `p_value` it has.
 
     Examples
     --------

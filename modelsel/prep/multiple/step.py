@@ -22,6 +22,7 @@ from modelsel.prep.multiple.coding import Coding, codings_of
 from modelsel.prep.multiple.compatible import Analysis, Compatible
 from modelsel.prep.multiple.conditional_means import ConditionalMeans
 from modelsel.prep.multiple.plan import MARKED_SKEW, Plan, Target, bent_terms
+from modelsel.public import Step
 from modelsel.solvers.blocks import in_step, one_blas_thread
 from modelsel.solvers.imputation.draws import Random
 from modelsel.solvers.observations import Response
@@ -38,7 +39,7 @@ _SINGLY = 'or give ms.prep.impute("median").'
 
 
 @dataclass(frozen=True)
-class MultipleImputation:
+class MultipleImputation(Step):
     """Unless it `is_pooled`, the training rows get the conditional means that new rows do."""
 
     m: int | None

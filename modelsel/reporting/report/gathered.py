@@ -35,7 +35,8 @@ def document(sections: Mapping[str, Any], path: PathLike, *, title: str = "Resul
 
     Returns
     -------
-    The path of the file.
+    pathlib.Path
+        The file that was written.
 
     Examples
     --------

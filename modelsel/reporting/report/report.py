@@ -30,7 +30,7 @@ def report(
     per: Per = None,
     unit: str | None = None,
 ) -> Path:
-    """Write a report on a model, shaped by the TRIPOD+AI statement, and return its path.
+    """Write a report on a model, shaped by the TRIPOD+AI statement.
 
     It has the flow of participants, Table 1, a methods paragraph, any search, the effects,
     validated performance and the prediction equation, and no row of data. R has no single
@@ -51,6 +51,11 @@ def report(
     unit : str, optional
         What the rows are, in the plural, such as "eyes". By default they are "participants" if
         the data show that each is a person, and otherwise "observations".
+
+    Returns
+    -------
+    pathlib.Path
+        The file that was written.
 
     Examples
     --------

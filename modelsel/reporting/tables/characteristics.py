@@ -38,7 +38,15 @@ class Characteristic:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class TableOne(Result):
-    """What `ms.table_one` returns. With `overall`, the first of `groups` is all of them."""
+    """Baseline characteristics, by group.
+
+    Attributes
+    ----------
+    by
+        The column that holds the groups, or None.
+    groups, sizes
+        The name and the number of rows of each group. Any overall one comes first.
+    """
 
     by: str | None
     groups: tuple[str, ...]
@@ -49,6 +57,7 @@ class TableOne(Result):
     notes: tuple[str, ...]
     is_tested: bool = True
     is_weighted: bool = False
+    _internal = "characteristics is_tested is_weighted overall rule"
 
     def tidy(self) -> pd.DataFrame:
         """A row for each variable, level and group. `n` counts the values that are not missing."""

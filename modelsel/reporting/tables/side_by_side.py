@@ -43,18 +43,23 @@ class SideBySide(Tabulated):
     """
 
     def to_text(self, *, width: int = 80) -> str:
+        """Plain text, at most `width` characters wide."""
         return self.shown.to_text(width=width)
 
     def to_markdown(self) -> str:
+        """A pipe table, with the title above it and the notes below."""
         return self.shown.to_markdown()
 
     def to_html(self) -> str:
+        """An HTML fragment that carries its own styles and loads nothing."""
         return self.shown.to_html()
 
     def to_latex(self) -> str:
+        """LaTeX for a document that loads array, booktabs, caption and longtable."""
         return self.shown.to_latex()
 
     def save(self, path: PathLike) -> Path:
+        """Write a .docx, .html, .tex, .md or .csv file, and return its path."""
         return self.shown.save(path)
 
 
@@ -86,6 +91,11 @@ def table(
         Show only these, such as the exposure, and say below what each model is adjusted for.
     labels, per, digits, ci, level, robust, cluster
         As in a fit's own `table`.
+
+    Returns
+    -------
+    SideBySide
+        It prints as the table, and has `save` and the other formats.
 
     Examples
     --------

@@ -73,6 +73,11 @@ def table_one(
     seed : int
         For Fisher's test on a table too large to enumerate.
 
+    Returns
+    -------
+    TableOne
+        It prints as the table. Its `table()` can be saved, and `tidy()` has the numbers.
+
     Examples
     --------
     >>> import modelsel as ms

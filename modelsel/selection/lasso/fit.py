@@ -36,6 +36,8 @@ RULES = ("1se", "min")
 class LassoFit(Fit[LassoLearner, LassoEstimate]):
     """A penalised model at one penalty, with the path and the cross-validation behind it."""
 
+    _internal = "effects_shown separated"
+
     @property
     def _record(self) -> TunedPath:
         return self._estimate.record

@@ -88,6 +88,11 @@ def lasso(
     alpha
         An error, since the name means one thing in R and another in Python.
 
+    Returns
+    -------
+    LassoFit
+        The model at the chosen penalty, with its `coef_path` and the `cv` that chose it.
+
     Examples
     --------
     >>> import modelsel as ms

@@ -234,8 +234,7 @@ def subsets(
 ) -> SearchFit:
     """Find the subset of terms with the best criterion, as `leaps::regsubsets` does.
 
-    Unlike leaps it fits any family, moves whole terms and respects marginality. The result is
-    the chosen model. Its `near_best` has the ten best, and its `path` the best of every size.
+    Unlike leaps it fits any family, moves whole terms and respects marginality.
 
     Parameters
     ----------
@@ -256,6 +255,11 @@ def subsets(
         As for `glm`. `seed` also draws the folds.
     censored, ties
         As for `cox`, where the outcome is a `Surv()`.
+
+    Returns
+    -------
+    SearchFit
+        The chosen model. Its `near_best` has the ten best, and its `path` the best of every size.
 
     Examples
     --------

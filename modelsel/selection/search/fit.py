@@ -32,7 +32,9 @@ _MOST_DRAWN_TERMS = 60
 
 
 class SearchFit(LinearFit):
-    """A linear or generalised linear model whose terms a search chose."""
+    """A model whose terms a search chose."""
+
+    _internal = "every_size has_quick_path is_stepwise record"
 
     @property
     def _found(self) -> SearchEstimate:
@@ -73,6 +75,7 @@ class SearchFit(LinearFit):
 
     @property
     def criterion(self) -> str:
+        """What the search chose by, such as "aic"."""
         return self._search.criterion
 
     @property

@@ -85,7 +85,7 @@ def step(
     """Choose a model by adding or dropping one whole term at a time, as R's `step` does.
 
     An interaction is only ever in a model together with its margins, and all models use the same
-    rows. The result is a fitted model whose `path` has a row for each step.
+    rows.
 
     Parameters
     ----------
@@ -106,6 +106,11 @@ def step(
         As for `glm`.
     censored, ties
         As for `cox`, where the outcome is a `Surv()`.
+
+    Returns
+    -------
+    SearchFit
+        The chosen model, whose `path` has a row for each step.
 
     Examples
     --------

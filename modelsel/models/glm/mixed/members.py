@@ -19,6 +19,10 @@ from modelsel.outcomes.prediction import Prediction
 
 
 class MixedMembers(Fit):
+    """What a fit with random effects adds. In any other these are errors."""
+
+    _internal = "known_groups"
+
     @property
     def variances(self) -> pd.DataFrame:
         """lme4's `VarCorr`: a `group`, `term` and `variance` for each effect, and any residual.
