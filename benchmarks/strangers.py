@@ -2,7 +2,7 @@
 
     python benchmarks/strangers.py [--rscript PATH] [PACKAGE/ITEM ...]
 
-docs/limits.md gives the method. The exit status is 1 if any case is a fault.
+docs/strangers.md gives the method. The exit status is 1 if any case is a fault.
 """
 
 import argparse

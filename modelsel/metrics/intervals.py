@@ -11,7 +11,7 @@ from modelsel.arrays import Floats
 
 Z = float(special.ndtri(0.975))
 # The standard error of the bootstrap's correction, as a share of it. Samples of one study do not
-# show this error, so it comes from simulation: see "Bootstrap intervals" in docs/validation.md.
+# show this error, so it comes from simulation: see docs/validation-intervals.md.
 CORRECTION_ERROR, LINEAR_SLOPE_ERROR = 0.4, 0.7
 IntervalScale = Literal["plain", "clipped", "logit", "share", "positive", "below_one"]
 

@@ -1,4 +1,4 @@
-"""The model file's format, written out: docs/model-file.md says how to change it.
+"""The model file's format, written out: docs/extending.md says how to change it.
 
 Tags and keys are on users' disks, and never change. What they map to may be renamed or moved.
 """

@@ -44,7 +44,7 @@ from modelsel.outcomes.prediction import Prediction
 from modelsel.resamples import AnyBootstrap
 
 _FEW_GROUPS = 10
-_SEARCH_ERROR = 0.2  # of the optimism; docs/validation.md says where it comes from
+_SEARCH_ERROR = 0.2  # of the optimism; docs/validation-intervals.md gives its source
 
 
 def by_resampling(
