@@ -14,6 +14,8 @@ from modelsel.arrays import Floats
 from modelsel.by_name import METHODS, fit_by_name
 from modelsel.errors import ModelselError, choice
 
+__all__ = ["FormulaClassifier", "FormulaRegressor"]
+
 _OUTCOME = "outcome"
 
 

@@ -8,7 +8,9 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# The site's index.md is a copy of the README.
+MANUAL = sorted(set(ROOT.glob("docs/*.md")) - {ROOT / "docs/index.md"})
+PAGES = [ROOT / "README.md", *MANUAL]
 pages = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
@@ -41,3 +43,12 @@ def test_links_lead_somewhere(page):
         target = page.parent / (name or page.name)
         assert target.exists(), name
         assert not anchor or anchor in anchors(target), f"{name}#{anchor}"
+
+
+@pytest.mark.parametrize(
+    ("contents", "entry"), [("docs/_quarto.yml", "- {}\n"), ("README.md", "](docs/{})")]
+)
+def test_every_page_is_listed(contents, entry):
+    text = (ROOT / contents).read_text(encoding="utf-8")
+    missing = [page.name for page in MANUAL if entry.format(page.name) not in text]
+    assert missing == [], f"Add each to {contents}."

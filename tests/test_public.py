@@ -60,6 +60,13 @@ def test_a_function_has_an_example(function):
 
 
 @functions
+def test_a_function_documents_each_argument(function):
+    told = ms.glm if function is ms.lm else function  # as its docstring says
+    names = ", ".join(line.split(" : ")[0] for line in entries(told, "Parameters"))
+    assert set(inspect.signature(function).parameters) <= set(re.findall(r"\w+", names))
+
+
+@functions
 def test_a_function_says_what_it_returns(function):
     kinds = [line.split(" : ")[-1].split(".")[-1] for line in entries(function, "Returns")]
     assert kinds, "Add a Returns section: the type on one line, and what it holds under it."

@@ -279,6 +279,7 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
         formula : str
             A dot stands for that side of the present formula; after a search, for its candidates.
         data : data frame, optional
+            Other rows to fit it to.
         **options
             Any of the function that made the fit. The others stay as they were.
 

@@ -142,7 +142,8 @@ def effects(
 
     Parameters
     ----------
-    fit : result of `lm`, `glm`, `cox`, `step`, `subsets` or a lasso's `refit`
+    fit
+        A result of `lm`, `glm`, `cox`, `step`, `subsets` or a lasso's `refit`.
     variables : str or list of str, optional
         Columns of the data. By default, all that the model uses.
     scale : {"difference", "ratio", "odds_ratio", "link"}

@@ -51,7 +51,8 @@ def means(
 
     Parameters
     ----------
-    fit : result of `lm`, `glm`, `cox`, `step`, `subsets` or a lasso's `refit`
+    fit
+        A result of `lm`, `glm`, `cox`, `step`, `subsets` or a lasso's `refit`.
     variable : str
         A column of the data. A measurement is set to its quartiles, or to its values in `at`.
     over : {"rows", "grid"}

@@ -36,7 +36,8 @@ def subgroups(
 
     Parameters
     ----------
-    fit : result of `lm` or `glm`, or of a search that keeps the exposure
+    fit
+        A result of `lm`, `glm` or `cox`, or of a search that keeps the exposure.
     exposure : str
         A column of the data that the model uses.
     by : str or list of str

@@ -30,7 +30,7 @@ def pool(fits: Iterable[LinearFit]) -> LinearFit:
 
     Parameters
     ----------
-    fits : list of results of `lm` or `glm`
+    fits : list of results of `lm`, `glm` or `cox`
         One for each completed data set, with the same rows in the same order. Whatever the formula
         learns from data, such as a spline's knots, is taken from the first.
 

@@ -100,7 +100,8 @@ def proportional_odds(fit: Fit) -> ProportionalOdds:
 
     Parameters
     ----------
-    fit : an ordinal logistic result of `glm`, of a search, or of a lasso's `refit`
+    fit
+        An ordinal logistic result of `glm`, of a search, or of a lasso's `refit`.
 
     Returns
     -------

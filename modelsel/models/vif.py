@@ -23,7 +23,8 @@ def vif(fit: LinearFit) -> Tabulated:
 
     Parameters
     ----------
-    fit : result of `lm`, `glm`, `step` or `subsets`
+    fit
+        A result of `lm`, `glm`, `cox`, `step` or `subsets`.
 
     Returns
     -------

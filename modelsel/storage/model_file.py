@@ -28,7 +28,7 @@ def save(fit: Fit, path: PathLike, *, random_effects: bool = False) -> Path:
 
     Parameters
     ----------
-    fit : result of `lm`, `glm`, `step`, `subsets`, `lasso` or `chow_liu`
+    fit : result of `lm`, `glm`, `cox`, `step`, `subsets`, `lasso` or `chow_liu`
         scikit-learn's learners and steps, and imputation by neighbours, are refused.
     path : str or Path
         If writing fails, a file that was already there stays as it was.
@@ -81,6 +81,7 @@ def load(path: PathLike) -> Fit:
     Parameters
     ----------
     path : str or Path
+        The model's file.
 
     Returns
     -------

@@ -1,5 +1,6 @@
 """A page in Chromium that may read files and nothing else."""
 
+import re
 import shutil
 from dataclasses import dataclass, field
 
@@ -15,11 +16,8 @@ class Visit:
     errors: list = field(default_factory=list)
 
     def on_request(self, route):
-        if route.request.url.startswith("file:"):
-            route.continue_()
-        else:
-            self.requests.append(route.request.url)
-            route.abort()
+        self.requests.append(route.request.url)
+        route.abort()
 
     def on_console(self, message):
         if message.type == "error":
@@ -48,7 +46,7 @@ def visit(chromium):
         context = chromium.new_context(viewport={"width": width, "height": height}, **options)
         contexts.append(context)
         seen = Visit(context.new_page())
-        context.route("**/*", seen.on_request)
+        context.route(re.compile("^(?!file:)"), seen.on_request)
         seen.page.on("console", seen.on_console)
         seen.page.on("pageerror", lambda error: seen.errors.append(str(error)))
         seen.page.goto(path.resolve().as_uri())

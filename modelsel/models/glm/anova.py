@@ -32,7 +32,8 @@ def anova(fit: LinearFit, *larger: LinearFit, ci: str | None = None) -> Tabulate
 
     Parameters
     ----------
-    fit : result of `lm`, `glm`, `step` or `subsets`
+    fit
+        A result of `lm`, `glm`, `cox`, `step` or `subsets`.
     *larger : more such fits
         Each must contain the one before it, on the same rows.
     ci : {"selective", "wald"}, optional

@@ -333,14 +333,13 @@ class LinearFit(MixedMembers):
 
         Parameters
         ----------
-        kind : {"forest", "diagnostics", "effect", "boundary", "groups", "chains", "imputed",
-                "survival"}
-            The effects with their intervals; the four panels of R's `plot.lm`; the prediction
-            along one predictor; or a classifier's regions on two predictors; or the random
-            effects of each group, with their intervals. After multiple
-            imputation, its chains, or its values against the observed ones, for some `columns`.
-            A Cox model's diagnostics are its hazard ratios over time, and "survival" draws its
-            curves for the rows of `new=`.
+        kind : str
+            "forest" is the effects with their intervals, "effect" the prediction along one
+            predictor, and "boundary" a classifier's regions on two. "diagnostics" is the four
+            panels of R's `plot.lm`, or a Cox model's hazard ratios over time. "survival" is a Cox
+            model's curves for the rows of `new=`, and "groups" each group's random effects. After
+            multiple imputation there are its "chains", and the "imputed" values against the
+            observed ones, for some `columns`.
         ax : Axes, optional
             Where to draw. "diagnostics" takes four.
         **options

@@ -267,6 +267,7 @@ class SurvivalCurves(Result):
         kind : {"survival", "incidence"}, optional
             Falling from 1 or rising from 0. Among competing causes there is only the second.
         ax : Axes, optional
+            Where to draw.
         times : list of float, optional
             The ticks, under which the numbers at risk stand. The axis ends at the last.
         bands, at_risk : bool

@@ -32,6 +32,7 @@ def document(sections: Mapping[str, Any], path: PathLike, *, title: str = "Resul
     path
         Ends in ``.docx`` or ``.html``.
     title : str
+        The document's heading.
 
     Returns
     -------

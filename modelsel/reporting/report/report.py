@@ -46,6 +46,7 @@ def report(
         True runs ``validate(fit)``. Pass a result for this fit to report the bootstrap, grouped
         folds or new data. With False, the report says that the model was not validated.
     title : str, optional
+        The report's heading.
     labels, per
         As in a fit's `table`.
     unit : str, optional

@@ -82,7 +82,7 @@ def table(
     Parameters
     ----------
     fits : dict of fits by name, list of fits, or one fit
-        From `lm`, `glm`, `step`, `subsets` or `lasso`.
+        From `lm`, `glm`, `cox`, `step`, `subsets` or `lasso`.
     crude : bool
         Begin with each predictor's estimate when it is alone in the model, on the same rows.
     p_values : bool

@@ -52,6 +52,7 @@ def table_one(
     Parameters
     ----------
     data : data frame
+        A row for each person.
     by : str, optional
         The column that holds the groups.
     columns : list of str, optional

@@ -241,6 +241,7 @@ def subsets(
     formula : str, or a result of `lm` or `glm`
         Lists the candidate terms. A fitted model stands in for formula, data and settings.
     data : data frame
+        Every model uses the rows that have all of the candidates.
     method : {"exhaustive", "swap", "forward", "backward"}
         "exhaustive" is exact, for up to 100 terms in a linear model, 50 in a logistic or Poisson
         one and 30 in any other. "swap" is a local search by exchanges, for thousands.

@@ -252,6 +252,7 @@ class SearchFit(LinearFit):
             `plot.regsubsets` does. "near_best" shows that for the ten best models, and is the
             default where every size is past the limit. The kinds of a `glm` fit work too.
         ax : Axes, optional
+            Where to draw.
         **options
             For those three kinds, `criterion` draws another column of `path`.
         """

@@ -92,6 +92,7 @@ def step(
     formula : str, or a result of `lm` or `glm`
         Lists the candidate terms. A fitted model stands in for formula, data and settings.
     data : data frame
+        Every model uses the rows that have all of the candidates.
     direction : {"forward", "backward", "both"}
         "backward" starts from every candidate, the others from the kept terms alone.
     criterion : {"aic", "aicc", "bic", "ebic", "cp", "adjr2"}
