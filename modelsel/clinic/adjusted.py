@@ -162,7 +162,8 @@ class AdjustedFit(MixedMembers, Fit[Adjusting, AdjustedEstimate]):
 
         Returns
         -------
-        A frame of `term` and `estimate`, after `class` if there are several.
+        DataFrame
+            A frame of `term` and `estimate`, after `class` if there are several.
         """
         found = self.model.coefficients()
         values = np.exp(found.values) if flag("exponentiate", exponentiate) else found.values
@@ -181,7 +182,7 @@ class AdjustedFit(MixedMembers, Fit[Adjusting, AdjustedEstimate]):
 
         Returns
         -------
-        A `Table`.
+        Table
         """
         wording, effects = Wording.of(self, labels, per, terms), Effects.bare(self, self.shapes)
         return tabulate(wording, effects, digits, self.method.name, [self._learner.account(self)])
@@ -193,7 +194,8 @@ class AdjustedFit(MixedMembers, Fit[Adjusting, AdjustedEstimate]):
 
         Returns
         -------
-        Text, with a line for each.
+        Prose
+            Text, with a line for each.
         """
         return explain(self, Wording.of(self, labels, per, terms), Effects.bare(self, self.shapes))
 
@@ -202,7 +204,8 @@ class AdjustedFit(MixedMembers, Fit[Adjusting, AdjustedEstimate]):
 
         Returns
         -------
-        The matplotlib Axes.
+        Axes
+            The matplotlib Axes.
         """
         drawers: dict[str, Any] = {"nomogram": plot_nomogram, "effect": plot_effect}
         drawers |= {"boundary": plot_boundary, "survival": plot_survival}

@@ -70,7 +70,8 @@ def published(
 
     Returns
     -------
-    A model with no rows of its own. Judge it with ``ms.validate(model, data=)``.
+    PublishedFit
+        A model with no rows of its own. Judge it with ``ms.validate(model, data=)``.
 
     Examples
     --------
@@ -149,7 +150,8 @@ class PublishedFit(AdjustedFit):
 
         Returns
         -------
-        A model whose predictions are risks by that time.
+        PublishedFit
+            A model whose predictions are risks by that time.
         """
         times = self.model.hazards.times.tolist() if self.model.hazards else []
         if horizon is not None and self.outcome.follow_up and horizon not in times:
@@ -165,7 +167,8 @@ class PublishedFit(AdjustedFit):
 
         Returns
         -------
-        The matplotlib Axes.
+        Axes
+            The matplotlib Axes.
         """
         if unknown := [name for name in self.model.pipeline.inputs if name not in self.spreads]:
             raise ModelselError(

@@ -48,7 +48,8 @@ def recalibrate(
 
     Returns
     -------
-    A model of the new cohort, with that `factor`. `validate` repeats the updating in each fold.
+    AdjustedFit
+        A model of the new cohort, with that `factor`. `validate` repeats the updating in each fold.
 
     Examples
     --------

@@ -24,7 +24,7 @@ from modelsel.display.numbers import fixed
 from modelsel.errors import ModelselError, checks_options, choice
 
 _METHODS = {"bootstrap": "the bootstrap", "cv": "cross-validation"}
-_INNER_RESAMPLES = 20  # Their luck moves the slope far less than that of the rows does.
+_INNER_RESAMPLES = 10  # Their luck moves the slope far less than that of the rows does.
 _HEAVY = 0.7
 
 
@@ -49,7 +49,8 @@ def shrink(
 
     Returns
     -------
-    A model whose `factor` is that slope, or 0 if it is negative.
+    AdjustedFit
+        A model whose `factor` is that slope, or 0 if it is negative.
 
     Examples
     --------
@@ -108,9 +109,8 @@ class Shrinking(Pools):
         units = joined([sample.rows if task.groups is None else task.groups[sample.rows]])
         groups = Groups(units, strays="copies") if units.max() + 1 < len(units) else None
         sizes = task.kind.class_sizes(task.observed) if task.outcome.classes else ()
-        folds = int(np.clip(min([units.max() + 1, *sizes]), 2, 10))
-        repeats = None if folds > units.max() else _INNER_RESAMPLES // folds
-        request = Request(self.resampling, seed, folds, repeats, _INNER_RESAMPLES)  # type: ignore[arg-type]
+        folds = int(np.clip(min([units.max() + 1, *sizes]), 2, _INNER_RESAMPLES))
+        request = Request(self.resampling, seed, folds, 1, _INNER_RESAMPLES)  # type: ignore[arg-type]
         scheme = Scheme.of(task, groups, request)
         trainer = Trainer(task, Procedure(task.encoding.formula, sample.steps, self.learner))
         results = list(

@@ -60,7 +60,13 @@ class remembered(Generic[Value]):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Fit(Result, Generic[OwnLearner, OwnEstimate]):
-    """A procedure carried out on a study. A fit loaded from a file has no `study`."""
+    """What every fitted model has. One loaded from a file lacks the training rows.
+
+    Attributes
+    ----------
+    seed
+        The seed of every random draw in fitting.
+    """
 
     procedure: Procedure
     model: Model
@@ -71,6 +77,12 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
     _wanted = "a fitted model, such as the result of ms.glm"
     _has_no_rows = (
         "a saved model does not hold: fit the model again, or judge it on new rows with data=."
+    )
+    _internal = (
+        "band_widening coefficients cohort effect_scale has_coefficients input_levels intraclass "
+        "kind level_counts meeting method model new_columns origin outcome overfilled own_sample "
+        "predicted_rows procedure quartile_ranges ranking require_horizon require_study "
+        "row_labels sample shapes spreads study summaries time_columns trained"
     )
 
     @classmethod
@@ -221,7 +233,8 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
 
         Returns
         -------
-        A Series on the index of `new`, or a frame with a column for each class or horizon.
+        pandas.Series or pandas.DataFrame
+            On the index of `new`. A frame has a column for each class or horizon.
 
         Examples
         --------
@@ -266,6 +279,7 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
         formula : str
             A dot stands for that side of the present formula; after a search, for its candidates.
         data : data frame, optional
+            Other rows to fit it to.
         **options
             Any of the function that made the fit. The others stay as they were.
 

@@ -36,7 +36,8 @@ def subgroups(
 
     Parameters
     ----------
-    fit : result of `lm` or `glm`, or of a search that keeps the exposure
+    fit
+        A result of `lm`, `glm` or `cox`, or of a search that keeps the exposure.
     exposure : str
         A column of the data that the model uses.
     by : str or list of str
@@ -46,8 +47,9 @@ def subgroups(
 
     Returns
     -------
-    A result whose `plot()` is a forest plot. Its `tidy()` starts with the overall effect, and has
-    `variable`, `level`, `contrast`, the counts, broom's columns and `p_interaction`.
+    Subgroups
+        Its `plot()` is a forest plot. Its `tidy()` starts with the overall effect, and has
+        `variable`, `level`, `contrast`, the counts, broom's columns and `p_interaction`.
 
     Examples
     --------

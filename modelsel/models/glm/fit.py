@@ -65,6 +65,7 @@ class LinearFit(MixedMembers):
     """A linear, generalised linear, mixed or Cox model, with R's numbers."""
 
     _wanted = "a result of ms.lm, ms.glm, ms.cox, ms.step or ms.subsets"
+    _internal = "effects_shown risk_errors selective_curves selective_sums statistics whole_terms"
 
     @classmethod
     def trained(cls, study: Study, learner: Learner, seed: int) -> Self:
@@ -97,7 +98,7 @@ class LinearFit(MixedMembers):
 
     @property
     def family(self) -> Family:
-        """The family and link, with the negative binomial's estimated `theta`."""
+        """Its `name` and `link`, and a negative binomial's estimated `theta`."""
         return self.statistics.family
 
     @property
@@ -129,10 +130,12 @@ class LinearFit(MixedMembers):
 
     @property
     def df_residual(self) -> int:
+        """The residual degrees of freedom."""
         return self.statistics.df_residual
 
     @property
     def dispersion(self) -> float:
+        """1 where the family fixes it, and otherwise Pearson's estimate, as in R's `summary`."""
         return self.statistics.dispersion
 
     @property
@@ -142,10 +145,12 @@ class LinearFit(MixedMembers):
 
     @property
     def aic(self) -> float:
+        """R's `AIC`. NaN for the quasi families."""
         return self.statistics.aic
 
     @property
     def bic(self) -> float:
+        """R's `BIC`. NaN for the quasi families."""
         return self.statistics.bic
 
     @property
@@ -154,6 +159,7 @@ class LinearFit(MixedMembers):
 
     @property
     def fitted(self) -> pd.Series | pd.DataFrame:
+        """The predictions for the rows used in fitting: `predict()`."""
         return self.predict()
 
     def residuals(self, type: str | None = None) -> pd.Series | pd.DataFrame:
@@ -324,14 +330,13 @@ class LinearFit(MixedMembers):
 
         Parameters
         ----------
-        kind : {"forest", "diagnostics", "effect", "boundary", "groups", "chains", "imputed",
-                "survival", "nomogram"}
-            The effects with their intervals; the four panels of R's `plot.lm`; the prediction
-            along one predictor; or a classifier's regions on two predictors; or the random
-            effects of each group, with their intervals. After multiple
-            imputation, its chains, or its values against the observed ones, for some `columns`.
-            A Cox model's diagnostics are its hazard ratios over time, and "survival" draws its
-            curves for the rows of `new=`.
+        kind : str
+            "forest" is the effects with their intervals, "effect" the prediction along one
+            predictor, and "boundary" a classifier's regions on two. "diagnostics" is the four
+            panels of R's `plot.lm`, or a Cox model's hazard ratios over time. "survival" is a Cox
+            model's curves for the rows of `new=`, and "groups" each group's random effects. After
+            multiple imputation there are its "chains", and the "imputed" values against the
+            observed ones, for some `columns`. "nomogram" is rms's.
         ax : Axes, optional
             Where to draw. "diagnostics" takes four.
         **options

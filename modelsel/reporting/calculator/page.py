@@ -64,7 +64,8 @@ def calculator(
 
     Returns
     -------
-    The path of the file.
+    Path
+        The path of the file.
 
     Examples
     --------

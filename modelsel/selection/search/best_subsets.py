@@ -234,14 +234,14 @@ def subsets(
 ) -> SearchFit:
     """Find the subset of terms with the best criterion, as `leaps::regsubsets` does.
 
-    Unlike leaps it fits any family, moves whole terms and respects marginality. The result is
-    the chosen model. Its `near_best` has the ten best, and its `path` the best of every size.
+    Unlike leaps it fits any family, moves whole terms and respects marginality.
 
     Parameters
     ----------
     formula : str, or a result of `lm` or `glm`
         Lists the candidate terms. A fitted model stands in for formula, data and settings.
     data : data frame
+        Every model uses the rows that have all of the candidates.
     method : {"exhaustive", "swap", "forward", "backward"}
         "exhaustive" is exact, for up to 100 terms in a linear model, 50 in a logistic or Poisson
         one and 30 in any other. "swap" is a local search by exchanges, for thousands.
@@ -256,6 +256,11 @@ def subsets(
         As for `glm`. `seed` also draws the folds.
     censored, ties
         As for `cox`, where the outcome is a `Surv()`.
+
+    Returns
+    -------
+    SearchFit
+        The chosen model. Its `near_best` has the ten best, and its `path` the best of every size.
 
     Examples
     --------
