@@ -13,8 +13,8 @@ import modelsel as ms
 from modelsel.interpretation.heading import with_labels
 from modelsel.notes import Note
 from modelsel.reporting.report import blocks
+from modelsel.reporting.report.adequacy import Adequacy
 from modelsel.reporting.report.methods import methods
-from modelsel.reporting.report.participants import SampleSize
 
 HOSTILE = ["<b>", "50% & $x_1$", "[red]", "a|b", "=1+1"]
 
@@ -169,9 +169,9 @@ def test_one_predictor_is_not_called_adjusted(write, liver):
 
 def test_every_candidate_parameter_counts(heart):
     screened = ms.glm("AHD ~ ChestPain + poly(Age, 2)", heart, prepare=[ms.prep.screen(1)])
-    assert SampleSize.of(screened) == (139, "events", 5)
+    assert Adequacy.of(screened, None)[:2] == ("139 events", 5)
     cut = ms.step("AHD ~ Age + Chol", heart, prepare=[ms.prep.discretize(4)], max_terms=1)
-    assert SampleSize.of(cut).parameters == 6
+    assert Adequacy.of(cut, None).parameters == 6
 
 
 def test_what_cannot_be_made_is_explained(write, liver):

@@ -11,7 +11,7 @@ from modelsel.core.sample import prepare
 from modelsel.display.numbers import count, percent, plural
 from modelsel.interpretation.heading import unit
 
-_USUAL_SHARE = 0.15  # of the greatest possible R²: pmsampsize's advice where nothing is known
+_USUAL_SHARE = 0.15  # of the greatest possible R²: a modest model's
 _MOST_SHARE = 0.85  # near the slope of 0.9, the criteria have no answer
 
 
