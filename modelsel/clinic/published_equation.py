@@ -17,14 +17,13 @@ from modelsel.core.predictor_shapes import Spread
 from modelsel.core.procedure import Method, Procedure
 from modelsel.core.sample import Sample, Steps
 from modelsel.core.study import Cohort, response_gaps
-from modelsel.data.frames import labels_of
+from modelsel.data.frames import as_frame, labels_of
 from modelsel.errors import ModelselError, checks_options, choice, fraction, hint, listing
 from modelsel.formula import Columns, Factor, Formula, left_side, parse
-from modelsel.formula.expressions import Call, calls, follow_up_of, label, sources, walk
+from modelsel.formula.expressions import label, sources, walk
 from modelsel.formula.learning import declared_encoding
 from modelsel.formula.parser import Parser
-from modelsel.outcomes.deciding import choose_event, decide_outcome
-from modelsel.outcomes.outcome import FollowUp, Outcome
+from modelsel.outcomes.deciding import decide_outcome, declared_outcome
 from modelsel.solvers.families import Family
 
 
@@ -89,7 +88,9 @@ def published(
     names = (*parsed.predictors, *parsed.response_variables)
     factors = {name: _factor(name, own) for name, own in _by_name("levels", levels, names).items()}
     pipeline = Pipeline((), declared_encoding(parsed, factors))
-    outcome = _outcome(parsed, Family.named(family, link), factors.get(str(parsed.response)), event)
+    outcome = declared_outcome(
+        parsed, Family.named(family, link), factors.get(str(parsed.response)), event
+    )
     model = Model(outcome, pipeline, AdjustedEstimate.given(outcome.family, np.empty(0)))
     if parsed.offsets:
         model.kind.require("offset")
@@ -182,8 +183,8 @@ class PublishedFit(AdjustedFit):
             raise ModelselError(f"{purpose} needs the baseline: give ms.published survival=.")
         return self.horizon
 
-    def meeting(self, frame: pd.DataFrame) -> Self:
-        formula, asked = self.procedure.formula, self.procedure.learner
+    def meeting(self, data: Any) -> Self:
+        frame, formula, asked = as_frame(data), self.procedure.formula, self.procedure.learner
         assert isinstance(asked, Published)
         own = {name: text for name, text in labels_of(frame).items() if name in self.input_levels}
         fit = replace(self, cohort=replace(self.cohort, labels=own | self.cohort.labels))
@@ -247,31 +248,6 @@ def _spread(name: str, ends: Any) -> Spread:
     if np.shape(ends) != (2,) or not all(map(_is_number, ends)) or not ends[0] < ends[1]:
         raise ModelselError(f"ranges needs a lower and a higher number for {name!r}, not {ends!r}.")
     return Spread((ends[0] + ends[1]) / 2, float(ends[0]), float(ends[1]))
-
-
-def _outcome(formula: Formula, family: Family, classes: Factor | None, event: Any) -> Outcome:
-    left, name = formula.response, formula.response_label
-    if calls(left, "Surv") != family.is_cox or family.name == "conditional":
-        raise ModelselError(
-            'Write the outcome as Surv(time, status) if, and only if, family="cox".'
-        )
-    if isinstance(left, Call) and calls(left, "Surv"):
-        times, status = follow_up_of(left)
-        named = label(times[-1]), label(status or "status"), 1 if event is None else event
-        follow_up = FollowUp(*named, (), (), len(times) > 1, ends=(np.inf,))
-        return Outcome(name, replace(family, ties="efron"), follow_up=follow_up)
-    if classes:
-        told = {"family": family.name, "link": family.link, "ordered": [str(left)]}
-        if len(classes.values) == 2:
-            event = (
-                classes.values[1] if event is None else choose_event(name, classes.values, event)
-            )
-        return decide_outcome(formula, (classes,), event=event, **told)  # type: ignore[arg-type]
-    if family.is_ordinal or family.is_multinomial:
-        raise ModelselError(f"List the classes in order, as in levels={{{name!r}: [...]}}.")
-    if event is not None:
-        return Outcome(name, family, (f"not {event}", event), pools_rest=True)
-    return Outcome(name, family, (0, 1) * (family.is_binomial and not calls(left, "cbind")))
 
 
 def _coefficients(model: Model, given: Any) -> Floats:

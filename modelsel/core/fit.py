@@ -378,8 +378,8 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
         known = input_levels(pipeline.encoding, strata)
         return {name: [] for name in pipeline.inputs} | known | outcome
 
-    def meeting(self, frame: pd.DataFrame) -> Self:
-        """The same fit, knowing how `frame` spells its outcome, as one with rows does already."""
+    def meeting(self, data: Any) -> Self:
+        """The same fit, knowing how `data` spells its outcome, as one with rows does already."""
         return self
 
     def new_columns(self, frame: pd.DataFrame, names: tuple[str, ...]) -> Columns:

@@ -16,9 +16,10 @@ from modelsel.formula.expressions import (
     follow_up_of,
     sources,
 )
+from modelsel.formula.expressions import label as text_of
 from modelsel.outcomes.event_words import event_among
 from modelsel.outcomes.ordinal import ordinal_outcome
-from modelsel.outcomes.outcome import Outcome, class_key, distinct_values, loose_key
+from modelsel.outcomes.outcome import FollowUp, Outcome, class_key, distinct_values, loose_key
 from modelsel.outcomes.survival.deciding import decide_follow_up, followed_as_in
 from modelsel.solvers.families import Family
 
@@ -198,3 +199,31 @@ def carried_over(outcome: Outcome, left: tuple[Column, ...]) -> Outcome:
     if outcome.follow_up is None:
         return outcome
     return replace(outcome, follow_up=followed_as_in(left, outcome.follow_up))
+
+
+def declared_outcome(
+    formula: Formula, family: Family, classes: Factor | None, event: Any
+) -> Outcome:
+    """With no data to read it from. Any `classes` have a row each, and the event last of two."""
+    left, name = formula.response, formula.response_label
+    if calls(left, "Surv") != family.is_cox or family.name == "conditional":
+        raise ModelselError(
+            'Write the outcome as Surv(time, status) if, and only if, family="cox".'
+        )
+    if isinstance(left, Call) and calls(left, "Surv"):
+        times, status = follow_up_of(left)
+        named = text_of(times[-1]), text_of(status or "status"), 1 if event is None else event
+        follow_up = FollowUp(*named, (), (), len(times) > 1, ends=(np.inf,))
+        return Outcome(name, replace(family, ties="efron"), follow_up=follow_up)
+    if classes:
+        told = {"family": family.name, "link": family.link, "ordered": [str(left)]}
+        if len(classes.values) == 2:
+            event = (
+                classes.values[1] if event is None else choose_event(name, classes.values, event)
+            )
+        return decide_outcome(formula, (classes,), event=event, **told)  # type: ignore[arg-type]
+    if family.is_ordinal or family.is_multinomial:
+        raise ModelselError(f"List the classes in order, as in levels={{{name!r}: [...]}}.")
+    if event is not None:
+        return Outcome(name, family, (f"not {event}", event), pools_rest=True)
+    return Outcome(name, family, (0, 1) * (family.is_binomial and not calls(left, "cbind")))

@@ -45,7 +45,7 @@ def test_the_liver_report_has_every_part(write, liver):
     text = write(fit, validation=checked, labels={"Age": "Age (years)"}, per={"Age": 10})
     for expected in [
         "Participants in the data: 583.\nExcluded for missing values: 4.\nAnalysed: 579.",
-        "165 non-events (the rarer outcome) for 10 candidate parameters, or 16.5 per",
+        "165 non-events (the rarer outcome) for 10 candidate parameters. Every",
         "Table 1. Baseline characteristics by disease",
         "no (n=165)",
         "Table 2. Missing values",
@@ -120,11 +120,11 @@ def test_sections_suit_the_fit(write, heart, make, present, absent):
 def test_the_methods_follow_what_ran(liver):
     steps = [ms.prep.scale(), ms.prep.impute(), ms.prep.balance("under")]
     fit = ms.step("disease ~ .", liver, direction="backward", criterion="bic", prepare=steps)
-    text = methods(fit, ms.validate(fit, method="bootstrap", resamples=3))
+    text = methods(fit, {"": ms.validate(fit, method="bootstrap", resamples=3)})
     order = ["yes versus no", "imputation", "scaling", "balancing", "backward", "BIC", "3 samples"]
     assert re.search(".*".join(order), text) and "sandwich errors" in text
     assert "excluded" not in text
-    text = methods(ms.glm("disease ~ Age", liver, firth=True), None)
+    text = methods(ms.glm("disease ~ Age", liver, firth=True), {})
     assert re.search("Firth.*profile.*not validated", text)
 
 
@@ -132,11 +132,11 @@ def test_the_methods_use_labels(liver):
     fit = ms.glm(
         "disease ~ `age now` + `a b`", liver.assign(**{"age now": liver.Age, "a b": liver.Albumin})
     )
-    assert "terms were Age and a b." in methods(with_labels(fit, {"age now": "Age"}), None)
+    assert "terms were Age and a b." in methods(with_labels(fit, {"age now": "Age"}), {})
 
 
 def test_the_methods_give_a_spline_s_knots(liver):
-    text = methods(ms.glm("disease ~ ns(Age, knots = c(30, 50))", liver), None)
+    text = methods(ms.glm("disease ~ ns(Age, knots = c(30, 50))", liver), {})
     assert "cubic spline with knots, boundaries included, at 4, 30, 50 and 90." in text
 
 
@@ -248,7 +248,8 @@ def test_the_word_file_is_editable_and_described(hostile, tmp_path):
     assert set(HOSTILE) <= {cell.text for cell in file.tables[0].columns[0].cells}
     headings = [each.text for each in file.paragraphs if each.style.name == "Heading 1"]
     assert headings[:4] == ["Summary", "Methods", "Participants", "Effects"]
-    (picture,) = file.inline_shapes
+    picture, nomogram = file.inline_shapes
+    assert nomogram._inline.docPr.get("descr").startswith("Nomogram")
     assert picture._inline.docPr.get("descr").startswith("Forest plot")
     assert picture.width.inches <= 6.5
     assert any('* (level == "a|b")' in each.text for each in file.paragraphs)
@@ -284,7 +285,7 @@ def test_bad_input_writes_nothing(liver, tmp_path):
         ((fit, None), {}, r"\.html or \.docx"),
         ((fit, tmp_path / "no" / "r.html"), {}, "folder does not exist"),
         ((fit, path), {"validation": other}, "another fit"),
-        ((fit, path), {"validation": "bootstrap"}, "True, False or a result"),
+        ((fit, path), {"validation": "bootstrap"}, "True, False, or one or more"),
         ((fit, path), {"labels": {"Agee": "Age"}}, "Did you mean 'Age'"),
         ((fit, path), {"per": {"Agee": 10}}, "Agee"),
         ((fit, path), {"title": 3}, "title must be text"),

@@ -24,7 +24,6 @@ from modelsel.assess.validation.result import Validation
 from modelsel.assess.validation.scheme import Request
 from modelsel.assess.validation.validate import validate_together
 from modelsel.core.fit import Fit, require_fit
-from modelsel.data.frames import as_frame
 from modelsel.display import Header, Result, Row, Table
 from modelsel.display.numbers import fixed
 from modelsel.errors import ModelselError, choice, listing
@@ -334,8 +333,7 @@ def _checked(fits: Any, data: Any) -> dict[str, Fit]:
         raise ModelselError('ms.compare needs fits by name, such as {"full": a, "lasso": b}.')
     named = {str(name): require_fit(fit, "ms.compare") for name, fit in fits.items()}
     if data is not None:
-        frame = as_frame(data)
-        named = {name: fit.meeting(frame) for name, fit in named.items()}
+        named = {name: fit.meeting(data) for name, fit in named.items()}
     if BASELINE in named or len(named) < len(fits):
         raise ModelselError(f"Give each model its own name, other than {BASELINE!r}.")
     (first_name, first), *rest = named.items()
