@@ -17,6 +17,19 @@ def test_models_share_rows_and_splits(heart):
     assert len(found.plot().get_yticklabels()) == len(found.plot("roc").get_legend().texts) == 2
 
 
+def test_a_plot_can_keep_the_order_given(heart):
+    fits = {name: ms.glm(f"AHD ~ {name}", heart) for name in ("Age", "Fbs", "MaxHR")}
+    found = ms.compare(fits, repeats=1)
+    assert [name.get_text() for name in found.plot().get_yticklabels()] == ["MaxHR", "Age", "Fbs"]
+    ax = found.plot("brier", order="given")
+    assert [name.get_text() for name in ax.get_yticklabels()] == list(fits)
+    assert list(ax.lines[-1].get_xdata()) == [found.estimates[n]["brier"].estimate for n in fits]
+    key = found.plot("roc", order="given").get_legend().texts
+    assert all(text.get_text().startswith(name) for text, name in zip(key, fits, strict=True))
+    with pytest.raises(ms.ModelselError, match="given"):
+        found.plot(order="input")
+
+
 @pytest.mark.parametrize("options", [{"repeats": 2}, {"method": "bootstrap", "resamples": 20}])
 def test_differences_are_paired(options, heart):
     one, close = ms.glm("AHD ~ MaxHR", heart), ms.glm("AHD ~ MaxHR + Fbs", heart)

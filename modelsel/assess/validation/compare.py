@@ -167,20 +167,27 @@ class Comparison(Result):
             lines.append(f"{name.upper()}, lowest first: {ranked}.")
         return lines
 
-    def plot(self, kind: str | None = None, ax: Any = None) -> Any:
-        """Dots and intervals for a metric (by default the ranking one), or the "roc" curves."""
+    def plot(self, kind: str | None = None, ax: Any = None, *, order: str = "best") -> Any:
+        """Dots and intervals for a metric (by default the ranking one), or the "roc" curves.
+
+        The best model comes first. ``order="given"`` keeps the order of `fits`, which shows
+        a trend over models that grow in size or flexibility. Returns the matplotlib Axes.
+        """
         from modelsel.display.charts.performance import interval_chart
 
         metrics = [name for name in METRICS if any(name in e for e in self.estimates.values())]
         kind = choice("kind", kind or self.metric, (*metrics, "roc"))
         first = next(iter(self.validations.values())).held_out
+        models = (self._ranked("auc") or self.ranking) if kind == "roc" else self._ranked(kind)
+        if choice("order", order, ("best", "given")) == "given":
+            models = [model for model in self.validations if model in models]
         if kind == "roc":
             if first.event is None:
                 raise ModelselError("Curves are compared for two classes: plot a metric instead.")
-            for model in self._ranked("auc") or self.ranking:
+            for model in models:
                 ax = roc(self.validations[model]).plot(ax=ax, label=model)
             return ax
-        models, is_ranked = self._ranked(kind), METRICS[kind].direction != 0
+        is_ranked = METRICS[kind].direction != 0
         null = self.estimates[BASELINE].get(kind, Interval(np.nan)).estimate
         return interval_chart(
             models,

@@ -11,7 +11,7 @@ from modelsel.arrays import Floats
 from modelsel.core.fit import Fit, remembered
 from modelsel.core.procedure import Method
 from modelsel.display import Header, Row, Table
-from modelsel.display.numbers import count, decimals_for, fixed, number, percent
+from modelsel.display.numbers import count, decimals_for, fixed
 from modelsel.display.progress import progress
 from modelsel.errors import ModelselError, choice, listing
 from modelsel.formula.layout import TermLayout
@@ -20,6 +20,7 @@ from modelsel.interpretation.heading import heading, term_names, title, with_lab
 from modelsel.interpretation.rows import Wording
 from modelsel.models.learners.requirements import checks_table_options
 from modelsel.models.learners.sklearn_learner import SklearnEstimate, SklearnLearner
+from modelsel.models.learners.tree_rules import Node, plot_tree, readable_depth, rule_rows
 from modelsel.notes import Note
 from modelsel.outcomes.prediction import Prediction
 from modelsel.solvers.observations import Observations
@@ -27,7 +28,6 @@ from modelsel.solvers.observations import Observations
 _MOST_SHUFFLED = 200
 _ROWS_AT_ONCE = 4_000
 _MOST_SHOWN = 25
-_MOST_LEAVES, _TOP_LEVELS = 16, 3
 
 
 class LearnedFit(Fit[SklearnLearner, SklearnEstimate]):
@@ -92,13 +92,12 @@ class LearnedFit(Fit[SklearnLearner, SklearnEstimate]):
             footer.append(f"The other {count(len(ranked) - _MOST_SHOWN)} terms are in .tidy().")
         headers = [Header("Term", "left"), Header("Importance")]
         if hasattr(self.estimator, "tree_"):
-            leaves = self.estimator.get_n_leaves()
-            depth = leaves if leaves <= _MOST_LEAVES else _TOP_LEVELS
-            rows += [Row(("Rules",), heading=True), *self._rules(0, 1, depth)]
+            leaves, depth = self.estimator.get_n_leaves(), readable_depth(self.estimator)
+            rows += [Row(("Rules",), heading=True), *rule_rows(Node(named), depth)]
             headers += [Header("Rows"), Header("Outcome")]
             if self.model.correction:
                 footer.append("The rules' rows and shares are those of the balanced classes.")
-            if depth < leaves:
+            if depth < self.estimator.get_depth():
                 footer.append(
                     f"These are the first {depth} levels of a tree with {count(leaves)} leaves; "
                     'options={"max_depth": 3} gives one that can be read whole.'
@@ -112,30 +111,22 @@ class LearnedFit(Fit[SklearnLearner, SklearnEstimate]):
             notes=self.notes,
         )
 
-    def _rules(self, node: int, level: int, deepest: int) -> Iterator[Row]:
-        tree, recoding = self.estimator.tree_, self._estimate.recoding
-        if tree.children_left[node] < 0 or level > deepest:
-            return
-        (name, category), cut = recoding.names[tree.feature[node]], f"{tree.threshold[node]:.6g}"
-        if category is None:
-            rules = f"{name} <= {cut}", f"{name} > {cut}"
-        else:
-            rules = f"{name} is not {category}", f"{name} is {category}"
-        children = tree.children_left[node], tree.children_right[node]
-        for rule, child in zip(rules, children, strict=True):
-            size = count(tree.n_node_samples[child])
-            yield Row((rule, "", size, self._outcome_at(tree.value[child, 0])), indent=level)
-            yield from self._rules(child, level + 1, deepest)
-
-    def _outcome_at(self, value: Any) -> str:
-        if not self._estimate.n_classes:
-            return number(value[0])
-        return f"{percent(value.max(), 0)} {self.estimator.classes_[value.argmax()]}"
-
     def plot(self, kind: str = "importance", ax: Any = None, **options: Any) -> Any:
-        """Draw the terms' importance, or with ``kind="boundary"`` the classes over two of them."""
-        if choice("kind", kind, ("importance", "boundary")) == "boundary":
-            return plot_boundary(self, ax, **options)
+        """Draw the model, and return the matplotlib Axes.
+
+        Parameters
+        ----------
+        kind : {"importance", "boundary", "tree"}
+            The terms' importance; the classes over two predictors; or a decision tree's flow chart.
+        ax : Axes, optional
+            Where to draw.
+        **options
+            For "boundary", `truth`. For "tree", `depth`: how many levels of questions to draw. By
+            default that is all of them, or three if there are over 16 leaves.
+        """
+        others: dict[str, Any] = {"boundary": plot_boundary, "tree": plot_tree}
+        if (kind := choice("kind", kind, ("importance", *others))) in others:
+            return others[kind](self, ax, **options)
         if options:
             raise ModelselError(f"The importance plot takes no {listing(options)}: leave it out.")
         from modelsel.display.charts.importance import importance_chart
