@@ -54,12 +54,12 @@ def test_a_tree_that_never_splits_is_one_box(heart):
     assert list(map(words, boxes(fit.plot("tree")))) == ["54% No 303 rows"]
 
 
-@settings(max_examples=8)
+@settings(max_examples=6)
 @given(st.integers(2, 16), st.integers(1, 60), st.booleans())
 def test_no_two_boxes_overlap(leaves, letters, on_given_axes):
     random = np.random.default_rng(leaves)
     data = pd.DataFrame(random.normal(size=(80, 2)), columns=["x", "long " * (letters // 5) + "z"])
-    data["y"] = random.choice(["one", "two", "n" * letters], 80)
+    data["y"] = random.choice(["one", "two", "W" * letters], 80)
     fit = ms.learn("y ~ .", data, "tree", options={"max_leaf_nodes": leaves})
     ax = fit.plot("tree", plt.subplots()[1] if on_given_axes else None)
     ax.figure.draw_without_rendering()

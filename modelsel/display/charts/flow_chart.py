@@ -2,18 +2,22 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
 
 from modelsel.display.cells import printable
 from modelsel.display.charts.canvas import GREY, PALETTE, canvas, set_title, shortened
 from modelsel.display.formats.text import wrap
 from modelsel.display.formats.widths import length
+from modelsel.process import caught_warnings
 
-_LETTER, _LINE, _GAP = 0.075, 0.16, 0.3  # inches, for letters of `_POINTS`
+_LETTER, _LINE, _GAP = 0.063, 0.16, 0.3  # inches, for letters of `_POINTS`
 _POINTS = 9
 _LONGEST_LINE, _LONGEST_TEXT = 22, 60
 
@@ -35,11 +39,19 @@ class Box:
         cut = (shortened(text, _LONGEST_TEXT) for text in self.texts)
         return [line for text in cut for line in wrap(text, _LONGEST_LINE)]
 
-    @property
+    @cached_property
     def width(self) -> float:
         """In inches, with all that hangs from it."""
-        own = _LETTER * max(map(length, self.lines)) + _GAP
+        own = max(map(_inches, self.lines)) + _GAP
         return max(own, sum(box.width for _, box in self.answers))
+
+
+def _inches(line: str) -> float:
+    """With a margin, since small letters snap to whole pixels. Wide scripts go by their count."""
+    with caught_warnings():  # about glyphs that only a fallback font has
+        font = FontProperties(size=_POINTS)
+        points, *_ = text_to_path.get_text_width_height_descent(line, font, ismath=False)
+    return 1.1 * max(points / 72, _LETTER * length(line))
 
 
 def flow_chart(root: Box, *, title: str, ax: Axes | None = None) -> Axes:
