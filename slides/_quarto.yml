@@ -20,3 +20,4 @@ format:
     highlight-style: github
     slide-number: c/t
     menu: false
+    include-after-body: slider.html

@@ -1,28 +1,37 @@
-"""What the decks share: the size and style of figures, plain tables, and a font for formulas."""
+"""What the decks share: figures, sliders, plain tables, and a font for formulas."""
 
-import base64
+import hashlib
 import io
+import os
+import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from html import escape
 from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
 import matplotlib.pyplot as plt
+import numpy as np
 from fontTools.ttLib import TTFont
 from IPython import get_ipython
 from IPython.display import Markdown
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
 
 import modelsel as ms
 from modelsel.display import Header, Row
-from modelsel.display.charts.canvas import BLUE, GREY, INK, PALETTE, RED
+from modelsel.display.charts.canvas import BLUE, GREEN, GREY, INK, LIGHT, PALETTE, PURPLE, RED
 
-__all__ = ["BLUE", "GREY", "INK", "RED", "begin", "chart", "scatter", "table", "wide"]
+__all__ = ["BLUE", "GREEN", "GREY", "INK", "LIGHT", "PURPLE", "RED"]
+__all__ += ["begin", "chart", "in_percent", "intervals", "named", "shares", "slider", "table"]
+__all__ += ["wide"]
 
-# In inches. The theme enlarges a figure, and so its lettering, to about twice this size.
-_SIDE, _TALL, _WIDE = (5.6, 3.15), (5.4, 3.35), (8.9, 3.15)
+# In inches. A slide is 8.9 by 5, and its heading takes 0.6.
+_BESIDE_TEXT, _ACROSS, _UNDER_CODE, _TALL = 5.7, 8.8, 3.15, 4.1
+_PIXELS_PER_POINT = 2
 _SIZED = "sized for its slide"
 _ITALIC_GREEK = range(0x1D6FC, 0x1D71C)
 # In ems. The font's own values set powers too high, and crowd fractions and sums.
@@ -51,30 +60,55 @@ def begin() -> Markdown:
             "axes.spines.top": False,
             "axes.titlelocation": "left",
             "axes.titlesize": 11,
+            "axes.titley": 1,  # spares matplotlib a search for room
             "figure.constrained_layout.use": True,
             "legend.frameon": False,
             "lines.markersize": 4.5,
         }
     )
-    source = f"url(data:font/woff;base64,{base64.b64encode(_math_font()).decode()})"
-    style = f'<style>@font-face {{font-family: "Lecture Math"; src: {source}}}</style>'
-    return Markdown(f"```{{=html}}\n{style}\n```")
+    source = f"url({_stored(_math_font(), '.woff')})"
+    return _html(f'<style>@font-face {{font-family: "Lecture Math"; src: {source}}}</style>')
 
 
-def chart(*, tall: bool = False, **settings: Any) -> Axes:
-    """Axes for a figure that has text beside it, on a slide of class `side`, or `side tall`."""
-    return plt.figure(_SIZED, figsize=_TALL if tall else _SIDE).add_subplot(**settings)
+def chart(height: float = _TALL, **settings: Any) -> Axes:
+    """Axes for a figure that has text beside it, on a slide of class `side`."""
+    return plt.figure(_SIZED, figsize=(_BESIDE_TEXT, height)).add_subplot(**settings)
 
 
-def wide(panels: int, *, sharey: bool = True) -> Any:
+def wide(panels: int, height: float = _UNDER_CODE, *, sharey: bool = False, **options: Any) -> Any:
     """Axes side by side, for a figure that spans the slide."""
-    return plt.figure(_SIZED, figsize=_WIDE).subplots(1, panels, sharey=sharey)
+    figure = plt.figure(_SIZED, figsize=(_ACROSS, height))
+    return figure.subplots(1, panels, sharey=sharey, **options)
 
 
-def scatter(ax: Axes, data: Any, colour: str = INK, label: str | None = None) -> None:
-    ax.plot(data["x"], data["y"], "o", color=colour, label=label, zorder=3)
-    ax.set(xlabel="x", ylabel="y", xticks=range(0, 21, 5))
-    ax.label_outer()
+def in_percent(*axes: Axis) -> None:
+    for axis in axes:
+        axis.set_major_formatter(PercentFormatter(1, decimals=0))
+
+
+def named(data: Any, columns: Iterable[str]) -> list[str]:
+    """What a reader calls these columns."""
+    return [data.attrs["labels"].get(column, column) for column in columns]
+
+
+def shares(ax: Axes, x: Any, happened: Any, groups: int = 8) -> None:
+    """A dot for the share with the event in each of some equal groups along `x`."""
+    parts = np.array_split(np.argsort(np.asarray(x), kind="stable"), groups)
+    centres, found = ([np.asarray(v)[rows].mean() for rows in parts] for v in (x, happened))
+    ax.plot(centres, found, "o", color=INK, ms=5, zorder=3, label="Observed share", clip_on=False)
+    in_percent(ax.yaxis)
+
+
+def intervals(ax: Axes, rows: Mapping[str, Sequence[float]], colours: Sequence[str]) -> None:
+    """A line for each name, from its estimate, low limit and high limit."""
+    for at, ((estimate, low, high), colour) in enumerate(zip(rows.values(), colours, strict=True)):
+        ax.plot([low, high], [at, at], color=colour, lw=2)
+        ax.plot(estimate, at, "o", color=colour, ms=7)
+        above = {"xytext": (0, 7), "textcoords": "offset points", "ha": "center"}
+        ax.annotate(f"{estimate:.2f}".replace("-", "−"), (estimate, at), **above)
+    ax.set_yticks(range(len(rows)), rows)
+    ax.set_ylim(len(rows) - 0.5, -0.7)
+    ax.tick_params(axis="y", length=0)
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> ms.Table:
@@ -82,14 +116,62 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> ms.Table:
     return ms.Table("", headers, tuple(Row(tuple(cells)) for cells in rows))
 
 
+def slider(
+    name: str, values: Sequence[Any], draw: Callable[[Any], str], *, alt: str, printed: Sequence[int]
+) -> Markdown:
+    """A range input over a frame for each value, starting at the first of those `printed`.
+
+    The open figure is the background, and fixes the axes. `draw` adds one value's marks to it,
+    and says in a few words what they show. A handout has the frames at the positions `printed`.
+    """
+    figure, frames, sayings = plt.gcf(), [], []
+    for ax in figure.axes:
+        ax.set(xlim=ax.get_xlim(), ylim=ax.get_ylim())
+    background = {artist for ax in figure.axes for artist in ax.get_children()}
+    for at, value in enumerate(values):
+        sayings.append(said := escape(draw(value)))
+        source = _stored(_svg(figure).encode(), ".svg")
+        marks = ' class="printed"' * (at in printed) + " hidden" * (at != printed[0])
+        frames.append(f'<img{marks} title="{said}" alt="{escape(alt)} {said}" src="{source}">')
+        for artist in {each for ax in figure.axes for each in ax.get_children()} - background:
+            artist.remove()
+    plt.close(figure)
+    steps = f'min="0" max="{len(frames) - 1}" value="{printed[0]}" autocomplete="off"'
+    control = f'<label>{escape(name)} <input type="range" {steps}></label>'
+    reading = f"<output>{sayings[printed[0]]}</output>"
+    parts = "\n".join([*frames, f'<div class="control">{control}{reading}</div>'])
+    return _html(f'<div class="slider" data-prevent-swipe>\n{parts}\n</div>')
+
+
+def _stored(content: bytes, suffix: str) -> str:
+    """The path of a file that Quarto embeds and then removes. As text it would slow every pass."""
+    folder = Path(f"{Path(os.environ['QUARTO_DOCUMENT_FILE']).stem}_files")
+    folder.mkdir(exist_ok=True)
+    path = folder / f"{hashlib.sha256(content).hexdigest()[:16]}{suffix}"
+    path.write_bytes(content)
+    return path.as_posix()
+
+
+def _html(markup: str) -> Markdown:
+    return Markdown(f"```{{=html}}\n{markup}\n```")
+
+
 def _svg(figure: Figure) -> str:
     """A plot that made its own figure is fitted to the slide, whose heading is its title."""
     if figure.get_label() != _SIZED:
-        figure.set_size_inches(_SIDE)
+        figure.set_size_inches(_BESIDE_TEXT, _UNDER_CODE)
         figure.axes[0].set_title("")
+    if engine := figure.get_layout_engine():  # Once only, so that a slider's axes stand still.
+        engine.execute(figure)
     drawing = io.StringIO()
-    figure.savefig(drawing, format="svg", bbox_inches="tight", pad_inches=0.03)
-    return drawing.getvalue()
+    with mpl.rc_context({"figure.constrained_layout.use": False}):
+        figure.set_layout_engine(None)
+        figure.savefig(drawing, format="svg", metadata={"Date": None})
+
+    def enlarged(size: re.Match[str]) -> str:
+        return f'"{float(size[1]) * _PIXELS_PER_POINT:.0f}"'
+
+    return re.sub(r'"([\d.]+)pt"', enlarged, drawing.getvalue(), count=2)
 
 
 def _math_font() -> bytes:

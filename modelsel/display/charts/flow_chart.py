@@ -64,7 +64,7 @@ def flow_chart(root: Box, *, title: str, ax: Axes | None = None) -> Axes:
     is_given = ax is not None
     with canvas(ax, size=(max(size[0], 5) + 0.2, size[1] + 0.5)) as ax:
         room = ax.bbox.size / ax.figure.dpi
-        points = _POINTS * (min(1.1, *(room / size)) if is_given else 1)
+        points = _POINTS * (min(1.3, *(room / size)) if is_given else 1)
         centred: dict[str, Any] = {"ha": "center", "va": "center", "size": points}
         at = {id(box): np.array([x, step * level]) for box, x, level in placed}
         for box, *_ in placed:
