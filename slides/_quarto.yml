@@ -1,6 +1,7 @@
 project:
   output-dir: _output
   render: ["*.qmd"]
+  post-render: publish/course.py
 
 lang: en-GB
 execute:

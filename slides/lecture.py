@@ -30,7 +30,9 @@ __all__ += ["begin", "chart", "in_percent", "intervals", "named", "shares", "sli
 __all__ += ["wide"]
 
 # In inches. A slide is 8.9 by 5, and its heading takes 0.6.
-_BESIDE_TEXT, _ACROSS, _UNDER_CODE, _TALL = 5.7, 8.8, 3.15, 4.1
+_BESIDE_TEXT, _ACROSS = 5.7, 8.8
+_TALL, _UNDER_CODE = 4.1, 3.15  # with no code above it, and with three lines
+_LINE_OF_CODE = 0.22
 _PIXELS_PER_POINT = 2
 _SIZED = "sized for its slide"
 _ITALIC_GREEK = range(0x1D6FC, 0x1D71C)
@@ -117,7 +119,12 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> ms.Table:
 
 
 def slider(
-    name: str, values: Sequence[Any], draw: Callable[[Any], str], *, alt: str, printed: Sequence[int]
+    name: str,
+    values: Sequence[Any],
+    draw: Callable[[Any], str],
+    *,
+    alt: str,
+    printed: Sequence[int],
 ) -> Markdown:
     """A range input over a frame for each value, starting at the first of those `printed`.
 
@@ -145,8 +152,8 @@ def slider(
 
 def _stored(content: bytes, suffix: str) -> str:
     """The path of a file that Quarto embeds and then removes. As text it would slow every pass."""
-    folder = Path(f"{Path(os.environ['QUARTO_DOCUMENT_FILE']).stem}_files")
-    folder.mkdir(exist_ok=True)
+    folder = Path(f"{Path(os.environ['QUARTO_DOCUMENT_FILE']).stem}_files", "figure-revealjs")
+    folder.mkdir(parents=True, exist_ok=True)
     path = folder / f"{hashlib.sha256(content).hexdigest()[:16]}{suffix}"
     path.write_bytes(content)
     return path.as_posix()
@@ -157,9 +164,10 @@ def _html(markup: str) -> Markdown:
 
 
 def _svg(figure: Figure) -> str:
-    """A plot that made its own figure is fitted to the slide, whose heading is its title."""
+    """A plot that made its own figure is fitted under its code. The heading is its title."""
     if figure.get_label() != _SIZED:
-        figure.set_size_inches(_BESIDE_TEXT, _UNDER_CODE)
+        code = get_ipython().history_manager.input_hist_raw[-1].strip().splitlines()
+        figure.set_size_inches(_BESIDE_TEXT, _UNDER_CODE + _LINE_OF_CODE * (3 - len(code)))
         figure.axes[0].set_title("")
     if engine := figure.get_layout_engine():  # Once only, so that a slider's axes stand still.
         engine.execute(figure)
