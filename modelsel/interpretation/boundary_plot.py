@@ -25,7 +25,7 @@ def plot_boundary(
     `truth` takes a frame of points and returns the event's true probability, or a column for each
     class. Its Bayes boundary is drawn beside the model's.
     """
-    from modelsel.display.charts.boundary import boundary_chart
+    from modelsel.display.charts.learners.boundary import boundary_chart
 
     task = fit.require_study("The boundary plot").task
     fit.kind.require("boundary")

@@ -294,7 +294,7 @@ class ChowLiuFit(Fit[ChowLiuLearner, ChowLiuEstimate]):
             return plot_boundary(self, ax, **options)
         if options:
             raise ModelselError(f"The plot of trees takes no {listing(options)}: leave it out.")
-        from modelsel.display.charts.trees import trees_chart
+        from modelsel.display.charts.learners.trees import trees_chart
 
         trees = {
             f"{outcome_name(self)} = {value}": (tree.parents, tree.information)

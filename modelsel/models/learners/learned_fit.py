@@ -129,7 +129,7 @@ class LearnedFit(Fit[SklearnLearner, SklearnEstimate]):
             return others[kind](self, ax, **options)
         if options:
             raise ModelselError(f"The importance plot takes no {listing(options)}: leave it out.")
-        from modelsel.display.charts.importance import importance_chart
+        from modelsel.display.charts.learners.importance import importance_chart
 
         top = self.tidy().head(_MOST_SHOWN)
         names = term_names(self, top["term"])

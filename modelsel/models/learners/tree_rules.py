@@ -91,7 +91,7 @@ def rule_rows(node: Node, depth: int, level: int = 1) -> Iterator[Row]:
 @checks_options("The tree plot")
 def plot_tree(fit: Any, ax: Any = None, *, depth: int | None = None) -> Any:
     """Draw a decision tree's first `depth` levels of questions, and what each path ends in."""
-    from modelsel.display.charts.flow_chart import Box, flow_chart
+    from modelsel.display.charts.learners.flow_chart import Box, flow_chart
 
     if not hasattr(fit.estimator, "tree_"):
         raise ModelselError(

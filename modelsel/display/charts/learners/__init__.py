@@ -1,0 +1,1 @@
+"""Charts of models that have no coefficients."""
