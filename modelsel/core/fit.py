@@ -61,7 +61,13 @@ class remembered(Generic[Value]):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Fit(Result, Generic[OwnLearner, OwnEstimate]):
-    """A procedure carried out on a study. A fit loaded from a file has no `study`."""
+    """What every fitted model has. One loaded from a file lacks the training rows.
+
+    Attributes
+    ----------
+    seed
+        The seed of every random draw in fitting.
+    """
 
     procedure: Procedure
     model: Model
@@ -70,6 +76,15 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
     study: Study | None
     summaries: dict[str, Any] = field(default_factory=dict)
     _wanted = "a fitted model, such as the result of ms.glm"
+    _has_no_rows = (
+        "a saved model does not hold: fit the model again, or judge it on new rows with data=."
+    )
+    _internal = (
+        "band_widening coefficients cohort effect_scale has_coefficients input_levels intraclass "
+        "kind level_counts meeting method model new_columns origin outcome overfilled own_sample "
+        "predicted_rows procedure quartile_ranges ranking require_horizon require_study "
+        "row_labels sample shapes spreads study summaries time_columns trained"
+    )
 
     @classmethod
     def trained(cls, study: Study, learner: Learner, seed: int) -> Self:
@@ -129,10 +144,7 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
 
     def require_study(self, purpose: str = "This") -> Study:
         if self.study is None:
-            raise ModelselError(
-                f"{purpose} needs the training rows, which a saved model does not hold: "
-                "fit the model again, or judge it on new rows with data=."
-            )
+            raise ModelselError(f"{purpose} needs the training rows, which {self._has_no_rows}")
         return self.study
 
     @cached_property
@@ -224,7 +236,8 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
 
         Returns
         -------
-        A Series on the index of `new`, or a frame with a column for each class or horizon.
+        pandas.Series or pandas.DataFrame
+            On the index of `new`. A frame has a column for each class or horizon.
 
         Examples
         --------
@@ -269,6 +282,7 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
         formula : str
             A dot stands for that side of the present formula; after a search, for its candidates.
         data : data frame, optional
+            Other rows to fit it to.
         **options
             Any of the function that made the fit. The others stay as they were.
 
@@ -377,6 +391,10 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
         known = input_levels(pipeline.encoding, strata)
         return {name: [] for name in pipeline.inputs} | known | outcome
 
+    def meeting(self, data: Any) -> Self:
+        """The same fit, knowing how `data` spells its outcome, as one with rows does already."""
+        return self
+
     def new_columns(self, frame: pd.DataFrame, names: tuple[str, ...]) -> Columns:
         """Columns of new data, read by the model's own types and levels."""
         levels = {name: self.input_levels.get(name, ()) for name in names}
@@ -384,6 +402,13 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
         if self.time_columns is not None:
             columns.check_times(self.time_columns)
         return columns
+
+    def _named_coefficients(self) -> pd.Series | pd.DataFrame:
+        alone = self.model.coefficients()
+        names = pd.Index(self.model.coefficient_names, name="term")
+        if self.kind.compared:
+            return self._labelled(alone.slots.by_equation(alone.values).T, names)
+        return pd.Series(alone.values, index=names, name="estimate").iloc[alone.slots.cuts :]
 
     def _labelled(self, values: Floats, index: pd.Index) -> pd.Series | pd.DataFrame:
         if values.ndim == 1:

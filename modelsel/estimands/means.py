@@ -51,7 +51,8 @@ def means(
 
     Parameters
     ----------
-    fit : result of `lm`, `glm`, `cox`, `step`, `subsets` or a lasso's `refit`
+    fit
+        A result of `lm`, `glm`, `cox`, `step`, `subsets` or a lasso's `refit`.
     variable : str
         A column of the data. A measurement is set to its quartiles, or to its values in `at`.
     over : {"rows", "grid"}
@@ -62,7 +63,8 @@ def means(
 
     Returns
     -------
-    A result whose `tidy()` has `term`, `level`, any `by` and `at`, and then broom's columns.
+    AdjustedMeans
+        Its `tidy()` has `term`, `level`, any `by` and `at`, and then broom's columns.
 
     Examples
     --------

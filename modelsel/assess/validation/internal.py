@@ -44,7 +44,7 @@ from modelsel.outcomes.prediction import Prediction
 from modelsel.resamples import AnyBootstrap
 
 _FEW_GROUPS = 10
-_SEARCH_ERROR = 0.2  # of the optimism; docs/validation.md says where it comes from
+_SEARCH_ERROR = 0.2  # of the optimism; docs/validation-intervals.md gives its source
 
 
 def by_resampling(
@@ -168,7 +168,8 @@ class _Run:
         inner = None if task.clusters is None else task.clusters[task.rows]
         by_group = GroupPredictions.of(held_out, cards, inner)
         return Validation(
-            held_out, fit, self._apparent[1], null, notes, by_group, scheme, resampled, reselection
+            *(held_out, fit, self._apparent[1], null, notes, by_group, None),
+            *(scheme, resampled, reselection),
         )
 
 

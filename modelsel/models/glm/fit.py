@@ -23,6 +23,7 @@ from modelsel.interpretation.curves import as_shown
 from modelsel.interpretation.effect_plot import plot_effect
 from modelsel.interpretation.forest_plot import plot_forest
 from modelsel.interpretation.imputation_plots import IMPUTATION_PLOTS
+from modelsel.interpretation.nomogram import plot_nomogram
 from modelsel.interpretation.rows import Per, Terms, Wording
 from modelsel.interpretation.sentences import explain, summed_pairs
 from modelsel.interpretation.table import Effects, tabulate
@@ -64,6 +65,7 @@ class LinearFit(MixedMembers):
     """A linear, generalised linear, mixed or Cox model, with R's numbers."""
 
     _wanted = "a result of ms.lm, ms.glm, ms.cox, ms.step or ms.subsets"
+    _internal = "effects_shown risk_errors selective_curves selective_sums statistics whole_terms"
 
     @classmethod
     def trained(cls, study: Study, learner: Learner, seed: int) -> Self:
@@ -96,7 +98,7 @@ class LinearFit(MixedMembers):
 
     @property
     def family(self) -> Family:
-        """The family and link, with the negative binomial's estimated `theta`."""
+        """Its `name` and `link`, and a negative binomial's estimated `theta`."""
         return self.statistics.family
 
     @property
@@ -111,11 +113,7 @@ class LinearFit(MixedMembers):
         A multinomial model has a column for each class but the first. An ordinal model's
         cut-points are its `thresholds`.
         """
-        alone = self.model.coefficients()
-        names = pd.Index(self.model.coefficient_names, name="term")
-        if self.kind.compared:
-            return self._labelled(alone.slots.by_equation(alone.values).T, names)
-        return pd.Series(alone.values, index=names, name="estimate").iloc[alone.slots.cuts :]
+        return self._named_coefficients()
 
     @property
     def vcov(self) -> pd.DataFrame:
@@ -132,10 +130,12 @@ class LinearFit(MixedMembers):
 
     @property
     def df_residual(self) -> int:
+        """The residual degrees of freedom."""
         return self.statistics.df_residual
 
     @property
     def dispersion(self) -> float:
+        """1 where the family fixes it, and otherwise Pearson's estimate, as in R's `summary`."""
         return self.statistics.dispersion
 
     @property
@@ -145,10 +145,12 @@ class LinearFit(MixedMembers):
 
     @property
     def aic(self) -> float:
+        """R's `AIC`. NaN for the quasi families."""
         return self.statistics.aic
 
     @property
     def bic(self) -> float:
+        """R's `BIC`. NaN for the quasi families."""
         return self.statistics.bic
 
     @property
@@ -157,6 +159,7 @@ class LinearFit(MixedMembers):
 
     @property
     def fitted(self) -> pd.Series | pd.DataFrame:
+        """The predictions for the rows used in fitting: `predict()`."""
         return self.predict()
 
     def residuals(self, type: str | None = None) -> pd.Series | pd.DataFrame:
@@ -327,20 +330,20 @@ class LinearFit(MixedMembers):
 
         Parameters
         ----------
-        kind : {"forest", "diagnostics", "effect", "boundary", "groups", "chains", "imputed",
-                "survival"}
-            The effects with their intervals; the four panels of R's `plot.lm`; the prediction
-            along one predictor; or a classifier's regions on two predictors; or the random
-            effects of each group, with their intervals. After multiple
-            imputation, its chains, or its values against the observed ones, for some `columns`.
-            A Cox model's diagnostics are its hazard ratios over time, and "survival" draws its
-            curves for the rows of `new=`.
+        kind : str
+            "forest" is the effects with their intervals, "effect" the prediction along one
+            predictor, and "boundary" a classifier's regions on two. "diagnostics" is the four
+            panels of R's `plot.lm`, or a Cox model's hazard ratios over time. "survival" is a Cox
+            model's curves for the rows of `new=`, and "groups" each group's random effects. After
+            multiple imputation there are its "chains", and the "imputed" values against the
+            observed ones, for some `columns`. "nomogram" is rms's.
         ax : Axes, optional
             Where to draw. "diagnostics" takes four.
         **options
             For "forest", those of `table` but `digits`. For "effect", `term`, `labels`,
             `level`, `observed=False` to leave out the data, and `reference` (a value, or
-            "median") to draw the ratio or difference against that value.
+            "median") to draw the ratio or difference against that value. For "nomogram", which is
+            rms's, `labels` and `at`, a dict of the values to mark for some predictors.
         """
         drawers: dict[str, Callable[..., Any]] = {
             "forest": LinearFit._plot_forest,
@@ -349,6 +352,7 @@ class LinearFit(MixedMembers):
             "effect": plot_effect,
             "boundary": plot_boundary,
             "groups": plot_groups,
+            "nomogram": plot_nomogram,
             **IMPUTATION_PLOTS,
         }
         return drawers[choice("kind", kind, drawers)](self, ax=ax, **options)

@@ -52,6 +52,7 @@ def table_one(
     Parameters
     ----------
     data : data frame
+        A row for each person.
     by : str, optional
         The column that holds the groups.
     columns : list of str, optional
@@ -72,6 +73,11 @@ def table_one(
         where the weights are whole numbers, which could be either.
     seed : int
         For Fisher's test on a table too large to enumerate.
+
+    Returns
+    -------
+    TableOne
+        It prints as the table. Its `table()` can be saved, and `tidy()` has the numbers.
 
     Examples
     --------

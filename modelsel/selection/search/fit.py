@@ -32,7 +32,9 @@ _MOST_DRAWN_TERMS = 60
 
 
 class SearchFit(LinearFit):
-    """A linear or generalised linear model whose terms a search chose."""
+    """A model whose terms a search chose."""
+
+    _internal = "every_size has_quick_path is_stepwise record"
 
     @property
     def _found(self) -> SearchEstimate:
@@ -73,6 +75,7 @@ class SearchFit(LinearFit):
 
     @property
     def criterion(self) -> str:
+        """What the search chose by, such as "aic"."""
         return self._search.criterion
 
     @property
@@ -249,13 +252,14 @@ class SearchFit(LinearFit):
             `plot.regsubsets` does. "near_best" shows that for the ten best models, and is the
             default where every size is past the limit. The kinds of a `glm` fit work too.
         ax : Axes, optional
+            Where to draw.
         **options
             For those three kinds, `criterion` draws another column of `path`.
         """
         own = ("path", "grid", "near_best")
         if kind is None and not self.is_stepwise:
             kind = "grid" if self._can_find_path else "near_best"
-        others = ("forest", "diagnostics", "effect", "boundary", "survival", "groups")
+        others = ("forest", "diagnostics", "effect", "boundary", "survival", "nomogram", "groups")
         kind = choice("kind", kind or "path", (*own, *others, *IMPUTATION_PLOTS))
         if kind not in own:
             return super().plot(kind, ax, **options)
