@@ -16,7 +16,7 @@ from modelsel.assess.validation import reselection
 from tests.cross.verbs import VERBS, command_line, horizon
 
 # Verbs that word the options, draw rows at random, or show each row.
-WORDED, RANDOM = {"print", "summary", "report"}, {"folds", "bootstrap"}
+WORDED, RANDOM = {"print", "summary", "report"}, {"folds", "bootstrap", "shrink"}
 BY_ROW = {"diagnostics", "effect_plot", "residuals", "influence"}
 WITH_ERRORS = {"tidy", "wald", "intervals", "anova", "nested", "assumptions", "effects", "means"}
 WITH_ERRORS |= {"subgroups", "update", "refit"}

@@ -9,7 +9,7 @@ from tests.cross.checks import QUESTIONS, Trial
 FITTED = [cell for cell in every_cell() if not refusal(cell)]
 REFUSED = [cell for cell in every_cell() if refusal(cell)]
 SLOW = ("validate", "folds", "bootstrap", "compare", "report", "diagnostics", "effect_plot")
-SLOW += ("plot", "forest", "crude", "update", "nested")
+SLOW += ("plot", "forest", "crude", "update", "nested", "shrink", "nomogram")
 QUICK = [verb for verb in QUESTIONS if verb not in SLOW]
 # Any two features meet in one of these cells, which take the verbs in turn.
 SAMPLE = list(enumerate(covering(FITTED)))

@@ -152,6 +152,9 @@ VERBS = {
     "net_benefit": lambda fit, new: shown(ms.decision_curve(fit, **horizon(fit))),
     "confusion": lambda fit, new: shown(ms.confusion(fit, **horizon(fit))),
     "compare": compare,
+    "shrink": lambda fit, new: predict(ms.shrink(fit)),
+    "recalibrate": lambda fit, new: predict(ms.recalibrate(fit, new, what="slope")),
+    "nomogram": lambda fit, new: drawn(fit.plot("nomogram")),
     "report": report,
 }
 

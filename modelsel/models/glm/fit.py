@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from modelsel.arrays import Floats
-from modelsel.core.fit import Fit, remembered
+from modelsel.core.fit import remembered
 from modelsel.core.predictor_shapes import Shape
 from modelsel.core.procedure import Learner, Method
 from modelsel.core.study import Study
@@ -17,7 +17,7 @@ from modelsel.display import Prose, Table, Text
 from modelsel.errors import ModelselError, checks_options, choice, flag, fraction
 from modelsel.inference.after_selection.selection import Selection
 from modelsel.inference.coefficients import Coefficients
-from modelsel.inference.wald import predict_at, wald_sum
+from modelsel.inference.wald import wald_sum
 from modelsel.interpretation.boundary_plot import plot_boundary
 from modelsel.interpretation.curves import as_shown
 from modelsel.interpretation.effect_plot import plot_effect
@@ -33,7 +33,6 @@ from modelsel.models.glm.curves import (
     curve_methods,
     selective_curves,
 )
-from modelsel.models.glm.diagnostics_plot import influence_columns, plot_diagnostics
 from modelsel.models.glm.intervals import (
     band_widening,
     infer,
@@ -42,23 +41,16 @@ from modelsel.models.glm.intervals import (
     selective_term_tests,
 )
 from modelsel.models.glm.mixed.members import MixedMembers
-from modelsel.models.glm.mixed.output import to_mixed_lm
-from modelsel.models.glm.mixed.plots import plot_checks, plot_groups
+from modelsel.models.glm.mixed.plots import plot_groups
 from modelsel.models.glm.mixed.statistics import MixedStatistics
 from modelsel.models.glm.notes import glm_notes
+from modelsel.models.glm.outputs import Asked, Outputs, influence_columns, outputs_of
 from modelsel.models.glm.pooled_statistics import PooledStatistics
 from modelsel.models.glm.statistics import Statistics
-from modelsel.models.glm.summary import summary
 from modelsel.models.glm.term_tests import WholeTerms, whole_terms
-from modelsel.models.glm.to_statsmodels import to_statsmodels
-from modelsel.models.matched import matched_residuals
 from modelsel.models.survival.predicted_curves import plot_survival
-from modelsel.models.survival.proportional_hazards import proportional_hazards
-from modelsel.models.survival.residuals import cox_residuals
-from modelsel.models.survival.risks import RiskErrors, risk_intervals
-from modelsel.models.survival.to_phreg import to_phreg
+from modelsel.models.survival.risks import RiskErrors
 from modelsel.solvers.families import Family
-from modelsel.solvers.residuals import residuals
 
 
 class LinearFit(MixedMembers):
@@ -88,6 +80,10 @@ class LinearFit(MixedMembers):
         if self.outcome.family.random:
             return MixedStatistics(self)
         return (PooledStatistics if self.cohort.imputations > 1 else Statistics)(self)
+
+    @property
+    def _outputs(self) -> Outputs:
+        return outputs_of(self.statistics)
 
     @property
     def method(self) -> Method:
@@ -169,15 +165,7 @@ class LinearFit(MixedMembers):
         model has "martingale", the default, "deviance", "score", "dfbeta" and "schoenfeld".
         Ordinal models have "response" alone, and matched ones that and each set's "dfbeta".
         """
-        if self.outcome.follow_up:
-            return cox_residuals(self, type, self.statistics.solution.root)
-        if self.cohort.n_sets:
-            return matched_residuals(self, type, self.statistics.solution)
-        self.kind.require("glm_output", "residuals()")
-        seen, said, rows = self.predicted_rows(None)
-        means = self.statistics.means() if self.family.random else said.main
-        values = residuals(self.family, seen, means, type)
-        return self._labelled(values, self.require_study().frame.index[rows])
+        return self._outputs.residuals(type)
 
     def influence(self) -> pd.DataFrame:
         """For each row, R's `fitted`, `residuals`, `hatvalues`, `rstudent` and `cooks.distance`.
@@ -232,18 +220,8 @@ class LinearFit(MixedMembers):
         ci, level = choice("ci", ci or usual, ("wald", "selective")), fraction("level", level)
         widening = band_widening(self.statistics, ci, level)
         (columns, index), names = self._inputs(new), ["estimate", "conf_low", "conf_high"]
-        if self.outcome.follow_up and kind == "response":
-            risks = risk_intervals(self, columns, level, widening, self.risk_errors)
-            return pd.DataFrame(risks.T, index=index, columns=names)
-        coefficients, is_new = self.coefficients().widened(widening), interval == "prediction"
-        if self.family.random:
-            values = self._among_groups(new, columns).limits(coefficients, level, kind, is_new)
-        else:
-            x, offset = self.model.pipeline.design(columns)
-            eta = self.statistics.solution.predictor(x, offset)
-            values = predict_at(coefficients, x, eta, level, new_value=is_new)
-            values = self.family.mean_limits(values) if kind == "response" else values
-        return pd.DataFrame(values.T, index=index, columns=names)
+        asked = Asked(new, columns, kind, level, widening, interval == "prediction")
+        return pd.DataFrame(self._outputs.limits(asked).T, index=index, columns=names)
 
     @remembered
     def risk_errors(self) -> dict[str, Any] | None:
@@ -297,20 +275,15 @@ class LinearFit(MixedMembers):
     def statsmodels(self) -> Any:
         """The statsmodels results object of this model, without its aliased columns."""
         self.statistics.require_maximum("A statsmodels object")
-        if self.outcome.follow_up:
-            return to_phreg(self)
-        self.kind.require("glm_output", "A statsmodels object")
         if self.cohort.imputations > 1:
             raise ModelselError(
                 "statsmodels has no model of several imputations: use tidy(), vcov or ms.effects."
             )
-        return to_mixed_lm(self) if self.family.random else to_statsmodels(self.statistics)
+        return self._outputs.statsmodels()
 
     def summary(self) -> Text:
         """The model as R's `summary` prints it, followed by any notes."""
-        if not self.outcome.follow_up:
-            self.kind.require("glm_output", "summary()")
-        return summary(self.statistics)
+        return self._outputs.summary()
 
     def explain(
         self, *, labels: Mapping[str, str] | None = None, per: Per = None, terms: Terms = None
@@ -347,7 +320,7 @@ class LinearFit(MixedMembers):
         """
         drawers: dict[str, Callable[..., Any]] = {
             "forest": LinearFit._plot_forest,
-            "diagnostics": _plot_diagnostics,
+            "diagnostics": lambda fit, **given: fit._outputs.diagnostics(**given),
             "survival": plot_survival,
             "effect": plot_effect,
             "boundary": plot_boundary,
@@ -474,16 +447,3 @@ class LinearFit(MixedMembers):
         table = tabulate(wording, effects, digits, name, [fit.statistics.describe()])
         above = (*table.subtitle, *self._search_lines(), effects.remark)
         return replace(table, subtitle=tuple(filter(None, above)))
-
-
-def _plot_diagnostics(fit: LinearFit, **options: Any) -> Any:
-    if fit.family.random:
-        return plot_checks(fit, **options)
-    if fit.outcome.follow_up:
-        return _plot_drift(fit, **options)
-    return plot_diagnostics(fit.statistics, **options)
-
-
-@checks_options("The diagnostics plot")
-def _plot_drift(fit: Fit, *, ax: Any = None, term: str | None = None) -> Any:
-    return proportional_hazards(fit).plot(term, ax)
