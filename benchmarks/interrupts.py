@@ -77,7 +77,7 @@ PAST_A_LIMIT = {
     "effects": of_fit(ms.effects, job(ms.lm, "y ~ x0", 200_000, 2, g=300), by="factor(g)"),
     "imputation": job(ms.lm, "y ~ .", 20_000, 600, 0.05, **IMPUTED),
     "swap": job(ms.subsets, COX, 1000, 5000, s=2, method="swap"),
-    "MCP, ordinal": job(ms.lasso, "g ~ .", 200, 50_000, g=5, penalty="mcp", family="ordinal"),
+    "ordinal ridge": job(ms.lasso, "g ~ .", 200, 50_000, g=5, l1_ratio=0, family="ordinal"),
     "survival": job(ms.cox, COX, 1_000_000, 10, s=13),
     "ordinal": job(ms.glm, "g ~ .", 1_000_000, 10, g=51, family="ordinal"),
     "matched": job(ms.glm, "I(y > 0) ~ . + strata(g)", 1_000_000, 10, g=2),

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 import modelsel as ms
-from modelsel.assess.validation import reselection
+from modelsel.assess.validation import reselection, scheme
 from tests.cross.verbs import VERBS, command_line, horizon
 
 # Verbs that word the options, draw rows at random, or show each row.
@@ -22,6 +22,7 @@ WITH_ERRORS = {"tidy", "wald", "intervals", "anova", "nested", "assumptions", "e
 WITH_ERRORS |= {"subgroups", "update", "refit"}
 POINTS = {"tidy", "predict", "effects", "means", "subgroups", "validate", "external", "net_benefit"}
 IN_A_FILE = {"tidy", "wald", "table", "explain", "plot", "predict", "intervals"}
+UNITLESS = {"plot", "nomogram"}  # A search's plot may show its terms alone.
 QUESTIONS = (*VERBS, "command")
 MAY_BE_BLANK = ["apparent", "baseline", "p_interaction"]
 
@@ -45,8 +46,12 @@ def with_outsiders(rows):
 def asked(verb, *arguments):
     """An answer, or the text of a refusal."""
     try:
-        # A printed validation waits for the stability of the search, which no identity reads.
-        with warnings.catch_warnings(action="error"), patch.object(reselection, "SAMPLES", 10):
+        # More resamples would take most of the time, and no identity needs them.
+        with (
+            warnings.catch_warnings(action="error"),
+            patch.object(reselection, "SAMPLES", 3),
+            patch.object(scheme, "_MOST_REPEATS", 1),
+        ):
             return verb(*arguments)
     except ms.ModelselError as error:
         assert str(error).endswith((".", "?")), f"the refusal is no sentence: {error}"
@@ -156,7 +161,7 @@ class Trial:
     @cached_property
     def inequalities(self):
         """Each is an option, the twin that lacks it, and the verbs that it must change."""
-        cell, every = self.cell, set(VERBS) - WORDED - {"plot"}  # A search's may be its terms.
+        cell, every = self.cell, set(VERBS) - WORDED - UNITLESS
         found = [
             ("weights", cell.weights, self.twin(weights=None), every),
             ("cluster", cell.cluster, self.twin(cluster=None), WITH_ERRORS),

@@ -110,6 +110,13 @@ def report(fit, new):
         return words(html.unescape(re.sub("<[^>]*>", " ", path.read_text(encoding="utf-8"))))
 
 
+def recalibrated(fit, new):
+    """To a cohort that came about as the fit's own did."""
+    design = {name: getattr(fit.cohort, name) for name in ("weights", "cluster", "subset")}
+    design["weight_type"] = fit.cohort.weights and fit.cohort.weight_type
+    return predict(ms.recalibrate(fit, new, what="slope", **design))
+
+
 def assumptions(fit):
     return shown((ms.proportional_hazards if fit.outcome.follow_up else ms.proportional_odds)(fit))
 
@@ -152,8 +159,8 @@ VERBS = {
     "net_benefit": lambda fit, new: shown(ms.decision_curve(fit, **horizon(fit))),
     "confusion": lambda fit, new: shown(ms.confusion(fit, **horizon(fit))),
     "compare": compare,
-    "shrink": lambda fit, new: predict(ms.shrink(fit)),
-    "recalibrate": lambda fit, new: predict(ms.recalibrate(fit, new, what="slope")),
+    "shrink": lambda fit, new: predict(ms.shrink(fit, n_jobs=1)),
+    "recalibrate": lambda fit, new: recalibrated(fit, new),
     "nomogram": lambda fit, new: drawn(fit.plot("nomogram")),
     "report": report,
 }

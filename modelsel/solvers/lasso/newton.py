@@ -10,6 +10,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from modelsel.arrays import Floats, Ints, Mask
+from modelsel.errors import ModelselError
+from modelsel.memory import require_memory
 from modelsel.solvers.families import Family
 from modelsel.solvers.lasso.design import Design, Problem, lay_out
 from modelsel.solvers.lasso.path import SATURATED, Path, default_grid, has_levelled, stages
@@ -21,6 +23,7 @@ from modelsel.solvers.observations import Observations
 from modelsel.solvers.regression import minimise
 
 _MOST_STEPS = 100
+MOST_IN_RIDGE = 3000  # columns, all of which share one dense information matrix
 # A last step, in standard deviations. What it leaves is about its square.
 _SETTLED, _FOLD_SETTLED = 1e-4, 3e-3
 
@@ -55,6 +58,9 @@ class _Fit:
         while True:
             if len(new := np.setdiff1d(np.flatnonzero(wanted), self.watched)):
                 self.watched = np.append(self.watched, new)
+                require_memory(
+                    6 * len(self.watched) ** 2, f"A path of {len(self.watched):,} columns"
+                )
                 self.model, self.coef = self._model(self.watched), np.pad(self.coef, (0, len(new)))
             converged = self._descend(self.penalty.of(self.watched, self.cuts, level))
             self.gradient = self.model.residuals(self.coef) @ self.data.x
@@ -117,6 +123,12 @@ def newton_paths(
     tick: Callable[[], None],
 ) -> Iterator[Path]:
     """As `paths` gives them, for the `problem` that was made of this `data`."""
+    if problem.l1_ratio == 0 and (width := data.x.shape[1]) > MOST_IN_RIDGE:
+        raise ModelselError(
+            f"A ridge fit by {family.model_phrase}, which the adaptive lasso needs too, takes up "
+            f"to {MOST_IN_RIDGE:,} columns, and these are {width:,}: use the plain lasso, or "
+            "thin the candidates with ms.prep.screen."
+        )
     n_folds = 0 if fold is None else int(fold.max()) + 1
     fold = np.zeros(len(data), np.intp) if fold is None else fold
     design, top = lay_out(problem, fold, n_folds), 0.0

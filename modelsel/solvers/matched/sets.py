@@ -7,6 +7,7 @@ steps come from the recursion of Gail, Lubin and Rubinstein (1981). A set of n r
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from modelsel.solvers.observations import Response
 from modelsel.solvers.survival.risk_sets import stratum_codes
 
 MOST_STEPS = 20_000_000  # in one set
+_COST_OF_A_STEP, _BETWEEN_INTERRUPTS = 20, 1 << 27  # in multiplications
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,9 +71,13 @@ class MatchedSets:
         from modelsel.solvers.matched.kernels import walk
 
         found = np.empty(len(self)), self.seen.y.copy(), np.zeros(z.shape)
-        cells = np.empty((np.diff(self.starts) * (self.cases + 1)).max(initial=0))
-        given = (np.require(each, float, ("C", "W")) for each in (self.seen.y, eta, z))
-        walk(self.order, self.starts, self.cases, *given, cells, *found)
+        steps = np.diff(self.starts) * (self.cases + 1)
+        cells = np.empty(steps.max(initial=0))
+        given = [np.require(each, float, ("C", "W")) for each in (self.seen.y, eta, z)]
+        batches = steps.cumsum() * (z.shape[1] + _COST_OF_A_STEP) // _BETWEEN_INTERRUPTS
+        for first, end in pairwise([0, *np.flatnonzero(np.diff(batches)) + 1, len(self)]):
+            sets = self.starts[first : end + 1], self.cases[first:end]
+            walk(self.order, *sets, *given, cells, found[0][first:end], *found[1:])
         return found
 
 
