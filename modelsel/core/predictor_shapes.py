@@ -134,7 +134,8 @@ def rises_of(pipeline: Pipeline, term: TermLayout, shapes: Mapping[str, Shape]) 
     # A step that rescales the design's columns leaves them no products of their parts.
     if pipeline.matrix_maps or not any(part.is_curve for part in term.parts):
         return np.empty((0, term.stop - term.start))
-    return reduce(np.kron, (_compared(part, shapes) for part in reversed(term.parts)))
+    each = (_compared(part, shapes) for part in term.parts)
+    return reduce(lambda fast, slow: np.kron(slow, fast).astype(float), each)
 
 
 def _compared(part: Part, shapes: Mapping[str, Shape]) -> Floats:

@@ -195,8 +195,8 @@ def _require_nested(small: LinearFit, large: LinearFit) -> None:
             "The models differ in cluster=, robust= or weight_type=: give both the same."
         )
     inner, outer = small.own_sample.data, large.own_sample.data
-    rows = (each.require_study().task.origins for each in (small, large))
-    same_rows = small.row_labels.equals(large.row_labels) or np.array_equal(*rows)
+    few, many = (each.require_study().task.origins for each in (small, large))
+    same_rows = small.row_labels.equals(large.row_labels) or np.array_equal(few, many)
     if not (same_rows and inner.response.matches(outer.response)):
         raise ModelselError(
             f"The models were fitted to different outcomes, weights or rows ({small.nobs:,} and "
