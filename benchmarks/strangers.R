@@ -87,7 +87,7 @@ answer <- function(job) {
 
 input <- file("stdin", "r")
 while (length(line <- readLines(input, 1, encoding = "UTF-8"))) {
-  setTimeLimit(cpu = 20, transient = TRUE)
+  setTimeLimit(cpu = 10, transient = TRUE)
   result <- tryCatch(answer(fromJSON(line)), error = function(e) list(error = conditionMessage(e)))
   setTimeLimit()
   cat(toJSON(result, auto_unbox = TRUE, digits = NA, na = "null"), "\n", sep = "")

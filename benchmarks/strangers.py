@@ -13,6 +13,7 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import redirect_stdout
+from dataclasses import replace
 from itertools import islice, zip_longest
 
 import pandas as pd
@@ -24,7 +25,7 @@ from stranger_cases import Case, Fault, R
 import modelsel as ms
 from modelsel.formula.expressions import label
 
-SEED, CPU_SECONDS = 0, 60
+SEED, CPU_SECONDS, MOST_LEVELS = 0, 60, 50
 CUT_TO = 200  # rows, in the first part alone
 TASKS = ("glm", "step", "lasso", "validate", "report")
 TIME = r"(fu|surv|s|os|r|d)?[._]?time|days|months|weeks?|durat(ion)?|t1"
@@ -142,12 +143,19 @@ PARTS: dict[str, tuple[Callable[[pd.DataFrame, int, R], Case | None], int]] = {
 }
 
 
+def without_names(case: Case) -> Case:
+    """Text with hundreds of values, such as names, would give R more columns than it can fit."""
+    sizes = case.frame.select_dtypes(["object", "string"]).nunique()
+    names = sizes.index[sizes > MOST_LEVELS].difference([case.outcome, *case.roles])
+    return replace(case, frame=case.frame.drop(columns=names))
+
+
 def cases_of(part: str, r: R) -> Iterator[tuple[str, Case]]:
     is_plain, turn = part == "plain", 0
     for name in shuffled_names(8, 120) if is_plain else shuffled_names(50, 30):
         frame = load(name, CUT_TO if is_plain else sys.maxsize)
         if frame is not None and (case := PARTS[part][0](frame, turn, r)):
-            yield name, case
+            yield name, case if is_plain else without_names(case)
             turn += 1
 
 
