@@ -1,21 +1,27 @@
 """`recalibrate`: a model's level, and perhaps the strength of its slopes, set by a new cohort."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from modelsel.assess.judging.groups import clusters_in
+from modelsel.assess.judging.judged_rows import filling_notes, gaps_to_fill, overlap
 from modelsel.clinic.adjusted import AdjustedEstimate, AdjustedFit, require_equation
 from modelsel.core.fit import Fit
 from modelsel.core.model import Model
 from modelsel.core.procedure import Method
-from modelsel.core.row_options import RowOptions
+from modelsel.core.row_options import RowOptions, rows_inside
 from modelsel.core.sample import Sample, Steps
 from modelsel.core.study import Study
 from modelsel.data.frames import as_frame
 from modelsel.data.new_rows import as_fitted
 from modelsel.display.numbers import capitalised, fixed
 from modelsel.errors import ModelselError, checks_options, choice
+
+_OWN_ROWS = "The earlier model was fitted to rows among these, so validation on them flatters it."
 
 
 @checks_options("ms.recalibrate")
@@ -28,6 +34,7 @@ def recalibrate(
     weight_type: str | None = None,
     cluster: Any = None,
     subset: str | None = None,
+    horizon: float | None = None,
 ) -> AdjustedFit:
     """Update a model to a new cohort, without changing how it ranks patients.
 
@@ -44,7 +51,10 @@ def recalibrate(
         cut-points, or a Cox model's baseline hazard. "slope" also multiplies every slope by the
         one factor that fits best.
     weights, weight_type, cluster, subset
-        As in `glm`, for the new cohort.
+        As in `glm`, for the new cohort. By default they are the model's own, where `data` has
+        their columns and, for a subset, any row inside it.
+    horizon : float, optional
+        For a Cox model, the time by which it gives risks. By default, the earlier model's.
 
     Returns
     -------
@@ -69,9 +79,40 @@ def recalibrate(
         )
     if what == "intercept" and not fit.kind.level:
         raise ModelselError('A model of matched sets has no intercept: give what="slope".')
-    pipeline, formula = fit.model.pipeline, fit.procedure.formula
-    # The checks of new rows, such as for dates where the model had numbers.
-    fit.new_columns(frame, names := (*formula.response_variables, *pipeline.inputs))
+    rows = _with_design_of(fit, frame, RowOptions(weights, weight_type, cluster, None, subset))
+    study = _new_study(fit, frame, rows)
+    updated = AdjustedFit.trained(study, Recalibrating(AdjustedEstimate.of(fit.model), what), 0)
+    if np.isnan(updated.predict(type="link").to_numpy()).any():
+        raise ModelselError(
+            "Some rows combine the predictors in a way that the model could not estimate, and so "
+            "have no prediction: leave them out of data."
+        )
+    return updated.at_horizon(fit.horizon if horizon is None else horizon)
+
+
+def _with_design_of(fit: Fit, frame: pd.DataFrame, given: RowOptions) -> RowOptions:
+    """What was not given is the model's own, as when it is validated on new rows."""
+    own, rows = fit.cohort, np.arange(len(frame))
+    if given.weights is None and own.weights and own.weights in frame:
+        meaning = given.weight_type or own.weight_type
+        given = given._replace(weights=own.weights, weight_type=meaning)
+    if given.subset is not None:
+        rows = rows_inside(given.subset, frame)
+    elif own.subset:
+        with suppress(ModelselError):  # The subset may be what set these rows apart.
+            rows, given = rows_inside(own.subset, frame), given._replace(subset=own.subset)
+    if given.cluster is None and own.cluster and clusters_in(fit, frame, rows)[0]:
+        given = given._replace(cluster=own.cluster)
+    return given
+
+
+def _new_study(fit: Fit, frame: pd.DataFrame, options: RowOptions) -> Study:
+    """The new cohort, read and prepared as the model's own rows were."""
+    pipeline = fit.model.pipeline
+    names = (*fit.procedure.formula.response_variables, *pipeline.inputs)
+    inside = frame if options.subset is None else frame.iloc[rows_inside(options.subset, frame)]
+    fit.new_columns(inside, names)  # refuses, for instance, dates where the model had numbers
+    gaps = gaps_to_fill(fit, inside)
     frame = as_fitted(frame, {name: fit.input_levels.get(name, ()) for name in names})
     # Its notes were on the rows that it was learned from.
     pipeline = replace(
@@ -79,17 +120,13 @@ def recalibrate(
         column_maps=tuple(replace(each, notes=()) for each in pipeline.column_maps),  # type: ignore[type-var]
         encoding=replace(pipeline.encoding, notes=()),
     )
-    rows, steps = RowOptions(weights, weight_type, cluster, None, subset), Steps(learned=pipeline)
-    study = Study.of(pipeline.formula, frame, rows, steps=steps, outcome=fit.outcome)
-    labels = fit.cohort.labels | study.cohort.labels
-    study = replace(study, cohort=replace(study.cohort, labels=labels))
-    updated = AdjustedFit.trained(study, Recalibrating(AdjustedEstimate.of(fit.model), what), 0)
-    if np.isnan(updated.predict(type="link").to_numpy()).any():
-        raise ModelselError(
-            "Some rows combine the predictors in a way that the model could not estimate, and so "
-            "have no prediction: leave them out of data."
-        )
-    return updated.at_horizon(fit.horizon)
+    steps = Steps(learned=pipeline)
+    study = Study.of(pipeline.formula, frame, options, steps=steps, outcome=fit.outcome)
+    task, cohort = study.task, study.cohort
+    notes = [*cohort.notes, *filling_notes(gaps, task.observed, task.rows)]
+    notes += [_OWN_ROWS] * any(overlap(fit, inside, task.rows))
+    labels = fit.cohort.labels | cohort.labels
+    return replace(study, cohort=replace(cohort, labels=labels, notes=tuple(notes)))
 
 
 @dataclass(frozen=True)

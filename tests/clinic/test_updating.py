@@ -155,3 +155,34 @@ def test_refusals(verb, kind, message):
 def test_a_cohort_that_does_not_suit_the_model_is_refused(new, message):
     with pytest.raises(ms.ModelselError, match=message):
         ms.recalibrate(fit_of("logistic"), new)
+
+
+def test_the_new_cohort_is_weighted_clustered_and_restricted_as_the_model_was():
+    data = HEART.assign(w=1 + HEART["Ca"], site=np.arange(len(HEART)) % 25)
+    design = {"weights": "w", "weight_type": "sampling", "cluster": "site", "subset": "Age > 50"}
+    earlier, new = ms.glm("AHD ~ MaxHR", data[::2], **design), data[1::2]
+    updated, older = ms.recalibrate(earlier, new), new.query("Age > 50")
+    residuals = (older["AHD"] == "Yes") - updated.predict()
+    assert np.average(residuals, weights=older["w"]) == pytest.approx(0, abs=1e-9)
+    assert updated.cohort.cluster == "site"
+    younger = new.query("Age <= 50").assign(site=0)
+    assert ms.recalibrate(earlier, younger).nobs == len(younger)
+
+
+def test_a_shorter_cohort_takes_an_earlier_horizon():
+    earlier = ms.cox(EARLIER["cox"][0], COHORT[::2]).at_horizon(3650)
+    short = COHORT[1::2].query("days < 2000")
+    with pytest.raises(ms.ModelselError, match="earlier horizon="):
+        ms.recalibrate(earlier, short)
+    assert ms.recalibrate(earlier, short, horizon=1000).horizon == 1000
+
+
+def test_recalibration_says_what_it_filled_and_what_validation_cannot_show():
+    earlier = ms.glm("AHD ~ Age + Chol", HEART[::2], prepare=[ms.prep.impute()])
+    new = HEART[1::2].assign(Chol=lambda frame: frame["Chol"].where(np.arange(len(frame)) >= 7))
+    updated = ms.recalibrate(earlier, new)
+    assert "7 of Chol" in repr(updated) and "flatters" not in repr(updated)
+    assert "not the development" in ms.validate(updated, folds=2, repeats=1).describe()
+    assert "flatters" in repr(ms.recalibrate(earlier, HEART))
+    with pytest.raises(ms.ModelselError, match="Every value of 'Chol' is missing"):
+        ms.recalibrate(earlier, new.assign(Chol=np.nan))

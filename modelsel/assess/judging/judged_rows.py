@@ -253,7 +253,7 @@ def rows_of_fit(fit: Fit, data: Any, groups: Any = None, among: Ints | None = No
     """A fit on the usable rows of `data`, or on its own. `groups` replace the fit's clusters."""
     frame = None if data is None else as_frame(data)
     fit = fit if frame is None else fit.meeting(frame)
-    filled = {} if frame is None else _gaps_to_fill(fit, frame)
+    filled = {} if frame is None else gaps_to_fill(fit, frame)
     seen, said, rows = fit.predicted_rows(frame)
     if among is not None:
         kept = np.flatnonzero(np.isin(rows, among))
@@ -262,7 +262,7 @@ def rows_of_fit(fit: Fit, data: Any, groups: Any = None, among: Ints | None = No
     if frame is None:
         index, total, found = fit.require_study().frame.index, fit.cohort.n_rows, own_clusters(fit)
     else:
-        is_own, holds_own = _overlap(fit, frame, rows)
+        is_own, holds_own = overlap(fit, frame, rows)
         index, total = frame.index, _rows_in(fit, frame)
         found, on_groups = (
             clusters_in(fit, frame, rows)
@@ -270,7 +270,7 @@ def rows_of_fit(fit: Fit, data: Any, groups: Any = None, among: Ints | None = No
             else (given_groups(groups, frame, rows), ())
         )
         notes = [*_new_row_notes(fit, frame, holds_own and not is_own), *on_groups]
-        notes += _filling_notes({name: seen.counts[at[rows]].sum() for name, at in filled.items()})
+        notes += filling_notes(filled, seen, rows)
     if found and (sets := fit.kind.sets(seen)) is not None:
         require_whole_sets("groups", sets, found.codes[rows])
     notes += [AS_NEW_GROUPS] * bool(fit.model.mixed)
@@ -309,7 +309,7 @@ def _new_row_notes(fit: Fit, frame: pd.DataFrame, holds_own: bool) -> list[str]:
     return notes
 
 
-def _gaps_to_fill(fit: Fit, frame: pd.DataFrame) -> dict[str, Mask]:
+def gaps_to_fill(fit: Fit, frame: pd.DataFrame) -> dict[str, Mask]:
     """Where the fit's imputation will stand in for a predictor. It may not replace a whole one."""
     if not fit.procedure.steps.fills_gaps or not len(frame):
         return {}
@@ -319,12 +319,13 @@ def _gaps_to_fill(fit: Fit, frame: pd.DataFrame) -> dict[str, Mask]:
     if empty := [repr(name) for name, marks in found.items() if marks.all()]:
         raise ModelselError(
             f"Every value of {listing(empty)} is missing in data, so imputed values alone would "
-            "be judged: check how the data was read, or fit a model without it."
+            "stand for it: check how the data was read, or fit a model without it."
         )
     return found
 
 
-def _filling_notes(filled: dict[str, float]) -> list[str]:
+def filling_notes(marks: dict[str, Mask], seen: Response, rows: Ints) -> list[str]:
+    filled = {name: seen.counts[at[rows]].sum() for name, at in marks.items()}
     worst = sorted((name for name in filled if filled[name]), key=lambda name: -filled[name])
     if not worst:
         return []
@@ -332,7 +333,7 @@ def _filling_notes(filled: dict[str, float]) -> list[str]:
     return [f"Imputation filled {plural(round(sum(filled.values())), 'value')} here: {each}."]
 
 
-def _overlap(fit: Fit, frame: pd.DataFrame, rows: Ints) -> tuple[bool, bool]:
+def overlap(fit: Fit, frame: pd.DataFrame, rows: Ints) -> tuple[bool, bool]:
     """Whether `rows` of the frame are all training rows, and whether they hold them all."""
     if fit.study is None:
         return False, False

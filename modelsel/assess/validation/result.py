@@ -277,10 +277,15 @@ class Validation(HeldOut):
         return [f"{applied} data.", f"{source}{delong}."]
 
     def _on_resampling(self, scheme: Scheme) -> list[str]:
+        repeated = (
+            "The recalibration, but not the development of the earlier model,"
+            if self.fit.procedure.steps.learned
+            else "Every step of the modelling, including any preparation of the data, selection of "
+            "terms and tuning,"
+        )
         sentences = [
             f"Performance was estimated by {scheme.describe()}.",
-            "Every step of the modelling, including any preparation of the data, selection of "
-            "terms and tuning, was repeated on the training data of each resample.",
+            f"{repeated} was repeated on the training data of each resample.",
         ]
         sentences += ["A group was never split between training and test data."] * scheme.is_grouped
         if scheme.method == "bootstrap":
