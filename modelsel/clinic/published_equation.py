@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from math import isfinite
 from numbers import Real
 from typing import Any, Self
@@ -19,8 +20,10 @@ from modelsel.core.sample import Sample, Steps
 from modelsel.core.study import Cohort, response_gaps
 from modelsel.data.frames import as_frame, labels_of
 from modelsel.errors import ModelselError, checks_options, choice, fraction, hint, listing
-from modelsel.formula import Columns, Factor, Formula, left_side, parse
-from modelsel.formula.expressions import label, sources, walk
+from modelsel.formula import Columns, Encoding, Factor, Formula, left_side, parse
+from modelsel.formula.expressions import Call, calls, label, sources, walk
+from modelsel.formula.factors import as_factor, level_text
+from modelsel.formula.input_levels import input_levels
 from modelsel.formula.learning import declared_encoding
 from modelsel.formula.parser import Parser
 from modelsel.outcomes.deciding import decide_outcome, declared_outcome
@@ -55,7 +58,8 @@ def published(
     family, link
         As in `glm`, or "cox".
     levels : dict, optional
-        For each factor, its levels with the reference first. Several classes need their own too.
+        For each factor, its levels with the reference first. A column that the formula compares
+        with text needs them too, as do several classes.
     event, censored : optional
         As in `glm` and `cox`, where your data's values will not tell them.
     survival : dict, optional
@@ -88,6 +92,7 @@ def published(
     names = (*parsed.predictors, *parsed.response_variables)
     factors = {name: _factor(name, own) for name, own in _by_name("levels", levels, names).items()}
     pipeline = Pipeline((), declared_encoding(parsed, factors))
+    _check_compared(pipeline.encoding, factors)
     outcome = declared_outcome(
         parsed, Family.named(family, link), factors.get(str(parsed.response)), event
     )
@@ -171,17 +176,35 @@ class PublishedFit(AdjustedFit):
         Axes
             The matplotlib Axes.
         """
+        kind = choice("kind", kind, ("nomogram", "effect"))
         if unknown := [name for name in self.model.pipeline.inputs if name not in self.spreads]:
             raise ModelselError(
                 f"A plot needs the range of {listing(unknown)}: give ms.published, for instance, "
                 f"ranges={{{unknown[0]!r}: (20, 80)}}."
             )
-        return super().plot(choice("kind", kind, ("nomogram", "effect")), ax, **options)
+        return super().plot(kind, ax, **options)
 
     def require_horizon(self, purpose: str) -> float:
         if self.horizon is None:
             raise ModelselError(f"{purpose} needs the baseline: give ms.published survival=.")
         return self.horizon
+
+    @cached_property
+    def _declared(self) -> dict[str, tuple[str, ...]]:
+        listed = {name: self.spreads.get(name) for name in self.model.pipeline.inputs}
+        return {x: tuple(map(level_text, own.levels)) for x, own in listed.items() if own}
+
+    def new_columns(self, frame: pd.DataFrame, names: tuple[str, ...]) -> Columns:
+        """A comparison would take any value outside `levels=` for false."""
+        columns = super().new_columns(frame, names)
+        for name in filter(self._declared.get, names):
+            found, levels = as_factor(columns[name]), self._declared[name]
+            for code in found.codes[found.codes_in(levels) == -2][:1]:
+                raise ModelselError(
+                    f"{name} has the value {found.levels[code]!r}, which the equation's levels= "
+                    f"does not list. {hint(found.levels[code], levels)}"
+                )
+        return columns
 
     def meeting(self, data: Any) -> Self:
         frame, formula, asked = as_frame(data), self.procedure.formula, self.procedure.learner
@@ -240,6 +263,24 @@ def _factor(name: str, levels: Any) -> Factor:
     return factor
 
 
+def _check_compared(encoding: Encoding, factors: Mapping[str, Factor]) -> None:
+    """With no rows to go by, only its levels can show that a column is spelt as the formula is."""
+    roots, texts = (
+        (*encoding.formula.derived, *encoding.formula.offsets),
+        input_levels(encoding, ()),
+    )
+    nodes = (node for root in roots for node in walk(root) if isinstance(node, Call))
+    for name in (arg for node in nodes if calls(node, "==", "!=", "%in%") for arg in node.args):
+        levels = factors[name].levels if name in factors else ()
+        if isinstance(name, str) and (
+            absent := [x for x in texts.get(name, ()) if x not in levels]
+        ):
+            raise ModelselError(
+                f"The formula compares {name} with {absent[0]!r}: list all of that column's "
+                f"values, as in levels={{{name!r}: [{absent[0]!r}, ...]}}."
+            )
+
+
 def _is_number(value: Any) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool) and isfinite(value)
 
@@ -269,7 +310,7 @@ def _of_one_equation(model: Model, given: Any, where: str) -> Floats:
     names = model.coefficient_names
     if not isinstance(given, Mapping | pd.Series):
         raise ModelselError(f"coefficients must be a dict{where}, of {listing(map(repr, names))}.")
-    spellings = {_bare(name).removesuffix("TRUE"): name for name in names}
+    spellings = {_bare(name.removesuffix("TRUE")): name for name in names}
     spellings |= {_bare(name): name for name in names} | {name: name for name in names}
     found: dict[str, float] = {}
     for typed, value in given.items():
@@ -288,8 +329,9 @@ def _of_one_equation(model: Model, given: Any, where: str) -> Floats:
 
 
 def _bare(name: str) -> str:
-    """A coefficient's name, however it is spaced or quoted."""
+    """A coefficient's name, however it is spaced or quoted, or its interaction ordered."""
     name = name.replace(" ", "").replace("`", "").replace("'", '"')
+    name = ":".join(sorted(name.split(":")))
     return "(Intercept)" if name.strip("()").casefold() == "intercept" else name
 
 

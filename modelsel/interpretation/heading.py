@@ -90,7 +90,8 @@ def heading(fit: Fit, *, family: bool = True) -> tuple[str, ...]:
 def facts(fit: Fit, *, family: bool = True) -> tuple[list[str], ...]:
     """The heading's sentences, line by line."""
     if not fit.nobs:
-        return [fit.kind.model_line()] * family, ["A published equation, fitted to no rows here."]
+        model = [fit.kind.model_line()] * (family and not fit.outcome.follow_up)
+        return model, ["A published equation, fitted to no rows here."]
     model = [*fit.kind.headline(fit.cohort.class_sizes), *[fit.kind.model_line()] * family]
     return model, design_lines(fit.cohort, fit.procedure.formula), [rows_used(fit)]
 

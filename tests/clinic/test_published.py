@@ -133,6 +133,8 @@ def with_coefficients(**changes):
         ({"formula": "disease ~ Gender + scale(Age)"}, "depends on the data"),
         ({"formula": "disease ~ Gender + I(Age - mean(Age))"}, "depends on the data"),
         ({"formula": "disease ~ Gender + factor(Age)"}, "list its levels"),
+        ({"formula": "disease ~ Age + I(Gender == 'male')"}, "compares Gender with 'male'"),
+        ({"formula": "disease ~ I(Gender == 'Male')", "levels": None}, "list all"),
         ({"family": "cox"}, "Surv"),
         ({"family": "ordinal"}, "List the classes"),
         ({"survival": {5: 0.9}}, 'for family="cox"'),
@@ -154,3 +156,17 @@ def test_what_needs_rows_or_ranges_says_so():
         model.plot()
     ranged = ms.published(**SIMPLE, ranges={"Age": (20, 80)})
     assert ranged.plot().has_data() and ranged.plot("effect").has_data()
+
+
+def test_a_comparison_refuses_values_that_are_spelt_otherwise():
+    coefficients = {"Intercept": 0, "I(Gender == 'Male')": 1}
+    formula = "disease ~ I(Gender == 'Male')"
+    model = ms.published(**SIMPLE | {"formula": formula, "coefficients": coefficients})
+    assert model.predict({"Gender": ["Male", "Female"]}, type="link").tolist() == [1, 0]
+    with pytest.raises(ms.ModelselError, match="'M', which the equation's levels="):
+        ms.validate(model, data=LIVER.assign(Gender=LIVER["Gender"].str[0]))
+
+
+def test_an_interaction_may_be_named_in_either_order():
+    changes = with_coefficients(**{"GenderMale:Age": 0.01}) | {"formula": "disease ~ Age * Gender"}
+    assert ms.published(**SIMPLE | changes).coef["Age:GenderMale"] == 0.01
