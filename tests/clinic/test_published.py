@@ -150,7 +150,7 @@ def test_what_needs_rows_or_ranges_says_so():
     model = ms.published(**SIMPLE)
     with pytest.raises(ms.ModelselError, match="a published equation does not have"):
         ms.validate(model)
-    with pytest.raises(ms.ModelselError, match="not fitted on"):
+    with pytest.raises(ms.ModelselError, match="does not list"):
         model.predict({"Age": [50], "Gender": ["Other"]})
     with pytest.raises(ms.ModelselError, match="ranges="):
         model.plot()
@@ -163,7 +163,7 @@ def test_a_comparison_refuses_values_that_are_spelt_otherwise():
     formula = "disease ~ I(Gender == 'Male')"
     model = ms.published(**SIMPLE | {"formula": formula, "coefficients": coefficients})
     assert model.predict({"Gender": ["Male", "Female"]}, type="link").tolist() == [1, 0]
-    with pytest.raises(ms.ModelselError, match="'M', which the equation's levels="):
+    with pytest.raises(ms.ModelselError, match="'F', which the equation's levels="):
         ms.validate(model, data=LIVER.assign(Gender=LIVER["Gender"].str[0]))
 
 
