@@ -41,7 +41,7 @@ def shrink(
     Parameters
     ----------
     fit
-        Any model with coefficients that still has its rows.
+        Any model with coefficients that still has its rows, and has no offset.
     method : {"cv", "bootstrap"}
         The slope is that of ``ms.validate(fit, method=method)``.
     n_jobs, seed
@@ -65,6 +65,11 @@ def shrink(
             "ms.shrink is for a model as it was fitted, and this one's slopes were set in another "
             'way. To suit them to a cohort, use ms.recalibrate(model, data, what="slope").'
         )
+    if fit.procedure.formula.offsets:
+        raise ModelselError(
+            "The calibration slope credits the predictors with what the offset explains, so it "
+            "would shrink them too little: use ms.lasso with l1_ratio=0, which is ridge."
+        )
     study = replace(fit.require_study("ms.shrink"), call=None)
     slope = validate(fit, method=method, n_jobs=n_jobs, seed=seed).estimates.get("slope")
     if slope is None or np.isnan(slope.estimate):
@@ -73,8 +78,10 @@ def shrink(
             "vary in its resamples, or separate the classes: there is nothing to shrink by."
         )
     own = fit.method
-    search = own.search if own.penalty is None else own.estimator
-    learner = Shrinking(fit.procedure.learner, method, search, own.estimator)
+    words = own.search, own.estimator
+    if own.penalty is not None and len(fit.terms) < len(study.formula.labels):
+        words = own.estimator, "the same penalty"
+    learner = Shrinking(fit.procedure.learner, method, *words)
     model = fit.sample.with_hazards(_shrunk(fit.sample, fit.model, slope.estimate))
     return AdjustedFit(replace(fit.procedure, learner=learner), model, fit.cohort, fit.seed, study)
 

@@ -102,7 +102,7 @@ def test_slopes_are_multiplied_by_the_validated_slope(method):
 
 @pytest.mark.parametrize(
     "kind",
-    ["step", "multinomial", "ordinal", "cox_step", "matched", "counts", "counted", "random_slopes"],
+    ["step", "multinomial", "ordinal", "cox_step", "matched", "gamma", "counted", "random_slopes"],
 )
 def test_any_kind_is_shrunk_saved_and_trained_again(kind, tmp_path):
     fit, data = fit_of(kind), data_of(kind)
@@ -186,3 +186,16 @@ def test_recalibration_says_what_it_filled_and_what_validation_cannot_show():
     assert "flatters" in repr(ms.recalibrate(earlier, HEART))
     with pytest.raises(ms.ModelselError, match="Every value of 'Chol' is missing"):
         ms.recalibrate(earlier, new.assign(Chol=np.nan))
+
+
+def test_an_offset_cannot_pass_for_the_predictors_skill():
+    fit = ms.glm("Ca ~ Chol + offset(log(Age))", HEART, family="poisson")
+    with pytest.raises(ms.ModelselError, match="what the offset explains"):
+        ms.shrink(fit)
+
+
+def test_shrinking_does_not_hide_a_search_from_the_crude_intervals():
+    shrunk = ms.shrink(ms.step("AHD ~ Age + Chol + RestBP + Fbs", HEART), n_jobs=1)
+    crude = ms.table(shrunk, crude=True, per=1).tidy().set_index(["model", "term"])
+    alone = ms.glm("AHD ~ Age", HEART).tidy(exponentiate=True).iloc[1]
+    assert crude.loc[("Crude", "Age"), "conf_low"] < alone["conf_low"] - 1e-3

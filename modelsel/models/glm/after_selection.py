@@ -8,7 +8,7 @@ import numpy as np
 from modelsel.arrays import Ints
 from modelsel.core.fit import Fit
 from modelsel.core.model import Estimate
-from modelsel.core.procedure import Procedure
+from modelsel.core.procedure import Learner, Procedure
 from modelsel.core.sample import Sample, prepare
 from modelsel.formula import Layout
 from modelsel.inference.after_selection.errors import Sampling
@@ -31,6 +31,14 @@ class Selects(Protocol):
         self, candidates: Sample, estimate: Estimate, n: float
     ) -> Rule | Unreplayable | None:
         """How it chooses among all the `candidates`, in `n` rows. None if it has no choice."""
+
+
+@runtime_checkable
+class _Wraps(Protocol):
+    """A learner that adjusts the model of another."""
+
+    @property
+    def learner(self) -> Learner: ...
 
 
 class _Stages(NamedTuple):
@@ -74,7 +82,9 @@ def _reads_outcome(stage: object) -> bool:
 
 
 def _foreign_rule(stage: object) -> Unreplayable | None:
-    """For a scikit-learn transformer that is fitted to the outcome."""
+    """For a stage that has no rule of its own, and yet is led by the outcome."""
+    if isinstance(stage, _Wraps):
+        return Unreplayable("shrunk") if _reads_outcome(stage.learner) else None
     if not isinstance(stage, SklearnTransformer):
         return None
     transformer = stage.transformer

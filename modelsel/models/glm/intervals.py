@@ -31,6 +31,7 @@ _OBSTACLES = {
     "recoded": "the terms' coding depends on which are chosen",
     "screen_by_information": "the screen ranked by information",
     "separation": "the outcome is separated",
+    "shrunk": "the chosen model was then shrunk",
     "supervised_transform": "a scikit-learn step made its columns from the outcome",
     "unfaithful": "the search cannot be replayed closely",
     "too_long": "the search is too long to replay",
