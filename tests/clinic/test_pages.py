@@ -130,3 +130,12 @@ def test_from_the_command_line(tmp_path):
             main(list(map(str, words)))
     assert "Internal: 583" in text_of(direct) and "No validation" in text_of(tmp_path / "risk.html")
     assert "External: 200" in text_of(tmp_path / "new.html")
+
+
+def test_strata_that_are_as_good_as_names_are_not_listed(tmp_path):
+    data = dataset("cirrhosis")[:60].assign(family=[f"Smith{at // 3}" for at in range(60)])
+    fit = ms.cox("Surv(days, status == 'death') ~ age + strata(family)", data).at_horizon(100)
+    text = text_of(ms.report(fit, tmp_path / "r.html", validation=False))
+    assert "Smith" not in text and "Hazard ratio" in text and "LP = " in text
+    with pytest.raises(ms.ModelselError, match="levels of family"):
+        ms.calculator(fit, tmp_path / "c.html", validation=False)

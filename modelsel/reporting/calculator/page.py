@@ -24,7 +24,7 @@ from modelsel.reporting.calculator.fields import fields_of
 from modelsel.reporting.calculator.markup import page
 from modelsel.reporting.calculator.patient import LEVEL, Patient
 from modelsel.reporting.calculator.wording import subject
-from modelsel.reporting.report.participants import identifiers
+from modelsel.reporting.report.participants import identifiers, identifying_strata
 from modelsel.reporting.validations import under_labels, validations_of
 
 MOST_FIELDS, MOST_COEFFICIENTS, MOST_HORIZONS = 100, 500, 6
@@ -106,7 +106,7 @@ def _check(fit: Fit, path: PathLike, texts: Mapping[str, Any]) -> None:
             f"A calculator is for 1 to {MOST_FIELDS} predictors and up to {MOST_COEFFICIENTS} "
             f"coefficients, but this model has {len(inputs):,} and {fit.model.slots.size:,}."
         )
-    if rare := [name for name in identifiers(fit) if name in inputs]:
+    if rare := [name for name in identifiers(fit) if name in inputs] + identifying_strata(fit):
         raise ModelselError(
             f"The form would list the levels of {listing(rare)}, which are so rare that they "
             "could identify people: merge them, or leave the column out."

@@ -19,6 +19,7 @@ from modelsel.interpretation.random_effects import covariance_of
 from modelsel.prep.rescaling import Projection, Rescaling
 from modelsel.reporting.equation import linear_predictors
 from modelsel.reporting.report import powers
+from modelsel.reporting.report.participants import identifying_strata
 
 _DIGITS = 12
 
@@ -69,6 +70,9 @@ def _baseline_risks(fit: Fit) -> Iterator[str]:
         return
     if follow_up.competing:
         yield "Risks allow for the competing causes at every time, so they need the saved model."
+        return
+    if identifying_strata(fit):
+        yield "Risks need the saved model, since its strata are small enough to identify people."
         return
     centre, totals = fit.model.baseline.centre[0], fit.model.baseline.totals(follow_up.horizon)
     shift = f"{'-' if centre >= 0 else '+'} {abs(centre):.{_DIGITS}g}"

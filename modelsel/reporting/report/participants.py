@@ -13,6 +13,7 @@ from modelsel.data.new_rows import as_fitted
 from modelsel.display import Header, Row, Table
 from modelsel.display.numbers import capitalised, count, percent, plural
 from modelsel.formula import Factor
+from modelsel.formula.expressions import sources
 from modelsel.formula.factors import as_factor
 from modelsel.interpretation.heading import unit
 from modelsel.reporting.report.document import Block, Bullets
@@ -27,12 +28,21 @@ _MANY_LEVELS = 10
 
 def identifiers(fit: Fit) -> list[str]:
     """The candidate factors whose levels are as good as names, as in ``factor(patient)``."""
-    if not (n := sum(fit.cohort.class_sizes) or fit.nobs):
-        return []
     encoding = (fit.study.task if fit.study else fit.model.pipeline).encoding
-    fewest = min(max(n / _SMALLEST_GROUP, _MANY_LEVELS), n - 1)
-    named = (part for part in encoding.parts if len(part.levels) > fewest)
+    named = (part for part in encoding.parts if _are_names(fit, part.levels))
     return list(dict.fromkeys(name for part in named for name in part.sources))
+
+
+def identifying_strata(fit: Fit) -> list[str]:
+    """The columns behind a Cox model's strata, if those are as good as names too."""
+    follow_up = fit.outcome.follow_up
+    are_names = follow_up and _are_names(fit, follow_up.strata)
+    return list(sources(*fit.procedure.formula.strata)) if are_names else []
+
+
+def _are_names(fit: Fit, levels: tuple[str, ...]) -> bool:
+    n = sum(fit.cohort.class_sizes) or fit.nobs
+    return 0 < n and len(levels) > min(max(n / _SMALLEST_GROUP, _MANY_LEVELS), n - 1)
 
 
 def flow(fit: Fit) -> Bullets:
@@ -91,7 +101,7 @@ def baseline(fit: Fit) -> list[Block]:
             "variables, starting from those in the final model."
         )
         names = chosen
-    hidden = identifiers(fit)
+    hidden = identifiers(fit) + identifying_strata(fit)
     names = tuple(name for name in names if name not in hidden)
     is_grouped = bool(names and classes) and len(classes) <= _MOST_GROUPS
     if is_grouped and min(sizes) < _SMALLEST_GROUP:
@@ -130,13 +140,15 @@ def cohorts(fit: Fit, validations: Mapping[str, Validation]) -> list[Block]:
     """The model's predictors in the rows that it came from, beside those of each new cohort."""
     external = (each for each in validations.items() if each[1].held_out.setting == "external")
     frames: dict[str, Any] = {name: checked._new_rows for name, checked in external}
-    hidden = identifiers(fit)
+    hidden = identifiers(fit) + identifying_strata(fit)
     names = [name for name in fit.model.pipeline.inputs if name not in hidden][:_MOST_VARIABLES]
     if not (frames and names):
         return []
     counts = [f"{name}: {validations[name].held_out.describe_rows()}." for name in frames]
     if study := fit.study:
-        frames = {"Development": study.frame.iloc[study.task.rows]} | frames
+        own = "Recalibration" if fit.procedure.steps.learned else "Development"
+        own += " (fitted)" * (own in frames)
+        frames = {own: study.frame.iloc[study.task.rows]} | frames
     if min(map(len, frames.values())) < _SMALLEST_GROUP:
         return [Bullets(tuple(counts)), f"A table would disclose so few {unit(fit)}."]
     levels = {name: fit.input_levels[name] for name in names}

@@ -277,7 +277,8 @@ class Contents:
 
     def _nomogram(self) -> list[Block]:
         """It is an extra, so nothing is said where the model has none, or it needs over a page."""
-        if not self.fit.has_coefficients or self._identifiers:
+        is_telling = self._identifiers or participants.identifying_strata(self.fit)
+        if not self.fit.has_coefficients or is_telling:
             return []
         try:
             found = Nomogram.of(self.fit)
