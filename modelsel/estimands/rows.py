@@ -125,7 +125,7 @@ def with_covariance(given: Any, verb: str) -> LinearFit:
                 "fit.refit(), whose intervals allow for the lasso's choice."
             )
         raise ModelselError(
-            f"{verb} needs coefficients with standard errors, which this learner lacks: "
+            f"{verb} needs coefficients with standard errors, which this model lacks: "
             "fit the model with ms.glm."
         )
     if fit.study is None:

@@ -139,3 +139,13 @@ def test_strata_that_are_as_good_as_names_are_not_listed(tmp_path):
     assert "Smith" not in text and "Hazard ratio" in text and "LP = " in text
     with pytest.raises(ms.ModelselError, match="levels of family"):
         ms.calculator(fit, tmp_path / "c.html", validation=False)
+
+
+def test_a_report_tells_recalibration_from_development_and_old_rows_from_new(tmp_path):
+    own, north, south = LIVER[:300], LIVER[300:450], LIVER[450:]
+    updated = ms.recalibrate(ms.glm("disease ~ Age + Gender", own), north, what="slope")
+    each = [ms.validate(updated, data=rows) for rows in (north, south)]
+    text = text_of(ms.report(updated, tmp_path / "r.html", validation=each))
+    assert "Recalibration (n=150) External (n=133)" in text and "Crude" not in text
+    assert "on its own training data (Apparent)" in text and "new data (Apparent)" not in text
+    assert "150 participants of its own training data" in text

@@ -26,7 +26,7 @@ from modelsel.assess.validation.scheme import Scheme
 from modelsel.assess.validation.stability import Stability
 from modelsel.core.fit import Fit
 from modelsel.display import Header, Row, Table
-from modelsel.display.numbers import percent, plural
+from modelsel.display.numbers import capitalised, percent, plural
 from modelsel.errors import ModelselError, choice, listing
 from modelsel.metrics.intervals import (
     CORRECTION_ERROR,
@@ -169,7 +169,7 @@ class Validation(HeldOut):
             f"Validation of the model for {self.held_out.label}",
             tuple(headers[at] for at in shown),
             tuple(Row(tuple(line[at] for at in shown)) for line in lines),
-            (self.held_out.describe_rows(), self.how[0].upper() + self.how[1:]),
+            (self.held_out.describe_rows(), capitalised(self.how)),
             (self.reading,),
             self.notes,
         )
@@ -180,7 +180,8 @@ class Validation(HeldOut):
         if self.scheme:
             return f"by {self.scheme.describe()}"
         groups, card = self.held_out.groups, self.held_out.scorecard
-        return "on new data" + (f" in {groups.describe(card)}" if groups else "")
+        where = "its own training data" if self.held_out.setting == "apparent" else "new data"
+        return f"on {where}" + (f" in {groups.describe(card)}" if groups else "")
 
     @property
     def _leader(self) -> str | None:
@@ -231,6 +232,8 @@ class Validation(HeldOut):
                 "worse than" if found.conf_high < null - _ROUNDING else "not clearly better than"
             )
             sentences = [f"The validated {label}, {value}, is {verdict} using no predictors."]
+        elif self.held_out.setting == "apparent":
+            sentences = [f"In the training data, which flatter it, the {label} is {value}."]
         elif self.scheme is None:
             before = figure(name, apparent)
             against = f", against {before} in the training data" if before else ""
@@ -268,7 +271,8 @@ class Validation(HeldOut):
     def _on_new_rows(self) -> list[str]:
         rows = self.held_out
         groups, card = rows.groups, rows.scorecard
-        applied = f"The model was applied unchanged to {plural(rows.nobs, 'row', rows.unit)} of new"
+        applied = f"The model was applied unchanged to {plural(rows.nobs, 'row', rows.unit)} of "
+        applied += "its own training" if rows.setting == "apparent" else "new"
         source = "Confidence intervals come from each metric's influence function"
         if groups:
             return [f"{applied} data in {groups.describe(card)}.", f"{source}, summed by group."]

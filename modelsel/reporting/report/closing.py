@@ -36,7 +36,8 @@ def left_to_authors() -> list[Block]:
 
 def software(fit: Fit, validation: Validation | None) -> str:
     versions = listing(f"{name} {version(name)}" for name in _LIBRARIES)
+    made = f"This report was made in Python {platform.python_version()} with {versions}."
     seeds = f"The random seed was {fit.seed} for fitting"
     if validation and validation.scheme:
         seeds += f" and {validation.scheme.seed} for validation"
-    return f"This report was made in Python {platform.python_version()} with {versions}. {seeds}."
+    return f"{made} {seeds}." if fit.nobs else made

@@ -91,6 +91,8 @@ def _rows(fit: Fit) -> Iterator[str]:
         yield f"We excluded {share} for missing values {gaps}."
     elif not cohort.missing:
         yield "No value was missing."
+    elif steps.learned and steps.fills_gaps:
+        yield "Missing values were filled in as the earlier model fills them."
     if done := steps.describe():
         yield f"The data were prepared by {'; then '.join(done)}."
     yield from imputation_method(fit)

@@ -45,6 +45,7 @@ class _Account:
     @property
     def _where(self) -> str:
         where = "in held-out data" if self.checked.scheme else "in new data"
+        where = "in the training data" if self.checked.held_out.setting == "apparent" else where
         each = ", for each class against the rest" * self.checked.fit.kind.has_many_classes
         return where + f" ({self.name})" * bool(self.name) + each
 

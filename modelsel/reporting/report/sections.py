@@ -8,6 +8,7 @@ from typing import Any
 
 from modelsel.assess.judging.metric_names import METRICS, in_prose, with_limits
 from modelsel.assess.validation.result import Validation
+from modelsel.clinic.adjusted import AdjustedFit
 from modelsel.core.fit import Fit
 from modelsel.display import Table
 from modelsel.display.numbers import count, number, percent, plural
@@ -81,8 +82,9 @@ class Contents:
 
     @property
     def _is_adjusted(self) -> bool:
-        """Whether the model's estimates differ from crude ones."""
-        return bool(self.fit.nobs) and len(self.fit.terms) > (self.fit.method.penalty is None)
+        """Whether the model's estimates are these rows' own, and differ from crude ones."""
+        fit = self.fit
+        return not isinstance(fit, AdjustedFit) and len(fit.terms) > (fit.method.penalty is None)
 
     @cached_property
     def _identifiers(self) -> list[str]:
