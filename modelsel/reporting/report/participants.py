@@ -111,7 +111,8 @@ def baseline(fit: Fit) -> list[Block]:
     is_weighted = seen.weight_type != "precision"
     if seen.trials is not None or (fit.cohort.weights is not None and not is_weighted):
         remarks.append("The table ignores the model's precision weights or numbers of trials.")
-    wanted = dict.fromkeys(names if is_grouped else (*formula.response_variables, *names))
+    outcomes = [name for name in formula.response_variables if name not in hidden]
+    wanted = dict.fromkeys(names if is_grouped else (*outcomes, *names))
     headers = {str(name): name for name in study.frame.columns}
     frame = study.frame[[headers[name] for name in wanted]].iloc[study.task.rows]
     by = fit.outcome.label if is_grouped else None
