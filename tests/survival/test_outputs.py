@@ -51,3 +51,17 @@ def test_statsmodels_holds_the_fit():
     assert_allclose(theirs.bse, fit.tidy()["std_error"])
     assert_allclose(theirs.llf, fit.loglik)
     assert "HR" in str(theirs.summary())
+
+
+def test_a_reference_level_without_events_is_the_whole_explanation():
+    frame = simulated(200)
+    is_spared = (frame["status"] == 0) & (frame.index % 2 == 0)
+    fit = ms.cox("Surv(time, status) ~ arm", frame.assign(arm=np.where(is_spared, "a", "b")))
+    assert "has no events, so comparisons with it have no finite estimate. Merge" in fit.notes[0]
+
+
+def test_a_summary_names_the_pooled_test_that_it_shows():
+    frame = simulated(200)
+    frame.loc[:30, "a"] = np.nan
+    said = ms.cox("Surv(time, status) ~ a + b", frame, prepare=[ms.prep.impute()]).summary()
+    assert "pooled Wald F test=" in said and "Likelihood ratio" not in said

@@ -12,6 +12,7 @@ from modelsel.formula.layout import TermLayout
 from modelsel.interpretation.random_effects import variation_notes
 from modelsel.models.glm.statistics import Statistics
 from modelsel.notes import Note
+from modelsel.solvers.families import Family
 
 _NOTABLE_DISPERSION = 1.1  # beyond which over 6% of true nulls are rejected
 _NOTABLE_IF_SPARSE = 1.3
@@ -73,22 +74,9 @@ def _separation(found: Statistics) -> Note:
     for cause, blameless in _pure_references(found):
         causes.append(f"{cause}, so comparisons with it have no finite estimate")
         culprits = [name for name in culprits if name not in blameless]
-    if family.is_cox and (culprits or not causes):
-        causes.append(
-            f"no event is ever outranked on {listing(culprits)} by a row still at risk, so the "
-            "estimate is infinite and has no Wald interval or p-value"
-        )
-    elif family.is_conditional:
-        causes.append(
-            f"no case is outranked on {listing(culprits)} by a control of its own set, so the "
-            "estimate is infinite and has no Wald interval or p-value"
-        )
-    elif culprits or not causes:
-        outcomes = "zero counts" if family.is_count else "outcomes"
-        causes.append(
-            f"some {outcomes} are predicted perfectly by {listing(culprits)}, so the "
-            "estimate is infinite and has no Wald interval or p-value"
-        )
+    if culprits or not causes:
+        how = _how_separated(family, listing(culprits))
+        causes.append(f"{how}, so the estimate is infinite and has no Wald interval or p-value")
     where = ", in at least one imputation" * (found.fit.cohort.imputations > 1)
     text = (
         f"{'Monotone likelihood' if family.is_cox else 'Separation'}{where}: {'; '.join(causes)}."
@@ -102,6 +90,15 @@ def _separation(found: Statistics) -> Note:
         return Note(text, cure, joint=". ", columns=columns)
     cure = 'Merge sparse levels, or use ci="profile" for a one-sided interval.'
     return Note(f"{text} {cure}", columns=columns)
+
+
+def _how_separated(family: Family, culprits: str) -> str:
+    if family.is_cox:
+        return f"no event is ever outranked on {culprits} by a row still at risk"
+    if family.is_conditional:
+        return f"no case is outranked on {culprits} by a control of its own set"
+    outcomes = "zero counts" if family.is_count else "outcomes"
+    return f"some {outcomes} are predicted perfectly by {culprits}"
 
 
 def _factors(found: Statistics) -> list[TermLayout]:

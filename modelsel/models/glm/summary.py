@@ -135,7 +135,7 @@ def _cox(found: Statistics) -> Iterator[str]:
     names = found.fit.model.coefficient_names
     yield from (*r.matrix(names, headers, [r.together(each, 4) for each in ratios]), "")
     yield f"Concordance= {row['concordance']:.3f}  (se = {row['concordance_std_error']:.3f} )"
-    name = found.test_name if found.robust else "Likelihood ratio"
+    name = found.test_name if found.tests_by_covariance else "Likelihood ratio"
     (p,) = r.p_values(np.array([row["p_value"]]), 1)
     yield f"{name} test= {row['statistic']:.4g}  on {row['df']} df,   p={p}"
 
