@@ -9,11 +9,10 @@ from modelsel.arrays import Floats
 from modelsel.inference.coefficients import Coefficients
 from modelsel.inference.distributions import critical_value
 from modelsel.inference.margins import Change, Estimates, by_difference, settled
+from modelsel.inference.wald import SIDES
 from modelsel.solvers.mixed.effects import MeanOverGroups, mean_over_groups
 from modelsel.solvers.regression import Solution
 from modelsel.solvers.slots import Slots
-
-SIDES = np.array([[0], [-1], [1]])
 
 
 def _gradients(found: MeanOverGroups, slots: Slots, x: Floats, varying: Floats) -> Floats:

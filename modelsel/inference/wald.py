@@ -13,7 +13,7 @@ from modelsel.solvers.basis import triangle_of
 from modelsel.solvers.slots import Slots
 
 _BLOCK_ROWS = 1024  # few enough to stay in the processor's cache
-_SIDES = np.array([[0], [-1], [1]])
+SIDES = np.array([[0], [-1], [1]])
 
 
 class Inference(NamedTuple):
@@ -74,7 +74,7 @@ def wald_sum(coefficients: Coefficients, positions: list[int], level: float) -> 
     weights = np.bincount(positions, minlength=len(coefficients.values)).astype(float)
     (df,) = coefficients.dfs_along(weights[None])
     reach = critical_value(level, df) * error
-    return coefficients.values[positions].sum() + _SIDES[:, 0] * reach
+    return coefficients.values[positions].sum() + SIDES[:, 0] * reach
 
 
 def wald_test(coefficients: Coefficients, positions: Ints) -> float:
@@ -108,7 +108,7 @@ def predict_at(
     variance = (
         np.hstack([np.vecdot(z, z) for z in whitened]) + new_value
     ) * coefficients.dispersion
-    return eta + _SIDES * (critical_value(level, coefficients.df) * np.sqrt(variance))
+    return eta + SIDES * (critical_value(level, coefficients.df) * np.sqrt(variance))
 
 
 def risks_at(
@@ -122,4 +122,4 @@ def risks_at(
     moves = np.einsum("ken,enr->knr", slopes, coefficients.slots.times(x, coefficients.root))
     spread = np.linalg.norm(moves, axis=2) / np.maximum(risks, 1e-300)
     reach = critical_value(level, coefficients.df) * spread / np.maximum(1 - risks, 1e-12)
-    return special.expit(special.logit(risks)[:, None] + _SIDES * reach[:, None])
+    return special.expit(special.logit(risks)[:, None] + SIDES * reach[:, None])

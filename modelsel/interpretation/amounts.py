@@ -10,6 +10,7 @@ import pandas as pd
 from modelsel.core.fit import Fit
 from modelsel.errors import ModelselError
 from modelsel.formula import Columns
+from modelsel.formula.factors import level_text
 
 _MINUTES_A_DAY = 24 * 60
 
@@ -29,6 +30,11 @@ def spelt_value(fit: Fit, name: object, value: float) -> str:
         return amount(value)
     moment = np.datetime64(round(value * _MINUTES_A_DAY), "m")
     return str(moment).removesuffix("T00:00").replace("T", " ")
+
+
+def spelt_setting(fit: Fit, name: str, value: Any) -> str:
+    """The same, or else one of its levels."""
+    return spelt_value(fit, name, value) if isinstance(value, float) else level_text(value)
 
 
 def spelt_step(fit: Fit, name: str, step: float) -> str:

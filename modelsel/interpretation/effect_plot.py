@@ -20,7 +20,7 @@ from modelsel.formula.factors import as_factor, gaps, level_text
 from modelsel.inference.coefficients import Coefficients
 from modelsel.inference.over_groups import limits_over_groups
 from modelsel.inference.wald import combined, predict_at, risks_at, wald
-from modelsel.interpretation.amounts import as_modelled, is_date, spelt_value
+from modelsel.interpretation.amounts import as_modelled, is_date, spelt_setting
 from modelsel.interpretation.curves import in_each_equation
 from modelsel.interpretation.estimable import is_determined
 from modelsel.interpretation.heading import outcome_name
@@ -60,7 +60,7 @@ def plot_effect(
         )
     outcome, scale = outcome_name(fit, wording.labels), fit.effect_scale
     effect = scale.name if scale.is_ratio else "Difference"
-    against = f"{effect} against {view.spelt(name, reference)}"
+    against = f"{effect} against {spelt_setting(fit, name, reference)}"
     legend = outcome if by is None else wording.column(by)
     if reference is not None and fit.kind.compared:
         legend += f", versus {fit.outcome.classes[0]}"
@@ -160,7 +160,7 @@ class _View:
             new = pd.DataFrame(held | {self.name: list(grid)})
             bands = self._bands(new) if self.reference is None else self._against(new, held)
             for code, band in enumerate(bands):
-                own = self.spelt(self.by, value) if self.by else ""
+                own = spelt_setting(fit, self.by, value) if self.by else ""
                 label = classes[code] if is_by_class else own
                 yield str(label), self._along, *band, *self._dots(group, code)
 
@@ -212,9 +212,6 @@ class _View:
             x, y, task.observed.take(rows), is_factor=bool(self.spreads[self.name].levels)
         )
 
-    def spelt(self, name: str, value: Any) -> str:
-        return spelt_value(self.fit, name, value) if isinstance(value, float) else level_text(value)
-
     def caption(self, wording: Wording) -> str:
         fit, is_against = self.fit, self.reference is not None
         interval = f" with {100 * self.level:.10g}% CI" * (self._widening >= 1)
@@ -222,7 +219,7 @@ class _View:
         interval += " (penalised)" * (fit.method.penalty is not None)
         matter = _partners(fit, self.name) if is_against else self.spreads
         held = [name for name in matter if name not in (self.name, self.by)]
-        values = (f"{wording.column(x)} {self.spelt(x, self._typical[x])}" for x in held)
+        values = (f"{wording.column(x)} {spelt_setting(fit, x, self._typical[x])}" for x in held)
         others = "the other predictors' medians or commonest levels"
         where = f", at {listing(values) if len(held) <= _MOST_NAMED else others}" if held else ""
         opening = (

@@ -18,8 +18,8 @@ from modelsel.display.numbers import capitalised
 from modelsel.errors import ModelselError, checks_options, hint, listing
 from modelsel.formula import Columns, Factor, Part
 from modelsel.formula.expressions import sources
-from modelsel.formula.factors import LOGICAL, level_text
-from modelsel.interpretation.amounts import amount, as_modelled, spelt_value
+from modelsel.formula.factors import LOGICAL
+from modelsel.interpretation.amounts import amount, as_modelled, spelt_setting
 from modelsel.interpretation.heading import outcome_name
 from modelsel.interpretation.rows import Wording
 from modelsel.notes import Note
@@ -169,7 +169,7 @@ class Nomogram:
     def _mark(self, name: str, value: Any) -> str:
         if name in self._groups:
             return self._groups[name][value]
-        return spelt_value(self.fit, name, value) if isinstance(value, float) else level_text(value)
+        return spelt_setting(self.fit, name, value)
 
     @cached_property
     def _scores(self) -> list[list[Ruler]]:

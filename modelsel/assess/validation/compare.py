@@ -25,7 +25,7 @@ from modelsel.assess.validation.scheme import Request
 from modelsel.assess.validation.validate import validate_together
 from modelsel.core.fit import Fit, require_fit
 from modelsel.display import Header, Result, Row, Table
-from modelsel.display.numbers import fixed
+from modelsel.display.numbers import capitalised, fixed
 from modelsel.errors import ModelselError, choice, listing
 from modelsel.metrics.intervals import Interval, MetricEstimate
 from modelsel.models.glm.fit import LinearFit
@@ -153,7 +153,7 @@ class Comparison(Result):
         headers += [Header(text, spanner="Against the leader") for text in ("Gap", "95% CI")]
         headers += [Header(METRICS[name].label.removesuffix(" score")) for name in beside]
         first = self.validations[ranking[0]]
-        how = first.how[0].upper() + first.how[1:] + ", on shared splits" * bool(first.scheme)
+        how = capitalised(first.how) + ", on shared splits" * bool(first.scheme)
         verdict = f"{self.reading} The baseline ignores the predictors."
         if len(ranking) > 1:
             verdict += " The verdict allows for the number of models; each interval stands alone."

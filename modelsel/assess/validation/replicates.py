@@ -32,12 +32,7 @@ from modelsel.solvers.observations import Response
 OUT_OF_BAG_SAMPLES = 30
 _MOST_KEPT = 1_000_000  # predictions of bootstrap models, for the calibration curve
 FAILURES = (ModelselError, np.linalg.LinAlgError)
-_NEED_FOLDS = (
-    "c_index",
-    "auc",
-    "slope",
-    "intercept",
-)  # Leaving out one row at a time biases these.
+_NEED_FOLDS = ("c_index", "auc", "slope", "intercept")  # Leaving out single rows biases these.
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ import pandas as pd
 from modelsel.arrays import Floats, Ints
 from modelsel.core.study import Study
 from modelsel.display import Header, Result, Row, Table
-from modelsel.display.numbers import count, number, p_equals, percent, plural
+from modelsel.display.numbers import capitalised, count, number, p_equals, percent, plural
 from modelsel.display.result import Tabulated
 from modelsel.errors import ModelselError, choice, flag
 from modelsel.formula import Factor
@@ -249,7 +249,7 @@ class SurvivalCurves(Result):
 
     @property
     def _test_title(self) -> str:
-        return self.test_name[0].upper() + self.test_name[1:]
+        return capitalised(self.test_name)
 
     def plot(
         self,

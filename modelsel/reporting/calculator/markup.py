@@ -15,9 +15,7 @@ from modelsel.display import printable
 from modelsel.display.formats import html_latex
 from modelsel.formula.factors import level_text
 from modelsel.interpretation.amounts import spelt_value
-from modelsel.interpretation.heading import (
-    heading,
-)
+from modelsel.interpretation.heading import heading
 from modelsel.interpretation.heading import title as title_of
 from modelsel.interpretation.random_effects import group_name
 from modelsel.models.learners.chow_liu import ChowLiuFit

@@ -11,11 +11,7 @@ from modelsel.core.fit import Fit, require_fit
 from modelsel.errors import ModelselError, checks_options, listing
 from modelsel.files import PathLike, expanded, quoted, write_whole
 from modelsel.inference.coefficients import Coefficients
-from modelsel.interpretation.heading import (
-    UNIT,
-    usual_unit,
-    with_labels,
-)
+from modelsel.interpretation.heading import UNIT, usual_unit, with_labels
 from modelsel.interpretation.rows import Wording
 from modelsel.models.glm.fit import LinearFit
 from modelsel.models.learners.chow_liu import ChowLiuFit

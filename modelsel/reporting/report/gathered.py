@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
 from modelsel.display import Result, Table
-from modelsel.display.charts.canvas import image_bytes
 from modelsel.errors import ModelselError
 from modelsel.files import PathLike
-from modelsel.reporting.report.document import Block, Document, Figure, Section
+from modelsel.reporting.report.blocks import drawn
+from modelsel.reporting.report.document import Block, Document, Section
 from modelsel.reporting.report.report import image_format, write
 
 
@@ -68,6 +68,4 @@ def _block(item: Any, heading: str, images: str) -> Block:
             f"Under {heading!r} is a {type(item).__name__}, which a document cannot hold: give a "
             "result, a plot or text, or make a table of a frame with ms.Table.from_frame."
         )
-    figure = item.get_figure(root=True)
-    width, height = figure.get_size_inches()
-    return Figure(image_bytes(figure, images, dpi=300), width, height, heading, heading)
+    return drawn(images, item, heading, heading)

@@ -42,7 +42,7 @@ def identifying_strata(fit: Fit) -> list[str]:
 
 def _are_names(fit: Fit, levels: tuple[str, ...]) -> bool:
     n = sum(fit.cohort.class_sizes) or fit.nobs
-    return 0 < n and len(levels) > min(max(n / _SMALLEST_GROUP, _MANY_LEVELS), n - 1)
+    return n > 0 and len(levels) > min(max(n / _SMALLEST_GROUP, _MANY_LEVELS), n - 1)
 
 
 def flow(fit: Fit) -> Bullets:

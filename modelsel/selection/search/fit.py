@@ -140,11 +140,9 @@ class SearchFit(LinearFit):
         >>> ms.subsets("disease ~ .", ms.datasets.liver()).at(1).terms
         ['Direct_Bilirubin']
         """
-        search, most = self._search, len(self.record.candidates)
-        least, most = (
-            len(search.keep),
-            most if search.max_terms is None else min(search.max_terms, most),
-        )
+        search = self._search
+        least, most = len(search.keep), len(self.record.candidates)
+        most = most if search.max_terms is None else min(search.max_terms, most)
         if not least <= whole_number("size", size) <= most:
             raise ModelselError(f"at() takes a number of terms from {least} to {most}, not {size}.")
         study = replace(self.require_study("at()"), call=None)

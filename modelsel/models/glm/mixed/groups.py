@@ -16,7 +16,8 @@ from modelsel.formula import Columns
 from modelsel.formula.factors import as_factor
 from modelsel.inference.coefficients import Coefficients
 from modelsel.inference.distributions import critical_value
-from modelsel.inference.over_groups import SIDES, limits_over_groups
+from modelsel.inference.over_groups import limits_over_groups
+from modelsel.inference.wald import SIDES
 from modelsel.outcomes.prediction import Prediction, likeliest_class
 from modelsel.solvers.families import Variation
 from modelsel.solvers.mixed.effects import GroupEffects

@@ -10,7 +10,7 @@ from modelsel.core.fit import Fit
 from modelsel.display.numbers import capitalised
 from modelsel.errors import checks_options, fraction
 from modelsel.inference.distributions import critical_value
-from modelsel.inference.over_groups import SIDES
+from modelsel.inference.wald import SIDES
 from modelsel.interpretation.heading import outcome_name
 from modelsel.interpretation.random_effects import effect_names, group_name
 from modelsel.models.glm.mixed.groups import known_groups
