@@ -1,5 +1,6 @@
 """One fit of every kind, for the tests that all of them must pass."""
 
+from dataclasses import replace
 from functools import cache
 
 import pandas as pd
@@ -44,7 +45,8 @@ def shrunk(*arguments, **options):
 
 
 def recalibrated(formula, data, **options):
-    return ms.recalibrate(ms.glm(formula, data[::2], **options), data, what="slope")
+    earlier = replace(ms.glm(formula, data[::2], **options), study=None)  # as if from its file
+    return ms.recalibrate(earlier, data, what="slope")
 
 
 # Each is (function, formula, options), on the heart data unless the options name other data.

@@ -265,16 +265,12 @@ def _factor(name: str, levels: Any) -> Factor:
 
 def _check_compared(encoding: Encoding, factors: Mapping[str, Factor]) -> None:
     """With no rows to go by, only its levels can show that a column is spelt as the formula is."""
-    roots, texts = (
-        (*encoding.formula.derived, *encoding.formula.offsets),
-        input_levels(encoding, ()),
-    )
+    roots = (*encoding.formula.derived, *encoding.formula.offsets)
     nodes = (node for root in roots for node in walk(root) if isinstance(node, Call))
-    for name in (arg for node in nodes if calls(node, "==", "!=", "%in%") for arg in node.args):
+    compared = {arg for node in nodes if calls(node, "==", "!=", "%in%") for arg in node.args}
+    for name, texts in input_levels(encoding, ()).items():
         levels = factors[name].levels if name in factors else ()
-        if isinstance(name, str) and (
-            absent := [x for x in texts.get(name, ()) if x not in levels]
-        ):
+        if name in compared and (absent := [text for text in texts if text not in levels]):
             raise ModelselError(
                 f"The formula compares {name} with {absent[0]!r}: list all of that column's "
                 f"values, as in levels={{{name!r}: [{absent[0]!r}, ...]}}."

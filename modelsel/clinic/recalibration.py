@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from modelsel.arrays import Ints
 from modelsel.assess.judging.groups import clusters_in
-from modelsel.assess.judging.judged_rows import filling_notes, gaps_to_fill, overlap
+from modelsel.assess.judging.judged_rows import gaps_to_fill, overlap
 from modelsel.clinic.adjusted import AdjustedEstimate, AdjustedFit, require_equation
 from modelsel.core.fit import Fit
 from modelsel.core.model import Model
@@ -18,8 +19,8 @@ from modelsel.core.sample import Sample, Steps
 from modelsel.core.study import Study
 from modelsel.data.frames import as_frame
 from modelsel.data.new_rows import as_fitted
-from modelsel.display.numbers import capitalised, fixed
-from modelsel.errors import ModelselError, checks_options, choice
+from modelsel.display.numbers import capitalised, count, fixed
+from modelsel.errors import ModelselError, checks_options, choice, listing
 
 _OWN_ROWS = "The earlier model was fitted to rows among these, so validation on them flatters it."
 
@@ -92,7 +93,8 @@ def recalibrate(
 
 def _with_design_of(fit: Fit, frame: pd.DataFrame, given: RowOptions) -> RowOptions:
     """What was not given is the model's own, as when it is validated on new rows."""
-    own, rows = fit.cohort, np.arange(len(frame))
+    own = fit.cohort
+    rows: Ints = np.arange(len(frame))
     if given.weights is None and own.weights and own.weights in frame:
         meaning = given.weight_type or own.weight_type
         given = given._replace(weights=own.weights, weight_type=meaning)
@@ -112,7 +114,7 @@ def _new_study(fit: Fit, frame: pd.DataFrame, options: RowOptions) -> Study:
     names = (*fit.procedure.formula.response_variables, *pipeline.inputs)
     inside = frame if options.subset is None else frame.iloc[rows_inside(options.subset, frame)]
     fit.new_columns(inside, names)  # refuses, for instance, dates where the model had numbers
-    gaps = gaps_to_fill(fit, inside)
+    gaps_to_fill(fit, inside)  # refuses a column that is all gaps
     frame = as_fitted(frame, {name: fit.input_levels.get(name, ()) for name in names})
     # Its notes were on the rows that it was learned from.
     pipeline = replace(
@@ -122,11 +124,10 @@ def _new_study(fit: Fit, frame: pd.DataFrame, options: RowOptions) -> Study:
     )
     steps = Steps(learned=pipeline)
     study = Study.of(pipeline.formula, frame, options, steps=steps, outcome=fit.outcome)
-    task, cohort = study.task, study.cohort
-    notes = [*cohort.notes, *filling_notes(gaps, task.observed, task.rows)]
-    notes += [_OWN_ROWS] * any(overlap(fit, inside, task.rows))
+    cohort = study.cohort
+    notes = (*cohort.notes, *[_OWN_ROWS] * any(overlap(fit, inside, study.task.rows)))
     labels = fit.cohort.labels | cohort.labels
-    return replace(study, cohort=replace(cohort, labels=labels, notes=tuple(notes)))
+    return replace(study, cohort=replace(cohort, labels=labels, notes=notes))
 
 
 @dataclass(frozen=True)
@@ -155,6 +156,10 @@ class Recalibrating:
 
     def cautions(self, fit: AdjustedFit) -> tuple[str, ...]:
         notes = ["The slopes come from another cohort, so they have no intervals or p-values."]
+        missing, inputs = fit.cohort.missing, fit.model.pipeline.encoding.formula.predictors
+        gaps = listing(f"{name} ({count(missing[name])})" for name in inputs if name in missing)
+        if gaps and fit.procedure.steps.fills_gaps:
+            notes.append(f"Gaps were filled in as the earlier model fills them: {gaps}.")
         if fit.factor <= 0:
             notes.append("The factor is not positive: here the earlier model ranks rows backwards.")
         return tuple(notes)

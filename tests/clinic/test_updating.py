@@ -181,7 +181,7 @@ def test_recalibration_says_what_it_filled_and_what_validation_cannot_show():
     earlier = ms.glm("AHD ~ Age + Chol", HEART[::2], prepare=[ms.prep.impute()])
     new = HEART[1::2].assign(Chol=lambda frame: frame["Chol"].where(np.arange(len(frame)) >= 7))
     updated = ms.recalibrate(earlier, new)
-    assert "7 of Chol" in repr(updated) and "flatters" not in repr(updated)
+    assert "fills them: Chol (7)" in repr(updated) and "flatters" not in repr(updated)
     assert "not the development" in ms.validate(updated, folds=2, repeats=1).describe()
     assert "flatters" in repr(ms.recalibrate(earlier, HEART))
     with pytest.raises(ms.ModelselError, match="Every value of 'Chol' is missing"):

@@ -270,7 +270,7 @@ def rows_of_fit(fit: Fit, data: Any, groups: Any = None, among: Ints | None = No
             else (given_groups(groups, frame, rows), ())
         )
         notes = [*_new_row_notes(fit, frame, holds_own and not is_own), *on_groups]
-        notes += filling_notes(filled, seen, rows)
+        notes += _filling_notes({name: seen.counts[at[rows]].sum() for name, at in filled.items()})
     if found and (sets := fit.kind.sets(seen)) is not None:
         require_whole_sets("groups", sets, found.codes[rows])
     notes += [AS_NEW_GROUPS] * bool(fit.model.mixed)
@@ -324,8 +324,7 @@ def gaps_to_fill(fit: Fit, frame: pd.DataFrame) -> dict[str, Mask]:
     return found
 
 
-def filling_notes(marks: dict[str, Mask], seen: Response, rows: Ints) -> list[str]:
-    filled = {name: seen.counts[at[rows]].sum() for name, at in marks.items()}
+def _filling_notes(filled: dict[str, float]) -> list[str]:
     worst = sorted((name for name in filled if filled[name]), key=lambda name: -filled[name])
     if not worst:
         return []
