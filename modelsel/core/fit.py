@@ -19,20 +19,21 @@ from modelsel.core.updating import updated
 from modelsel.data.frames import as_frame
 from modelsel.data.new_rows import as_fitted
 from modelsel.display import Result
-from modelsel.errors import ModelselError, choice, whole_number
+from modelsel.errors import ModelselError, checks_options, choice, whole_number
 from modelsel.formula import Columns, left_side
 from modelsel.formula.factors import level_text
 from modelsel.formula.input_levels import input_levels
 from modelsel.inference.coefficients import Coefficients
 from modelsel.memory import SMALLER_JOB
 from modelsel.outcomes.kind import EffectScale, Kind
-from modelsel.outcomes.outcome import Outcome
+from modelsel.outcomes.outcome import FollowUp, Outcome
 from modelsel.outcomes.prediction import Prediction
 from modelsel.solvers.mixed.effects import intraclass
 from modelsel.solvers.observations import Response
 from modelsel.solvers.survival.concordance import concordance_of
 
 _MOST_FILLED = 0.05
+NO_ERRORS = "Only a model fitted without a penalty has intervals: use ms.glm, or a lasso's refit()."
 
 Value = TypeVar("Value")
 OwnLearner = TypeVar("OwnLearner", bound=Learner)
@@ -211,10 +212,12 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
 
     @remembered
     def intraclass(self) -> float | None:
-        """A mixed model's intraclass correlation."""
-        solution = self.model.mixed
-        return intraclass(solution.family, self.own_sample.data.response) if solution else None
+        """A mixed model's intraclass correlation. Its file leaves out one of 0."""
+        if not (solution := self.model.mixed):
+            return None
+        return intraclass(solution.family, self.own_sample.data.response) if self.study else 0.0
 
+    @checks_options("This model's predict", "interval", "level", "ci", cure=NO_ERRORS)
     def predict(
         self, new: Any = None, type: str = "response", *, horizon: Any = None
     ) -> pd.Series | pd.DataFrame:
@@ -314,7 +317,17 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
                 f"horizon= is for times to an event, which {self.outcome.label!r} is not: "
                 "leave it out, or model Surv(time, status)."
             )
-        outcome, study = replace(self.outcome, follow_up=follow_up.at(horizon)), self.study
+        return self._followed(follow_up.at(horizon))
+
+    def judged_at(self, horizon: float | None) -> Self:
+        """Start-stop rows cannot judge risks, so a horizon kept for predicting is set aside."""
+        follow_up = self.outcome.follow_up
+        if horizon is None and follow_up and follow_up.has_start and self.horizon is not None:
+            return self._followed(replace(follow_up, horizon=None))
+        return self.at_horizon(horizon)
+
+    def _followed(self, follow_up: FollowUp) -> Self:
+        outcome, study = replace(self.outcome, follow_up=follow_up), self.study
         study = study and replace(study, task=replace(study.task, outcome=outcome))
         model = replace(self.model, outcome=outcome)
         kept = {name: x for name, x in self.summaries.items() if name != "risk_errors" or not study}

@@ -278,9 +278,9 @@ def compare(
 
 def _by_one_horizon(fits: dict[str, Fit], horizon: float | None) -> dict[str, Fit]:
     """By default it is the earliest of their own."""
-    own = [fit.horizon for fit in fits.values() if fit.horizon is not None]
+    own = [each for fit in fits.values() if (each := fit.judged_at(None).horizon) is not None]
     horizon = min(own, default=None) if horizon is None else horizon
-    return {name: fit.at_horizon(horizon) for name, fit in fits.items()}
+    return {name: fit.judged_at(horizon) for name, fit in fits.items()}
 
 
 def _share_strata(fits: dict[str, Fit]) -> bool:
@@ -377,7 +377,10 @@ def _check_rows(first: Fit, second: Fit, both: str) -> None:
             f"{both} were fitted to different rows: fit both to one data frame, "
             "or judge them on new rows with data=."
         )
-    if not np.array_equal(ours.weights, theirs.weights):
+    # Sampling weights were scaled to a mean of 1 in each fit's own rows.
+    ratios = ours.weights / theirs.weights
+    scale = ratios[0] if ours.weight_type == theirs.weight_type == "sampling" else 1
+    if not np.allclose(ratios, scale, rtol=1e-12, atol=0):
         raise ModelselError(f"{both} have different weights: fit both with the same.")
 
 
