@@ -16,7 +16,7 @@ from modelsel.public import Step
 def scale(method: str = "standard") -> "Scale":
     """Put numeric columns on one scale. Columns of zeros and ones stay as they are.
 
-    A model without an intercept is not centred. R counterpart: ``scale``.
+    If the formula removes the intercept, nothing is centred. R counterpart: ``scale``.
 
     Parameters
     ----------
@@ -43,7 +43,7 @@ class Scale(Step):
     method: str
 
     def transform_sample(self, sample: Sample, seed: int) -> Sample:
-        x, intercept = sample.single_rows.x, sample.data.intercept
+        x, may_centre = sample.single_rows.x, sample.task.encoding.formula.has_constant
         if self.method == "standard":
             centre, spread, unit = x.mean(axis=0), x.std(axis=0, ddof=1), "standard deviation"
         else:
@@ -52,7 +52,7 @@ class Scale(Step):
         note = f"Numeric columns were scaled, so any coefficient is per {unit} of its column"
         if not scaled.all():
             note += "; categories and columns of zeros and ones keep their units"
-        centre, spread = np.where(scaled & intercept, centre, 0.0), np.where(scaled, spread, 1.0)
+        centre, spread = np.where(scaled & may_centre, centre, 0.0), np.where(scaled, spread, 1.0)
         notes = (f"{note}.",) if scaled.any() else ()
         return sample.mapped(Rescaling(centre, spread, sample.layout, notes))
 
@@ -121,13 +121,13 @@ class Pca(Step):
     standardize: bool
 
     def transform_sample(self, sample: Sample, seed: int) -> Sample:
-        x, intercept = sample.single_rows.x, sample.data.intercept
+        x, may_centre = sample.single_rows.x, sample.task.encoding.formula.has_constant
         if self.k > min(x.shape):
             raise ModelselError(
                 f"pca({self.k}) asks for more components than {plural(len(x), 'row')} of "
                 f"{plural(x.shape[1], 'column')} have: give at most {min(x.shape)}."
             )
-        centre, spread = x.mean(axis=0) * intercept, np.ones(x.shape[1])
+        centre, spread = x.mean(axis=0) * may_centre, np.ones(x.shape[1])
         if self.standardize:
             spread = np.where(np.ptp(x, axis=0) > 0, x.std(axis=0, ddof=1), 1.0)
         triangle = np.linalg.qr((x - centre) / spread, mode="r")
@@ -142,7 +142,7 @@ class Pca(Step):
             f"{plural(x.shape[1], 'standardised column' if self.standardize else 'column')}, "
             f"with {percent(share, 0)} of their variance."
         )
-        layout = Layout.plain((f"PC{k + 1}" for k in range(self.k)), intercept)
+        layout = Layout.plain((f"PC{k + 1}" for k in range(self.k)), sample.data.intercept)
         return sample.mapped(Projection(sample.layout, centre, (axes / spread).T, layout, (note,)))
 
     def describe(self) -> str:

@@ -42,6 +42,15 @@ def test_components_match_r_up_to_sign(liver):
     assert_allclose(fit.coef.abs(), np.abs(r_answers("prep")["pca"]), rtol=1e-6)
 
 
+@pytest.mark.parametrize("left", ["Surv(days, died) ~", "died ~ strata(sets) +"])
+def test_components_are_centred_where_the_intercept_cancels(left):
+    data, names = ms.datasets.cirrhosis(), ["age", "albumin", "bilirubin"]
+    data = data.assign(died=data["status"] == "death", sets=data.index // 4)
+    data["score"] = make_pipeline(StandardScaler(), PCA(1)).fit_transform(data[names])[:, 0]
+    ours = ms.glm(f"{left} {' + '.join(names)}", data, prepare=prep.pca(1))
+    assert_allclose(ours.aic, ms.glm(f"{left} score", data).aic)
+
+
 def test_screening_ranks_terms_as_r_score_tests_do(heart):
     ranking = r_answers("prep")["ranking"]
     for k in range(1, len(ranking)):
