@@ -421,7 +421,7 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
         left = left_side(formula, columns, pipeline.encoding)
         prior = read_weights(named if named and named in frame else None, frame)
         subset = self.cohort.subset
-        if subset and set(subset_columns(subset, frame).response_variables) <= set(frame):
+        if subset and subset_columns(subset) <= set(map(str, frame)):
             prior = prior * np.isin(np.arange(len(frame)), rows_inside(subset, frame))
         said = self.model.predict(columns)
         gaps = response_gaps(left) | np.isnan(said.main.reshape(len(frame), -1)[:, 0])

@@ -8,7 +8,9 @@ import pandas as pd
 from modelsel.arrays import Floats, Ints
 from modelsel.data.frames import check_settled, in_days
 from modelsel.errors import ModelselError, choice
-from modelsel.formula import Columns, Factor, Formula, left_side, parse
+from modelsel.formula import Columns, Factor, left_side, parse
+from modelsel.formula.expressions import sources
+from modelsel.formula.parser import Parser
 from modelsel.solvers.observations import Response
 
 WEIGHT_TYPES = ("frequency", "sampling", "precision")
@@ -92,18 +94,18 @@ def require_weight_type(seen: Response, prior: Floats) -> None:
         )
 
 
-def subset_columns(subset: Any, frame: pd.DataFrame) -> Formula:
-    """The condition, as the left side of a formula."""
+def subset_columns(subset: str) -> set[str]:
+    """Those that a condition reads, which new data need not have."""
+    return set(sources(Parser(f"I({subset})", None).rest()))
+
+
+def rows_inside(subset: Any, frame: pd.DataFrame) -> Ints:
+    """The rows that meet a condition. As in R, one where it is missing does not."""
     if not isinstance(subset, str):
         raise ModelselError(
             f'subset must be a condition as text, such as "age >= 18", not {type(subset).__name__}.'
         )
-    return parse(f"I({subset}) ~ 1", frame.columns)
-
-
-def rows_inside(subset: str, frame: pd.DataFrame) -> Ints:
-    """The rows that meet a condition. As in R, one where it is missing does not."""
-    condition = subset_columns(subset, frame)
+    condition = parse(f"I({subset}) ~ 1", frame.columns)
     (met,) = left_side(condition, Columns.from_frame(frame, condition.response_variables))
     if not (isinstance(met, Factor) and set(met.levels) <= {"FALSE", "TRUE"}):
         raise ModelselError(

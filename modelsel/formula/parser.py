@@ -57,7 +57,8 @@ _CONSTANTS: dict[str, float | None] = {
 _STRAY_MARKS = {
     "$": "Name columns alone, as x rather than d$x.",
     "[": "A formula cannot index: name a column, or choose rows with subset=.",
-    "&&": "Write & for 'and'.",
+    **dict.fromkeys(("&&", "and"), "Write & for 'and'."),
+    "or": "Write | for 'or'.",
     "||": f"Write | for 'or'. {ONE_GROUPING}",
     "%ia%": "Write a:b for the whole interaction, or x:b to cross only a spline's linear part.",
 }

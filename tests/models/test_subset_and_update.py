@@ -15,6 +15,13 @@ def test_a_subset_is_the_fit_to_its_rows(heart, function):
     assert ms.confusion(fit, heart).matrix.equals(ms.confusion(fit).matrix)
 
 
+def test_new_data_without_the_subsets_columns_are_judged_whole(heart):
+    fit = ms.glm("AHD ~ Chol", heart, subset="Age > 50")
+    unrestricted = ms.glm("AHD ~ Chol", heart[heart["Age"] > 50])
+    found = ms.confusion(fit, heart[["AHD", "Chol"]]).matrix
+    assert found.equals(ms.confusion(unrestricted, heart).matrix)
+
+
 def test_arrays_for_all_rows_follow_a_subset(heart):
     sites, inside = np.arange(303) % 8, heart["Ca"] > 0
     fit = ms.lm("MaxHR ~ Age", heart, cluster=sites, subset="Ca > 0")
@@ -27,6 +34,7 @@ def test_arrays_for_all_rows_follow_a_subset(heart):
         ("Age", "not true or false"),
         ("Age > 200", "No row meets"),
         ("Agee > 1", "Did you mean"),
+        ("Age > 50 and Chol > 200", "Write & for 'and'"),
         ([True], "as text"),
     ],
 )
