@@ -25,6 +25,7 @@ from modelsel.formula.functions.signatures import (
     CONTRASTS,
     PACKAGES,
     SIGNATURES,
+    SUMMARIES,
     completed,
     is_variadic,
     parameters,
@@ -284,12 +285,19 @@ def _misuse(call: Call) -> str:
         return "te() crosses the splines of two or more columns; for one, write cr() alone."
     if function == "poly" and any(isinstance(arg, str) for arg in call.unnamed[1:]):
         return f"poly() takes one column. {instead_of('polym', 'polym')}"
+    if function in SUMMARIES and not all(map(_is_switch, call.unnamed[1:])):
+        by_row = f" For each row's, write p{function}()." * (function in ("min", "max"))
+        return f"{function}() sums up one column, and takes nothing else but na.rm.{by_row}"
     if is_variadic(function):
         return "" if call.unnamed or function == "cbind" else f"{function}() needs arguments."
     if len(call.args) > len(allowed):
         return f"{function}() takes {'only ' + listing(allowed) if allowed else 'no arguments'}."
     absent = [name for name in required(function) if name not in call.arguments]
     return f"{function}() needs its argument {absent[0]!r}." if absent else ""
+
+
+def _is_switch(node: Expression) -> bool:
+    return isinstance(node, Literal) and isinstance(node.value, bool)
 
 
 def _number_text(value: float) -> str:

@@ -16,6 +16,8 @@ NAMES = ["y", "x", "z", "g", "IL", "IL-1", "a b"]
     [
         ("y ~ x + zz", "Did you mean 'z'", "zz"),
         ("y ~ x + * z", "needs a column's name", "* z"),
+        ("y ~ I(x / max(x, 1))", r"write pmax\(\)", "max(x, 1))"),
+        ("y ~ I(x - mean(x, 0.2))", "nothing else but na.rm", "mean(x, 0.2))"),
         ("y ~ x z", "needs an operator", "z"),
         ("y ~ (x + z", r"ends where it needs '\)'", ""),
         ("y ~ `x", "never closed", "`x"),
