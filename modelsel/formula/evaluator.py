@@ -274,7 +274,7 @@ class Evaluator:
 
     def _text(self, call: Call) -> Factor:
         factors = [self._spread_out(arg, self._value(arg)) for arg in call.unnamed or call.args]
-        usual = {"interaction": ".", "paste": " "}.get(call.function, "")
+        usual = JOINERS.get(call.function, "")
         separator = self.option(call, lambda options: options.text("sep", usual))
         first_slowest = self.option(call, lambda options: options.flag("lex.order", False))
         factor = joined(factors, separator, first_slowest=first_slowest)

@@ -8,7 +8,7 @@ from functools import cached_property
 from modelsel.formula.functions.signatures import completed, is_variadic, parameters
 
 FACTOR_MAKERS = ("factor", "as.factor", "ordered", "as.ordered", "droplevels", "relevel", "C")
-JOINERS = ("interaction", "paste", "paste0", "strata")
+JOINERS = {"interaction": ".", "paste": " ", "paste0": "", "strata": ", "}  # and their separators
 BASES = ("poly", "pol", "ns", "bs", "rcs", "lsp", "cr", "cc")  # curves in one variable
 NAME = r"(?:[^\W\d_]|\.(?!\d))[\w.\u0300-\u036f]*"
 _SYNTACTIC = re.compile(NAME).fullmatch

@@ -56,8 +56,7 @@ def _behind(node: Expression, levels: Sequence[str]) -> Iterator[tuple[Expressio
     if not isinstance(node, Call):
         yield node, levels
     elif node.function in JOINERS:
-        usual = {"interaction": ".", "paste": " ", "strata": ", "}.get(node.function, "")
-        separator = next(iter(_texts(node.arguments.get("sep", ""))), usual)
+        separator = next(iter(_texts(node.arguments.get("sep", ""))), JOINERS[node.function])
         for at, arg in enumerate(node.unnamed):
             after = len(node.unnamed) - at - 1
             pieces = (x for joined in levels for x in _pieces(joined, separator, at, after))

@@ -19,7 +19,7 @@ from modelsel.formula.expressions import (
 from modelsel.formula.expressions import label as text_of
 from modelsel.outcomes.event_words import event_among
 from modelsel.outcomes.ordinal import ordinal_outcome
-from modelsel.outcomes.outcome import FollowUp, Outcome, class_key, distinct_values, loose_key
+from modelsel.outcomes.outcome import FollowUp, Outcome, class_key, distinct_values, value_named
 from modelsel.outcomes.survival.deciding import decide_follow_up, followed_as_in
 from modelsel.solvers.families import Family
 
@@ -166,10 +166,8 @@ def choose_event(
     `zero_and_one` are the labels that a file gave to those codes.
     """
     if event is not None:
-        for spelling in (class_key, loose_key):
-            for value in values:
-                if spelling(value) == spelling(event):
-                    return value
+        if (value := value_named(event, values)) is not None:
+            return value
         cure = hint(event, values) if values else "Leave out event= for a measurement."
         raise ModelselError(f"event={event!r} is not a class of the outcome {label!r}. {cure}")
     spellings = [class_key(value) for value in values]

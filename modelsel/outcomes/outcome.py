@@ -1,6 +1,7 @@
 """What is modelled, and how the data's values are matched to its classes."""
 
 from dataclasses import dataclass, replace
+from itertools import compress
 from numbers import Real
 from typing import Any
 
@@ -138,13 +139,17 @@ def loose_key(value: Any) -> str:
     return {"true": "1", "false": "0"}.get(key, key)
 
 
+def value_named(given: Any, values: tuple[Any, ...]) -> Any:
+    """The one of `values` that a user means, or None. An exact spelling comes first."""
+    matches = (x for key in (class_key, loose_key) for x in values if key(x) == key(given))
+    return next(matches, None)
+
+
 def distinct_values(column: Column) -> tuple[tuple[Any, ...], Ints]:
     """The values that occur, in level order, and each row's position among them."""
     if isinstance(column, Factor):
         occurs = np.bincount(column.codes, minlength=len(column.levels)) > 0
-        values = column.values or column.levels
-        present = tuple(value for value, found in zip(values, occurs, strict=True) if found)
-        return present, (np.cumsum(occurs) - 1)[column.codes]
+        return tuple(compress(column.values, occurs)), (np.cumsum(occurs) - 1)[column.codes]
     low, high = column.min(), column.max()
     if low < high and ((column == low) | (column == high)).all():  # saves sorting
         numbers, positions = np.array([low, high]), (column == high).astype(np.intp)

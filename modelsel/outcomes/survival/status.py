@@ -5,7 +5,7 @@ from typing import Any
 from modelsel.errors import ModelselError, hint, listing
 from modelsel.formula import Column, Factor
 from modelsel.outcomes.event_words import event_among, means_censored
-from modelsel.outcomes.outcome import class_key, distinct_values, loose_key
+from modelsel.outcomes.outcome import class_key, distinct_values, loose_key, value_named
 
 _MOST_CAUSES = 12
 # In a column of such a name, 1 or yes more often means that the event was not seen.
@@ -16,7 +16,7 @@ def read_status(
     name: str, column: Column, event: Any, censored: Any, *, first_is_censored: bool
 ) -> tuple[Any, tuple[Any, ...], tuple[Any, ...]]:
     """The event, the values that mean censoring, and the competing causes."""
-    values = tuple(map(_storable, distinct_values(column)[0]))
+    values = distinct_values(column)[0]
     if len(values) > _MOST_CAUSES:
         raise ModelselError(
             f"The status {name!r} has {len(values):,} different values: "
@@ -73,15 +73,9 @@ def _means_event(value: Any) -> bool:
 
 
 def _among(name: str, argument: str, given: Any, values: tuple[Any, ...]) -> Any:
-    for spelling in (class_key, loose_key):
-        for value in values:
-            if spelling(value) == spelling(given):
-                return value
+    if (value := value_named(given, values)) is not None:
+        return value
     raise ModelselError(f"{argument}={given!r} is not a value of {name!r}. {hint(given, values)}")
-
-
-def _storable(value: Any) -> Any:
-    return value if isinstance(value, str | int | float) else str(value)
 
 
 def _no_events(name: str, value: Any) -> ModelselError:
