@@ -163,3 +163,15 @@ def test_people_are_clusters_only_where_their_rows_overlap_or_events_recur():
     heart = ms.cox("Surv(start, stop, event) ~ age + transplant", dataset("survival/heart"))
     assert heart.cohort.cluster is None and heart.study.task.groups is not None
     assert ms.cox("Surv(tstart, tstop, status) ~ treat", dataset("survival/cgd")).cohort.cluster
+
+
+@pytest.mark.parametrize("kind", [list, set, np.array, pd.Series])
+def test_any_collection_names_the_censored(kind):
+    ended = kind(["censored", "transplant"])
+    fit = ms.cox("Surv(days, status) ~ age", ms.datasets.cirrhosis(), censored=ended)
+    assert fit.cohort.class_sizes == (257, 161)
+
+
+def test_zero_as_typed_on_a_command_line_may_mean_censored_where_nobody_is():
+    data = EIGHT | {"e": [1] * 8}
+    assert ms.kaplan_meier("Surv(t, e) ~ 1", data, censored="0").median == 8

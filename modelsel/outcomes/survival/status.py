@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from pandas.api.types import is_list_like
+
 from modelsel.errors import ModelselError, hint, listing
 from modelsel.formula import Column, Factor
 from modelsel.outcomes.event_words import event_among, means_censored
@@ -27,8 +29,9 @@ def read_status(
     event = None if event is None else _among(name, "event", event, values)
     if censored is not None:
         # A study in which nobody is censored can still say that 0 would have meant it.
-        given = censored if isinstance(censored, list | tuple) else [censored]
-        ended = tuple(_among(name, "censored", x, values) for x in given if x != 0 or 0 in values)
+        given = censored if is_list_like(censored) else [censored]
+        named = (x for x in given if loose_key(x) != "0" or value_named(x, values) is not None)
+        ended = tuple(_among(name, "censored", x, values) for x in named)
     elif len(values) == 2 and event is not None:
         ended = tuple(value for value in values if value != event)
     else:
