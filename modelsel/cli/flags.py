@@ -3,10 +3,14 @@
 import re
 
 _READING = "header|sheet|encoding|sep|decimal|na"
-_MODELLING = "family|link|event|weights|groups|folds|criterion|keep|cluster|robust|subset"
+_MODELLING = (
+    "family|link|event|censored|ties|horizon|weights|groups|folds|criterion|keep|cluster|robust"
+    "|subset|metric"
+)
 
 
 def in_flags(message: str) -> str:
+    message, *formula = message.partition("\n    ")  # An error's echo of it stays as typed.
     for python, flag in {
         "cluster=False": "--no-cluster",
         "weight_type=": "--weight-type=",
@@ -14,7 +18,7 @@ def in_flags(message: str) -> str:
         "prepare=[ms.prep.discretize()]": "--prepare discretize",
     }.items():
         message = message.replace(python, flag)
-    return _with_dashes(reading_in_flags(message), _MODELLING)
+    return _with_dashes(reading_in_flags(message), _MODELLING) + "".join(formula)
 
 
 def reading_in_flags(message: str) -> str:

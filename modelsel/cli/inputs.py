@@ -23,6 +23,8 @@ _STEPS = ("impute", "discretize", "prune", "screen", "scale", "pca", "balance")
 def load_data(source: str, reading: Reading, *, text: Iterable[str] = ()) -> "pd.DataFrame":
     """The columns in `text` stay as they are written, unless --type says otherwise."""
     if source.startswith("example:"):
+        if reading != Reading():
+            raise ModelselError(f"{source} is no file: leave out the options for reading one.")
         return getattr(ms.datasets, choice("example", source.removeprefix("example:"), _EXAMPLES))()
     options = asdict(reading)
     if options.pop("no_header"):

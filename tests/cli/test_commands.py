@@ -242,3 +242,15 @@ def test_the_groups_do_not_slip_into_the_model(run):
     options = ["--groups", "Age", "--no-validate"]
     assert "y ~ . - Age" in run("fit", "example:liver", "disease ~ .", *options, code=2)
     assert "Age" not in run("fit", "example:liver", "disease ~ . - Age", *options)
+
+
+def test_advice_is_respelt_but_the_users_formula_is_not(run):
+    fit = ("fit", "example:cirrhosis")
+    assert "--horizon=" in run(*fit, MAYO, "--event", "death", "--horizon", "9999", code=2)
+    assert "--censored=" in run(*fit, "Surv(days, stage) ~ age", code=2)
+    typed = "Surv(days, event=status) ~ agee"
+    assert f"    {typed}\n" in run(*fit, typed, code=2)
+
+
+def test_options_for_reading_are_not_ignored_for_an_example(run):
+    assert "no file" in run("describe", "example:heart", "--na", "233", code=2)
