@@ -77,6 +77,25 @@ def test_the_first_thread_in_may_be_the_first_out(left_as_found, hold):
         pool.submit(hold, lambda: (second_in.set(), first.result())).result()
 
 
+def test_files_read_on_two_threads_leave_the_filters_alone(left_as_found, tmp_path, monkeypatch):
+    (file := tmp_path / "a.csv").write_text("x,y\n1,2\n3,4\n")
+    parse, first_in, second_in = pd.read_csv, threading.Event(), threading.Event()
+
+    def overlapping(*arguments, **options):
+        if first_in.is_set():
+            second_in.set()
+            first.result()
+        first_in.set()
+        second_in.wait(10)
+        return parse(*arguments, **options)
+
+    monkeypatch.setattr(pd, "read_csv", overlapping)
+    with ThreadPoolExecutor(1) as pool:
+        first = pool.submit(ms.read, file)
+        first_in.wait(10)
+        assert ms.read(file).equals(first.result())
+
+
 def test_reports_on_four_threads_are_the_report_on_one(left_as_found, heart, tmp_path):
     def figures(name):
         fit = ms.glm("AHD ~ Age + Sex", heart)

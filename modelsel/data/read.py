@@ -1,7 +1,6 @@
 """Opening a data file."""
 
 import os
-import warnings
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Literal
@@ -18,6 +17,7 @@ from modelsel.data.formats.workbooks import read_workbook
 from modelsel.data.options import Options
 from modelsel.errors import ModelselError, hint
 from modelsel.files import PathLike, expanded, quoted
+from modelsel.process import caught_warnings
 
 _READERS: dict[str, Callable[[Path, Options], pd.DataFrame]] = {
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), read_workbook),
@@ -136,7 +136,7 @@ def _table(file: Path, options: Options) -> pd.DataFrame:
     if reader is read_text:
         return read_text(file, options)
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with caught_warnings():
             return reader(file, options)
     except (ModelselError, IsADirectoryError, PermissionError, UnicodeDecodeError):
         raise

@@ -2,7 +2,6 @@
 
 import io
 import re
-import warnings
 from collections.abc import Iterator, Sequence, Set
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -17,6 +16,7 @@ from modelsel.data.column_types import Context
 from modelsel.data.formats import records
 from modelsel.data.spelling import EXACT, GAPS, has_zero_first, is_number
 from modelsel.errors import ModelselError
+from modelsel.process import caught_warnings
 
 _WIDE = 500  # columns
 _ZERO_FIRST = r' *"?0\d(?:[^/:-]|$)'
@@ -40,7 +40,7 @@ class Body:
         # Skipping spaces slows pandas by a third.
         spaced_quotes = records.holds(self.content, b'"', b" ", b' "')
         try:
-            with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            with caught_warnings():  # of mixed types, which are read again as text
                 return pd.read_csv(
                     self.file if direct else io.BytesIO(self.content[self.offset :]),
                     skiprows=self.above if direct else 0,
