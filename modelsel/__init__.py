@@ -98,7 +98,7 @@ _HOMES = {
 }
 _PACKAGES = ("datasets", "prep", "sklearn")
 
-__all__ = [*_HOMES, *_PACKAGES]
+__all__ = [*_HOMES, "datasets", "prep"]  # A star must not hide the real sklearn.
 
 
 def __getattr__(name: str) -> Any:
@@ -115,4 +115,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted(__all__)
+    return sorted((*_HOMES, *_PACKAGES))

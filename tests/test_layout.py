@@ -30,4 +30,10 @@ def test_no_folder_is_a_heap():
 
 def test_no_module_hides_a_public_function():
     """Importing `modelsel.x` would overwrite `ms.x`."""
-    assert {path.stem for path in PACKAGE.iterdir()} & set(ms.__all__) == set(ms._PACKAGES)
+    assert {path.stem for path in PACKAGE.iterdir()} & set(dir(ms)) == set(ms._PACKAGES)
+
+
+def test_a_star_import_leaves_scikit_learn_in_place():
+    names = {}
+    exec("import sklearn; from modelsel import *", names)
+    assert names["sklearn"].__name__ == "sklearn" and names["glm"] is ms.glm
