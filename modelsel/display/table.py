@@ -72,10 +72,12 @@ class Table(Cells, Public):
             is_fraction = isinstance(value, Real) and not isinstance(value, Integral)
             return fixed(float(value), digits) if is_fraction else str(value)
 
-        headers = tuple(
-            Header(str(name), "right" if dtype.kind in "iuf" else "left")
-            for name, dtype in frame.dtypes.items()
-        )
+        def header(name: Any, dtype: Any) -> Header:
+            levels = name if isinstance(name, tuple) else (name,)
+            *above, own = [*filter(None, map(str, levels))] or [""]
+            return Header(own, "right" if dtype.kind in "iuf" else "left", ", ".join(above))
+
+        headers = tuple(map(header, frame.columns, frame.dtypes))
         cells = frame.astype(object).where(frame.notna(), "").to_numpy()
         return cls(title, headers, tuple(Row(tuple(map(text, row))) for row in cells))
 

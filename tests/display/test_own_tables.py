@@ -21,6 +21,12 @@ def test_an_index_of_labels_comes_first(name):
     assert (table.headers[0].text, table.rows[1].cells[:2]) == (name or "", ("b", "40"))
 
 
+def test_upper_levels_of_columns_become_spanners():
+    table = ms.Table.from_frame(FRAME.groupby("word")[["n"]].agg(["min", "max"]))
+    headings = [(header.spanner, header.text) for header in table.headers]
+    assert headings == [("", "word"), ("n", "min"), ("n", "max")]
+
+
 def test_only_a_frame_is_taken():
     with pytest.raises(ms.ModelselError, match="needs a pandas frame, not Series"):
         ms.Table.from_frame(FRAME["n"])
