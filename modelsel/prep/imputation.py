@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
+from pandas.api.types import is_list_like
 
 from modelsel.errors import ModelselError, choice, whole_number
 from modelsel.formula import Columns, Formula
@@ -16,7 +17,7 @@ _NEIGHBOURS = 5
 
 
 def impute(
-    method: str = "multiple", *, m: int | None = None, auxiliary: str | Iterable[str] = ()
+    method: str = "multiple", *, m: int | None = None, auxiliary: str | Iterable[str] | None = None
 ) -> "MultipleImputation | Impute":
     """Fill gaps in the predictors. R counterpart: ``mice`` with ``pool``.
 
@@ -32,7 +33,7 @@ def impute(
         the model holds those rows and needs those columns.
     m : int, optional
         The number of imputations: by default the percentage of incomplete rows, from 20 to 50.
-    auxiliary : str or list of str
+    auxiliary : str or list of str, optional
         Columns outside the formula that help to tell what is missing. The dot leaves them out.
 
     Returns
@@ -48,7 +49,8 @@ def impute(
     (155, ['df', 'fmi'])
     """
     method = choice("method", method, ("multiple", "median", "mean", "knn"))
-    names = tuple(map(str, [auxiliary] if isinstance(auxiliary, str) else auxiliary))
+    auxiliary = () if auxiliary is None else auxiliary
+    names = tuple(map(str, auxiliary if is_list_like(auxiliary) else [auxiliary]))
     if method != "multiple":
         if m is not None or names:
             raise ModelselError(f'm= and auxiliary= are for impute("multiple"), not "{method}".')

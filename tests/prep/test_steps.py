@@ -186,3 +186,7 @@ def test_foreign_steps_are_copied_seeded_and_replayed(liver):
 def test_bad_steps_are_named(liver, make, message):
     with pytest.raises(ms.ModelselError, match=message):
         ms.glm("disease ~ .", liver, prepare=[make()])
+
+
+def test_no_auxiliary_column_may_be_written_as_none():
+    assert prep.impute(auxiliary=None) == prep.impute(auxiliary=[]) == prep.impute()
