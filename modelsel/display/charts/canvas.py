@@ -5,7 +5,7 @@ import re
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import matplotlib as mpl
@@ -100,6 +100,17 @@ def panels(
     except BaseException:
         _close(figure)
         raise
+
+
+def panels_unless_given(
+    ax: Any, needed: int, refusal: str, *shape: int, **options: Any
+) -> AbstractContextManager[tuple[Figure | None, list[Axes]]]:
+    """New `panels`, or else no figure and the user's axes, of which so many are `needed`."""
+    if ax is None:
+        return panels(*shape, **options)
+    if np.size(ax) != needed:
+        raise ModelselError(refusal)
+    return nullcontext((None, list(np.ravel(ax))))
 
 
 @contextmanager

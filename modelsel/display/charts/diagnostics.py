@@ -1,8 +1,7 @@
 """The four plots of a regression's residuals."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,8 +9,15 @@ from matplotlib.figure import Figure
 
 from modelsel.arrays import Floats
 from modelsel.display.cells import printable
-from modelsel.display.charts.canvas import BLUE, GREY, MOST_MARKS, RED, canvas, panels, thin
-from modelsel.errors import ModelselError
+from modelsel.display.charts.canvas import (
+    BLUE,
+    GREY,
+    MOST_MARKS,
+    RED,
+    canvas,
+    panels_unless_given,
+    thin,
+)
 
 _TITLES = ("Residuals against fit", "Quantiles", "Scale and location", "Residuals against leverage")
 _NAMED, _ALWAYS_DRAWN = 3, 100
@@ -40,11 +46,8 @@ def diagnostics_chart(
 
     Given the names of `groups`, the last panel has the quantiles of their effects.
     """
-    given = [] if ax is None else list(np.ravel(ax))
-    if ax is not None and len(given) != len(plots):
-        raise ModelselError("The diagnostics need four axes: give ax=plt.subplots(2, 2)[1].")
-    frame: Any = panels(2, 2, size=(8.4, 6.6)) if ax is None else nullcontext((None, given))
-    with frame as (_, axes):
+    refusal = "The diagnostics need four axes: give ax=plt.subplots(2, 2)[1]."
+    with panels_unless_given(ax, len(plots), refusal, 2, 2, size=(8.4, 6.6)) as (_, axes):
         for at, plot in enumerate(plots):
             with canvas(axes[at]) as each:
                 is_of_groups = at == 3 and groups is not None
@@ -60,7 +63,7 @@ def diagnostics_chart(
                     each.axhline(0, color=GREY, linewidth=0.8, linestyle=":")
                 if at == 3 and not is_of_groups:
                     _cooks_contours(each, rank)
-    return axes[0].get_figure(root=True)
+    return cast(Figure, axes[0].get_figure(root=True))
 
 
 def _scatter(ax: Axes, plot: Panel, names: Any) -> tuple[Floats, Floats]:

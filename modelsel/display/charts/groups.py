@@ -1,8 +1,7 @@
 """Forest plots of groups: several centres' performance, and a mixed model's random effects."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,10 +10,18 @@ from matplotlib.ticker import MaxNLocator
 
 from modelsel.arrays import Floats
 from modelsel.display.cells import printable
-from modelsel.display.charts.canvas import BLUE, GREY, INK, RED, canvas, panels, set_title
+from modelsel.display.charts.canvas import (
+    BLUE,
+    GREY,
+    INK,
+    RED,
+    canvas,
+    panels,
+    panels_unless_given,
+    set_title,
+)
 from modelsel.display.charts.performance import name_lines
 from modelsel.display.charts.ratio_axis import effect_axis, limits
-from modelsel.errors import ModelselError
 
 _TALLEST = 40.0  # inches
 _MOST_NAMED, _MOST_DRAWN = 40, 400
@@ -75,14 +82,12 @@ def caterpillar(
     ax: Any = None,
 ) -> Axes | Figure:
     """A panel for each of `effects`: three rows of estimates and limits, on the link's scale."""
-    given = [] if ax is None else list(np.ravel(ax))
-    if ax is not None and len(given) != len(effects):
-        raise ModelselError(f"The plot needs {len(effects)} axes, one for each random effect.")
+    refusal = f"The plot needs {len(effects)} axes, one for each random effect."
     drawn = np.unique(np.linspace(0, len(names) - 1, _MOST_DRAWN).round().astype(int))
     is_named = len(names) <= _MOST_NAMED
     size = (3.2 + 3 * len(effects), 1.6 + 0.2 * len(names) if is_named else 5.5)
-    frame: Any = panels(1, len(effects), size=size, sharey=True) if ax is None else None
-    with frame or nullcontext((None, given)) as (figure, axes):
+    frame = panels_unless_given(ax, len(effects), refusal, 1, len(effects), size=size, sharey=True)
+    with frame as (figure, axes):
         for each, (name, values) in zip(axes, effects.items(), strict=True):
             with canvas(each):
                 _draw_effects(each, values[:, drawn], is_ratio, is_named)
@@ -96,7 +101,7 @@ def caterpillar(
         if figure and len(effects) > 1:
             figure.suptitle(printable(title), x=0.01, ha="left", size=11)
             figure.supxlabel(axis, size=10)
-    return axes[0] if len(axes) == 1 else axes[0].get_figure(root=True)
+    return axes[0] if len(axes) == 1 else cast(Figure, axes[0].get_figure(root=True))
 
 
 def _draw_effects(ax: Axes, values: Floats, is_ratio: bool, is_named: bool) -> None:

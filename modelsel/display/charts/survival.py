@@ -1,9 +1,8 @@
 """Curves over follow-up with the numbers at risk, and hazard ratios over time."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
 from itertools import cycle
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -21,12 +20,11 @@ from modelsel.display.charts.canvas import (
     SIZE,
     canvas,
     legend,
-    panels,
+    panels_unless_given,
     shortened,
     thin,
 )
 from modelsel.display.numbers import count, number, p_equals
-from modelsel.errors import ModelselError
 
 _LINE = 13  # points, between rows of the numbers at risk
 _MOST_TICKED = 300  # marks of censoring on a curve; more would only thicken it
@@ -137,17 +135,12 @@ def drift_chart(
     ax: Any = None,
 ) -> Figure:
     """`x` and `grid` run from 0 to 1, and `clock` pairs such places with their times."""
-    given, columns = (
-        [] if ax is None else list(np.ravel(ax)),
-        min(len(drifts), 2 + (len(drifts) > 4)),
-    )
-    if ax is not None and len(given) != len(drifts):
-        raise ModelselError(f"This plot needs {len(drifts)} axes: give as many, or name a term.")
+    refusal = f"This plot needs {len(drifts)} axes: give as many, or name a term."
+    columns = min(len(drifts), 2 + (len(drifts) > 4))
     rows = -(-len(drifts) // columns)
     size = SIZE if len(drifts) == 1 else (3.2 * columns, 2.6 * rows)
-    frame: Any = panels(rows, columns, size=size) if ax is None else nullcontext((None, given))
     times = np.unique([float(f"{t:.2g}") for t in np.interp([0.1, 0.37, 0.63, 0.9], *clock)])
-    with frame as (_, axes):
+    with panels_unless_given(ax, len(drifts), refusal, rows, columns, size=size) as (_, axes):
         for drift, each in zip(drifts, axes, strict=False):
             with canvas(each):
                 some = thin(len(x), 1000)
@@ -164,4 +157,4 @@ def drift_chart(
                 )
         for spare in axes[len(drifts) :]:
             spare.set_visible(False)
-    return axes[0].get_figure(root=True)
+    return cast(Figure, axes[0].get_figure(root=True))
