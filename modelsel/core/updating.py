@@ -36,7 +36,8 @@ def remembers_call(function: Callable[Arguments, SomeFit]) -> Callable[Arguments
 def updated(old: Formula, change: Any) -> str:
     """R's `update.formula`: a dot stands for what that side of the `old` formula has."""
     left = label(old.response)
-    right = old.restrict(old.labels).text.removeprefix(f"{left} ~ ")
+    crossable = replace(old, offsets=(), random=None)
+    right = crossable.restrict(old.labels).text.removeprefix(f"{left} ~ ")
     if not isinstance(change, str) or "~" not in change:
         raise ModelselError(f'update needs a formula such as ". ~ . + age", not {change!r}.')
 
@@ -46,4 +47,8 @@ def updated(old: Formula, change: Any) -> str:
     new_left, _, new_right = change.partition("~")
     if re.search(r"[-+*/^<>=!&|%]", new_left):  # Then the old outcome must hold together.
         left = bracketed(old.response)
-    return f"{filled(new_left, left)} ~ {filled(new_right, f'({right})')}"
+    pieces = [filled(new_right, f"({right})")]
+    if pieces != [new_right.strip()]:  # These come with the dot, but no operator may cross them.
+        pieces[:0] = [f"offset({label(offset)})" for offset in old.offsets]
+        pieces[:0] = [old.random.text] if old.random else []
+    return f"{filled(new_left, left)} ~ {' + '.join(pieces)}"

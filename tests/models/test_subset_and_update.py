@@ -84,3 +84,12 @@ def test_a_search_does_not_lose_most_rows_to_a_candidate(heart, search):
     assert (
         search("rare ~ Age + Thal", data).nobs == data[["rare", "Thal"]].notna().all(axis=1).sum()
     )
+
+
+@pytest.mark.parametrize("apart", ["offset(log(RestBP))", "(1 | Thal)"])
+def test_a_dot_is_crossed_without_its_offset_or_groups(heart, apart):
+    fit = ms.lm(f"MaxHR ~ Age + {apart}", heart)
+    crossed = ms.lm(f"MaxHR ~ Age * Sex + {apart}", heart)
+    assert fit.update(". ~ . * Sex").coef.equals(crossed.coef)
+    for change in (f". ~ . - {apart}", ". ~ Age"):
+        assert fit.update(change).coef.equals(ms.lm("MaxHR ~ Age", heart).coef)
