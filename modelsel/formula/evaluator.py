@@ -245,6 +245,7 @@ class Evaluator:
             decisive = float(call.function == "|")
             settled = (args[0] == decisive) | (args[1] == decisive)
             return np.where(settled, decisive, np.maximum(*args))
+        self._refuse_text_for_dates(call)
         if call.function == "%in%":
             wanted = tuple(map(level_text, self._constants(call.args[1])))
             codes = as_factor(self.column(call.args[0])).codes_in(wanted)
@@ -258,6 +259,17 @@ class Evaluator:
             return np.where(gaps(first) | gaps(second), np.nan, same == (call.function == "=="))
         x, y = self._ranks(call, left, right) or map(self._operand, call.args, (left, right))
         return np.where(np.isnan(x) | np.isnan(y), np.nan, COMPARISONS[call.function](x, y))
+
+    def _refuse_text_for_dates(self, call: Call) -> None:
+        """Dates are numbers of days here, which no text would ever equal."""
+        dated = [
+            x for x in call.args if isinstance(x, str) and self.columns.times.get(x) == "dates"
+        ]
+        if dated and any(is_text(self._value(arg)) for arg in call.args):
+            raise ModelselError(
+                f"In {call.text}, {label(dated[0])} holds dates, which a formula cannot compare "
+                "with text: add the condition to the data as a column."
+            )
 
     def _as_logical(self, call: Call) -> Floats:
         value = self.column(call.args[0])

@@ -250,7 +250,7 @@ class Parser:
             raise self._fault(f"{name}= is given twice; remove one.")
         if name not in allowed and function != "cbind":
             advice = hint(name[:50], allowed) if allowed else "Remove its name."
-            advice = PENALISED if function == "te" else advice
+            advice = {"te": PENALISED, "I": "To compare, write ==."}.get(function, advice)
             raise self._fault(f"{function}() has no argument {name[:50]!r}. {advice}")
         self._advance()
         self._advance()
