@@ -2,10 +2,12 @@
 
 from typing import Any
 
+from pandas.api.types import is_list_like
+
 from modelsel.errors import ModelselError, hint, listing
 from modelsel.formula import Column, Factor
 from modelsel.outcomes.event_words import event_among, means_censored
-from modelsel.outcomes.outcome import class_key, distinct_values, loose_key
+from modelsel.outcomes.outcome import class_key, distinct_values, loose_key, value_named
 
 _MOST_CAUSES = 12
 # In a column of such a name, 1 or yes more often means that the event was not seen.
@@ -16,7 +18,7 @@ def read_status(
     name: str, column: Column, event: Any, censored: Any, *, first_is_censored: bool
 ) -> tuple[Any, tuple[Any, ...], tuple[Any, ...]]:
     """The event, the values that mean censoring, and the competing causes."""
-    values = tuple(map(_storable, distinct_values(column)[0]))
+    values = distinct_values(column)[0]
     if len(values) > _MOST_CAUSES:
         raise ModelselError(
             f"The status {name!r} has {len(values):,} different values: "
@@ -27,8 +29,9 @@ def read_status(
     event = None if event is None else _among(name, "event", event, values)
     if censored is not None:
         # A study in which nobody is censored can still say that 0 would have meant it.
-        given = censored if isinstance(censored, list | tuple) else [censored]
-        ended = tuple(_among(name, "censored", x, values) for x in given if x != 0 or 0 in values)
+        given = censored if is_list_like(censored) else [censored]
+        named = (x for x in given if loose_key(x) != "0" or value_named(x, values) is not None)
+        ended = tuple(_among(name, "censored", x, values) for x in named)
     elif len(values) == 2 and event is not None:
         ended = tuple(value for value in values if value != event)
     else:
@@ -73,15 +76,9 @@ def _means_event(value: Any) -> bool:
 
 
 def _among(name: str, argument: str, given: Any, values: tuple[Any, ...]) -> Any:
-    for spelling in (class_key, loose_key):
-        for value in values:
-            if spelling(value) == spelling(given):
-                return value
+    if (value := value_named(given, values)) is not None:
+        return value
     raise ModelselError(f"{argument}={given!r} is not a value of {name!r}. {hint(given, values)}")
-
-
-def _storable(value: Any) -> Any:
-    return value if isinstance(value, str | int | float) else str(value)
 
 
 def _no_events(name: str, value: Any) -> ModelselError:
