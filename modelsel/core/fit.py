@@ -1,6 +1,7 @@
 """What every fit has: its procedure, its model, and prediction."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Generic, Self, TypeVar, cast
@@ -80,10 +81,10 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
         "a saved model does not hold: fit the model again, or judge it on new rows with data=."
     )
     _internal = (
-        "band_widening coefficients cohort effect_scale has_coefficients input_levels intraclass "
-        "kind level_counts meeting method model new_columns origin outcome overfilled own_sample "
-        "predicted_rows procedure quartile_ranges ranking require_horizon require_study "
-        "row_labels sample shapes spreads study summaries time_columns trained"
+        "band_widening coefficients cohort effect_scale has_coefficients imprint input_levels "
+        "intraclass kind level_counts meeting method model new_columns origin outcome overfilled "
+        "own_sample predicted_rows procedure quartile_ranges ranking require_horizon "
+        "require_study row_labels sample shapes spreads study summaries time_columns trained"
     )
 
     @classmethod
@@ -209,6 +210,16 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
         task, names = self.study.task, self.model.pipeline.encoding.formula.predictors
         share = float(task.observed.counts @ task.usable_columns().missing(names)) / self.nobs
         return share if share > _MOST_FILLED else 0.0
+
+    @remembered
+    def imprint(self) -> tuple[tuple[float, ...], ...]:
+        """By which a loaded model knows the rows that it used, and the data that they were in."""
+        found = []
+        for frame in (None, self.study.source) if self.study else ():
+            with suppress(ModelselError):
+                seen, said, _ = self.predicted_rows(frame)
+                found.append(said.imprint(seen))
+        return tuple(dict.fromkeys(found))
 
     @remembered
     def intraclass(self) -> float | None:

@@ -29,6 +29,11 @@ class Prediction:
         """The response or, from a model that gives none, the classes or else the score."""
         return next(part for part in (self.response, self.classes, self.link) if part is not None)
 
+    def imprint(self, seen: Response) -> tuple[float, ...]:
+        """Totals that tell these rows from others, in any order, and give none of them away."""
+        scores = np.reshape(self.main if self.link is None else self.link, (len(seen.y), -1))[:, 0]
+        return float(len(scores)), float(np.nansum(scores**2)), float(np.nansum(scores * seen.y))
+
     def take(self, rows: Ints | slice) -> "Prediction":
         return Prediction(*(None if part is None else part[rows] for part in vars(self).values()))
 

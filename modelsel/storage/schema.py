@@ -36,10 +36,12 @@ _OF_GLM = """
     theta_std_error=statistics.theta_std_error time_columns
     usual_inference=statistics.usual_inference whole_terms robust=statistics.robust
     after_selection=statistics.after_selection selective_sums selective_curves shapes spreads
-    overfilled pooled=statistics.pooled ranking risk_errors intraclass known_groups
+    overfilled pooled=statistics.pooled ranking risk_errors intraclass known_groups imprint
 """
-_OF_LASSO = "level_counts quartile_ranges separated time_columns shapes spreads ranking"
-_OF_ADJUSTED = "level_counts quartile_ranges time_columns shapes spreads intraclass known_groups"
+_OF_LASSO = "level_counts quartile_ranges separated time_columns shapes spreads ranking imprint"
+_OF_ADJUSTED = """
+    level_counts quartile_ranges time_columns shapes spreads intraclass known_groups imprint
+"""
 
 # Version 1 keeps a note as its text alone. These endings of stored notes are advice.
 ADVICE = (
@@ -52,6 +54,7 @@ ADVICE = (
 LATER_SUMMARIES = (
     "robust", "after_selection", "selective_sums", "selective_curves", "shapes", "spreads",
     "overfilled", "pooled", "ranking", "risk_errors", "every_size", "intraclass", "known_groups",
+    "imprint",
 )  # fmt: skip
 
 # These need version 2.
@@ -216,7 +219,7 @@ RECORDS = (
            version=2),
     # Chow-Liu trees.
     Record("ChowLiuFit", "models.learners.chow_liu.ChowLiuFit", _FIT,
-           summaries="time_columns spreads"),
+           summaries="time_columns spreads imprint"),
     Record("ChowLiuLearner", "models.learners.chow_liu.ChowLiuLearner", "pseudocount levels"),
     Record("ChowLiuEstimate", "models.learners.chow_liu.ChowLiuEstimate",
            "nodes shares trees is_binary"),

@@ -204,3 +204,13 @@ def test_a_forged_file_loads_as_a_fit_or_is_refused(kind, place, junk, tmp_path)
         assert "damaged" in str(error)
     else:
         assert repr(loaded)
+
+
+@pytest.mark.parametrize("kind", ["logistic", "chow_liu", "lasso_classes", "cox", "imputed"])
+def test_a_loaded_model_knows_its_own_rows_in_any_order(kind, tmp_path):
+    loaded, data = ms.load(saved(fit_of(kind), tmp_path / "model.json")), data_of(kind)
+    outcome = loaded.procedure.formula.response_variables[0]
+    others = data.assign(**{outcome: data[outcome].to_numpy()[::-1]})
+    for rows, is_own in ((data[::-1].reset_index(drop=True), True), (others, False)):
+        notes = ms.validate(loaded, data=rows).notes
+        assert any("this is no validation" in note for note in notes) == is_own

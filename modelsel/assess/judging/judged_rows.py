@@ -263,6 +263,8 @@ def rows_of_fit(fit: Fit, data: Any, groups: Any = None, among: Ints | None = No
         index, total, found = fit.require_study().frame.index, fit.cohort.n_rows, own_clusters(fit)
     else:
         is_own, holds_own = overlap(fit, frame, rows)
+        if fit.study is None and fit.imprint:
+            is_own = bool(np.isclose(said.imprint(seen), fit.imprint, 1e-9).all(axis=1).any())
         index, total = frame.index, _rows_in(fit, frame)
         found, on_groups = (
             clusters_in(fit, frame, rows)

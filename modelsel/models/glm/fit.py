@@ -315,8 +315,8 @@ class LinearFit(MixedMembers):
         **options
             For "forest", those of `table` but `digits`. For "effect", `term`, `labels`,
             `level`, `observed=False` to leave out the data, and `reference` (a value, or
-            "median") to draw the ratio or difference against that value. For "nomogram", which is
-            rms's, `labels` and `at`, a dict of the values to mark for some predictors.
+            "median") to draw the ratio or difference against that value. For "nomogram",
+            `labels` and `at`, a dict of the values to mark for some predictors.
         """
         drawers: dict[str, Callable[..., Any]] = {
             "forest": LinearFit._plot_forest,
