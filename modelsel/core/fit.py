@@ -258,7 +258,7 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
         [0.66, 0.8]
         """
         kind = choice("type", type, ("response", "link", "class"))
-        if np.ndim(horizon):
+        if np.ndim(horizon) and len(horizon):
             return pd.concat({h: self.predict(new, type, horizon=h) for h in horizon}, axis=1)
         if horizon is not None:
             return self.at_horizon(horizon).predict(new, type)
@@ -309,7 +309,8 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
             raise ModelselError("This model was derived from another: update that one.")
         function, given = study.call
         changes = {"formula": updated(study.formula, formula), **options}
-        return function(**given | changes | ({} if data is None else {"data": data}))
+        fit = function(**given | changes | ({} if data is None else {"data": data}))
+        return fit.at_horizon(study.horizon) if fit.outcome.label == self.outcome.label else fit
 
     def at_horizon(self, horizon: float | None) -> Self:
         """The same Cox model, whose predictions are risks by another time. None changes nothing.
@@ -339,7 +340,10 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
 
     def _followed(self, follow_up: FollowUp) -> Self:
         outcome, study = replace(self.outcome, follow_up=follow_up), self.study
-        study = study and replace(study, task=replace(study.task, outcome=outcome))
+        if study:
+            study = replace(
+                study, task=replace(study.task, outcome=outcome), horizon=follow_up.horizon
+            )
         model = replace(self.model, outcome=outcome)
         kept = {name: x for name, x in self.summaries.items() if name != "risk_errors" or not study}
         return replace(self, model=model, study=study, summaries=kept)

@@ -97,6 +97,7 @@ class Study:
     source: pd.DataFrame
     inside: Ints | slice
     call: tuple[Callable[..., Any], dict[str, Any]] | None = None
+    horizon: float | None = None  # one that the user chose afterwards
 
     @classmethod
     def of(

@@ -175,3 +175,10 @@ def test_any_collection_names_the_censored(kind):
 def test_zero_as_typed_on_a_command_line_may_mean_censored_where_nobody_is():
     data = EIGHT | {"e": [1] * 8}
     assert ms.kaplan_meier("Surv(t, e) ~ 1", data, censored="0").median == 8
+
+
+def test_update_keeps_a_chosen_horizon_and_no_horizons_are_refused():
+    fit = ms.cox("Surv(days, status) ~ age", ms.datasets.cirrhosis(), event="death")
+    assert fit.at_horizon(3650).update(". ~ . + sex").update(". ~ . - age").horizon == 3650
+    with pytest.raises(ms.ModelselError, match="horizon must be a time"):
+        fit.predict(horizon=[])

@@ -204,7 +204,7 @@ class LinearFit(MixedMembers):
             return super().predict(new, type, horizon=horizon)
         if horizon is not None:
             options: Any = {"interval": interval, "level": level, "ci": ci}
-            if not np.ndim(horizon):
+            if not (np.ndim(horizon) and len(horizon)):
                 return self.at_horizon(horizon).predict(new, type, **options)
             each = {h: self.predict(new, type, horizon=h, **options) for h in horizon}
             return pd.concat(each, names=["horizon"])
