@@ -16,6 +16,7 @@ import numpy as np
 from fontTools.ttLib import TTFont
 from IPython import get_ipython
 from IPython.display import Markdown
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
@@ -26,8 +27,8 @@ from modelsel.display import Header, Row
 from modelsel.display.charts.canvas import BLUE, GREEN, GREY, INK, LIGHT, PALETTE, PURPLE, RED
 
 __all__ = ["BLUE", "GREEN", "GREY", "INK", "LIGHT", "PURPLE", "RED"]
-__all__ += ["begin", "chart", "in_percent", "intervals", "named", "shares", "slider", "table"]
-__all__ += ["wide"]
+__all__ += ["begin", "chart", "embedded", "in_percent", "intervals", "named", "shares"]
+__all__ += ["slider", "table", "wide"]
 
 # In inches. A slide is 8.9 by 5, and its heading takes 0.6.
 _BESIDE_TEXT, _ACROSS = 5.7, 8.8
@@ -134,20 +135,37 @@ def slider(
     figure, frames, sayings = plt.gcf(), [], []
     for ax in figure.axes:
         ax.set(xlim=ax.get_xlim(), ylim=ax.get_ylim())
-    background = {artist for ax in figure.axes for artist in ax.get_children()}
+    behind, background = _stored(_svg(figure).encode(), ".svg"), _visible(figure)
     for at, value in enumerate(values):
         sayings.append(said := escape(draw(value)))
+        added = [artist for artist in _visible(figure) if artist not in background]
+        for artist in added:
+            artist.set_zorder(10 + artist.get_zorder())
+        # Only a frame that is printed must repeat the background, which is most of its cost.
+        for artist in (figure.patch, *background):
+            artist.set_visible(at in printed)
         source = _stored(_svg(figure).encode(), ".svg")
         marks = ' class="printed"' * (at in printed) + " hidden" * (at != printed[0])
         frames.append(f'<img{marks} title="{said}" alt="{escape(alt)} {said}" src="{source}">')
-        for artist in {each for ax in figure.axes for each in ax.get_children()} - background:
+        for artist in added:
             artist.remove()
     plt.close(figure)
     steps = f'min="0" max="{len(frames) - 1}" value="{printed[0]}" autocomplete="off"'
     control = f'<label>{escape(name)} <input type="range" {steps}></label>'
     reading = f"<output>{sayings[printed[0]]}</output>"
-    parts = "\n".join([*frames, f'<div class="control">{control}{reading}</div>'])
-    return _html(f'<div class="slider" data-prevent-swipe>\n{parts}\n</div>')
+    own = f"slider-{Path(behind).stem}"
+    style = f"<style>#{own} img {{background: url({behind}) 0 0 / cover}}</style>"
+    parts = "\n".join([style, *frames, f'<div class="control">{control}{reading}</div>'])
+    return _html(f'<div class="slider" id="{own}" data-prevent-swipe>\n{parts}\n</div>')
+
+
+def embedded(page: str, title: str) -> Markdown:
+    """A whole web page, at work inside a slide."""
+    return _html(f'<iframe title="{escape(title)}" srcdoc="{escape(page)}"></iframe>')
+
+
+def _visible(figure: Figure) -> list[Artist]:
+    return [artist for ax in figure.axes for artist in ax.get_children() if artist.get_visible()]
 
 
 def _stored(content: bytes, suffix: str) -> str:

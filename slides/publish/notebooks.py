@@ -51,8 +51,10 @@ def blanked(code: str) -> str:
     lines = code.splitlines()
     for statement in reversed(ast.parse(code).body):
         if isinstance(statement, ast.FunctionDef):
-            first = statement.body[ast.get_docstring(statement) is not None]
-            lines[first.lineno - 1 : statement.end_lineno] = ["    raise NotImplementedError"]
+            heading = statement.body[0].end_lineno if ast.get_docstring(statement) else None
+            lines[heading or statement.lineno : statement.end_lineno] = [
+                "    raise NotImplementedError"
+            ]
         elif isinstance(statement, ast.Assign) and isinstance(statement.targets[0], ast.Name):
             lines[statement.lineno - 1 : statement.end_lineno] = [
                 f"{statement.targets[0].id} = ..."

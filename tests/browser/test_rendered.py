@@ -17,6 +17,7 @@ STRAY_TEXT = {
     "warning": r"\w+Warning:",
     "scalar": r"np\.(float|int|bool|str)\w*\(",
     "inline code": r"\{python\}",
+    "cell option": r"\{fig-alt=",
 }
 RAW_TEX = r"\\[(\[]|\\[a-zA-Z]{2,}|\$\$|\$[^\s$][^$\n]*[_^][^$\n]*\$"
 
@@ -83,7 +84,7 @@ def faults_of(seen, *, is_deck):
 
 
 def test_nothing_is_left_out():
-    assert (len(DECKS), len(ANALYSES)) == (3, 7)
+    assert (len(DECKS), len(ANALYSES)) == (6, 7)
 
 
 @pytest.mark.parametrize("source", [*DECKS, *ANALYSES], ids=lambda source: source.stem)
@@ -140,6 +141,7 @@ def kinds_of_fault(visit, tmp_path):
         ("math", "<math><merror><mtext>x</mtext></merror></math>"),
         ("scalar", "<p>The AUC is np.float64(0.75).</p>"),
         ("inline code", "<code>{python} auc</code>"),
+        ("cell option", "<p>{fig-alt='A curve'}</p>"),
     ],
 )
 def test_each_fault_is_caught(kind, content, kinds_of_fault):
