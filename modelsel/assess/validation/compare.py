@@ -44,9 +44,14 @@ class Gap(NamedTuple):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Comparison(Result):
-    """Validated performance side by side. `validations` has each model's own, by name.
+    """Validated performance side by side.
 
-    `metric` ranks the models.
+    Attributes
+    ----------
+    validations
+        Each model's own `Validation`, by name.
+    metric
+        The metric that ranks the models.
     """
 
     validations: dict[str, Validation]
@@ -55,6 +60,7 @@ class Comparison(Result):
     criteria: dict[str, dict[str, float]]
     metric: str
     own_notes: tuple[str, ...]
+    _internal = "criteria estimates gaps own_notes"
 
     def tidy(self) -> pd.DataFrame:
         """A row for each model and metric. Any `aic` and `bic` have no interval."""
@@ -99,6 +105,7 @@ class Comparison(Result):
 
     @property
     def reading(self) -> str:
+        """The verdict, in a few plain sentences."""
         best, *others = self.ranking
         label = in_prose(self.metric)
         if self.leader is None:
@@ -227,6 +234,11 @@ def compare(
     method, folds, repeats, resamples, groups, data, horizon, n_jobs, seed
         As for `validate`.
 
+    Returns
+    -------
+    Comparison
+        Each model's metrics, their paired `differences`, and any clear `leader`.
+
     Examples
     --------
     >>> import modelsel as ms
@@ -235,7 +247,7 @@ def compare(
     >>> ms.compare(fits, repeats=1).reading
     'By AUC, all is clearly better than age and the baseline.'
     """
-    named = _checked(fits, needs_rows=data is None)
+    named = _checked(fits, data)
     named = _by_one_horizon(named, horizon)
     if metric is not None:
         metric = choice("metric", metric, [name for name in METRICS if METRICS[name].direction])
@@ -323,10 +335,12 @@ def _ranking_metric(asked: str | None, shared: set[str]) -> str:
     return metric
 
 
-def _checked(fits: Any, *, needs_rows: bool) -> dict[str, Fit]:
+def _checked(fits: Any, data: Any) -> dict[str, Fit]:
     if not isinstance(fits, Mapping) or not fits:
         raise ModelselError('ms.compare needs fits by name, such as {"full": a, "lasso": b}.')
     named = {str(name): require_fit(fit, "ms.compare") for name, fit in fits.items()}
+    if data is not None:
+        named = {name: fit.meeting(data) for name, fit in named.items()}
     if BASELINE in named or len(named) < len(fits):
         raise ModelselError(f"Give each model its own name, other than {BASELINE!r}.")
     (first_name, first), *rest = named.items()
@@ -346,7 +360,7 @@ def _checked(fits: Any, *, needs_rows: bool) -> dict[str, Fit]:
             raise ModelselError(
                 f"{both} are not judged within the same matched sets: give both one strata()."
             )
-        if needs_rows:
+        if data is None:
             _check_rows(first, fit, both)
         elif first.cohort.weights != fit.cohort.weights:
             raise ModelselError(f"{both} have different weights: fit both with the same.")

@@ -32,10 +32,12 @@ def document(sections: Mapping[str, Any], path: PathLike, *, title: str = "Resul
     path
         Ends in ``.docx`` or ``.html``.
     title : str
+        The document's heading.
 
     Returns
     -------
-    The path of the file.
+    pathlib.Path
+        The file that was written.
 
     Examples
     --------

@@ -85,13 +85,14 @@ def step(
     """Choose a model by adding or dropping one whole term at a time, as R's `step` does.
 
     An interaction is only ever in a model together with its margins, and all models use the same
-    rows. The result is a fitted model whose `path` has a row for each step.
+    rows.
 
     Parameters
     ----------
     formula : str, or a result of `lm` or `glm`
         Lists the candidate terms. A fitted model stands in for formula, data and settings.
     data : data frame
+        Every model uses the rows that have all of the candidates.
     direction : {"forward", "backward", "both"}
         "backward" starts from every candidate, the others from the kept terms alone.
     criterion : {"aic", "aicc", "bic", "ebic", "cp", "adjr2"}
@@ -106,6 +107,11 @@ def step(
         As for `glm`.
     censored, ties
         As for `cox`, where the outcome is a `Surv()`.
+
+    Returns
+    -------
+    SearchFit
+        The chosen model, whose `path` has a row for each step.
 
     Examples
     --------
