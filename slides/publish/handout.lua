@@ -83,6 +83,11 @@ local function part(div)
   return div.content
 end
 
+-- At the start of a cell, Typst would take it for a list.
+local function plus(word)
+  if word.text == "+" then return pandoc.RawInline("typst", "\\+") end
+end
+
 function Pandoc(document)
   local titles = {}
   document = document:walk({ Image = function(image) return sized(image, "82%") end })
@@ -94,7 +99,7 @@ function Pandoc(document)
   document.meta = pandoc.Meta(titles)
   document.blocks:insert(pandoc.Header(2, "Answers"))
   document.blocks:insert(pandoc.OrderedList(answers))
-  return document:walk({ Div = part, Header = function(header)
+  return document:walk({ Str = plus, Div = part, Header = function(header)
     return pandoc.Header(1, header.content)
   end })
 end

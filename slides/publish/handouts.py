@@ -36,4 +36,5 @@ def _slides(deck: Path, folder: Path) -> bytes:
 
     slides = deck.read_text(encoding="utf-8").partition('<div class="slides">')[2]
     slides = _UNPRINTED.sub("", _DRAWING.sub(moved, slides))
+    slides = re.sub(r"(gt_indent_1[^>]*>)", r"\1&emsp;", slides)
     return re.sub(r"<(/?)aside\b", r"<\1div", slides).encode()

@@ -1,5 +1,6 @@
 """The course's front page, with a card for each deck that has been rendered."""
 
+import base64
 import re
 from collections.abc import Iterable
 from html import escape
@@ -19,8 +20,8 @@ _CARD = """\
   <nav aria-label="Lecture {number}">
     <a href="{name}.html">Slides</a>
     <a href="handouts/{name}.pdf">Handout</a>
-    <a href="labs/{name}.ipynb" download>Lab</a>
-    <a href="labs/{name}-solutions.ipynb" download>Solutions</a>
+    {lab}
+    {solutions}
   </nav>
 </article>"""
 
@@ -41,5 +42,14 @@ def _card(source: Path, deck: Path) -> str:
         number=source.stem.partition("-")[0],
         title=escape(about["title"]),
         description=escape(about["description"]),
+        lab=_download(deck.parent / "labs" / f"{source.stem}.ipynb", "Lab"),
+        solutions=_download(deck.parent / "labs" / f"{source.stem}-solutions.ipynb", "Solutions"),
         **dict(re.findall(r'\b(src|alt)="([^"]*)"', cover[1])),
     )
+
+
+def _download(notebook: Path, text: str) -> str:
+    """The link holds the notebook, since a browser would show a file beside the page as JSON."""
+    content = base64.b64encode(notebook.read_bytes()).decode()
+    address = f"data:application/x-ipynb+json;base64,{content}"
+    return f'<a download="{notebook.name}" href="{address}">{text}</a>'

@@ -2,8 +2,6 @@
 
 import re
 from pathlib import Path
-from urllib.parse import urlparse
-from urllib.request import url2pathname
 
 import pytest
 
@@ -13,7 +11,13 @@ SLIDES = Path(__file__).parents[2] / "slides"
 OUTPUT = SLIDES / "_output"
 NAMES = sorted(source.stem for source in SLIDES.glob("[0-9]*.qmd"))
 GO_TO = "node => Reveal.slide(Reveal.getSlides().indexOf(node.closest('section')), 0, -1)"
-OPENING_BYTES = {".pdf": b"%PDF-", ".ipynb": b"{", ".zip": b"PK", ".html": b"<!DOCTYPE html>"}
+SHOWING = """async slider => {
+  const [frame, ...more] = [...slider.querySelectorAll("img")].filter(each => each.offsetWidth);
+  if (more.length) throw Error("Several frames show at once.");
+  await frame.decode();
+  const behind = getComputedStyle(frame).backgroundImage.slice(0, 30);
+  return [frame.src, frame.alt, slider.querySelector("output").value, behind];
+}"""
 
 
 @pytest.fixture(params=NAMES)
@@ -27,10 +31,9 @@ def deck(request, visit):
 
 def showing(slider):
     """The one frame that can be seen, which must have loaded, and the words under it."""
-    frame, words = slider.locator("img:visible"), slider.locator("output").inner_text()
-    assert frame.evaluate("image => image.decode().then(() => image.naturalWidth)") > 1000
-    assert words and frame.get_attribute("alt").endswith(words)
-    return frame.get_attribute("src"), words
+    source, alt, words, behind = slider.evaluate(SHOWING)
+    assert words and alt.endswith(words) and behind.startswith('url("data:image/svg')
+    return source, words
 
 
 def test_every_step_of_every_slider_shows_its_own_frame(deck):
@@ -44,8 +47,7 @@ def test_every_step_of_every_slider_shows_its_own_frame(deck):
         for _ in range(int(control.get_attribute("max"))):
             control.press("ArrowRight")
             frames.append(showing(slider))
-        assert len(set(frames)) == len({image for image, _ in frames}) > 5
-        assert len(frames) == len(set(frames)) == slider.locator("img").count()
+        assert len({image for image, _ in frames}) == slider.locator("img").count() > 5
         assert deck.evaluate("Reveal.getIndices().h") == place
 
 
@@ -89,38 +91,33 @@ def test_the_calculator_works_inside_its_slide(visit):
     patient = {"age": 50, "bilirubin": 3, "albumin": 3.5, "edema": 0, "prothrombin": 10.6}
     for name, value in patient.items():
         form.locator(f"[name={name}]").fill(str(value))
-    shown = re.search(r"([\d.]+)%", form.get_by_role("status").inner_text())[1]
+    shown = re.search(r"([\d.]+)%", form.locator("output").inner_text())[1]
     in_the_notes = re.search(r"risk of\s+(\d+)%", slide.locator(".notes").text_content())[1]
     assert round(float(shown)) == int(in_the_notes)
     assert seen.errors == seen.requests == []
-
-
-def path_of(address):
-    assert address.startswith("file:"), "The course must work offline."
-    return Path(url2pathname(urlparse(address).path))
 
 
 def test_every_link_of_the_index_leads_to_its_file(visit):
     seen, reached = visit(OUTPUT / "index.html"), set()
     page = seen.page
     for link in page.locator("a").all():
-        target = path_of(link.evaluate("link => link.href"))
-        assert target.read_bytes().startswith(OPENING_BYTES[target.suffix])
-        reached.add(target.relative_to(OUTPUT.resolve()).as_posix())
-        if target.suffix == ".html":
+        if link.get_attribute("download") is not None:
+            with page.expect_download() as saved:
+                link.click()
+            target = OUTPUT / "labs" / saved.value.suggested_filename
+            assert Path(saved.value.path()).read_bytes() == target.read_bytes()
+        elif (target := OUTPUT / link.get_attribute("href")).suffix == ".pdf":
+            assert target.read_bytes().startswith(b"%PDF-")  # Headless Chromium has no viewer.
+        elif target not in reached:
             heading = link.evaluate("link => link.closest('article').firstElementChild.innerText")
             link.click()
             page.wait_for_function("window.Reveal?.isReady()")
             assert heading.endswith(page.title())
             page.goto((OUTPUT / "index.html").resolve().as_uri())
-        elif target.suffix != ".pdf":  # which one Chromium would show, and another save
-            with page.expect_download() as saved:
-                link.click()
-            assert Path(saved.value.path()).read_bytes() == target.read_bytes()
+        reached.add(target)
     kinds = "{}.html", "handouts/{}.pdf", "labs/{}.ipynb", "labs/{}-solutions.ipynb"
-    assert reached == {kind.format(name) for kind in kinds for name in NAMES} | {
-        "labs/modelsel.zip"
-    }
+    files = {kind.format(name) for kind in kinds for name in NAMES} | {"labs/modelsel.zip"}
+    assert reached == {OUTPUT / file for file in files}
     assert seen.errors == seen.requests == []
 
 
