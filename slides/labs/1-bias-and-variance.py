@@ -199,7 +199,7 @@ with checking(trees, race):
 
 # %% [markdown] solution
 # The U again, upside down because a higher AUC is better. The deepest tree is perfect on its own
-# patients, and little better than a single question on others.
+# patients, and no better than a single question on others.
 
 # %% [markdown]
 # ## 7. Make flexibility earn its place

@@ -91,7 +91,7 @@ def cross_validated(terms):
 with checking():
     apparent, honest = brier(model(candidates), heart), cross_validated(candidates)
     assert honest > apparent + 0.005, "Too good. Were the judged patients among those fitted?"
-    assert np.isclose(honest, 0.117, atol=0.002), "Fit on nine folds, and judge on the tenth."
+    assert np.isclose(honest, 0.119, atol=0.001), "Fit on nine folds, and judge on the tenth."
     print(f"Apparent {apparent:.3f}, cross-validated {honest:.3f}")
 
 # %% [markdown] solution

@@ -24,6 +24,10 @@ def tagged(notebook, tag):
     return [cell for cell in notebook.cells if tag in cell.metadata.get("tags", ())]
 
 
+def printed(cell):
+    return "".join(output.text for output in cell.outputs if output.get("name") == "stdout")
+
+
 @pytest.fixture
 def run(tmp_path, monkeypatch):
     """Run every cell in an empty folder, and give the verdict of each check."""
@@ -33,8 +37,7 @@ def run(tmp_path, monkeypatch):
         NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
         outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
         assert [each.text for each in outputs if "Warning" in each.get("text", "")] == []
-        said = ["".join(o.get("text", "") for o in c.outputs) for c in tagged(notebook, "check")]
-        return [text.splitlines()[-1] for text in said]
+        return [printed(cell).splitlines()[-1] for cell in tagged(notebook, "check")]
 
     return verdicts
 
