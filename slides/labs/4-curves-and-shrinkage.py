@@ -142,6 +142,7 @@ def mean_error(penalty):
     return np.mean([((ridge(x, y, penalty) - effects) ** 2).sum() for x, y in studies])
 
 
+# The one of penalties that has the least mean_error.
 best_penalty = min(penalties, key=mean_error)
 
 # %% check

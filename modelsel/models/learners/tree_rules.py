@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from modelsel.core.fit import Fit
 from modelsel.display import Row
 from modelsel.display.numbers import count, number, percent, plural
 from modelsel.errors import ModelselError, checks_options, whole_number
@@ -112,7 +111,7 @@ def plot_tree(fit: Any, ax: Any = None, *, depth: int | None = None) -> Any:
     return flow_chart(box(Node(fit), 0), title=_title(fit, depth), ax=ax)
 
 
-def _title(fit: Fit[Any, Any], depth: int) -> str:
-    is_cut = depth < fit.model.estimate.estimator.get_depth()
+def _title(fit: Any, depth: int) -> str:
+    is_cut = depth < fit.estimator.get_depth()
     whole = title(fit, method="Tree") + ", with balanced classes" * bool(fit.model.correction)
     return f"{whole}: the first {plural(depth, 'level')}" if is_cut else whole
