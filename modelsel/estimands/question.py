@@ -1,12 +1,13 @@
 """The options that the three verbs share, checked once, and the words for them."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from modelsel.data.frames import labels_of
 from modelsel.display.numbers import plural
 from modelsel.errors import ModelselError, choice, flag, fraction, listing
 from modelsel.estimands.groups import Group, groupings, split
@@ -19,6 +20,7 @@ from modelsel.inference.margins import Estimates
 from modelsel.inference.wald import Inference
 from modelsel.interpretation.heading import UNIT, usual_unit, with_labels
 from modelsel.interpretation.random_effects import group_name
+from modelsel.interpretation.rows import Wording
 from modelsel.models.glm.fit import LinearFit
 from modelsel.models.glm.intervals import method_for
 
@@ -67,6 +69,11 @@ class Question:
     def noun(self) -> str:
         """What one row is."""
         return usual_unit(self.fit).removesuffix("s")
+
+    def wording(self, labels: Any) -> Wording:
+        """With the data's labels for every column, since `by` need not be in the model."""
+        wording = Wording.of(self.fit, labels)
+        return replace(wording, labels=labels_of(self.fit.require_study().frame) | wording.labels)
 
     def named(self, labels: dict[str, str]) -> LinearFit:
         """The fit, to be described under these labels and with that noun."""

@@ -210,7 +210,7 @@ class AverageEffects(Averages):
     @checks_options("The table")
     def table(self, *, labels: Labels = None, per: Any = None, digits: int | None = None) -> Table:
         """The effects, rounded. The options are those of a fit's `table`."""
-        wording, digits = Wording.of(self.question.fit, labels), check_digits(digits)
+        wording, digits = self.question.wording(labels), check_digits(digits)
         rows = [
             Row((line.label,), line.indent, True)
             if line.position is None
@@ -222,7 +222,7 @@ class AverageEffects(Averages):
     @checks_options("The plot")
     def plot(self, ax: Any = None, *, labels: Labels = None, per: Any = None) -> Any:
         """Draw a forest plot, and return its matplotlib Axes."""
-        wording = Wording.of(self.question.fit, labels)
+        wording = self.question.wording(labels)
         marks = [self.mark(*each) for each in self._lines(wording, per)]
         return forest_plot(marks, self, self._title(wording), ax)
 
@@ -267,7 +267,7 @@ class AdjustedMeans(Averages):
     @checks_options("The table")
     def table(self, *, labels: Labels = None, digits: int | None = None) -> Table:
         """The means, rounded. The options are those of a fit's `table`."""
-        wording, digits = Wording.of(self.question.fit, labels), check_digits(digits)
+        wording, digits = self.question.wording(labels), check_digits(digits)
         name = variable_name(wording, self.keys[0].term)
         paths = [
             [*self.class_name(key, wording), name, key.detail, *self._group_name(key, wording)]
@@ -287,7 +287,7 @@ class AdjustedMeans(Averages):
         from modelsel.display.charts.effect import Curve, effect_chart
 
         fit = self.question.fit
-        wording, series = Wording.of(fit, labels), dict[str, list[tuple[float, ...]]]()
+        wording, series = self.question.wording(labels), dict[str, list[tuple[float, ...]]]()
         for position, key in enumerate(self.keys):
             names = [*self.class_name(key, wording), *self._group_name(key, wording)]
             series.setdefault(", ".join(names), []).append(self.limits(position))

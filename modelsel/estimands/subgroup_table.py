@@ -158,7 +158,7 @@ class Subgroups(Result):
     def table(self, *, labels: Labels = None, per: Any = None, digits: int | None = None) -> Table:
         """The effects, rounded. The options are those of a fit's `table`."""
         overall, digits = self._overall, check_digits(digits)
-        wording = Wording.of(overall.question.fit, labels)
+        wording = overall.question.wording(labels)
         step, rows = overall.steps(per).get(self.exposure, 1.0), []
         headers = [Header("Subgroup", "left"), *self._count_headers(), Header(overall.scale.name)]
         headers += [Header(overall.interval_name), Header("p for interaction")]
@@ -188,7 +188,7 @@ class Subgroups(Result):
     def plot(self, ax: Any = None, *, labels: Labels = None, per: Any = None) -> Any:
         """Draw the forest plot, and return its matplotlib Axes."""
         overall = self._overall
-        wording = Wording.of(overall.question.fit, labels)
+        wording = overall.question.wording(labels)
         step, marks = overall.steps(per).get(self.exposure, 1.0), []
         for line, entry, p_value in self._lines(wording):
             if line.position is not None:

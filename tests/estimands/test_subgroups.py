@@ -129,3 +129,9 @@ def test_a_document_refuses_what_it_cannot_hold(fit, tmp_path):
         with pytest.raises(ms.ModelselError, match=message):
             ms.document(sections, tmp_path / name)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_column_outside_the_model_has_its_label():
+    fit = ms.glm("AHD ~ Sex + Age", ms.datasets.heart())
+    for result in (ms.subgroups(fit, "Sex", by="ExAng"), ms.means(fit, "Sex", by="ExAng")):
+        assert "Angina on exercise" in repr(result) and "ExAng" not in repr(result)
