@@ -6,7 +6,7 @@ lang: en
 format:
   html:
     embed-resources: true
-    theme: default # the named themes fetch web fonts
+    theme: [default, theme.scss] # the named themes fetch web fonts
     html-math-method: mathml
     toc: true
     fig-format: svg

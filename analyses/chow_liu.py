@@ -15,11 +15,12 @@
 # %%
 import numpy as np
 import pandas as pd
+from _figures import show_percentages
 from faraway.datasets import pima
 
 import modelsel as ms
 
-PUBLISHED_RIGHT = {"Breast cancer: mitoses": 556, "Diabetes": 590, "Hepatitis": 73}
+PUBLISHED = {"Breast cancer: mitoses": 556 / 683, "Diabetes": 590 / 768, "Hepatitis": 73 / 80}
 
 # %% [markdown]
 # ## The study's files
@@ -28,6 +29,8 @@ PUBLISHED_RIGHT = {"Breast cancer: mitoses": 556, "Diabetes": 590, "Hepatitis": 
 # which the model leaves out.
 
 # %%
+# | code-fold: true
+# | code-summary: The cuts, and the four tasks
 # fmt: off
 LUMP_CUTS = {
     "clump_thickness": [4.5, 6.5], "cell_size": [1.5, 2.5, 4.5], "cell_shape": [2.5, 4.5],
@@ -71,16 +74,14 @@ def judge(formula: str, rows: pd.DataFrame, cuts: dict) -> dict[str, float]:
     reproduced = ms.confusion(ms.validate(as_published, method="loo"))
     from_raw = ms.chow_liu(formula, rows, pseudocount=0.2, prepare=[ms.prep.discretize()])
     return {
-        "Rows": len(rows),
-        "Reproduced": 100 * reproduced.accuracy,
-        "Validated": 100 * ms.confusion(ms.validate(from_raw)).accuracy,
-        "Commonest class": 100 * reproduced.baseline,
+        "Reproduced": reproduced.accuracy,
+        "Validated": ms.confusion(ms.validate(from_raw)).accuracy,
+        "Commonest class": reproduced.baseline,
     }
 
 
-figures = pd.DataFrame.from_dict({name: judge(*task) for name, task in tasks.items()}, "index")
-figures.insert(1, "Published", 100 * pd.Series(PUBLISHED_RIGHT) / figures["Rows"])
-ms.Table.from_frame(figures, title="Accuracy of the Chow-Liu classifier (%)", digits=1).show()
+ours = pd.DataFrame([judge(*task) for task in tasks.values()], list(tasks))
+show_percentages("Accuracy of the Chow-Liu classifier", {"Published": PUBLISHED, **ours})
 
 # %% [markdown]
 # **Our counts are within one patient of the study's.** When it smooths a probability, the study
@@ -99,4 +100,7 @@ ms.Table.from_frame(figures, title="Accuracy of the Chow-Liu classifier (%)", di
 # %%
 trees = ms.chow_liu("diagnosis ~ .", grouped(lumps, LUMP_CUTS), pseudocount=0.2)
 trees.show()
+
+# %%
+# | fig-alt: "A tree of dependence among the nine cytology scores for benign lumps, and another for malignant ones."
 trees.plot()

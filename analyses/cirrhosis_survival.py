@@ -1,7 +1,7 @@
 # %% [markdown]
 # ---
 # title: "From survival curves to a validated risk"
-# subtitle: "The Mayo Clinic's patients with primary biliary cirrhosis"
+# subtitle: "The Mayo Clinic's patients with primary biliary cholangitis"
 # ---
 #
 # From 1974 to 1984 the Mayo Clinic gave 312 patients penicillamine or a placebo at random, and
@@ -22,9 +22,10 @@ trial, others = patients[patients["drug"].notna()], patients[patients["drug"].is
 
 # %%
 curves = ms.kaplan_meier("Surv(days, status) ~ drug", trial, event="death")
-curves.table(times=[1825, 3650]).show()
+curves.table(times=[1825]).show()
 
 # %%
+# | fig-alt: "The cumulative incidence of death over days of follow-up. The curves for penicillamine and placebo overlap throughout."
 curves.plot()
 
 # %% [markdown]
@@ -65,7 +66,8 @@ drift = ms.proportional_hazards(mayo)
 drift.show()
 
 # %%
-drift.plot()
+# | fig-alt: "Five log hazard ratios over days of follow-up. Those of oedema and prothrombin time fall towards zero."
+figure = drift.plot()
 
 # %% [markdown]
 # There are signs that the effects of prothrombin time and oedema fade, so read their hazard ratios
@@ -80,4 +82,5 @@ checked = ms.validate(mayo, data=others, horizon=1825)
 checked.show()
 
 # %%
+# | fig-alt: "Observed against predicted risk of death by five years, outside the trial. The curve's wide band holds the diagonal."
 ms.calibration(checked).plot()

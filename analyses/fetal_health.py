@@ -12,12 +12,13 @@
 from typing import Any
 
 import pandas as pd
+from _figures import plot_splits, show_percentages
 from imblearn.under_sampling import NearMiss
 from sklearn.model_selection import train_test_split
 
 import modelsel as ms
 
-PUBLISHED_ACCURACY, PUBLISHED_LOSS = 91.6, 12.0  # the study says "about 12%"
+PUBLISHED_ACCURACY, PUBLISHED_LOSS = 0.916, 0.12  # the study says "about 12%"
 
 # %% [markdown]
 # ## The published model
@@ -50,7 +51,11 @@ reproduced.show()
 # ## Was the split lucky?
 
 # %%
+# | fig-alt: "The accuracies of 100 other splits centre near 89%. The published 91.6% lies beyond nearly all of them."
 others = pd.Series([on_one_split(exams, seed).accuracy for seed in range(100, 200)])
+plot_splits(others.to_frame("Ridge"), {"Ridge": PUBLISHED_ACCURACY})
+
+# %%
 plain = ms.confusion(ms.validate(ridge(exams)))
 plain.show()
 
@@ -74,13 +79,17 @@ steps = {"NearMiss": NearMiss(), "Class weights": ms.prep.balance("weights")}
 judged = {"None": plain}
 judged |= {name: ms.confusion(ms.validate(ridge(exams, step))) for name, step in steps.items()}
 
-rates = pd.DataFrame(
-    [[found.accuracy, found.balanced_accuracy, *found.sensitivity] for found in judged.values()],
-    index=pd.Index(judged, name="Balancing"),
-    columns=["Accuracy", "Balanced accuracy", *plain.sensitivity.index],
+# %%
+# | code-fold: true
+# | code-summary: Code for the table
+show_percentages(
+    "Cross-validated accuracy and sensitivity, by balancing",
+    {
+        name: {"Accuracy": found.accuracy, "Balanced accuracy": found.balanced_accuracy}
+        | dict(found.sensitivity.add_prefix("Sensitivity for "))
+        for name, found in judged.items()
+    },
 )
-title = "Cross-validated accuracy, and sensitivity for each class (%)"
-ms.Table.from_frame(100 * rates, title=title, digits=1).show()
 
 # %% [markdown]
 # Class weights trade a few points of accuracy for many more suspect and pathological exams found.
@@ -89,16 +98,14 @@ ms.Table.from_frame(100 * rates, title=title, digits=1).show()
 # ## Published, reproduced, validated
 
 # %%
-figures = pd.DataFrame(
-    {
-        "Published": [PUBLISHED_ACCURACY, PUBLISHED_LOSS],
-        "Reproduced": [reproduced.accuracy, reproduced.accuracy - sampled_first.accuracy],
-        "Validated": [plain.accuracy, plain.accuracy - judged["NearMiss"].accuracy],
-    },
-    index=["Accuracy (%)", "Points lost to NearMiss"],
-)
-figures[["Reproduced", "Validated"]] *= 100
-ms.Table.from_frame(figures, title="Fetal health", digits=1).show()
+# | code-fold: true
+# | code-summary: Code for the table
+accuracy_and_loss = {
+    "Published": (PUBLISHED_ACCURACY, PUBLISHED_LOSS),
+    "Reproduced": (reproduced.accuracy, reproduced.accuracy - sampled_first.accuracy),
+    "Validated": (plain.accuracy, plain.accuracy - judged["NearMiss"].accuracy),
+}
+show_percentages("Fetal health", pd.DataFrame(accuracy_and_loss, ["Accuracy", "Lost to NearMiss"]))
 
 # %% [markdown]
 # Both figures can be reproduced, and both are too large: the first because of a kind test set,

@@ -9,11 +9,9 @@
 # on a fifth of the patients, where the lasso is the more accurate.
 
 # %%
-import pandas as pd
+from _figures import accuracies, show_percentages
 
 import modelsel as ms
-
-PUBLISHED_ACCURACY = {"logistic": 73.3, "lasso": 75.0}
 
 liver = ms.datasets.liver().dropna()
 
@@ -24,20 +22,18 @@ liver = ms.datasets.liver().dropna()
 # `family="gaussian"` does the same.
 
 # %%
+# | fig-alt: "A grid of the terms that forward selection holds at each size, ordered by Cp. The best row has five terms."
 by_cp = {"family": "gaussian", "criterion": "cp"}
 forward = ms.subsets("disease ~ .", liver, method="forward", **by_cp)
 forward.plot()
 
 # %% [markdown]
 # Forward selection never takes a term back, so it can miss terms that only help together. Trying
-# every subset finds such a pair, total protein and albumin, and a lower Cp.
+# every subset finds such a pair, total protein and albumin, and a lower Cp. The forward
+# search's model comes third.
 
 # %%
-searches = {"forward": forward, "exhaustive": ms.subsets("disease ~ .", liver, **by_cp)}
-lowest = {name: fit.path["cp"].min() for name, fit in searches.items()}
-terms = {name: ", ".join(fit.terms) for name, fit in searches.items()}
-chosen = pd.DataFrame({"Cp": lowest, "Terms": terms})
-ms.Table.from_frame(chosen, title="The model that each search chooses", digits=2).show()
+ms.subsets("disease ~ .", liver, **by_cp).near_best_table().show()
 
 # %% [markdown]
 # ## Logistic regression against the lasso
@@ -51,6 +47,9 @@ course = {
     "lasso": ms.lasso("disease ~ .", train, folds=folds),
 }
 course["lasso"].show()
+
+# %%
+# | fig-alt: "Cross-validated deviance against the lasso's penalty. It is flat at small penalties, and rises beyond the chosen one."
 course["lasso"].plot("cv")
 
 # %% [markdown]
@@ -90,17 +89,20 @@ fits["forward"].show()
 # ## Published, reproduced, validated
 
 # %%
-validated = comparison.tidy().pivot(index="model", columns="metric", values="estimate")
-reproduced = {name: found.accuracy for name, found in tested.items()}
-figures = pd.DataFrame(
+# | code-fold: true
+# | code-summary: Code for the table
+show_percentages(
+    "Accuracy on the liver data",
     {
-        "Published": pd.Series(PUBLISHED_ACCURACY),
-        "Reproduced": 100 * pd.Series(reproduced | {"baseline": tested["lasso"].baseline}),
-        "Validated": 100 * validated["accuracy"],
+        "Published": {"logistic": 0.733, "lasso": 0.750},
+        "Reproduced": {name: found.accuracy for name, found in tested.items()},
+        "Validated": accuracies(comparison),
     },
-    index=[*fits, "baseline"],
 )
-ms.Table.from_frame(figures, title="Accuracy on the liver data (%)", digits=1).show()
+
+# %%
+# | fig-alt: "The validated accuracy of each of three models. Every interval holds the baseline's 71.5%."
+comparison.plot("accuracy")
 
 # %% [markdown]
 # Both published figures are reproduced, but the lasso's lead does not survive validation: every

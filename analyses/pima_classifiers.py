@@ -13,6 +13,7 @@
 
 # %%
 import pandas as pd
+from _figures import accuracies, plot_splits, show_percentages
 from faraway.datasets import pima
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import Perceptron
@@ -21,7 +22,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import modelsel as ms
 
-PUBLISHED = {"naive Bayes": 65.7, "kNN": 74.0, "tree": 68.1, "perceptron": 65.4, "forest": 73.6}
+PUBLISHED = {"naive Bayes": 0.657, "kNN": 0.74, "tree": 0.681, "perceptron": 0.654, "forest": 0.736}
 
 women = pima.load().rename(columns={"diabetes": "pedigree", "test": "diabetes"})
 
@@ -51,8 +52,12 @@ def on_one_split(seed: int) -> dict[str, float]:
     return {name: ms.confusion(fit, test).accuracy for name, fit in five_fits(train).items()}
 
 
-splits = 100 * pd.DataFrame(map(on_one_split, range(40)))
+splits = pd.DataFrame(map(on_one_split, range(40)))
 wins = splits.idxmax(axis="columns").value_counts()
+
+# %%
+# | fig-alt: "Each classifier's accuracy on 40 splits, spread over several points. Each published figure lies among them, that of naive Bayes at the top."
+plot_splits(splits, PUBLISHED)
 
 # %% [markdown]
 # The winner depends on the split. Over `{python} len(splits)` splits, the forest came first
@@ -67,6 +72,9 @@ wins = splits.idxmax(axis="columns").value_counts()
 fits = five_fits(women) | {"logistic": ms.glm("diabetes ~ .", women)}
 comparison = ms.compare(fits)
 comparison.show()
+
+# %%
+# | fig-alt: "Validated accuracy with intervals. Logistic regression leads, and naive Bayes and the perceptron fall below the baseline."
 comparison.plot("accuracy")
 
 # %% [markdown]
@@ -83,16 +91,17 @@ ms.compare(presets, repeats=5).show()
 # ## Published, reproduced, validated
 
 # %%
-validated = comparison.tidy().query("metric == 'accuracy'").set_index("model")["estimate"]
-figures = pd.DataFrame(
+# | code-fold: true
+# | code-summary: Code for the table
+show_percentages(
+    "Accuracy on the Pima data",
     {
-        "Published": pd.Series(PUBLISHED),
+        "Published": PUBLISHED,
         "Reproduced (mean)": splits.mean(),
         "SD over splits": splits.std(),
-        "Validated": 100 * validated,
-    }
-).sort_values("Validated", ascending=False)
-ms.Table.from_frame(figures, title="Accuracy on the Pima data (%)", digits=1).show()
+        "Validated": accuracies(comparison),
+    },
+)
 
 # %% [markdown]
 # The luck of a split explains the differences. Naive Bayes had the most, at about two standard

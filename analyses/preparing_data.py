@@ -11,6 +11,7 @@
 # %%
 import numpy as np
 import pandas as pd
+from _figures import show_percentages
 from faraway.datasets import pima
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.neighbors import KNeighborsClassifier
@@ -28,6 +29,9 @@ liver = ms.datasets.liver().dropna()
 # %%
 overview = ms.describe(liver, "disease")
 overview.show()
+
+# %%
+# | fig-alt: "A heat map of correlations. The two bilirubins, the two aminotransferases, and albumin and total protein each correlate at about 0.8 or more."
 overview.plot()
 
 # %% [markdown]
@@ -62,27 +66,38 @@ ms.compare(reduced, repeats=3).show()
 curve = ms.learning_curve(reduced["all terms"])
 curve.show()
 
+# %%
+# | fig-alt: "As the training rows grow, the AUC on them falls and the AUC on held-out rows rises, until they nearly meet."
+curve.plot()
+
 # %% [markdown]
 # ## Imbalance
 #
 # Most of these people have liver disease, so a plain model calls most of the healthy ill too.
 
 # %%
-rates = {}
-for method in ("none", "over", "under", "weights"):
-    steps = [] if method == "none" else [ms.prep.balance(method)]
-    held_out = ms.validate(ms.glm("disease ~ .", liver, prepare=steps), repeats=3)
-    found = ms.confusion(held_out)
-    rates[method] = [found.accuracy, found.sensitivity, found.specificity, ms.roc(held_out).auc]
+balancings = {"none": []} | {how: [ms.prep.balance(how)] for how in ("over", "under", "weights")}
+balanced = {name: ms.glm("disease ~ .", liver, prepare=x) for name, x in balancings.items()}
+held_out = ms.compare(balanced, repeats=3).validations
 
-columns = ["Accuracy", "Sensitivity", "Specificity", "AUC"]
-rates = pd.DataFrame.from_dict(rates, "index", columns=columns).rename_axis("Balancing")
-ms.Table.from_frame(rates, title="Liver disease, cross-validated", digits=2).show()
+# %%
+# | code-fold: true
+# | code-summary: Code for the table
+rates = {}
+for name, validation in held_out.items():
+    found = ms.confusion(validation)
+    rates[name] = {
+        "Accuracy": found.accuracy,
+        "Sensitivity": found.sensitivity,
+        "Specificity": found.specificity,
+        "AUC": ms.roc(validation).auc,
+    }
+show_percentages("Liver disease, cross-validated, by balancing", rates)
 
 # %% [markdown]
 # Balancing trades sensitivity for specificity and leaves the AUC about where it was: it moves the
 # threshold, and ranks patients no better. The notes hold that a model no more accurate than the
-# commonest class (`{python} f"{found.baseline:.2f}"` here) has learnt nothing. The balanced models
+# commonest class (`{python} f"{found.baseline:.0%}"` here) has learnt nothing. The balanced models
 # are below that mark, with an AUC far above one half.
 #
 # ## Missing values and scaling
@@ -132,9 +147,8 @@ def accuracies(rows: pd.DataFrame) -> dict[str, float]:
 
 
 shuffled = women.assign(diabetes=np.random.default_rng(0).permutation(women["diabetes"]))
-leak = pd.DataFrame(map(accuracies, [women, shuffled]), ["Real outcome", "Shuffled outcome"])
-title = "Cross-validated accuracy of a forest (%), by how the gaps were filled"
-ms.Table.from_frame(100 * leak, title=title, digits=1).show()
+leak = {"Real outcome": accuracies(women), "Shuffled outcome": accuracies(shuffled)}
+show_percentages("Cross-validated accuracy of a forest, by how the gaps were filled", leak)
 
 # %% [markdown]
 # Filling by class seems to add many points of accuracy, and even predicts pure noise. Each class
