@@ -27,7 +27,6 @@ website:
           - data-files.md
           - describing.md
           - example-data.md
-          - sample-size.md
           - missing-data.md
           - preparation.md
       - section: Models
@@ -65,6 +64,11 @@ website:
           - tables.md
           - reports.md
           - model-file.md
+      - section: To the clinic
+        contents:
+          - sample-size.md
+          - updating.md
+          - calculator.md
       - section: Learning
         contents:
           - course.md

@@ -174,20 +174,27 @@ class Comparison(Result):
             lines.append(f"{name.upper()}, lowest first: {ranked}.")
         return lines
 
-    def plot(self, kind: str | None = None, ax: Any = None) -> Any:
-        """Dots and intervals for a metric (by default the ranking one), or the "roc" curves."""
+    def plot(self, kind: str | None = None, ax: Any = None, *, order: str = "best") -> Any:
+        """Dots and intervals for a metric (by default the ranking one), or the "roc" curves.
+
+        The best model comes first. ``order="given"`` keeps the order of `fits`, which shows
+        a trend over models that grow in size or flexibility. Returns the matplotlib Axes.
+        """
         from modelsel.display.charts.performance import interval_chart
 
         metrics = [name for name in METRICS if any(name in e for e in self.estimates.values())]
         kind = choice("kind", kind or self.metric, (*metrics, "roc"))
         first = next(iter(self.validations.values())).held_out
+        models = (self._ranked("auc") or self.ranking) if kind == "roc" else self._ranked(kind)
+        if choice("order", order, ("best", "given")) == "given":
+            models = [model for model in self.validations if model in models]
         if kind == "roc":
             if first.event is None:
                 raise ModelselError("Curves are compared for two classes: plot a metric instead.")
-            for model in self._ranked("auc") or self.ranking:
+            for model in models:
                 ax = roc(self.validations[model]).plot(ax=ax, label=model)
             return ax
-        models, is_ranked = self._ranked(kind), METRICS[kind].direction != 0
+        is_ranked = METRICS[kind].direction != 0
         null = self.estimates[BASELINE].get(kind, Interval(np.nan)).estimate
         return interval_chart(
             models,
@@ -240,7 +247,7 @@ def compare(
     >>> ms.compare(fits, repeats=1).reading
     'By AUC, all is clearly better than age and the baseline.'
     """
-    named = _checked(fits, needs_rows=data is None)
+    named = _checked(fits, data)
     named = _by_one_horizon(named, horizon)
     if metric is not None:
         metric = choice("metric", metric, [name for name in METRICS if METRICS[name].direction])
@@ -328,10 +335,12 @@ def _ranking_metric(asked: str | None, shared: set[str]) -> str:
     return metric
 
 
-def _checked(fits: Any, *, needs_rows: bool) -> dict[str, Fit]:
+def _checked(fits: Any, data: Any) -> dict[str, Fit]:
     if not isinstance(fits, Mapping) or not fits:
         raise ModelselError('ms.compare needs fits by name, such as {"full": a, "lasso": b}.')
     named = {str(name): require_fit(fit, "ms.compare") for name, fit in fits.items()}
+    if data is not None:
+        named = {name: fit.meeting(data) for name, fit in named.items()}
     if BASELINE in named or len(named) < len(fits):
         raise ModelselError(f"Give each model its own name, other than {BASELINE!r}.")
     (first_name, first), *rest = named.items()
@@ -351,7 +360,7 @@ def _checked(fits: Any, *, needs_rows: bool) -> dict[str, Fit]:
             raise ModelselError(
                 f"{both} are not judged within the same matched sets: give both one strata()."
             )
-        if needs_rows:
+        if data is None:
             _check_rows(first, fit, both)
         elif first.cohort.weights != fit.cohort.weights:
             raise ModelselError(f"{both} have different weights: fit both with the same.")

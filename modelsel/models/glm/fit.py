@@ -23,6 +23,7 @@ from modelsel.interpretation.curves import as_shown
 from modelsel.interpretation.effect_plot import plot_effect
 from modelsel.interpretation.forest_plot import plot_forest
 from modelsel.interpretation.imputation_plots import IMPUTATION_PLOTS
+from modelsel.interpretation.nomogram import plot_nomogram
 from modelsel.interpretation.rows import Per, Terms, Wording
 from modelsel.interpretation.sentences import explain, summed_pairs
 from modelsel.interpretation.table import Effects, tabulate
@@ -112,11 +113,7 @@ class LinearFit(MixedMembers):
         A multinomial model has a column for each class but the first. An ordinal model's
         cut-points are its `thresholds`.
         """
-        alone = self.model.coefficients()
-        names = pd.Index(self.model.coefficient_names, name="term")
-        if self.kind.compared:
-            return self._labelled(alone.slots.by_equation(alone.values).T, names)
-        return pd.Series(alone.values, index=names, name="estimate").iloc[alone.slots.cuts :]
+        return self._named_coefficients()
 
     @property
     def vcov(self) -> pd.DataFrame:
@@ -339,13 +336,14 @@ class LinearFit(MixedMembers):
             panels of R's `plot.lm`, or a Cox model's hazard ratios over time. "survival" is a Cox
             model's curves for the rows of `new=`, and "groups" each group's random effects. After
             multiple imputation there are its "chains", and the "imputed" values against the
-            observed ones, for some `columns`.
+            observed ones, for some `columns`. "nomogram" is rms's.
         ax : Axes, optional
             Where to draw. "diagnostics" takes four.
         **options
             For "forest", those of `table` but `digits`. For "effect", `term`, `labels`,
             `level`, `observed=False` to leave out the data, and `reference` (a value, or
-            "median") to draw the ratio or difference against that value.
+            "median") to draw the ratio or difference against that value. For "nomogram", which is
+            rms's, `labels` and `at`, a dict of the values to mark for some predictors.
         """
         drawers: dict[str, Callable[..., Any]] = {
             "forest": LinearFit._plot_forest,
@@ -354,6 +352,7 @@ class LinearFit(MixedMembers):
             "effect": plot_effect,
             "boundary": plot_boundary,
             "groups": plot_groups,
+            "nomogram": plot_nomogram,
             **IMPUTATION_PLOTS,
         }
         return drawers[choice("kind", kind, drawers)](self, ax=ax, **options)
