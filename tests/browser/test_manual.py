@@ -1,4 +1,4 @@
-"""The manual's site, opened from its files. Run `modelsel render docs` first."""
+"""The manual's site and the analyses, opened from their files. Render both folders first."""
 
 import inspect
 from pathlib import Path
@@ -103,6 +103,15 @@ def test_a_phone_has_the_contents_and_the_search(home):
     page.locator(".aa-DetachedContainer input").fill("Qualtrics")
     page.locator(".aa-Panel a[href*='data-files.html']").first.click()
     page.wait_for_url("**/data-files.html*")
+
+
+@pytest.mark.parametrize(
+    "source", sorted(DOCS.parent.glob("analyses/[!_]*.py")), ids=lambda x: x.stem
+)
+def test_an_analysis_has_a_described_figure_and_fits_a_phone(source, visit):
+    page = visit(source.parent / "_output" / f"{source.stem}.html", width=390).page
+    assert page.evaluate(SURVEY)["faults"] == []
+    assert page.locator("main img").count()
 
 
 @pytest.mark.parametrize(
