@@ -178,12 +178,7 @@ class AdjustedFit(MixedMembers, Fit[Adjusting, AdjustedEstimate]):
         terms: Terms = None,
         digits: int | None = None,
     ) -> Table:
-        """The coefficients, with the options of a `glm` fit's table.
-
-        Returns
-        -------
-        Table
-        """
+        """The coefficients, with the options of a `glm` fit's table."""
         wording, effects = Wording.of(self, labels, per, terms), Effects.bare(self, self.shapes)
         return tabulate(wording, effects, digits, self.method.name, [self._learner.account(self)])
 

@@ -55,6 +55,7 @@ def calculator(
     validation : bool, or one or more results of `validate`
         As in `report`. A model without its rows needs ``ms.validate(model, data=)``.
     title : str, optional
+        The page's heading.
     population : str, optional
         For whom the model is meant, in a sentence.
     labels : dict, optional
