@@ -15,6 +15,7 @@ import numpy as np
 
 from modelsel.arrays import Floats, Ints, Mask
 from modelsel.solvers.compiled import kernel
+from modelsel.solvers.compiled.parts import by_reference, part
 
 GAUSSIAN, BINOMIAL, POISSON, MULTINOMIAL, COX = range(5)
 # How the quadratic model is minimised: by an updated Cholesky factor, or by coordinate descent
@@ -33,12 +34,8 @@ _HURRIED_PASSES = 20
 _LONGEST_STEP = 5.0
 _TILE = 8
 
-_OPTIONS = {"fastmath": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
-_inner = kernel(no_cpython_wrapper=True, **_OPTIONS)
-# Callees are compiled again inside each caller, so a shallow call tree shortens the first pause.
-_inlined = kernel(inline="always")
 
-
+@by_reference
 class Data(NamedTuple):
     """What the fits share. Rows come in cache-sized chunks, padded with zero weights."""
 
@@ -80,6 +77,7 @@ STATUS = np.dtype(
 )
 
 
+@by_reference
 class State(NamedTuple):
     """One row per fit; a column per coordinate unless marked."""
 
@@ -103,6 +101,7 @@ class State(NamedTuple):
     shift: Floats  # 2, any: what descent's step does to the gradient or to the linear predictor
 
 
+@by_reference
 class Cox(NamedTuple):
     """The risk sets of `survival/risk_sets.py`, with the chunks' rows in one run."""
 
@@ -120,7 +119,7 @@ class Cox(NamedTuple):
 _RESIDUALS, _RISKS, _OLD_RISKS, _BENT, COX_ROWS = 0, 1, 2, 3, 3 + _TILE
 
 
-@_inner
+@part
 def _dot(a: Floats, b: Floats) -> float:
     total = 0.0
     for i in range(len(a)):
@@ -128,19 +127,19 @@ def _dot(a: Floats, b: Floats) -> float:
     return total
 
 
-@_inner
+@part
 def _add(out: Floats, factor: float, a: Floats) -> None:
     for i in range(len(out)):
         out[i] += factor * a[i]
 
 
-@_inner
+@part
 def _clear(out: Floats) -> None:
     for i in range(len(out)):
         out[i] = 0.0
 
 
-@_inner
+@part
 def _exp(x: float) -> float:
     """exp(x) to 13 digits for |x| <= 100. Unlike the C library's, it vectorises."""
     r = (-100.0 if x < -100.0 else 100.0 if x > 100.0 else x) / 256.0
@@ -152,7 +151,7 @@ def _exp(x: float) -> float:
     return value
 
 
-@_inner
+@part
 def _products(x: Floats, v: Floats, classes: int, which: Ints, out: Floats, place: Ints) -> None:
     """Add each listed coordinate's column times its class's row of `v` to ``out[place]``."""
     fours, only = len(which) // 4 * 4 if classes == 1 else 0, v[0]
@@ -172,7 +171,7 @@ def _products(x: Floats, v: Floats, classes: int, which: Ints, out: Floats, plac
         out[place[m]] += _dot(x[which[m] // classes], v[which[m] % classes])
 
 
-@_inner
+@part
 def _combine(x: Floats, beta: Floats, columns: Ints, out: Floats) -> None:
     """Add ``beta @ x[columns]`` to `out`."""
     fours = len(columns) // 4 * 4
@@ -185,7 +184,7 @@ def _combine(x: Floats, beta: Floats, columns: Ints, out: Floats) -> None:
         _add(out, beta[m], x[columns[m]])
 
 
-@_inner
+@part
 def _invert_link(family: int, rows: Floats) -> None:
     """Turn linear predictors into means. The last row is scratch."""
     eta, spare = rows[0], rows[-1]
@@ -210,7 +209,7 @@ def _invert_link(family: int, rows: Floats) -> None:
             eta[i] /= spare[i]
 
 
-@_inner
+@part
 def _loss(family: int, y: Floats, mean: Floats, weights: Floats) -> float:
     total = 0.0
     for i in range(len(y)):
@@ -225,7 +224,7 @@ def _loss(family: int, y: Floats, mean: Floats, weights: Floats) -> float:
     return total
 
 
-@_inlined
+@part
 def _predictors(data: Data, state: State, f: int, chunk: int) -> None:
     """Leave the chunk's linear predictors in the fit's scratch rows."""
     fit, rows, beta = state.status[f], state.rows[f], state.beta[f]
@@ -241,7 +240,7 @@ def _predictors(data: Data, state: State, f: int, chunk: int) -> None:
         _combine(data.x[chunk], values, picked[:count], rows[k])
 
 
-@_inlined
+@part
 def _residuals(data: Data, state: State, f: int, chunk: int) -> None:
     """Leave the chunk's weighted ``mean - y`` there."""
     fit, rows = state.status[f], state.rows[f]
@@ -263,7 +262,7 @@ def _residuals(data: Data, state: State, f: int, chunk: int) -> None:
             mean[i] = weights[i] * (mean[i] - y[i])
 
 
-@_inner
+@part
 def _over_sets(cox: Cox, values: Floats, sums: Floats) -> None:
     """Each risk set's total of the rows' values."""
     _clear(sums)
@@ -276,7 +275,7 @@ def _over_sets(cox: Cox, values: Floats, sums: Floats) -> None:
         total = sums[t] = sums[t] + cox.joined[t] * total
 
 
-@_inner
+@part
 def _over_time(cox: Cox, rates: Floats, risks: Floats, out: Floats) -> None:
     """Each row's risk times the total of its sets' `rates`, which are used up."""
     total = rates[-1] = 0.0
@@ -289,7 +288,7 @@ def _over_time(cox: Cox, rates: Floats, risks: Floats, out: Floats) -> None:
         out[i] -= risks[i] * rates[cox.before[i]]
 
 
-@_inner
+@part
 def _cox_risks(data: Data, state: State, f: int, chunk: int, cox: Cox) -> None:
     """Leave a chunk's weighted relative hazards in the fit's rows of `cox`."""
     _predictors(data, state, f, chunk)
@@ -303,7 +302,7 @@ def _cox_risks(data: Data, state: State, f: int, chunk: int, cox: Cox) -> None:
     fit.loss -= gained
 
 
-@_inner
+@part
 def _cox_residuals(data: Data, state: State, f: int, cox: Cox) -> None:
     """From the risks, each row's expected less its observed events, as in `survival/partial.py`.
 
@@ -338,7 +337,7 @@ def _cox_residuals(data: Data, state: State, f: int, cox: Cox) -> None:
         out[i] -= risks[i] * spared[cox.last[i]]
 
 
-@_inner
+@part
 def _cox_chunk(data: Data, state: State, f: int, chunk: int, cox: Cox) -> None:
     """As `_residuals` does, from the expected events of all rows."""
     out, held_out = state.rows[f, 0], state.status[f].held_out
@@ -348,7 +347,7 @@ def _cox_chunk(data: Data, state: State, f: int, chunk: int, cox: Cox) -> None:
         out[i] = expected[i] - given[i] * y[i] * (fold[i] != held_out)
 
 
-@_inner
+@part
 def _cox_hessian(data: Data, state: State, f: int, cox: Cox) -> None:
     """As `_extend_hessians` does. A column's weights here depend on all of its rows."""
     fit, members, size = state.status[f], state.members[f], data.x.shape[2]
@@ -382,7 +381,7 @@ def _cox_hessian(data: Data, state: State, f: int, cox: Cox) -> None:
             return
 
 
-@_inner
+@part
 def _row_curvatures(data: Data, state: State, f: int, chunk: int, k: int) -> None:
     """From the residuals, the loss's curvature in each row's predictor, in the last scratch row."""
     residual, out, y = state.rows[f, k], state.rows[f, -1], data.y[chunk, k]
@@ -394,7 +393,7 @@ def _row_curvatures(data: Data, state: State, f: int, chunk: int, k: int) -> Non
         out[i] = expected * (1.0 if is_count else 1 - expected / (weight + 1e-300))
 
 
-@_inner
+@part
 def _add_bends(data: Data, state: State, f: int, chunk: int) -> None:
     """Follow the curvature of the coordinates in use, as ncvreg's adaptive rescaling does."""
     beta, bend, curvature = state.beta[f], state.bend[f], state.rows[f, -1]
@@ -408,7 +407,7 @@ def _add_bends(data: Data, state: State, f: int, chunk: int) -> None:
                 bend[c] = data.concavity * total + (bend[c] if chunk else 0.0)
 
 
-@_inner
+@part
 def _block_bend(bend: Floats, start: int, width: int) -> float:
     total = 0.0
     for c in range(start, start + width):
@@ -416,19 +415,19 @@ def _block_bend(bend: Floats, start: int, width: int) -> float:
     return total / width
 
 
-@_inner
+@part
 def _pull(l1: float, bend: float, norm: float) -> float:
     """The slope of a block's penalty, without its ridge."""
     return l1 - bend * norm if l1 > bend * norm else 0.0
 
 
-@_inner
+@part
 def _price(l1: float, bend: float, norm: float) -> float:
     """The integral of `_pull`."""
     return norm * (l1 - bend * norm / 2) if l1 >= bend * norm else l1 * l1 / (2 * bend)
 
 
-@_inner
+@part
 def _gradient_from_gram(gram: Floats, beta: Floats, gradient: Floats) -> float:
     """Fill in the gradient of least squares, and return the loss."""
     _clear(gradient)
@@ -439,8 +438,8 @@ def _gradient_from_gram(gram: Floats, beta: Floats, gradient: Floats) -> float:
     return (gram[-1, -1] + _dot(beta, gradient) - _dot(beta, gram[-1])) / 2
 
 
-@_inner
-def _gradients(data: Data, state: State, fits: Ints, stage: int, cox: Any) -> None:
+@part
+def _gradients(data: Data, state: State, fits: Ints, stage: int, cox: Any, mcp: Any) -> None:
     """One pass over the rows: all gradients at the CHECK stage, otherwise the watched ones."""
     longest = 0
     for f in fits:
@@ -464,7 +463,7 @@ def _gradients(data: Data, state: State, fits: Ints, stage: int, cox: Any) -> No
                 _residuals(data, state, f, chunk)
             if cox is not None:
                 _cox_chunk(data, state, f, chunk, cox)
-            if data.concavity and data.family != GAUSSIAN:
+            if mcp is not None and data.family != GAUSSIAN:
                 _add_bends(data, state, f, chunk)
         for start in range(0, longest, _TILE):
             for f in fits:
@@ -476,7 +475,7 @@ def _gradients(data: Data, state: State, fits: Ints, stage: int, cox: Any) -> No
             return
 
 
-@_inner
+@part
 def _watch(data: Data, state: State, f: int, cut: float) -> None:
     """List the blocks that are in the model or, by the strong rule, close to entering it."""
     fit, watched = state.status[f], state.watched[f]
@@ -507,7 +506,7 @@ def _watch(data: Data, state: State, f: int, cut: float) -> None:
         cut = 0.0  # Watching the rest as well costs less than a separate check of them.
 
 
-@_inlined
+@part
 def _admit(data: Data, state: State, f: int, penalty: float) -> None:
     """Make members of the blocks that are not zero, or that ought not to be."""
     fit, beta, gradient = state.status[f], state.beta[f], state.gradient[f]
@@ -534,7 +533,7 @@ def _admit(data: Data, state: State, f: int, penalty: float) -> None:
                     fit.n_members += 1
 
 
-@_inner
+@part
 def _weigh(column: Floats, own: int, curvature: Floats, weights: Floats, out: Floats) -> None:
     """A coordinate's column times the curvature that ties class `own` to each class."""
     for k in range(len(curvature)):
@@ -545,7 +544,7 @@ def _weigh(column: Floats, own: int, curvature: Floats, weights: Floats, out: Fl
             row[i] *= (k == own) - b[i] / (weights[i] + 1e-300)
 
 
-@_inner
+@part
 def _extend_hessians(data: Data, state: State, fits: Ints, cox: Any) -> None:
     """Fill the lower triangle's rows for the new members."""
     classes, grams = data.classes, data.grams
@@ -569,7 +568,7 @@ def _extend_hessians(data: Data, state: State, fits: Ints, cox: Any) -> None:
                     return
 
 
-@_inner
+@part
 def _extend_factor(factor: Floats, old: int, new: int, halt: Mask) -> None:
     """Turn the Hessian's new rows, below the diagonal, into the factor's columns above it."""
     for row in range(old, new):  # A trace of damping lets redundant columns through.
@@ -586,7 +585,7 @@ def _extend_factor(factor: Floats, old: int, new: int, halt: Mask) -> None:
             return
 
 
-@_inner
+@part
 def _substitute(factor: Floats, z: Floats) -> None:
     """Solve ``factor' factor z = z`` in place, leaving a redundant column's noise at zero."""
     for m in range(len(z)):
@@ -598,7 +597,7 @@ def _substitute(factor: Floats, z: Floats) -> None:
             z[m] = (z[m] - _dot(z[m + 1 :], factor[m, m + 1 :])) / factor[m, m]
 
 
-@_inner
+@part
 def _shrink_factor(factor: Floats, size: int, gone: int) -> None:
     """Delete a column of the Cholesky factor, and make it triangular again by rotations."""
     for m in range(size):
@@ -613,8 +612,8 @@ def _shrink_factor(factor: Floats, size: int, gone: int) -> None:
             upper[i], lower[i] = cos * upper[i] + sin * lower[i], cos * lower[i] - sin * upper[i]
 
 
-@_inner
-def _pivot(data: Data, state: State, f: int, penalty: float) -> None:
+@part
+def _pivot(data: Data, state: State, f: int, penalty: float, mcp: Any) -> None:
     """Newton's step with the members' signs held, dropping each one that reaches zero."""
     fit, members, factor = state.status[f], state.members[f], state.hessian[f]
     beta, gradient, step = state.beta[f], state.gradient[f], state.step[f]
@@ -653,11 +652,14 @@ def _pivot(data: Data, state: State, f: int, penalty: float) -> None:
                 for later in range(m, fit.n_members):
                     members[later] = members[later + 1]
         renewals -= first < 0
-        if data.halt[0] or (first < 0 and (renewals < 0 or not _renew_pulls(state, f, penalty))):
+        goes_on = first >= 0
+        if mcp is not None and not goes_on and renewals >= 0:
+            goes_on = _renew_pulls(state, f, penalty)
+        if data.halt[0] or not goes_on:
             return
 
 
-@_inner
+@part
 def _renew_pulls(state: State, f: int, penalty: float) -> bool:
     """Take MCP's slopes afresh at the end of the step, unless that would hardly lengthen it."""
     pull, residual, direction = state.work[f, 0], state.work[f, 1], state.work[f, 2]
@@ -675,7 +677,7 @@ def _renew_pulls(state: State, f: int, penalty: float) -> bool:
     return change > _NOISE and latest > 1e-4 * whole
 
 
-@_inner
+@part
 def _bend(x: Floats, curvature: Floats, shift: Floats, c: int) -> tuple[float, float]:
     """From the rows: what the step so far adds to the gradient at `c`, and the curvature there."""
     chunks, classes, size = curvature.shape
@@ -690,7 +692,7 @@ def _bend(x: Floats, curvature: Floats, shift: Floats, c: int) -> tuple[float, f
     return change, diagonal
 
 
-@_inner
+@part
 def _move(
     x: Floats, curvature: Floats, weights: Floats, shift: Floats, c: int, delta: float
 ) -> None:
@@ -705,7 +707,7 @@ def _move(
             mean[i] += delta * column[i] * a[i] / (given[i] + 1e-300)
 
 
-@_inlined
+@part
 def _update_block(data: Data, state: State, f: int, first: int, penalty: float) -> None:
     """Shrink the block at member `first`, under a bound on its curvature."""
     size, start = state.status[f].n_members, state.members[f, first]
@@ -741,7 +743,7 @@ def _update_block(data: Data, state: State, f: int, first: int, penalty: float) 
             _add(shift[:size], delta, state.hessian[f, first + i])
 
 
-@_inner
+@part
 def _descend(data: Data, state: State, f: int, penalty: float) -> None:
     """Block coordinate descent, there and back, with momentum that restarts when it misleads."""
     fit, step, blocks = state.status[f], state.step[f], state.picked[f]
@@ -781,7 +783,7 @@ def _descend(data: Data, state: State, f: int, penalty: float) -> None:
             shift[i], last_shift[i] = shift[i] + momentum * (shift[i] - last_shift[i]), shift[i]
 
 
-@_inner
+@part
 def _enrol(data: Data, state: State, f: int, penalty: float) -> None:
     """Choose the members of the next quadratic model."""
     fit = state.status[f]
@@ -799,7 +801,7 @@ def _enrol(data: Data, state: State, f: int, penalty: float) -> None:
     _admit(data, state, f, 1e100 if crowded else penalty)
 
 
-@_inner
+@part
 def _allow_for_drift(state: State, f: int) -> None:
     """Correct the first step at a penalty by the error that the last such step made."""
     beta, step, aimed = state.beta[f], state.step[f], state.aimed[f]
@@ -809,7 +811,7 @@ def _allow_for_drift(state: State, f: int) -> None:
             step[c] += error
 
 
-@_inner
+@part
 def _take_step(data: Data, state: State, f: int, penalty: float) -> None:
     """Add `step` to the coefficients, and record its size and what it promises."""
     fit, beta, step = state.status[f], state.beta[f], state.step[f]
@@ -836,7 +838,7 @@ def _take_step(data: Data, state: State, f: int, penalty: float) -> None:
     fit.size, fit.slope, fit.price = size, slope, price
 
 
-@_inner
+@part
 def _retreat(state: State, f: int) -> bool:
     """Halve the last step if the objective rises at its end nearly as it fell at its start."""
     fit, step, slope = state.status[f], state.step[f], 0.0
@@ -852,7 +854,7 @@ def _retreat(state: State, f: int) -> bool:
     return True
 
 
-@_inner
+@part
 def _review(data: Data, fit: Any, previous: float) -> None:
     """Decide what a fit needs next, from the sizes of its last two steps."""
     if fit.stage == START:
@@ -874,7 +876,7 @@ def _review(data: Data, fit: Any, previous: float) -> None:
         fit.stage = CHECK if settled else ITERATE
 
 
-@kernel(**_OPTIONS)
+@kernel(fastmath=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False)
 def solve(
     data: Data,
     state: State,
@@ -884,19 +886,20 @@ def solve(
     cut: float,
     pivots: Any,
     descends: Any,
+    mcp: Any,
     cox: Any,
 ) -> None:
     """Bring the fits in `team` to their solutions at `penalty`. `due` is scratch.
 
     A fit first steps from its last gradient, unless it is at CHECK and starts afresh. Blocks
     within `cut` of entering the model are watched at the next penalty. numba leaves out a
-    method if `pivots`, or `descends`, is None, and Cox's loss if `cox` is.
+    method if `pivots`, or `descends`, is None, and likewise MCP and Cox's loss.
     """
     status = state.status
     for f in team:
         status[f].passes, status[f].stage = 0, CHECK if status[f].stage == CHECK else START
     while not data.halt[0]:
-        stage, count = np.int64(DONE), 0  # As a literal, it would compile its callees twice.
+        stage, count = DONE, 0
         for f in team:
             if status[f].stage < stage:
                 stage, count = status[f].stage, 0
@@ -907,7 +910,7 @@ def solve(
         if stage == DONE:
             return
         if stage != START:
-            _gradients(data, state, due[:count], stage, cox)
+            _gradients(data, state, due[:count], stage, cox, mcp)
         stepping = 0
         for f in due[:count]:
             if stage == CHECK:
@@ -921,7 +924,7 @@ def solve(
         for f in due[:stepping]:
             previous = status[f].size
             if pivots is not None and data.method == PIVOT:
-                _pivot(data, state, f, penalty)
+                _pivot(data, state, f, penalty, mcp)
             if descends is not None and data.method != PIVOT:
                 _descend(data, state, f, penalty)
             if stage == START and not data.exact:

@@ -12,7 +12,7 @@ from modelsel.solvers.lasso.design import FAMILIES, Design, Problem, aligned
 
 # The size of a last step, in standard deviations. Folds only lend their held-out loss.
 _TOLERANCE, _FOLD_TOLERANCE = 1e-7, 5e-5
-_compiled: set[tuple[bool | None, bool | None, bool]] = set()
+_compiled: set[tuple[bool | None, ...]] = set()
 
 
 class Walker:
@@ -97,7 +97,7 @@ class Walker:
             self._run(cramped, penalty, following)
 
     def _run(self, fits: Ints, penalty: float, following: float) -> None:
-        methods = self.pivots, self.descends
+        methods = self.pivots, self.descends, self.problem.concavity > 0 or None
         levels = penalty / self.unit, (2 * following - penalty) / self.unit, *methods, self.cox
         variant = *methods, self.cox is None
         if variant not in _compiled:  # With no fits, this only compiles or loads the kernel.

@@ -13,12 +13,14 @@ a'V a by the dual bound of `convex`. docs/search-methods.md has the derivations.
 Everything is in one file because numba's cache does not see edits to a callee elsewhere.
 """
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from modelsel.arrays import Floats, Ints, Mask
 from modelsel.solvers.compiled import kernel
+from modelsel.solvers.compiled.parts import by_reference, part
 
 FINISHED, FAILED = -1, -2
 _SWEEPS = 2
@@ -37,11 +39,10 @@ NODE = np.dtype(
     + [("room", "i8"), ("base", "f8"), ("fee", "f8")]
 )
 
-_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
-_inner = kernel(no_cpython_wrapper=True, fastmath={"reassoc", "contract"}, **_OPTIONS)
-_over_rows = kernel(no_cpython_wrapper=True, fastmath=True, **_OPTIONS)
+_inner = partial(part, fastmath={"reassoc", "contract"})  # These meet infinities.
 
 
+@by_reference
 class Race(NamedTuple):
     """A model's value is its deviance joined with its charges: as a product, or else as a sum."""
 
@@ -59,6 +60,7 @@ class Race(NamedTuple):
     best_terms: Mask  # groups, places, terms
 
 
+@by_reference
 class Stack(NamedTuple):
     """An entry for each depth, and then scratch."""
 
@@ -78,6 +80,7 @@ class Stack(NamedTuple):
     work: Floats
 
 
+@by_reference
 class Rows(NamedTuple):
     """The data of a logistic or Poisson model, with the `constant` of half its deviance."""
 
@@ -100,7 +103,7 @@ _ETA, _ROOT, _DOWN, _UP, _SKEW, _KURTOSIS, _STEP, _LOW, _HIGH, EACH = range(10)
 _PULL, _SCALE, _RATE, _COEF, _MOVE, _AMOUNT, WORK = range(7)
 
 
-@kernel(**_OPTIONS)
+@kernel(error_model="numpy", no_cfunc_wrapper=True, _nrt=False)
 def advance(race: Race, stack: Stack, linear: Any, rows: Any, level: int, work: int) -> int:
     """Go on from the node at `level` until `work` is spent, and give the level reached.
 
@@ -418,7 +421,7 @@ def _refit(rows: Rows, stack: Stack, level: int, wanted: float) -> bool:
     return False
 
 
-@_over_rows
+@part
 def _exp(x: float) -> float:
     """To 13 digits for |x| <= 100. Unlike the C library's, it vectorises."""
     value = 1.0
@@ -429,7 +432,7 @@ def _exp(x: float) -> float:
     return value
 
 
-@_over_rows
+@part
 def _log1p(x: float) -> float:
     """The same for log(1 + x) with x from 0 to 1, as 2 artanh(x / (2 + x))."""
     t, value = x / (2 + x), 0.0
@@ -438,7 +441,7 @@ def _log1p(x: float) -> float:
     return value * t
 
 
-@_over_rows
+@part
 def _combine(z: Floats, columns: Ints, coef: Floats, out: Floats) -> None:
     """``out = coef @ z[columns]``, four at a time."""
     for i in range(len(out)):
@@ -453,7 +456,7 @@ def _combine(z: Floats, columns: Ints, coef: Floats, out: Floats) -> None:
             out[i] += a * za[i] + b * zb[i] + c * zc[i] + d * zd[i]
 
 
-@_over_rows
+@part
 def _gram(z: Floats, out: Floats) -> None:
     """``out = z @ z.T``, in tiles of three by three."""
     top = len(z) - 1
@@ -475,7 +478,7 @@ def _gram(z: Floats, out: Floats) -> None:
             out[d, a] = out[a, d]
 
 
-@_over_rows
+@part
 def _weigh(rows: Rows, columns: Ints, coef: Floats) -> float:
     """Fill in the rooted design, the working residual and each row's part in the dual bound."""
     each, y, weights, n = rows.each, rows.y, rows.weights, len(rows.y)
@@ -529,7 +532,7 @@ def _invert(gram: Floats, out: Floats, last: int) -> bool:
     return True
 
 
-@_over_rows
+@part
 def _largest_fall(change: Floats, down: Floats, up: Floats, n: int) -> float:
     """The largest share that a change takes from a row's mean, or from its complement."""
     fall = 0.0
@@ -538,7 +541,7 @@ def _largest_fall(change: Floats, down: Floats, up: Floats, n: int) -> float:
     return fall
 
 
-@_over_rows
+@part
 def _certify(race: Race, stack: Stack, rows: Rows, level: int) -> None:
     """Bounds that hold for the deviance itself, and not only for its quadratic."""
     node, matrix, work, each = stack.nodes[level], stack.matrix[level], stack.work, rows.each
@@ -562,7 +565,7 @@ def _certify(race: Race, stack: Stack, rows: Rows, level: int) -> None:
         entry.bound = node.base + share * cost - gained
 
 
-@_over_rows
+@part
 def _certify_tolls(race: Race, stack: Stack, rows: Rows, level: int) -> None:
     """Each dropped column has a set multiplier, so each row's change has a known range."""
     node, matrix, work, each = stack.nodes[level], stack.matrix[level], stack.work, rows.each
