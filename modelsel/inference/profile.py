@@ -1,6 +1,7 @@
 """Likelihood-ratio tests and intervals, by refitting with coefficients held fixed."""
 
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 from scipy import special
@@ -9,13 +10,18 @@ from scipy.linalg import solve_triangular
 from modelsel.arrays import Floats, Ints
 from modelsel.inference.coefficients import Coefficients
 from modelsel.inference.wald import Inference, wald
-from modelsel.solvers.blocks import blas_suited_to
-from modelsel.solvers.newton import Optimum, Point, newton, solve
+from modelsel.solvers.blocks import one_blas_thread
+from modelsel.solvers.newton import Objective, Optimum, Point, Secant, newton, secant_solve, solve
 from modelsel.solvers.observations import Observations
 from modelsel.solvers.regression import Solution, minimise, pose
 
 _MOST_DOUBLINGS = 40
 _MOST_LEAPS = 12
+_SETTLED = 1e-7  # a last step's squared length over the rise, which bounds the relative error left
+
+# How far to move a coefficient from the quadratic model's minimum, given its value there, the rise
+# in deviance there, and its variance.
+_Length = Callable[[float, float, float], float]
 
 
 class Profile:
@@ -55,14 +61,18 @@ class Profile:
 
     def rise_at_zero(self, positions: Ints) -> float:
         """How much the deviance rises when these coefficients are 0."""
-        optimum = self._refit(self.to_design[positions], np.zeros(len(positions)), self.best)
-        rise = optimum.deviance - self.best.deviance
-        return max(rise, 0.0) if np.isfinite(rise) else np.nan
+        rise = self._rise_at(positions, np.zeros(len(positions)))
+        return rise if np.isfinite(rise) else np.nan
+
+    def _rise_at(self, positions: Ints, values: Floats) -> float:
+        if len(values) == 1 and (found := self._leap(positions[0], lambda at, *_: values[0] - at)):
+            return max(found[1], 0.0)
+        optimum = self._refit(self.to_design[positions], values, self.best)
+        return max(optimum.deviance - self.best.deviance, 0.0)
 
     def signed_root(self, position: int, value: float) -> float:
         """The root of the rise in deviance at this value, negative below the estimate."""
-        optimum = self._refit(self.to_design[[position]], np.array([value]), self.best)
-        rise = max(optimum.deviance - self.best.deviance, 0.0)
+        rise = self._rise_at(np.array([position]), np.array([value]))
         return float(np.sign(value - self.solution.coef[position]) * np.sqrt(rise))
 
     def inference(
@@ -71,7 +81,7 @@ class Profile:
         """Intervals for all. `statistic` is the signed root of the likelihood ratio."""
         rise = special.chdtri(1, 1 - level) * coefficients.dispersion
         ratio, low, high = np.full((3, len(coefficients.values)), np.nan)
-        with blas_suited_to(self.objective.z):
+        with one_blas_thread():  # Its threads gain nothing on so many small products.
             for at in np.flatnonzero(~coefficients.aliased).tolist():
                 ratio[at] = self.rise_at_zero(np.array([at])) / coefficients.dispersion
                 low[at], high[at] = self.interval(at, rise)
@@ -88,29 +98,43 @@ class Profile:
         def end(side: float) -> float:
             if limit * side > 0 or np.isnan(limit):
                 return side * np.inf
-            found = None if self.solution.is_separated else self._leap(position, rise, side)
-            return self._bracket(position, rise, side) if found is None else found
+            found = self._leap(position, lambda _, low, unit: side * np.sqrt((rise - low) * unit))
+            return self._bracket(position, rise, side) if found is None else found[0]
 
         return end(-1.0), end(1.0)
 
-    def _leap(self, position: int, rise: float, side: float) -> float | None:
-        """Go to the quadratic model's own limit, again and again (Venzon and Moolgavkar 1988).
+    @cached_property
+    def _nearby(self) -> tuple[Objective, Point]:
+        objective = self.objective.near(self.best.coef)
+        return objective, objective(self.best.coef)
 
-        None if that does not settle.
+    def _leap(self, position: int, length: _Length) -> tuple[float, float] | None:
+        """Go to the quadratic model's own answer, again and again (Venzon and Moolgavkar 1988).
+
+        Gives the coefficient and the rise in deviance there, or None if they do not settle.
         """
+        if self.solution.is_separated:
+            return None
         held, coef = self.to_design[position], self.best.coef
-        point = Point(self.best.deviance, np.zeros(len(coef)), self.best.information)
+        objective, point = self._nearby
+        secants: list[Secant] = []
         with np.errstate(all="ignore"):
             for _ in range(_MOST_LEAPS):
-                step, pull = solve(point.information, np.column_stack([point.score, held])).T
-                room = self.best.deviance + rise - point.deviance + step @ point.score
-                step = step + side * np.sqrt(room / (held @ pull)) * pull
+                step, pull = secant_solve(point.information, secants, np.array([point.score, held]))
+                rise = point.deviance - self.best.deviance - step @ point.score
+                variance = held @ pull
+                distance = length(held @ (coef + step), rise, variance)
+                step, rise = step + distance / variance * pull, rise + distance**2 / variance
                 if not np.isfinite(step).all():
                     break
                 coef = coef + step
-                if step @ point.information @ step < 1e-12 * rise:
-                    return float(held @ coef)
-                point = self.objective(coef)
+                size = step @ (point.score + distance / variance * held)
+                if secants and size <= _SETTLED * rise:
+                    return float(held @ coef), float(rise)
+                last, point = point, objective(coef)
+                secants.append((step, last.score - point.score))
+                if not step @ secants[-1][1] > 0:  # It is not convex, and may have other dips.
+                    break
         return None
 
     def _bracket(self, position: int, rise: float, side: float) -> float:

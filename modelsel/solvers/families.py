@@ -294,6 +294,8 @@ class Family:
             return float(-2 * weights @ np.log(np.maximum(observed, 1e-300)))
         if self.is_count:
             return float(2 * np.sum(weights * half_deviances(y, mu, self.theta)))
+        if self.is_binomial and not (y * (1 - y)).any():  # the same, by one logarithm of two
+            return float(-2 * weights @ np.log(np.abs(1 - y - mu) + 1e-20))
         return float(self.statsmodels.deviance(y, mu, var_weights=weights))
 
     def deviance_residuals(self, y: Floats, mu: Floats, weights: Floats) -> Floats:

@@ -4,6 +4,7 @@ It minimises a deviance D. With score g = -grad(D)/2 and information H, the step
 the decrement g' H^-1 g is the deviance that the step is expected to gain.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol
 
@@ -16,6 +17,8 @@ _MOST_ITERATIONS = 200
 _MOST_HALVINGS = 40
 _FLAT = 1e-8  # a decrement, in units of one row's weight, that no longer changes any fit
 _MOVING = 0.02  # a change in a linear predictor that a settled fit never makes
+
+Secant = tuple[Floats, Floats]  # a step, and the score's fall over it. Their product is positive
 
 
 class Point(NamedTuple):
@@ -117,6 +120,18 @@ def cholesky(information: Floats) -> Floats:
 
 def solve(information: Floats, score: Floats) -> Floats:
     return lapack.dpotrs(cholesky(information), score)[0] if len(score) else score
+
+
+def secant_solve(information: Floats, secants: Sequence[Secant], scores: Floats) -> Floats:
+    """`solve` for each row, with the information corrected by the steps so far, as in L-BFGS."""
+    shares = []
+    for step, fall in reversed(secants):
+        shares.append(scores @ step / (step @ fall))
+        scores = scores - shares[-1][:, None] * fall
+    found = solve(information, scores.T).T
+    for (step, fall), share in zip(secants, reversed(shares), strict=True):
+        found += (share - found @ fall / (step @ fall))[:, None] * step
+    return found
 
 
 def inverse_root(information: Floats) -> Floats:

@@ -48,6 +48,10 @@ class Likelihood(ABC):
         """Coefficients to begin from, the most promising first."""
         return [np.zeros(self.slots.size)]
 
+    def near(self, coef: Floats) -> "Likelihood":
+        """The same deviance and score, with the information that steers best around `coef`."""
+        return self
+
     def predictor(self, coef: Floats) -> Floats:
         return self.z @ coef + self.data.offset
 

@@ -1,19 +1,22 @@
 """The likelihoods of generalised linear models, in which each row counts by itself."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from operator import add
 from typing import Any
 
 import numpy as np
+from scipy.linalg import lapack
 
 from modelsel.arrays import Floats, Mask
 from modelsel.solvers import criteria
 from modelsel.solvers.blocks import block_gram, over_blocks, weighted_gram
 from modelsel.solvers.counts import Counts, half_deviances
 from modelsel.solvers.likelihoods.base import NEAR_LIMIT, Likelihood
-from modelsel.solvers.newton import Point, inverse_root, solve
+from modelsel.solvers.newton import Point, cholesky, inverse_root, solve
+
+_NUDGE = 1e-5  # standard errors
 
 
 class GlmLikelihood(Likelihood):
@@ -129,6 +132,7 @@ class MultinomialLikelihood(GlmLikelihood):
         return [coef.ravel()]
 
 
+@dataclass(frozen=True, eq=False)
 class FirthLikelihood(GlmLikelihood):
     """The logistic deviance less log det(information), after Firth (1993), Biometrika 80, 27.
 
@@ -136,23 +140,37 @@ class FirthLikelihood(GlmLikelihood):
     event and half as a non-event. The information is that of those augmented data.
     """
 
+    # If given, the information is instead this matrix in the units of the unpenalised one.
+    shape: Floats | None = None
     drift_weight = 0.0
 
     def __call__(self, coef: Floats) -> Point:
-        plain = super().__call__(coef)
-        root = inverse_root(plain.information)
+        deviance, score, information = super().__call__(coef)
+        factor = cholesky(information)
+        root = lapack.dtrtri(factor)[0]
 
         def augmentation(rows: slice) -> Point:
             z = self.z[rows]
             mu = self.family.mean(z @ coef + self.data.offset[rows])
-            variance, whitened = self.family.statsmodels.variance(mu), root.T @ z.T
+            variance, whitened = mu * (1 - mu), root.T @ z.T
             leverage = (
                 self.data.weights[rows] * variance * np.einsum("ij,ij->j", whitened, whitened)
             )
-            return Point(0.0, (leverage * (0.5 - mu)) @ z, block_gram(z, leverage * variance))
+            gain = block_gram(z, leverage * variance) if self.shape is None else np.zeros(1)
+            return Point(0.0, (leverage * (0.5 - mu)) @ z, gain)
 
-        penalised = plain._replace(deviance=plain.deviance + 2 * np.log(root.diagonal()).sum())
+        if self.shape is not None:
+            information = factor.T @ self.shape @ factor
+        penalised = Point(deviance + 2 * np.log(root.diagonal()).sum(), score, information)
         return reduce(_added, over_blocks(augmentation, *self.z.shape), penalised)
+
+    def near(self, coef: Floats) -> "FirthLikelihood":
+        """The penalty's own curvature has no cheap formula, so it is measured here, once."""
+        plain = replace(self, shape=np.eye(len(coef)))
+        _, score, information = plain(coef)
+        root = inverse_root(information)
+        falls = np.array([score - plain(coef + _NUDGE * axis).score for axis in root.T]) @ root
+        return replace(self, shape=(falls + falls.T) / (2 * _NUDGE))
 
 
 @dataclass(frozen=True, eq=False)
