@@ -31,7 +31,8 @@ converged_lasso <- function(timed) {
        check_at = fit$lambda.min, timed_penalty = timed$lambda)
 }
 
-# Laplace's approximation is timed, and the answer to match comes from quadrature.
+# Laplace's approximation is timed, and the answer to match comes from quadrature. Past 10,000 rows
+# lme4 gives errors that take the variance as known, unless it is asked for the Hessian.
 mixed <- function(...) {
   frame$g <- seq_len(spec$rows) %% (spec$rows %/% spec$group_size)
   formula <- update(everything, . ~ . + (1 | g))
@@ -51,7 +52,10 @@ job <- switch(
                                     se = unname(sqrt(Matrix::diag(infoMxop(fit$info.matrix, i = "x")))))),
   curve = list(function() survfit(y ~ 1), function(fit) list(survival = fit$surv)),
   mixed = list(function() mixed(nAGQ = 1), function(fit) {
-    table <- coef(summary(if (spec$family == "gaussian") fit else mixed(nAGQ = 9, start = getME(fit, c("theta", "fixef")))))
+    if (spec$family != "gaussian") {
+      fit <- mixed(nAGQ = 9, start = getME(fit, c("theta", "fixef")), control = glmerControl(calc.derivs = TRUE))
+    }
+    table <- coef(summary(fit))
     list(fixed = unname(table[, 1]), se = unname(table[, 2]))
   }),
   forward = list(function() regsubsets(x, y, nvmax = ncol(x), method = "forward"), rss),

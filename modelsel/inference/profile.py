@@ -39,6 +39,7 @@ class Profile:
         start = solve_triangular(self.to_design[fitted], solution.coef[fitted])
         self.best = minimise(self.objective, start)
         self.cold = min(map(self._at, self.cold_starts), key=lambda start: start.deviance)
+        self._landed: dict[int, tuple[Floats, Point]] = {}  # where the latest leaps ended
 
     def _at(self, coef: Floats) -> Optimum:
         with np.errstate(all="ignore"):
@@ -65,8 +66,12 @@ class Profile:
         return rise if np.isfinite(rise) else np.nan
 
     def _rise_at(self, positions: Ints, values: Floats) -> float:
-        if len(values) == 1 and (found := self._leap(positions[0], lambda at, *_: values[0] - at)):
-            return max(found[1], 0.0)
+        if len(positions) == 1:
+            at, goal = positions[0], values[0]
+            gap = self.to_design[at] @ self._landed[at][0] - goal if at in self._landed else np.inf
+            is_near = 2 * abs(gap) < abs(self.solution.coef[at] - goal)
+            if found := self._leap(at, lambda value, *_: goal - value, resume=is_near):
+                return max(found[1], 0.0)
         optimum = self._refit(self.to_design[positions], values, self.best)
         return max(optimum.deviance - self.best.deviance, 0.0)
 
@@ -108,15 +113,17 @@ class Profile:
         objective = self.objective.near(self.best.coef)
         return objective, objective(self.best.coef)
 
-    def _leap(self, position: int, length: _Length) -> tuple[float, float] | None:
+    def _leap(
+        self, position: int, length: _Length, *, resume: bool = False
+    ) -> tuple[float, float] | None:
         """Go to the quadratic model's own answer, again and again (Venzon and Moolgavkar 1988).
 
         Gives the coefficient and the rise in deviance there, or None if they do not settle.
         """
         if self.solution.is_separated:
             return None
-        held, coef = self.to_design[position], self.best.coef
-        objective, point = self._nearby
+        held, (objective, top) = self.to_design[position], self._nearby
+        coef, point = self._landed[position] if resume else (self.best.coef, top)
         secants: list[Secant] = []
         with np.errstate(all="ignore"):
             for _ in range(_MOST_LEAPS):
@@ -127,11 +134,10 @@ class Profile:
                 step, rise = step + distance / variance * pull, rise + distance**2 / variance
                 if not np.isfinite(step).all():
                     break
-                coef = coef + step
-                size = step @ (point.score + distance / variance * held)
-                if secants and size <= _SETTLED * rise:
-                    return float(held @ coef), float(rise)
-                last, point = point, objective(coef)
+                if step @ (point.score + distance / variance * held) <= _SETTLED * rise:
+                    self._landed = {position: (coef, point)}
+                    return float(held @ (coef + step)), float(rise)
+                last, point = point, objective(coef := coef + step)
                 secants.append((step, last.score - point.score))
                 if not step @ secants[-1][1] > 0:  # It is not convex, and may have other dips.
                     break

@@ -103,7 +103,8 @@ def draw_logit(
 
 def picked(log_weights: Floats, random: Random) -> Ints:
     """A position along the last axis, with chances in proportion to the weights."""
-    return (log_weights + random.gumbel(size=log_weights.shape)).argmax(axis=-1)
+    # Gumbel's noise, in a third of the time that `random.gumbel` takes.
+    return (log_weights - np.log(-np.log(1 - random.random(log_weights.shape)))).argmax(axis=-1)
 
 
 def lattice(
