@@ -8,11 +8,9 @@ its deviance. For any means mu with linear predictor eta,
 and the last part vanishes if mu belongs to the model. A Newton step that changes eta by d gives
 such means, m = mu + variance d, provided that they stay in the family's range. This is Fenchel
 duality, so it holds for other convex deviances too, with their slopes in place of w(y - m).
-
-Coefficients run column by column, and within a column equation by equation.
 """
 
-from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -22,14 +20,14 @@ from modelsel.arrays import Floats, Ints, Mask
 from modelsel.solvers.blocks import matvec, vecmat
 from modelsel.solvers.observations import Observations
 from modelsel.solvers.regression import check_model_size
-from modelsel.solvers.search.deviances import Deviance, Moments
+from modelsel.solvers.search.deviances import Deviance, Moments, cross_information
 from modelsel.solvers.search.geometry import (
     TOLERABLE_INFLATION,
     Geometry,
-    positions,
     solve_by_term,
     sum_by_term,
 )
+from modelsel.solvers.search.iterating import Iterate, Start, converge, predictor
 from modelsel.solvers.search.refitting import Refitter
 from modelsel.solvers.search.space import Prices, Submodel, Terms
 from modelsel.solvers.slots import Slots
@@ -39,20 +37,6 @@ _SLACK = 1e3  # precisions taken off each bound, for rounding and for rows too l
 _BATCH_CELLS = 1 << 15
 _MOST_REPAIRS = 5
 _SAFE_FALL = 0.8
-
-
-@dataclass(frozen=True, eq=False)
-class _Iterate:
-    """The last iterate of a fit, and the tiny step that remained. `z` has a row per column."""
-
-    columns: Ints
-    z: Floats
-    coef: Floats
-    moments: Moments
-    information: Floats
-    factor: Floats
-    step: Floats
-    change: Floats
 
 
 class Convex:
@@ -80,7 +64,7 @@ class Convex:
     def estimates(self, model: Submodel, terms: Terms) -> tuple[Ints, Floats, Floats]:
         """Rows of `z`, coefficients and inverse information: in this order, any intercept last."""
         columns = np.append(self.geometry.columns(terms) + self.first, np.arange(self.first))
-        own = self._places(model.state, columns)
+        own = model.state.places(columns)
         root = lapack.dtrtri(model.state.factor)[0][own]
         return columns, model.state.coef[own], root @ root.T
 
@@ -89,60 +73,21 @@ class Convex:
         columns = np.concatenate([np.arange(self.first), own + self.first])
         check_model_size(self.z.shape[1], Slots(self.equations, bool(self.first), len(own)))
         if len(columns) and geometry.is_regular_in(terms):
+            fit = partial(
+                converge, self.deviance, self.z, columns, self.offset, most=_MOST_ITERATIONS
+            )
             with np.errstate(all="ignore"):
                 state = None
                 if near is not None and near.state is not None:
-                    state = self._newton(columns, self._start(near.state, columns))
+                    state = fit(near.state.start_for(columns, self.equations))
                 if state is None:
                     flat = np.zeros((len(columns), self.equations))
                     flat[: self.first] = self.deviance.level() - self.offset.mean()
-                    state = self._newton(columns, flat.ravel())
+                    state = fit(Start(flat.ravel()))
             if state is not None:
-                at = state.moments
-                least = max(float(at.deviance - state.change @ at.residual), 0.0)
-                aliases = geometry.has_empty(terms)
+                least, aliases = state.deviance, geometry.has_empty(terms)
                 return Submodel(terms, least, least, len(state.coef), aliases, state)
         return self.careful.fit(terms).bare()
-
-    def _start(self, near: _Iterate, columns: Ints) -> Floats:
-        """The coefficients that best reproduce a larger or smaller model's predictor."""
-        coef = near.coef + near.step
-        if (more := len(columns) - len(near.columns)) >= 0:
-            return np.concatenate([coef, np.zeros(more * self.equations)])
-        kept = self._places(near, columns)
-        information = near.information[kept]
-        return lapack.dposv(information[:, kept], information @ coef)[1]
-
-    def _places(self, state: _Iterate, columns: Ints) -> Ints:
-        """Where these columns' coefficients stand."""
-        by_column = np.arange(len(state.coef)).reshape(-1, self.equations)
-        return by_column[positions(state.columns, columns)].ravel()
-
-    def _newton(self, columns: Ints, coef: Floats) -> _Iterate | None:
-        """Iterate until the step's own error, its gain times its reach, is negligible."""
-        z, deviance = self.z[columns], self.deviance
-        eta = _predictor(coef, z) + self.offset
-        at = deviance.at(eta)
-        for _ in range(_MOST_ITERATIONS * bool(np.isfinite(at.deviance))):
-            information = _gram(z, at.information, z)
-            score = (z @ at.residual.reshape(self.equations, -1).T).ravel()
-            factor, failed = lapack.dpotrf(information)
-            if failed:
-                break
-            step = lapack.dpotrs(factor, score)[0]
-            change = _predictor(step, z)
-            gain = step @ score
-            if gain < 1e5 * at.precision and gain * deviance.reach(at, change) < at.precision:
-                return _Iterate(columns, z, coef, at, information, factor, step, change)
-            for _ in range(20):
-                trial = deviance.at(moved := eta + change)
-                if trial.deviance <= at.deviance + at.precision:
-                    break
-                step, change = step / 2, change / 2
-            else:
-                break
-            coef, eta, at = coef + step, moved, trial
-        return None
 
     def price_additions(self, model: Submodel, terms: Ints) -> Prices:
         if model.state is None:
@@ -155,7 +100,7 @@ class Convex:
                 fresh = self.z[self.geometry.columns(terms[batch]) + self.first]
                 with np.errstate(all="ignore"):
                     larger = _Additions.of(state, root, fresh.reshape(len(batch), width, -1))
-                    bounds[batch] = self._bounds_with(state.moments, larger)
+                    bounds[batch] = self._bounds_with(state.at, larger)
         ranks = model.rank + self.equations * self.geometry.least_widths(terms)
         return Prices(np.fmax(bounds, 0), ranks)
 
@@ -183,11 +128,11 @@ class Convex:
         state, widths = model.state, self.geometry.widths[terms] * self.equations
         if state is None:
             return self.careful.price_drops(model, terms)
-        at, own = state.moments, self._places(state, self.geometry.columns(terms) + self.first)
+        at, own = state.at, state.places(self.geometry.columns(terms) + self.first)
         root = lapack.dtrtri(state.factor)[0]
         with np.errstate(all="ignore"):
             pull = solve_by_term(root[own], (state.coef + state.step)[own], widths)
-            change = _predictor(sum_by_term(root[own] * pull[:, None], widths) @ -root.T, state.z)
+            change = predictor(sum_by_term(root[own] * pull[:, None], widths) @ -root.T, state.z)
             # Any share of the step satisfies the smaller model's equations: take one in range.
             share = 0.9 / np.maximum(self.deviance.falls(at, change).max(axis=1), 0.9)
             change *= share[:, None]
@@ -212,11 +157,11 @@ class _Additions(NamedTuple):
     inverse: Floats  # of the information that z leaves to each term; NaN if that is too little
 
     @classmethod
-    def of(cls, state: _Iterate, root: Floats, fresh: Floats) -> "_Additions":
-        information = state.moments.information
-        loadings = _gram(fresh.reshape(-1, fresh.shape[2]), information, state.z) @ root
+    def of(cls, state: Iterate, root: Floats, fresh: Floats) -> "_Additions":
+        information = state.at.information
+        loadings = cross_information(fresh.reshape(-1, fresh.shape[2]), information, state.z) @ root
         loadings = loadings.reshape(len(fresh), -1, len(root))
-        own = _gram(fresh, information, fresh)
+        own = cross_information(fresh, information, fresh)
         scale = own.diagonal(axis1=1, axis2=2)[..., None] ** -0.5
         left = (own - loadings @ loadings.mT) * scale * scale.mT
         values, vectors = np.linalg.eigh(np.nan_to_num(left))
@@ -234,27 +179,6 @@ class _Additions(NamedTuple):
         shared = scores.reshape(len(residuals), -1, len(z)).mT.reshape(len(residuals), -1) @ root
         pull = (fresh @ residuals.mT).reshape(len(fresh), -1) - matvec(loadings, shared)
         slopes = matvec(inverse, pull)
-        change = _predictor((shared - vecmat(slopes, loadings)) @ root.T, z)
+        change = predictor((shared - vecmat(slopes, loadings)) @ root.T, z)
         own = np.einsum("tjk,tji->tki", slopes.reshape(*fresh.shape[:2], -1), fresh)
         return change + own.reshape(change.shape)
-
-
-def _predictor(coef: Floats, z: Floats) -> Floats:
-    """For one vector of coefficients, or for each row of a matrix of them."""
-    if coef.shape[-1] == len(z):
-        return coef @ z
-    by_equation = coef.reshape(-1, len(z), coef.shape[-1] // len(z)).mT
-    return (by_equation.reshape(-1, len(z)) @ z).reshape(*coef.shape[:-1], -1)
-
-
-def _gram(left: Floats, information: Floats, right: Floats) -> Floats:
-    """The information between two sets of columns, or between stacks of such sets."""
-    if information.ndim == 1:
-        return (left * information) @ right.mT
-    count = len(information)
-    gram = np.empty((*left.shape[:-2], left.shape[-2] * count, right.shape[-2] * count))
-    for j in range(count):
-        for k in range(j + 1):
-            block = _gram(left, information[j, k], right)
-            gram[..., j::count, k::count] = gram[..., k::count, j::count] = block
-    return gram

@@ -13,8 +13,7 @@ from modelsel.arrays import Floats
 from modelsel.solvers.counts import half_deviances
 from modelsel.solvers.families import Family
 from modelsel.solvers.observations import Observations
-
-_PRECISION = 1e-8  # of a deviance, in units of one row's weight
+from modelsel.solvers.search.iterating import PRECISION
 
 
 class Moments(NamedTuple):
@@ -28,11 +27,11 @@ class Moments(NamedTuple):
 
 
 class Deviance:
-    """A family in which a change d moves one positive mean in each row, as the Poisson's."""
+    """An `iterating.Loss`, here of a family in which a change d moves one positive mean a row."""
 
     def __init__(self, data: Observations) -> None:
         self.y, self.weights, self.weighted = data.y, data.weights, data.weights * data.y
-        self.precision = _PRECISION * data.weights.mean()
+        self.precision = PRECISION * data.weights.mean()
         self.mean = self.weighted.sum() / data.weights.sum()
 
     @cached_property
@@ -50,8 +49,10 @@ class Deviance:
         expected = self.weights * mean
         return Moments(deviance, self.weighted - expected, expected, np.ones(1), self.precision)
 
+    def gram(self, at: Moments, z: Floats) -> Floats:
+        return cross_information(z, at.information, z)
+
     def reach(self, at: Moments, change: Floats) -> float:
-        """How far a step goes, relative to the distance over which the information changes."""
         return float(np.abs(change).max())
 
     def falls(self, at: Moments, change: Floats) -> Floats:
@@ -61,6 +62,19 @@ class Deviance:
     def most_gained(self, at: Moments, change: Floats) -> Floats:
         """At least D(m, mu) for each row of `change` that leaves the means in range."""
         return (change**2 * _excess(np.minimum(change * at.rate, 0.25))) @ at.information
+
+
+def cross_information(left: Floats, information: Floats, right: Floats) -> Floats:
+    """The information between two sets of columns, or between stacks of such sets."""
+    if information.ndim == 1:
+        return (left * information) @ right.mT
+    count = len(information)
+    gram = np.empty((*left.shape[:-2], left.shape[-2] * count, right.shape[-2] * count))
+    for j in range(count):
+        for k in range(j + 1):
+            block = cross_information(left, information[j, k], right)
+            gram[..., j::count, k::count] = gram[..., k::count, j::count] = block
+    return gram
 
 
 def _excess(t: Floats) -> Floats:
@@ -122,7 +136,7 @@ class _LogGamma(Deviance):
     def at(self, eta: Floats) -> Moments:
         ratio = self.y * np.exp(-eta)
         deviance = 2 * float((ratio - 1 - np.log(ratio)) @ self.weights)
-        residual, precision = self.weights * (ratio - 1), _PRECISION * deviance / len(eta)
+        residual, precision = self.weights * (ratio - 1), PRECISION * deviance / len(eta)
         return Moments(deviance, residual, self.weights * ratio, -np.ones(1), precision)
 
 
@@ -133,7 +147,7 @@ class _InverseGamma(Deviance):
     def at(self, eta: Floats) -> Moments:
         ratio, mean = self.y * eta, 1 / eta
         deviance = 2 * float((ratio - 1 - np.log(ratio)) @ self.weights)
-        residual, precision = self.weights * mean - self.weighted, _PRECISION * deviance / len(eta)
+        residual, precision = self.weights * mean - self.weighted, PRECISION * deviance / len(eta)
         return Moments(deviance, residual, self.weights * mean**2, -mean, precision)
 
     def reach(self, at: Moments, change: Floats) -> float:
