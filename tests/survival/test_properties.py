@@ -14,6 +14,8 @@ import modelsel as ms
 from modelsel.assess.judging.judged_rows import rows_of_fit
 from modelsel.metrics.measures import measure
 from modelsel.selection.search.problem import SearchProblem
+from modelsel.solvers.survival.concordance import concordance
+from modelsel.solvers.survival.risk_sets import RiskSets
 from tests.survival.studies import simulated
 
 FORMULA = "Surv(time, status) ~ a + b"
@@ -309,3 +311,11 @@ def test_noise_validates_at_one_half():
     apparent, validated = np.mean(found, axis=0)
     error = np.std(found, axis=0, ddof=1)[1] / len(found) ** 0.5
     assert abs(validated - 0.5) < 2 * error < apparent - 0.5
+
+
+def test_scores_that_differ_by_rounding_are_tied():
+    data = simulated(60, 0)
+    sets = RiskSets.of(ms.cox(LATE, data).own_sample.data.response)
+    score = np.arange(60) % 3 * 0.7
+    rounded = np.where(np.arange(60) % 2, score, np.nextafter(score, np.inf))
+    assert concordance(sets, rounded)[0] == concordance(sets, score)[0]

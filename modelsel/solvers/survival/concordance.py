@@ -6,6 +6,8 @@ from modelsel.arrays import Floats, Ints
 from modelsel.solvers.observations import Response
 from modelsel.solvers.survival.risk_sets import RiskSets
 
+_ROUNDING = 1e-13
+
 
 def concordance(sets: RiskSets, score: Floats) -> tuple[float, Floats]:
     """The share of pairs in which the event scores above a row still at risk, ties counting half.
@@ -29,9 +31,11 @@ def concordance(sets: RiskSets, score: Floats) -> tuple[float, Floats]:
     kinds = np.repeat([0, 1, 2], [len(rows), len(sets.events), len(rows)])
     order = moments.astype(np.min_scalar_type(4 * len(sets) + 7)).argsort(kind="stable")[::-1]
     levels, ranks = np.unique(score, return_inverse=True)
+    # BLAS can round equal rows' predictors apart, in a way that depends on the processor.
+    is_higher = np.diff(levels, prepend=levels[0]) > _ROUNDING * (1 + np.abs(levels))
     tallies, trees = np.zeros((3, len(score))), np.zeros((2, len(levels) + 1))
     who = np.concatenate([rows, sets.events, rows])[order]
-    count_pairs(who, kinds[order], ranks + 1, sets.weights, trees, tallies)
+    count_pairs(who, kinds[order], is_higher.cumsum()[ranks] + 1, sets.weights, trees, tallies)
     lead, pairs = tallies[0] - tallies[1], tallies[2]
     if not (total := sets.weights @ pairs) > 1e-9 * (sets.weights @ sets.weights):
         return np.nan, np.zeros(len(score))
