@@ -17,16 +17,22 @@ from modelsel.process import caught_warnings, one_thread
 Answer = TypeVar("Answer")
 
 _START_UP = 2.5  # seconds that new processes spend on imports, which their help must win back
+_HAND_OVER = 1.0  # what must be won by those of a recent call, which joblib keeps for five minutes
+_KEPT = 240
 _LEAST_TIMED = 0.3
 _BATCHES_PER_WORKER = 8
+_last_used: dict[int, float] = {}  # when so many local workers last finished
 
 
-def run(work: Callable[[int], Answer], count: int, n_jobs: int | None, label: str) -> list[Answer]:
+def run(
+    work: Callable[[int], Answer], count: int, n_jobs: int | None, label: str, *, then: int = 0
+) -> list[Answer]:
     """``[work(0), ..., work(count - 1)]``, the same wherever it is worked out.
 
     Work starts in this process, and moves to `n_jobs` others (by default one for each core) if
-    enough is left to pay for them. Another back end chosen with `joblib.parallel_config` gets
-    all of it. BLAS has one thread everywhere, since its rounding depends on their number.
+    enough is left to pay for them, counting so many like it that will `then` follow. Another back
+    end chosen with `joblib.parallel_config` gets all of it. BLAS has one thread everywhere, since
+    its rounding depends on their number.
     """
     from joblib import effective_n_jobs
     from joblib.parallel import LokyBackend, get_active_backend
@@ -45,7 +51,7 @@ def run(work: Callable[[int], Answer], count: int, n_jobs: int | None, label: st
             done, elapsed = len(answers), monotonic() - started
             if done == 1:  # The first may have loaded or compiled code, so it is not timed.
                 started = monotonic()
-            elif _workers_pay(workers, elapsed, done - 1, count - done):
+            elif _workers_pay(workers, elapsed, done - 1, count - done + then):
                 break
         if len(answers) < count:
             batches = _dispatch(work, range(len(answers), count), workers, backend, is_local)
@@ -56,12 +62,15 @@ def run(work: Callable[[int], Answer], count: int, n_jobs: int | None, label: st
                 for batch in batches:
                     answers += batch
                     advance(len(batch))
+            if is_local:
+                _last_used[workers] = monotonic()
     return answers
 
 
 def _workers_pay(workers: int, elapsed: float, done: int, left: int) -> bool:
     saved = elapsed / done * (left - math.ceil(left / workers))
-    return elapsed >= _LEAST_TIMED and saved >= _START_UP
+    are_waiting = monotonic() - _last_used.get(workers, -math.inf) < _KEPT
+    return elapsed >= _LEAST_TIMED and saved >= (_HAND_OVER if are_waiting else _START_UP)
 
 
 def _dispatch(

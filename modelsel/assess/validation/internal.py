@@ -25,7 +25,7 @@ from modelsel.assess.validation.replicates import (
     optimism_corrected,
     values_of,
 )
-from modelsel.assess.validation.reselection import Reselection
+from modelsel.assess.validation.reselection import SAMPLES, Reselection
 from modelsel.assess.validation.result import Validation, Validations
 from modelsel.assess.validation.scheme import Request, Scheme
 from modelsel.assess.validation.shared_rows import shared_tasks
@@ -63,7 +63,9 @@ def by_resampling(
     trainers += [null] * is_comparison
 
     resampler = Resampler(tuple(trainers), scheme.plan, scheme.seeds)
-    results = parallel.run(resampler, len(scheme.plan), n_jobs, "Validating")
+    shows_stability = first.method.selects and not (is_comparison or scheme.method == "bootstrap")
+    then = SAMPLES * shows_stability
+    results = parallel.run(resampler, len(scheme.plan), n_jobs, "Validating", then=then)
     census, nobs = null.scorecard(null.everyone, said), task.observed.size
     shared = JudgedRows(
         census,
