@@ -5,7 +5,7 @@ spells out every field of every array in a tuple at each call.
 """
 
 from collections.abc import Callable
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, TypeVar, get_args, get_type_hints
 from weakref import WeakKeyDictionary
 
 from numba import types
@@ -33,7 +33,12 @@ def part(function: Function, fastmath: bool | set[str] = True) -> Function:
 
     It returns the type that its annotation names, and cannot allocate arrays.
     """
-    returns = as_numba_type(get_type_hints(function)["return"])
+    hint = get_type_hints(function)["return"]
+    returns = (
+        types.Tuple([*map(as_numba_type, get_args(hint))])
+        if get_args(hint)
+        else as_numba_type(hint)
+    )
     flags = compiler.Flags()
     flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
     flags.error_model, flags.fastmath = "numpy", FastMathOptions(fastmath)
@@ -102,4 +107,7 @@ class _Fields(AttributeTemplate):
 
 @lower_getattr_generic(_Reference)
 def _field(context: Any, builder: Any, kind: _Reference, pointer: Any, name: str) -> Any:
-    return builder.load(cgutils.gep_inbounds(builder, pointer, 0, kind.whole.fields.index(name)))
+    field = builder.load(cgutils.gep_inbounds(builder, pointer, 0, kind.whole.fields.index(name)))
+    # It is written before the kernel, which numba never inlines there, so loops need not reread it.
+    field.set_metadata("invariant.load", builder.module.add_metadata([]))
+    return field

@@ -20,7 +20,7 @@ import numpy as np
 
 from modelsel.arrays import Floats, Ints, Mask
 from modelsel.solvers.compiled import kernel
-from modelsel.solvers.compiled.parts import by_reference, part
+from modelsel.solvers.compiled.parts import part
 
 FINISHED, FAILED = -1, -2
 _SWEEPS = 2
@@ -42,7 +42,6 @@ NODE = np.dtype(
 _inner = partial(part, fastmath={"reassoc", "contract"})  # These meet infinities.
 
 
-@by_reference
 class Race(NamedTuple):
     """A model's value is its deviance joined with its charges: as a product, or else as a sum."""
 
@@ -60,7 +59,6 @@ class Race(NamedTuple):
     best_terms: Mask  # groups, places, terms
 
 
-@by_reference
 class Stack(NamedTuple):
     """An entry for each depth, and then scratch."""
 
@@ -80,7 +78,6 @@ class Stack(NamedTuple):
     work: Floats
 
 
-@by_reference
 class Rows(NamedTuple):
     """The data of a logistic or Poisson model, with the `constant` of half its deviance."""
 
