@@ -1,7 +1,4 @@
-"""Multiple imputation against mice, and the wait for validating a search with it.
-
-Usage: python benchmarks/imputation_speed.py    (with Rscript and mice on the PATH)
-"""
+"""Multiple imputation against mice: uv run --group bench python -m benchmarks.imputation_speed"""
 
 import subprocess
 import tempfile
@@ -14,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 import modelsel as ms
+from benchmarks.race.environments import command
 
 MICE = """
 data <- read.csv(commandArgs(TRUE)[1], stringsAsFactors = TRUE, na.strings = "")
@@ -53,20 +51,13 @@ def against_mice(frame: pd.DataFrame) -> str:
     ours, found = best_of_three(lambda: ms.glm("y ~ .", frame, prepare=steps).tidy())
     with tempfile.TemporaryDirectory() as folder:
         frame.to_csv(path := Path(folder, "data.csv"), index=False)
-        said = subprocess.check_output(["Rscript", "-e", MICE, path], text=True)
+        said = subprocess.check_output([command("mice")[0], "-e", MICE, path], text=True)
     theirs, *estimates = map(float, said.split())
     gap = (abs(found["estimate"] - estimates) / found["std_error"]).max()
-    return f"{ours:.2f} s, mice {theirs:.0f} s: {theirs / ours:.0f} times; within {gap:.2f} SE"
-
-
-def validation(frame: pd.DataFrame) -> str:
-    fit = ms.step("y ~ .", frame, prepare=[ms.prep.impute()])
-    start = perf_counter()
-    str(ms.validate(fit))
-    return f"{perf_counter() - start:.1f} s"
+    return f"{ours:.1f} | {theirs:.0f} | **{theirs / ours:.0f}** | {gap:.2f}"
 
 
 if __name__ == "__main__":
-    for shape in ("numbers", "factors", "skewed"):
-        print(f"Validating a search, 500 x 10, {shape}: {validation(study(500, 10, shape))}")
-    print(f"Pooled logistic, 5,000 x 20: {against_mice(study(5000, 20, 'numbers'))}")
+    print("| Workload | Rows × predictors | Ours | mice | Ratio | Largest difference, in errors |")
+    print("|---|---|--:|--:|--:|--:|")
+    print(f"| Pooled logistic | 5,000 × 20 | {against_mice(study(5000, 20, 'numbers'))} |")

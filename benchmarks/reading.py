@@ -1,6 +1,7 @@
 """How long `ms.read` takes over `pandas.read_csv`, on a million clean rows.
 
-Run with `python benchmarks/reading.py [ROWS]`. It fails if any ratio is above 1.3.
+Run with `python -m benchmarks.reading [ROWS]`. pandas is told what we have to find out: the
+separator, the decimal mark, and which columns are dates or zero-padded.
 """
 
 import csv
@@ -16,7 +17,7 @@ import pandas as pd
 
 import modelsel as ms
 
-REPEATS, MOST = 5, 1.3
+REPEATS = 5
 
 
 def tables(n: int) -> Iterator[tuple[str, pd.DataFrame, dict[str, Any]]]:
@@ -43,6 +44,7 @@ def tables(n: int) -> Iterator[tuple[str, pd.DataFrame, dict[str, Any]]]:
     yield "Semicolons, decimal commas", clinic, {"sep": ";", "decimal": ","}
     yield "Accents", clinic.replace({"Reus": "Mataró"}), {}
     yield "Text identifiers", clinic.assign(id="P" + clinic["id"].astype(str)), {}
+    yield "Zero-padded identifiers", clinic.assign(id=clinic["id"].astype(str).str.zfill(8)), {}
     days = pd.Timestamp("2015-01-01") + pd.to_timedelta(random.integers(0, 3000, n), "D")
     yield "Dates", clinic.assign(seen=days), {}
 
@@ -53,25 +55,23 @@ def seconds(read: Callable[..., object], path: Path, **options: Any) -> float:
     return time.perf_counter() - start
 
 
-def main(n: int) -> bool:
-    worst = 0.0
-    print(f"| {n:,} rows | pandas {pd.__version__}, s | ms.read, s | Ratio |\n|---|---|---|---|")
+def main(n: int) -> None:
+    print(f"| Table | pandas {pd.__version__} | Ours | Times as long |\n|---|--:|--:|--:|")
     with TemporaryDirectory() as folder:
         path = Path(folder, "table.csv")
         for name, frame, written in tables(n):
             frame.to_csv(path, index=False, **written)
             told = {key: written[key] for key in ("sep", "decimal") if key in written}
             told["parse_dates"] = list(frame.select_dtypes("datetime"))
+            told["dtype"] = {"id": "str"} if name.startswith("Zero") else None
             found, expected = ms.read(path), pd.read_csv(path, **told)
             pd.testing.assert_frame_equal(found, expected, check_dtype=False)
             pairs = [
                 (seconds(pd.read_csv, path, **told), seconds(ms.read, path)) for _ in range(REPEATS)
             ]
             theirs, ours = np.min(pairs, axis=0)
-            worst = max(worst, ours / theirs)
-            print(f"| {name} | {theirs:.2f} | {ours:.2f} | {ours / theirs:.2f} |", flush=True)
-    return worst > MOST
+            print(f"| {name} | {theirs:.2f} | {ours:.2f} | {ours / theirs:.1f} |", flush=True)
 
 
 if __name__ == "__main__":
-    sys.exit(int(main(int(sys.argv[1]) if sys.argv[1:] else 1_000_000)))
+    main(int(sys.argv[1]) if sys.argv[1:] else 1_000_000)

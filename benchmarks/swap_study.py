@@ -1,6 +1,6 @@
 """How good is the swap search? Prints Markdown tables.
 
-    python -m benchmarks.swap_study [--problems 50] [--abess PYTHON]
+    python -m benchmarks.swap_study [--problems 50] [--abess]
 
 First, how often it finds the exhaustive search's model. Then, given an interpreter that has abess,
 the time and the extended BIC of each on 1,000 rows and 1,000 candidates. Inputs are the race's.
@@ -18,6 +18,7 @@ import numpy as np
 import pandas as pd
 
 import modelsel as ms
+from benchmarks.race.environments import command
 from benchmarks.race.workloads import Workload, simulate
 from modelsel.solvers.criteria import multiplicity
 
@@ -72,13 +73,13 @@ def against_abess(python: str, file: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--problems", type=int, default=50, help="for each cell")
-    parser.add_argument("--abess", metavar="PYTHON")
+    parser.add_argument("--abess", action="store_true", help="race it, after installing it")
     options = parser.parse_args()
     if options.problems:
         against_exact(options.problems)
     if options.abess:
         with tempfile.TemporaryDirectory() as folder:
-            against_abess(options.abess, Path(folder) / "table.npy")
+            against_abess(command("abess")[0], Path(folder) / "table.npy")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,8 @@
-"""Run the race: uv run --group bench python -m benchmarks.race [NAME ...]"""
+"""Run the race: uv run --group bench python -m benchmarks.race [PART or WORKLOAD ...]
+
+The table goes to standard output, as docs/performance.md has it. Lines that miss their goals are
+named on standard error. The exit code is 1 if a side did not run, or an answer differs from R's.
+"""
 
 import argparse
 import json
@@ -13,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.race.environments import command
-from benchmarks.race.workloads import FOLDS, WORKLOADS, Workload, simulate, write_inputs
+from benchmarks.race.workloads import FOLDS, PARTS, WORKLOADS, Workload, simulate, write_inputs
 
 # Largest difference from R, relative to R's largest value. R's own errors are of its last but
 # one iterate, and rms runs an approximate search on other resamples.
@@ -55,6 +59,10 @@ def disagreements(answer: dict[str, Any], reference: dict[str, Any], floor: floa
     return found
 
 
+def two_digits(seconds: float) -> str:
+    return f"{seconds:.0f}" if seconds >= 10 else f"{seconds:#.2g}".rstrip(".")
+
+
 def race(workload: Workload, options: argparse.Namespace, versions: dict[str, str]) -> list[str]:
     """Print the workload's line of the table, and return what went wrong."""
     x, y = simulate(workload, options.seed, options.correlation, options.signal, options.factors)
@@ -85,24 +93,24 @@ def race(workload: Workload, options: argparse.Namespace, versions: dict[str, st
         faults += [f"{side}: {text}" for text in disagreements(result["answer"], reference, floor)]
     if ours := results.pop("modelsel", None):
         times = sorted((result["seconds"], side) for side, result in results.items())
+        ratio = times[0][0] / ours["seconds"] if times else None
         cells = [
             workload.title,
             f"{workload.rows:,} × {workload.columns:,}",
-            f"{ours['seconds']:.2g}",
-            ", ".join(f"{side} {seconds:.2g}" for seconds, side in times),
-            f"**{times[0][0] / ours['seconds']:.1f}**" if times else "",
-            f"{workload.target:g}",
-            f"{ours['memory'] / 1e6:.0f} ({ours['memory'] / x.nbytes:.1f}×)"
-            if x.nbytes > 1e7
-            else "",
+            two_digits(ours["seconds"]),
+            ", ".join(f"{side} {two_digits(seconds)}" for seconds, side in times),
+            f"**{ratio:.{int(ratio < 10)}f}**" if ratio else "",
+            f"{ours['memory'] / x.nbytes:.1f}" if x.nbytes > 1e7 and x.shape[1] > 1 else "",
         ]
         print(f"| {' | '.join(cells)} |", flush=True)
+        if ratio and ratio < workload.target:
+            print(f"{workload.name} is short of its goal, {workload.target:g}", file=sys.stderr)
     return [f"{workload.name}: {fault}" for fault in faults]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", help=", ".join(each.name for each in WORKLOADS))
+    parser.add_argument("names", nargs="*", help=", ".join([*PARTS, *(w.name for w in WORKLOADS)]))
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--correlation", type=float, default=0.5)
     parser.add_argument("--signal", type=float, default=1.0, help="0 for pure noise")
@@ -111,13 +119,12 @@ def main() -> None:
     parser.add_argument("--alone", action="store_true", help="time modelsel only")
     parser.add_argument("--patience", type=float, default=3.0, help="seconds of repeats per side")
     options = parser.parse_args()
-    chosen = [w for w in WORKLOADS if not options.names or any(n in w.name for n in options.names)]
-    if not chosen:
-        parser.error("no workload has such a name")
-    print(
-        "| Workload | Rows × predictors | Ours, s | Peers, s | Ratio | Goal | Peak MB (× design) |"
-    )
-    print("|---|---|--:|---|--:|--:|--:|")
+    known = PARTS | {workload.name: [workload] for workload in WORKLOADS}
+    if unknown := set(options.names) - known.keys():
+        parser.error(f"no part or workload is called {', '.join(unknown)}")
+    chosen = [workload for name in options.names or PARTS for workload in known[name]]
+    print("| Workload | Rows × predictors | Ours | Peers | Ratio | Memory |")
+    print("|---|---|--:|---|--:|--:|")
     faults, versions = [], {}
     for workload in chosen:
         faults += race(

@@ -13,9 +13,13 @@ _R = ("r", ["r-base=4.4", "r-glmnet", "r-leaps", "r-proc", "r-rms", "r-jsonlite"
 _CONDA = {
     **dict.fromkeys(("R", "glmnet", "leaps", "pROC", "rms", "survival"), _R),
     "lme4": ("lme4", ["r-lme4", "r-jsonlite"]),
+    "mice": ("mice", ["r-mice"]),
     "fastglm": ("fastglm", ["r-fastglm", "r-jsonlite"]),
 }
-_PYPI = ("adelie", "glum", "lifelines", "scikit-survival", "gpboost", "lme-python", "mixedlm-rs")
+_PYPI = (
+    *("abess", "adelie", "glum", "gpboost", "lifelines"),
+    *("lme-python", "mixedlm-rs", "scikit-survival"),
+)
 
 
 def command(side: str) -> list[str]:

@@ -30,98 +30,46 @@ _SURVIVAL = ("survival", "lifelines")
 _COX_LASSO = (*_LASSO, "scikit-survival")
 _LMER = ("lme4", "lme-python", "mixedlm-rs", "gpboost")
 _GLMER = ("lme4", "gpboost")
-WORKLOADS = tuple(
-    Workload(*row)
-    for row in [
-        ("glm-tall", "Logistic glm", "glm", "binomial", 1_000_000, 20, 2, _GLM),
-        ("glm-small", "Logistic glm", "glm", "binomial", 600, 10, 1, ("R", *_GLM[2:])),
-        ("mixed-linear", "Linear, (1 \\| g)", "mixed", "gaussian", 200_000, 10, 2, _LMER, 40),
-        ("mixed-logistic", "Logistic, (1 \\| g)", "mixed", "binomial", 50_000, 10, 2, _GLMER, 100),
-        (
-            "forward-linear",
-            "Forward path, linear",
-            "forward",
-            "gaussian",
-            100_000,
-            100,
-            8,
-            ("leaps",),
-        ),
-        ("forward-logistic", "Forward AIC, logistic", "step", "binomial", 10_000, 40, 30, ("R",)),
-        (
-            "exhaustive-linear",
-            "Exhaustive, linear",
-            "exhaustive",
-            "gaussian",
-            1000,
-            40,
-            100,
-            ("leaps",),
-        ),
-        (
-            "exhaustive-logistic",
-            "Exhaustive AIC, logistic",
-            "best_aic",
-            "binomial",
-            1000,
-            20,
-            1,
-            ("R",),
-        ),
-        ("lasso-small", "CV lasso, logistic", "lasso", "binomial", 600, 10, 3, _LASSO),
-        (
-            "lasso-linear-tall",
-            "CV lasso, linear",
-            "lasso",
-            "gaussian",
-            100_000,
-            200,
-            5,
-            _LINEAR_LASSO,
-        ),
-        ("lasso-logistic-tall", "CV lasso, logistic", "lasso", "binomial", 50_000, 100, 6, _LASSO),
-        ("lasso-linear-wide", "CV lasso, linear", "lasso", "gaussian", 500, 5000, 2, _LINEAR_LASSO),
-        ("lasso-logistic-wide", "CV lasso, logistic", "lasso", "binomial", 300, 10_000, 2, _LASSO),
-        ("lasso-classes", "CV lasso, three classes", "lasso", "multinomial", 2000, 20, 3, _LASSO),
-        (
-            "auc",
-            "AUC with DeLong interval",
-            "auc",
-            "binomial",
-            2_000_000,
-            1,
-            2,
-            ("pROC", "scikit-learn"),
-        ),
-        (
-            "slopes",
-            "Logistic glm and its average slopes",
-            "slopes",
-            "binomial",
-            100_000,
-            20,
-            10,
-            ("statsmodels",),
-        ),
-        (
-            "bootstrap",
-            "200 bootstraps of backward AIC",
-            "bootstrap",
-            "binomial",
-            1000,
-            20,
-            2,
-            ("rms",),
-        ),
-        ("cox-tall", "Cox with errors", "cox", "cox", 500_000, 20, 4, _SURVIVAL),
-        ("cox-forward", "Forward AIC, Cox", "step", "cox", 5000, 30, 40, ("survival",)),
-        ("cox-lasso-tall", "CV lasso, Cox", "lasso", "cox", 5000, 100, 3, _COX_LASSO),
-        ("cox-lasso-wide", "CV lasso, Cox, to a tenth", "lasso", "cox", 300, 5000, 3, _COX_LASSO),
-        ("cox-bootstrap", "200 bootstraps, Cox", "bootstrap", "cox", 1000, 15, 2, ("rms",)),
+_AUC = ("pROC", "scikit-learn")
+_PARTS = {
+    "models": [
+        ("glm-tall", "Logistic glm", "glm", "binomial", 1_000_000, 20, 5, _GLM),
+        ("glm-small", "Logistic glm", "glm", "binomial", 600, 10, 1.2, _GLM),
+        ("slopes", "Average slopes", "slopes", "binomial", 100_000, 20, 10, ("statsmodels",)),
         ("ordinal", "Ordinal, five levels", "ordinal", "ordinal", 200_000, 20, 4, ("rms",)),
+        ("cox-tall", "Cox", "cox", "cox", 500_000, 20, 4, _SURVIVAL),
         ("kaplan-meier", "Kaplan-Meier", "curve", "cox", 1_000_000, 1, 2, _SURVIVAL),
-    ]
-)
+        ("auc", "AUC with DeLong's interval", "auc", "binomial", 2_000_000, 1, 6, _AUC),
+    ],
+    "mixed": [
+        ("mixed-linear", "Linear, groups of 40", "mixed", "gaussian", 200_000, 10, 2, _LMER, 40),
+        ("mixed-small", "Linear, groups of 40", "mixed", "gaussian", 4000, 10, 1, _LMER, 40),
+        ("mixed-logistic", "Logistic, of 100", "mixed", "binomial", 50_000, 10, 2, _GLMER, 100),
+    ],
+    "searches": [
+        ("forward-linear", "Forward, linear", "forward", "gaussian", 100_000, 100, 20, ("leaps",)),
+        ("forward-logistic", "Forward AIC, logistic", "step", "binomial", 10_000, 40, 120, ("R",)),
+        ("cox-forward", "Forward AIC, Cox", "step", "cox", 5000, 30, 40, ("survival",)),
+        ("every-size", "Best of every size", "exhaustive", "gaussian", 1000, 40, 100, ("leaps",)),
+        ("best-aic", "Exhaustive AIC, logistic", "best_aic", "binomial", 1000, 20, 8, ("R",)),
+        ("bootstrap", "200 bootstraps, logistic", "bootstrap", "binomial", 1000, 20, 6, ("rms",)),
+        ("cox-bootstrap", "200 bootstraps, Cox", "bootstrap", "cox", 1000, 15, 2, ("rms",)),
+    ],
+    "lassos": [
+        ("lasso-small", "Logistic", "lasso", "binomial", 600, 10, 8, _LASSO),
+        ("lasso-logistic-tall", "Logistic", "lasso", "binomial", 50_000, 100, 12, _LASSO),
+        ("lasso-linear-tall", "Linear", "lasso", "gaussian", 100_000, 200, 20, _LINEAR_LASSO),
+        ("lasso-classes", "Three classes", "lasso", "multinomial", 2000, 20, 20, _LASSO),
+        ("cox-lasso-tall", "Cox", "lasso", "cox", 5000, 100, 3, _COX_LASSO),
+    ],
+    "wide": [
+        ("lasso-logistic-wide", "Logistic", "lasso", "binomial", 300, 10_000, 7, _LASSO),
+        ("lasso-linear-wide", "Linear", "lasso", "gaussian", 500, 5000, 5, _LINEAR_LASSO),
+        ("cox-lasso-wide", "Cox, to a tenth", "lasso", "cox", 300, 5000, 3, _COX_LASSO),
+    ],
+}
+PARTS = {part: [Workload(*row) for row in rows] for part, rows in _PARTS.items()}
+WORKLOADS = [workload for part in PARTS.values() for workload in part]
 
 
 def simulate(

@@ -8,6 +8,7 @@ It needs Linux, which keeps the peak of a process's memory.
 
 import argparse
 import contextlib
+import ctypes
 import os
 import re
 import signal
@@ -49,10 +50,11 @@ def memory(field: str) -> float:
 
 
 def measured(case: Maker, size: Size, clock: Callable[[], float], patience: int) -> Run:
-    signal.alarm(patience)
+    signal.setitimer(signal.ITIMER_PROF, patience)
     inputs = list(arguments(case, size))
+    ctypes.CDLL(None).malloc_trim(0)  # or freed memory would be used again, unseen
     Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
-    signal.alarm(patience)
+    signal.setitimer(signal.ITIMER_PROF, patience)
     before, start = memory("VmRSS"), clock()
     case(*inputs)
     return Run(clock() - start, max(memory("VmHWM") - before, 0))
@@ -75,7 +77,7 @@ def cells(case: Maker, most_rows: int, options: argparse.Namespace) -> list[str]
         reason = f"refused: {error}" if str(error) else f"**over {options.patience} s**"
         return [*(f"{run.seconds:.3f}" for run in runs[1:]), reason.splitlines()[0]]
     finally:
-        signal.alarm(0)
+        signal.setitimer(signal.ITIMER_PROF, 0)
     last = runs[-1]
     if not options.along:
         return [bold(f"{last.seconds:.3f}", last.seconds > MOST_SECONDS), f"{last.megabytes:.0f}"]
@@ -93,10 +95,10 @@ def main() -> None:
     parser.add_argument("words", nargs="*", help="run the cases whose names contain one")
     parser.add_argument("--along", choices=Size._fields, help="what to make ten times as large")
     parser.add_argument("--cpu", action="store_true", help="processor time, for a busy machine")
-    parser.add_argument("--patience", type=int, default=60, help="the most seconds for one run")
+    parser.add_argument("--patience", type=int, default=60, help="processor seconds for one run")
     options = parser.parse_args()
     plt.switch_backend("agg")
-    signal.signal(signal.SIGALRM, give_up)
+    signal.signal(signal.SIGPROF, give_up)
     heads = ["Seconds", "Peak MB"]
     if options.along:
         heads = ["Seconds, a tenth", "Seconds", "Growth", "Peak MB", options.along.capitalize()]

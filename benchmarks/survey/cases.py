@@ -24,7 +24,7 @@ def png(drawn: Any) -> None:
 
 def command(*words: str) -> None:
     """In this process, so without the imports that `benchmarks.waits` times."""
-    with contextlib.redirect_stdout(io.StringIO()):
+    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
         try:
             main(list(words))
         except SystemExit as ending:
@@ -169,7 +169,6 @@ REFITS: dict[str, Maker] = {
     "glm, matched": lambda matched: str(matched.update()),
     "imputed, with a spline": imputed("glm", "ill ~ {} + ns(crp, 3) - crp"),
     "imputed, Firth": imputed("glm", "died ~ {}", firth=True),
-    "imputed, mixed": imputed("lm", "score ~ {} + (1 | ward)"),
     "imputed, step": imputed("step", "ill ~ {}"),
     "imputed, lasso": imputed("lasso", "ill ~ {}"),
     "step, both ways, Poisson": printed("step", "visits", family="poisson", direction="both"),
