@@ -78,7 +78,9 @@ def newton(
             scale = abs(point.deviance) + abs(floor)
             flat, settled = decrement < _FLAT * drift_weight, decrement <= tolerance * scale
             moving = drift_weight and (flat or settled) and objective.reach(step) > _MOVING
-            if moving and flat:
+            # Far along a drift, rounding can take all of the information before the score.
+            is_spent = drift_weight and (point.information.diagonal() <= 0).any()
+            if (moving and flat) or is_spent:
                 return Optimum(coef, point.deviance, point.information, iteration, "drifting")
             if settled and not moving:
                 deviance = point.deviance - decrement
