@@ -50,14 +50,15 @@ class MarginalDeviance:
 
     def exactly(self, parameters: Floats) -> Point:
         """With the information as it is, which away from the minimum may be indefinite."""
-        point = self._summed(parameters)
+        point = self.summed(parameters)
         if self.nodes > 1 or not np.isfinite(point.deviance):
             return point
         steps = np.eye(len(parameters)) * _DIFFERENCE
-        slopes = np.array([point.score - self._summed(parameters + h).score for h in steps])
+        slopes = np.array([point.score - self.summed(parameters + h).score for h in steps])
         return point._replace(information=(slopes + slopes.T) / (2 * _DIFFERENCE))
 
-    def _summed(self, parameters: Floats) -> Point:
+    def summed(self, parameters: Floats) -> Point:
+        """Under Laplace's approximation, without the information."""
         (coef, factor), size = self.split(parameters), len(parameters)
         nowhere = Point(np.inf, np.zeros(size), np.zeros((size, size)))
 
@@ -77,12 +78,40 @@ class MarginalDeviance:
         return max(float(np.abs(block.x @ self.split(step)[0]).max()) for block in self.blocks)
 
 
+@dataclass(eq=False)
+class _Steered:
+    """Laplace's information costs a pass for each parameter, so BFGS updates the first."""
+
+    exact: MarginalDeviance
+    last: tuple[Floats, Point] | None = None
+
+    def __call__(self, coef: Floats) -> Point:
+        point = self.exact.summed(coef) if self.last else self.exact(coef)
+        if not np.isfinite(point.deviance):
+            return point
+        if self.last:
+            step, (_, score, information) = coef - self.last[0], self.last[1]
+            fall, expected = score - point.score, information @ step
+            if step @ fall > 0:
+                gained = np.outer(fall, fall) / (step @ fall)
+                lost = np.outer(expected, expected) / (step @ expected)
+                information = information + gained - lost
+            point = point._replace(information=information)
+        self.last = coef, point
+        return point
+
+    def reach(self, step: Floats) -> float:
+        return self.exact.reach(step)
+
+
 def minimum(
     blocks: list[Block], start: Floats, drift: float, *, by_laplace: bool
 ) -> tuple[MarginalDeviance, Optimum]:
     """With more and more nodes, until two rules agree. `drift` is `newton`'s `drift_weight`."""
     if by_laplace:
         objective = MarginalDeviance(blocks, 1)
+        rough = newton(_Steered(objective), start, tolerance=1e-14, drift_weight=drift)
+        start = rough.coef if rough.status == "converged" else start
         return objective, newton(objective, start, tolerance=1e-13, drift_weight=drift)
     last, iterations = np.inf, 0
     for nodes in _NODES:
