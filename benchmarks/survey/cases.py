@@ -41,6 +41,10 @@ def grouped(fitter: str, formula: str, **options: Any) -> Maker:
     return lambda d, plain, ward: str(getattr(ms, fitter)(formula.format(plain), d, **options))
 
 
+def matched(fitter: str) -> Maker:
+    return lambda d, plain: str(getattr(ms, fitter)(f"ill ~ {plain} + strata(match)", d))
+
+
 def imputed(fitter: str, formula: str, **options: Any) -> Maker:
     return lambda d, gappy, impute: str(
         getattr(ms, fitter)(formula.format(gappy), d, prepare=impute, **options)
@@ -95,8 +99,6 @@ MODELS: dict[str, Maker] = {
     "mixed, linear slopes": grouped("lm", "score ~ {} + (1 + x1 | ward)"),
     "mixed, logistic": grouped("glm", "ill ~ {} + (1 | ward)"),
     "mixed, Poisson slopes": grouped("glm", "visits ~ {} + (1 + x1 | ward)", family="poisson"),
-    "imputed, logistic": imputed("glm", "ill ~ {}"),
-    "imputed, cox": imputed("cox", SURVIVAL + " ~ {}"),
     "step, forward": printed("step", "ill"),
     "step, cox": printed("step", SURVIVAL),
     "subsets, linear": printed("subsets", "score"),
@@ -126,14 +128,12 @@ VERBS: dict[str, Maker] = {
     "anova": lambda fit: str(ms.anova(fit)),
     "anova, clusters": lambda clustered: str(ms.anova(clustered)),
     "anova, mixed": lambda mixed: str(ms.anova(mixed)),
-    "anova, imputed": lambda pooled: str(ms.anova(pooled)),
     "vif": lambda fit: str(ms.vif(fit)),
     "effects": lambda fit: str(ms.effects(fit)),
     "effects, pairwise": lambda fit: str(ms.effects(fit, "site", compare="pairwise")),
     "effects, clusters": lambda clustered: str(ms.effects(clustered)),
     "effects, ordinal": lambda ordinal: str(ms.effects(ordinal)),
     "effects, mixed": lambda mixed_logistic: str(ms.effects(mixed_logistic)),
-    "effects, imputed": lambda pooled: str(ms.effects(pooled)),
     "effects, cox": lambda hazards: str(ms.effects(hazards)),
     "means": lambda fit: str(ms.means(fit, "site", by="sex")),
     "subgroups": lambda fit: str(ms.subgroups(fit, "x2", by=["stage", "site"])),
@@ -142,7 +142,6 @@ VERBS: dict[str, Maker] = {
     "predict, cox": lambda hazards, d: hazards.predict(d, interval="confidence"),
     "predict, competing risks": lambda competing, d: competing.predict(d),
     "predict, mixed": lambda mixed_logistic, d: mixed_logistic.predict(d),
-    "predict, imputed": lambda pooled, d: pooled.predict(d),
     "table, saved five ways": lambda fit: [
         fit.table().save(f"table.{kind}") for kind in ("docx", "html", "tex", "md", "csv")
     ],
@@ -155,7 +154,6 @@ VERBS: dict[str, Maker] = {
     "plot hazards": lambda hazards: png(ms.proportional_hazards(hazards).plot()),
     "save and load": lambda fit: ms.load(saved(fit)),
     "save and load, cox": lambda hazards: ms.load(saved(hazards)),
-    "save and load, imputed": lambda pooled: ms.load(saved(pooled)),
     "validate glm": lambda fit: str(ms.validate(fit)),
     "validate cox": lambda hazards: str(ms.validate(hazards)),
     "validate competing risks": lambda competing: str(ms.validate(competing)),
@@ -166,11 +164,17 @@ VERBS: dict[str, Maker] = {
 }
 REFITS: dict[str, Maker] = {
     "profile intervals": lambda fit: fit.tidy(ci="profile"),
-    "glm, matched": lambda matched: str(matched.update()),
+    "glm, matched": matched("glm"),
+    "imputed, logistic": imputed("glm", "ill ~ {}"),
+    "imputed, cox": imputed("cox", SURVIVAL + " ~ {}"),
     "imputed, with a spline": imputed("glm", "ill ~ {} + ns(crp, 3) - crp"),
     "imputed, Firth": imputed("glm", "died ~ {}", firth=True),
     "imputed, step": imputed("step", "ill ~ {}"),
     "imputed, lasso": imputed("lasso", "ill ~ {}"),
+    "anova, imputed": lambda pooled: str(ms.anova(pooled)),
+    "effects, imputed": lambda pooled: str(ms.effects(pooled)),
+    "predict, imputed": lambda pooled, d: pooled.predict(d),
+    "save and load, imputed": lambda pooled: ms.load(saved(pooled)),
     "step, both ways, Poisson": printed("step", "visits", family="poisson", direction="both"),
     "step, negative binomial": printed("step", "visits", family="negative_binomial"),
     "step, backward, multinomial": printed(
@@ -179,7 +183,7 @@ REFITS: dict[str, Maker] = {
     "step, ordinal": printed("step", "grade", family="ordinal"),
     "step, sampling weights": printed("step", "ill", **SAMPLING),
     "step, clusters": grouped("step", "ill ~ {}", cluster="ward"),
-    "step, matched": grouped("step", "ill ~ {} + strata(ward)"),
+    "step, matched": matched("step"),
     "step, mixed linear": grouped("step", "score ~ {} + (1 | ward)"),
     "step, mixed logistic": grouped("step", "ill ~ {} + (1 | ward)"),
     "subsets, logistic": printed("subsets", "ill"),
@@ -195,7 +199,7 @@ REFITS: dict[str, Maker] = {
     "lasso, multinomial": printed("lasso", "grade", family="multinomial"),
     "lasso, ordinal": printed("lasso", "grade", family="ordinal"),
     "lasso, cox": printed("lasso", SURVIVAL),
-    "lasso, matched": grouped("lasso", "ill ~ {} + strata(ward)"),
+    "lasso, matched": matched("lasso"),
     "lasso, refit": lambda lasso: str(lasso.refit()),
     "plot searches": lambda forward, best: (png(forward.plot()), png(best.plot())),
     "plot lasso": lambda lasso: (png(lasso.plot("cv")), png(lasso.plot("path"))),
