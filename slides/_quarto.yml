@@ -1,6 +1,7 @@
 project:
   output-dir: _output
   render: ["*.qmd"]
+  post-render: publish/course.py
 
 lang: en-GB
 execute:
@@ -20,3 +21,4 @@ format:
     highlight-style: github
     slide-number: c/t
     menu: false
+    include-after-body: slider.html

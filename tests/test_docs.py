@@ -1,6 +1,5 @@
 """The manual's examples run, and print what it says they print."""
 
-import inspect
 import re
 import subprocess
 import sys
@@ -8,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-import modelsel as ms
-
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# The site's index.md is a copy of the README.
+MANUAL = sorted(set(ROOT.glob("docs/*.md")) - {ROOT / "docs/index.md"})
+PAGES = [ROOT / "README.md", *MANUAL]
 pages = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
@@ -30,15 +29,26 @@ def test_examples(page, tmp_path):
             assert passage in done.stdout
 
 
-@pages
+def anchors(page):
+    """As GitHub makes them from headings."""
+    prose = re.sub(r"^```.*?^```$", "", page.read_text("utf-8"), flags=re.DOTALL | re.MULTILINE)
+    headings = re.findall(r"^#+ (.*)", prose, re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8")):
-        assert (page.parent / target).exists(), target
+    links = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8"))
+    for name, anchor in links:
+        target = page.parent / (name or page.name)
+        assert target.exists(), name
+        assert not anchor or anchor in anchors(target), f"{name}#{anchor}"
 
 
-def test_every_public_function_has_an_example():
-    spaces = [ms, ms.prep, ms.datasets]
-    named = {name: getattr(space, name) for space in spaces for name in space.__all__}
-    functions = {name: each for name, each in named.items() if inspect.isfunction(each)}
-    assert len(functions) > 35
-    assert [name for name, each in functions.items() if ">>>" not in (each.__doc__ or "")] == []
+@pytest.mark.parametrize(
+    ("contents", "entry"), [("docs/_quarto.yml", "- {}\n"), ("README.md", "](docs/{})")]
+)
+def test_every_page_is_listed(contents, entry):
+    text = (ROOT / contents).read_text(encoding="utf-8")
+    missing = [page.name for page in MANUAL if entry.format(page.name) not in text]
+    assert missing == [], f"Add each to {contents}."

@@ -34,7 +34,15 @@ class Criterion(NamedTuple):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class SampleSize(Result):
-    """`n` meets all `criteria`. `r2` is the one that was given, or that the AUC implies."""
+    """The size of study that a prediction model needs.
+
+    Attributes
+    ----------
+    parameters
+        The number of candidate coefficients, as given.
+    r2
+        Cox and Snell's R²: the one that was given, or that the AUC implies.
+    """
 
     parameters: int
     r2: float
@@ -42,6 +50,7 @@ class SampleSize(Result):
     events_per_row: float | None
     assumed: str
     precision: Criterion | None = None  # advised, since its margin may not suit the outcome
+    _internal = "assumed criteria events_per_row precision"
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -51,6 +60,7 @@ class SampleSize(Result):
 
     @property
     def n(self) -> int:
+        """The fewest participants that meet every criterion."""
         return max(criterion.n for criterion in self.criteria)
 
     @property
@@ -112,7 +122,8 @@ def sample_size(
 
     Returns
     -------
-    A result with `n` and `events`, whose `tidy()` has each criterion's size.
+    SampleSize
+        The size `n` and its expected `events`. Its `tidy()` has each criterion's size.
 
     Examples
     --------
@@ -151,6 +162,13 @@ def r2_of(auc: Any, prevalence: float) -> float:
     return float(-np.expm1(2 * (_null_loglik(prevalence) - loglik)))
 
 
+def greatest_r2(prevalence: float | None, events: float | None) -> float:
+    """Cox and Snell's: of two classes, of follow-up with so many `events` a person, or else 1."""
+    if events is not None:
+        return -math.expm1(2 * events * (math.log(events) - 1))
+    return 1.0 if prevalence is None else -math.expm1(2 * _null_loglik(prevalence))
+
+
 def _null_loglik(prevalence: float) -> float:
     return prevalence * math.log(prevalence) + (1 - prevalence) * math.log1p(-prevalence)
 
@@ -183,7 +201,7 @@ def _slope_aim(slope: float) -> str:
 
 
 def _of_risk(p: int, prevalence: float, r2: float, slope: float) -> SampleSize:
-    criteria = _against_overfitting(p, r2, -math.expm1(2 * _null_loglik(prevalence)), slope)
+    criteria = _against_overfitting(p, r2, greatest_r2(prevalence, None), slope)
     n = math.ceil((1.96 / _RISK_MARGIN) ** 2 * prevalence * (1 - prevalence))
     criteria.append(Criterion(f"The overall risk to within {_RISK_MARGIN}", n))
     assumed = f"Prevalence {percent(prevalence)}; Cox and Snell's R² {number(r2)}."
@@ -198,7 +216,7 @@ def _of_survival(
             f"rate times follow_up is {number(events)} events a person, but each can have only "
             "one: give both in the same unit of time."
         )
-    criteria = _against_overfitting(p, r2, -math.expm1(2 * events * (math.log(events) - 1)), slope)
+    criteria = _against_overfitting(p, r2, greatest_r2(None, events), slope)
 
     def is_precise(n: int) -> bool:
         lowest = rate - 1.96 * math.sqrt(rate / (n * follow_up))

@@ -28,13 +28,18 @@ def save(fit: Fit, path: PathLike, *, random_effects: bool = False) -> Path:
 
     Parameters
     ----------
-    fit : result of `lm`, `glm`, `step`, `subsets`, `lasso` or `chow_liu`
+    fit : result of `lm`, `glm`, `cox`, `step`, `subsets`, `lasso` or `chow_liu`
         scikit-learn's learners and steps, and imputation by neighbours, are refused.
     path : str or Path
         If writing fails, a file that was already there stays as it was.
     random_effects : bool
         Keep a mixed model's groups, each with its name and its own effects. A group is often a
         patient, so by default they are left out, and every row is predicted as a new group's.
+
+    Returns
+    -------
+    pathlib.Path
+        The file that was written.
 
     Examples
     --------
@@ -76,6 +81,12 @@ def load(path: PathLike) -> Fit:
     Parameters
     ----------
     path : str or Path
+        The model's file.
+
+    Returns
+    -------
+    Fit
+        The model, of the class that was saved, without its training rows.
 
     Examples
     --------

@@ -12,9 +12,9 @@ import pytest
 import modelsel as ms
 from modelsel.interpretation.heading import with_labels
 from modelsel.notes import Note
-from modelsel.reporting.report import sections
+from modelsel.reporting.report import blocks
+from modelsel.reporting.report.adequacy import Adequacy
 from modelsel.reporting.report.methods import methods
-from modelsel.reporting.report.participants import SampleSize
 
 HOSTILE = ["<b>", "50% & $x_1$", "[red]", "a|b", "=1+1"]
 
@@ -28,7 +28,7 @@ def write(tmp_path, monkeypatch):
         return b""
 
     def text(fit, **options):
-        monkeypatch.setattr(sections, "image_bytes", close)
+        monkeypatch.setattr(blocks, "image_bytes", close)
         page = ms.report(fit, tmp_path / "r.html", **options).read_text(encoding="utf-8")
         return html.unescape(re.sub("<[^>]*>", "", page.partition("<body>")[2]))
 
@@ -45,7 +45,7 @@ def test_the_liver_report_has_every_part(write, liver):
     text = write(fit, validation=checked, labels={"Age": "Age (years)"}, per={"Age": 10})
     for expected in [
         "Participants in the data: 583.\nExcluded for missing values: 4.\nAnalysed: 579.",
-        "165 non-events (the rarer outcome) for 10 candidate parameters, or 16.5 per",
+        "165 non-events (the rarer outcome) for 10 candidate parameters. Every",
         "Table 1. Baseline characteristics by disease",
         "no (n=165)",
         "Table 2. Missing values",
@@ -120,11 +120,11 @@ def test_sections_suit_the_fit(write, heart, make, present, absent):
 def test_the_methods_follow_what_ran(liver):
     steps = [ms.prep.scale(), ms.prep.impute(), ms.prep.balance("under")]
     fit = ms.step("disease ~ .", liver, direction="backward", criterion="bic", prepare=steps)
-    text = methods(fit, ms.validate(fit, method="bootstrap", resamples=3))
+    text = methods(fit, {"": ms.validate(fit, method="bootstrap", resamples=3)})
     order = ["yes versus no", "imputation", "scaling", "balancing", "backward", "BIC", "3 samples"]
     assert re.search(".*".join(order), text) and "sandwich errors" in text
     assert "excluded" not in text
-    text = methods(ms.glm("disease ~ Age", liver, firth=True), None)
+    text = methods(ms.glm("disease ~ Age", liver, firth=True), {})
     assert re.search("Firth.*profile.*not validated", text)
 
 
@@ -132,11 +132,11 @@ def test_the_methods_use_labels(liver):
     fit = ms.glm(
         "disease ~ `age now` + `a b`", liver.assign(**{"age now": liver.Age, "a b": liver.Albumin})
     )
-    assert "terms were Age and a b." in methods(with_labels(fit, {"age now": "Age"}), None)
+    assert "terms were Age and a b." in methods(with_labels(fit, {"age now": "Age"}), {})
 
 
 def test_the_methods_give_a_spline_s_knots(liver):
-    text = methods(ms.glm("disease ~ ns(Age, knots = c(30, 50))", liver), None)
+    text = methods(ms.glm("disease ~ ns(Age, knots = c(30, 50))", liver), {})
     assert "cubic spline with knots, boundaries included, at 4, 30, 50 and 90." in text
 
 
@@ -169,9 +169,9 @@ def test_one_predictor_is_not_called_adjusted(write, liver):
 
 def test_every_candidate_parameter_counts(heart):
     screened = ms.glm("AHD ~ ChestPain + poly(Age, 2)", heart, prepare=[ms.prep.screen(1)])
-    assert SampleSize.of(screened) == (139, "events", 5)
+    assert Adequacy.of(screened, None)[:2] == ("139 events", 5)
     cut = ms.step("AHD ~ Age + Chol", heart, prepare=[ms.prep.discretize(4)], max_terms=1)
-    assert SampleSize.of(cut).parameters == 6
+    assert Adequacy.of(cut, None).parameters == 6
 
 
 def test_what_cannot_be_made_is_explained(write, liver):
@@ -182,9 +182,9 @@ def test_what_cannot_be_made_is_explained(write, liver):
     assert "LP =" in text
 
 
-@pytest.mark.parametrize("broken", ["sections.image_bytes", "report.validate"])
+@pytest.mark.parametrize("broken", ["report.blocks.image_bytes", "validations.validate"])
 def test_a_fault_is_raised_and_writes_no_report(broken, liver, tmp_path, monkeypatch):
-    monkeypatch.setattr(f"modelsel.reporting.report.{broken}", lambda *_, **__: float("bug"))
+    monkeypatch.setattr(f"modelsel.reporting.{broken}", lambda *_, **__: float("bug"))
     with pytest.raises(ValueError, match="could not convert"):
         ms.report(ms.glm("disease ~ Age", liver), tmp_path / "r.html")
     assert not list(tmp_path.iterdir())
@@ -248,7 +248,8 @@ def test_the_word_file_is_editable_and_described(hostile, tmp_path):
     assert set(HOSTILE) <= {cell.text for cell in file.tables[0].columns[0].cells}
     headings = [each.text for each in file.paragraphs if each.style.name == "Heading 1"]
     assert headings[:4] == ["Summary", "Methods", "Participants", "Effects"]
-    (picture,) = file.inline_shapes
+    picture, nomogram = file.inline_shapes
+    assert nomogram._inline.docPr.get("descr").startswith("Nomogram")
     assert picture._inline.docPr.get("descr").startswith("Forest plot")
     assert picture.width.inches <= 6.5
     assert any('* (level == "a|b")' in each.text for each in file.paragraphs)
@@ -284,7 +285,7 @@ def test_bad_input_writes_nothing(liver, tmp_path):
         ((fit, None), {}, r"\.html or \.docx"),
         ((fit, tmp_path / "no" / "r.html"), {}, "folder does not exist"),
         ((fit, path), {"validation": other}, "another fit"),
-        ((fit, path), {"validation": "bootstrap"}, "True, False or a result"),
+        ((fit, path), {"validation": "bootstrap"}, "True, False, or one or more"),
         ((fit, path), {"labels": {"Agee": "Age"}}, "Did you mean 'Age'"),
         ((fit, path), {"per": {"Agee": 10}}, "Agee"),
         ((fit, path), {"title": 3}, "title must be text"),

@@ -65,6 +65,11 @@ def chow_liu(
     formula, data, event, weights, weight_type, cluster, subset, prepare, seed
         As for `glm`, except that a numeric outcome always stands for classes.
 
+    Returns
+    -------
+    ChowLiuFit
+        The classifier, whose table and plot show each class's tree.
+
     Examples
     --------
     >>> import modelsel as ms
@@ -289,7 +294,7 @@ class ChowLiuFit(Fit[ChowLiuLearner, ChowLiuEstimate]):
             return plot_boundary(self, ax, **options)
         if options:
             raise ModelselError(f"The plot of trees takes no {listing(options)}: leave it out.")
-        from modelsel.display.charts.trees import trees_chart
+        from modelsel.display.charts.learners.trees import trees_chart
 
         trees = {
             f"{outcome_name(self)} = {value}": (tree.parents, tree.information)
