@@ -77,6 +77,10 @@ DATA: dict[str, Maker] = {
     "calibration and plot": lambda d: png(ms.calibration(d.ill, d.age / 100).plot()),
     "decision_curve and plot": lambda fixed, d: png(ms.decision_curve(fixed, d).plot()),
     "validate on new data": lambda fixed, d: str(ms.validate(fixed, data=d)),
+    "recalibrate": lambda fixed, d: str(ms.recalibrate(fixed, d, what="slope")),
+    "published": lambda d: ms.published(
+        "ill ~ age", {"(Intercept)": -1, "age": 0.01}, family="binomial"
+    ).predict(d),
     "kaplan_meier and plot": lambda d, levels: png(ms.kaplan_meier(f"{SURVIVAL} ~ site", d).plot()),
     "modelsel describe": lambda csv, columns: command("describe", csv),
     "modelsel predict": lambda model, csv: command("predict", model, csv, "--out", "out.csv"),
@@ -149,6 +153,7 @@ VERBS: dict[str, Maker] = {
     "plot forest": lambda fit: png(fit.plot()),
     "plot effect": lambda fit: png(fit.plot("effect", term="age")),
     "plot diagnostics": lambda linear: png(linear.plot("diagnostics")),
+    "plot nomogram": lambda fit: png(fit.plot("nomogram")),
     "plot boundary": lambda d: png(ms.glm("ill ~ x1 + age", d).plot("boundary")),
     "plot correlations": lambda d, columns: png(ms.describe(d).plot()),
     "plot hazards": lambda hazards: png(ms.proportional_hazards(hazards).plot()),
@@ -221,7 +226,13 @@ REFITS: dict[str, Maker] = {
     "bias_variance": lambda rows: ms.bias_variance(
         {k: f"y ~ poly(x, {k})" for k in (1, 3, 9)}, np.sin, np.linspace(0, 6, rows)
     ),
+    "shrink": lambda fit: str(ms.shrink(fit)),
+    "calculator": lambda fit: ms.calculator(fit, "risk.html"),
+    "calculator, cox": lambda hazards: ms.calculator(hazards, "risk.html"),
     "report, HTML": lambda forward: ms.report(forward, "report.html"),
+    "document": lambda fit: ms.document({"Model": fit.table()}, "results.docx"),
+    "sample_size": lambda: str(ms.sample_size(parameters=20, prevalence=0.2, auc=0.75)),
+    "pool": lambda d, plain, imputations: str(ms.pool([ms.glm(f"ill ~ {plain}", d)] * imputations)),
     "report, Word": lambda fit: ms.report(fit, "report.docx"),
     "report, cox": lambda hazards: ms.report(hazards, "report.html"),
     "modelsel select": run("select", "ill"),

@@ -23,7 +23,6 @@ from modelsel.interpretation.table import Effect, Effects, check_digits, count_c
 from modelsel.models.glm.crude import crude_fits, predictor_groups
 from modelsel.models.glm.fit import LinearFit
 from modelsel.notes import Note
-from modelsel.selection.lasso.fit import LassoFit
 
 CRUDE = "Crude"
 
@@ -162,6 +161,8 @@ def _effects(wording: Wording, ci: Any, level: float, robust: Any, cluster: Any)
     fit, shapes = wording.fit, wording.shapes
     if isinstance(fit, LinearFit):
         return fit.effects_shown(ci, level, robust, cluster, shapes)
+    from modelsel.selection.lasso.fit import LassoFit  # It brings numba, which is slow to load.
+
     return fit.effects_shown(shapes) if isinstance(fit, LassoFit) else Effects.bare(fit, shapes)
 
 
