@@ -139,7 +139,8 @@ class Profile:
                     return float(held @ (coef + step)), float(rise)
                 last, point = point, objective(coef := coef + step)
                 secants.append((step, last.score - point.score))
-                if not step @ secants[-1][1] > 0:  # It is not convex, and may have other dips.
+                # Where it is not convex, it may have other dips.
+                if not (np.isfinite(point.deviance) and step @ secants[-1][1] > 0):
                     break
         return None
 

@@ -25,6 +25,15 @@ def test_small_jobs_start_no_process():
     assert set(parallel.run(lambda _: os.getpid(), 50, 2, "")) == {os.getpid()}
 
 
+def test_work_that_will_follow_and_waiting_workers_both_tip_the_balance(monkeypatch):
+    monkeypatch.setattr(parallel, "_last_used", {})
+    two_seconds = {"workers": 2, "elapsed": 1.0, "done": 10, "left": 40}
+    assert not parallel._workers_pay(**two_seconds)
+    assert parallel._workers_pay(**two_seconds | {"left": 140})
+    parallel._last_used[2] = time.monotonic()
+    assert parallel._workers_pay(**two_seconds)
+
+
 def test_processes_give_the_same_numbers(eager):
     assert validated(n_jobs=2).equals(validated(n_jobs=1))
     assert os.getpid() not in parallel.run(lambda _: os.getpid(), 6, 2, "")[2:]

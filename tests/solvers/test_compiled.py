@@ -1,9 +1,12 @@
 import runpy
+from typing import NamedTuple
 
 import numba
+import numpy as np
 import pytest
 
 from modelsel.solvers import compiled
+from modelsel.solvers.compiled.parts import by_reference, part
 
 SOURCE = "from modelsel.solvers.compiled import kernel\n@kernel\ndef twice(x):\n    return 2 * x\n"
 
@@ -43,3 +46,29 @@ def test_a_spoilt_cache_is_compiled_again_once(tmp_path, monkeypatch, suffix, sh
     (file,) = tmp_path.rglob(f"*.{suffix}")
     file.write_bytes(file.read_bytes()[: int(share * file.stat().st_size)])
     assert [hits(), hits()] == [0, 1]
+
+
+@by_reference
+class Shelf(NamedTuple):
+    scale: float
+    values: np.ndarray
+
+
+@part
+def _ends(values) -> tuple[float, float]:
+    return values[0], values[-1]
+
+
+@part
+def _stretch(shelf, skipped) -> None:
+    first, last = _ends(shelf.values)
+    if skipped is None:
+        shelf.values[1] = shelf.scale * (last - first)
+
+
+def test_parts_are_compiled_into_each_kernel_that_calls_them():
+    stretch = numba.njit(lambda shelf, skipped: _stretch(shelf, skipped), _nrt=False)
+    for skipped, expected in ((True, 0), (None, 12)):
+        stretch(shelf := Shelf(3.0, np.array([1.0, 0, 5])), skipped)
+        assert shelf.values.tolist() == [1, expected, 5]
+    assert numba.njit(lambda values: _ends(values))(np.arange(3)) == (0, 2)

@@ -1,4 +1,4 @@
-"""Two extensions of numba that halve the first pause, for kernels made of many functions.
+"""Two extensions of numba that shorten the first pause, for kernels made of many functions.
 
 Left alone, numba makes machine code of each function, and again inside each of its callers, and
 spells out every field of every array in a tuple at each call.
@@ -33,13 +33,8 @@ def part(function: Function, fastmath: bool | set[str] = True) -> Function:
 
     It returns the type that its annotation names, and cannot allocate arrays.
     """
-    hint = get_type_hints(function)["return"]
-    returns = (
-        types.Tuple([*map(as_numba_type, get_args(hint))])
-        if get_args(hint)
-        else as_numba_type(hint)
-    )
-    flags = compiler.Flags()
+    returns = _type_of(get_type_hints(function)["return"])
+    flags: Any = compiler.Flags()
     flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
     flags.error_model, flags.fastmath = "numpy", FastMathOptions(fastmath)
     included: WeakKeyDictionary[Any, dict[Any, Any]] = WeakKeyDictionary()
@@ -58,13 +53,17 @@ def part(function: Function, fastmath: bool | set[str] = True) -> Function:
             made[kinds] = compiler.compile_extra(
                 context.typing_context, context, function, kinds, returns, flags, {}, library
             ).fndesc
-            library.get_function(
-                made[kinds].mangled_name
-            ).linkage = "linkonce_odr"  # or inlined away
+            # Once every call of it is inlined, the function itself may go.
+            library.get_function(made[kinds].mangled_name).linkage = "linkonce_odr"
         return context.call_internal(builder, made[kinds], signature, arguments)
 
     infer_global(function, types.Function(Call))
     return function
+
+
+def _type_of(hint: Any) -> Any:
+    entries = [as_numba_type(each) for each in get_args(hint)]
+    return types.Tuple(entries) if entries else as_numba_type(hint)
 
 
 def by_reference(named_tuple: Class) -> Class:
@@ -101,7 +100,7 @@ def _on_stack(kind: _Reference, value: Any, call: Any) -> Any:
 class _Fields(AttributeTemplate):
     key = _Reference
 
-    def generic_resolve(self, kind: _Reference, name: str) -> Any:
+    def generic_resolve(self, kind: _Reference, name: str) -> Any:  # type: ignore[override]
         return kind.whole[kind.whole.fields.index(name)]
 
 
