@@ -1,4 +1,4 @@
-"""How fast is the exact search, beside that of another checkout? Prints a Markdown table.
+"""How fast is the exact search, beside that of version 0.1? Prints a Markdown table.
 
     python -m benchmarks.exact_search [--against FOLDER] [--seeds 5] [--lines linear] [--cpu]
 
@@ -84,14 +84,14 @@ def run_line(name: str, sides: list[subprocess.Popen], seeds: int, file: Path) -
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--against", type=Path, help="the other checkout")
+    parser.add_argument("--against", type=Path, help="a checkout of version 0.1")
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--lines", nargs="+", default=[""], help="patterns for the lines' names")
     parser.add_argument("--cpu", action="store_true", help="count processor time")
     options = parser.parse_args()
     folders = [Path(__file__).parents[1], *([options.against] if options.against else [])]
     sides = [start(each, "process_time" if options.cpu else "perf_counter") for each in folders]
-    print("| Search | Seconds | Slowest seed | The other | Ratio |\n|---|--:|--:|--:|--:|")
+    print("| Search | Seconds | Slowest seed | Version 0.1 | Ratio |\n|---|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
         for name in LINES:
             if any(re.search(pattern, name) for pattern in options.lines):
@@ -99,7 +99,12 @@ def main() -> None:
                 cells = [median(own), max(own)]
                 for other in others:
                     cells += [median(other), median(b / a for a, b in zip(own, other, strict=True))]
-                print("|", " | ".join([name, *(f"{x:.3g}" for x in cells)]), "|", flush=True)
+                print(
+                    "|",
+                    " | ".join([name, *(f"{x:.3g}".replace("nan", "") for x in cells)]),
+                    "|",
+                    flush=True,
+                )
     for side in sides:
         side.communicate()
 

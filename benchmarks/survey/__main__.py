@@ -21,7 +21,7 @@ from typing import Any, NamedTuple
 import matplotlib.pyplot as plt
 
 import modelsel as ms
-from benchmarks.survey.cases import CASES
+from benchmarks.survey.cases import CASES, IN_MANUAL
 from benchmarks.survey.inputs import Maker, Size, arguments, needs
 
 MOST_SECONDS = 2
@@ -94,6 +94,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("words", nargs="*", help="run the cases whose names contain one")
     parser.add_argument("--along", choices=Size._fields, help="what to make ten times as large")
+    parser.add_argument("--manual", action="store_true", help="only those that the manual shows")
     parser.add_argument("--cpu", action="store_true", help="processor time, for a busy machine")
     parser.add_argument("--patience", type=int, default=60, help="processor seconds for one run")
     options = parser.parse_args()
@@ -106,7 +107,9 @@ def main() -> None:
     for most_rows, cases in CASES.items():
         for name, case in cases.items():
             fields = needs(case) | ({"rows"} if "genes" not in needs(case) else set())
-            if options.along in (None, *fields) and any(w in name for w in options.words or [""]):
+            is_chosen = any(word in name for word in options.words or [""])
+            is_chosen &= name in IN_MANUAL or not options.manual
+            if is_chosen and options.along in (None, *fields):
                 print(f"| {name} | {' | '.join(cells(case, most_rows, options))} |", flush=True)
 
 

@@ -249,3 +249,10 @@ REFITS: dict[str, Maker] = {
     ),
 }
 CASES = {1_000_000: DATA, 100_000: MODELS | VERBS, 10_000: REFITS}
+# The cases that docs/performance.md shows.
+IN_MANUAL = (
+    *("describe", "table_one", "predict", "modelsel predict", "glm, logistic", "glm, ordinal"),
+    *("cox", "mixed, logistic", "step, forward", "effects", "validate glm", "imputed, logistic"),
+    *("subsets, cox", "lasso, ordinal", "validate step", "validate lasso", "validate forest"),
+    "report, HTML",
+)
