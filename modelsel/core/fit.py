@@ -1,6 +1,7 @@
 """What every fit has: its procedure, its model, and prediction."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Generic, Self, TypeVar, cast
@@ -80,10 +81,10 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
         "a saved model does not hold: fit the model again, or judge it on new rows with data=."
     )
     _internal = (
-        "band_widening coefficients cohort effect_scale has_coefficients input_levels intraclass "
-        "kind level_counts meeting method model new_columns origin outcome overfilled own_sample "
-        "predicted_rows procedure quartile_ranges ranking require_horizon require_study "
-        "row_labels sample shapes spreads study summaries time_columns trained"
+        "band_widening coefficients cohort effect_scale has_coefficients imprint input_levels "
+        "intraclass kind level_counts meeting method model new_columns origin outcome overfilled "
+        "own_sample predicted_rows procedure quartile_ranges ranking require_horizon "
+        "require_study row_labels sample shapes spreads study summaries time_columns trained"
     )
 
     @classmethod
@@ -211,6 +212,16 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
         return share if share > _MOST_FILLED else 0.0
 
     @remembered
+    def imprint(self) -> tuple[tuple[float, ...], ...]:
+        """By which a loaded model knows the rows that it used, and the data that they were in."""
+        found = []
+        for frame in (None, self.study.source) if self.study else ():
+            with suppress(ModelselError):
+                seen, said, _ = self.predicted_rows(frame)
+                found.append(said.imprint(seen))
+        return tuple(dict.fromkeys(found))
+
+    @remembered
     def intraclass(self) -> float | None:
         """A mixed model's intraclass correlation. Its file leaves out one of 0."""
         if not (solution := self.model.mixed):
@@ -247,7 +258,7 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
         [0.66, 0.8]
         """
         kind = choice("type", type, ("response", "link", "class"))
-        if np.ndim(horizon):
+        if np.ndim(horizon) and len(horizon):
             return pd.concat({h: self.predict(new, type, horizon=h) for h in horizon}, axis=1)
         if horizon is not None:
             return self.at_horizon(horizon).predict(new, type)
@@ -298,7 +309,8 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
             raise ModelselError("This model was derived from another: update that one.")
         function, given = study.call
         changes = {"formula": updated(study.formula, formula), **options}
-        return function(**given | changes | ({} if data is None else {"data": data}))
+        fit = function(**given | changes | ({} if data is None else {"data": data}))
+        return fit.at_horizon(study.horizon) if fit.outcome.label == self.outcome.label else fit
 
     def at_horizon(self, horizon: float | None) -> Self:
         """The same Cox model, whose predictions are risks by another time. None changes nothing.
@@ -328,7 +340,10 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
 
     def _followed(self, follow_up: FollowUp) -> Self:
         outcome, study = replace(self.outcome, follow_up=follow_up), self.study
-        study = study and replace(study, task=replace(study.task, outcome=outcome))
+        if study:
+            study = replace(
+                study, task=replace(study.task, outcome=outcome), horizon=follow_up.horizon
+            )
         model = replace(self.model, outcome=outcome)
         kept = {name: x for name, x in self.summaries.items() if name != "risk_errors" or not study}
         return replace(self, model=model, study=study, summaries=kept)
@@ -434,7 +449,7 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
         left = left_side(formula, columns, pipeline.encoding)
         prior = read_weights(named if named and named in frame else None, frame)
         subset = self.cohort.subset
-        if subset and set(subset_columns(subset, frame).response_variables) <= set(frame):
+        if subset and subset_columns(subset) <= set(map(str, frame)):
             prior = prior * np.isin(np.arange(len(frame)), rows_inside(subset, frame))
         said = self.model.predict(columns)
         gaps = response_gaps(left) | np.isnan(said.main.reshape(len(frame), -1)[:, 0])

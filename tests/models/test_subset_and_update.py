@@ -15,6 +15,13 @@ def test_a_subset_is_the_fit_to_its_rows(heart, function):
     assert ms.confusion(fit, heart).matrix.equals(ms.confusion(fit).matrix)
 
 
+def test_new_data_without_the_subsets_columns_are_judged_whole(heart):
+    fit = ms.glm("AHD ~ Chol", heart, subset="Age > 50")
+    unrestricted = ms.glm("AHD ~ Chol", heart[heart["Age"] > 50])
+    found = ms.confusion(fit, heart[["AHD", "Chol"]]).matrix
+    assert found.equals(ms.confusion(unrestricted, heart).matrix)
+
+
 def test_arrays_for_all_rows_follow_a_subset(heart):
     sites, inside = np.arange(303) % 8, heart["Ca"] > 0
     fit = ms.lm("MaxHR ~ Age", heart, cluster=sites, subset="Ca > 0")
@@ -27,6 +34,8 @@ def test_arrays_for_all_rows_follow_a_subset(heart):
         ("Age", "not true or false"),
         ("Age > 200", "No row meets"),
         ("Agee > 1", "Did you mean"),
+        ("Age > 50 and Chol > 200", "Write & for 'and'"),
+        ("Sex = 'Male'", "To compare, write =="),
         ([True], "as text"),
     ],
 )
@@ -76,3 +85,19 @@ def test_a_search_does_not_lose_most_rows_to_a_candidate(heart, search):
     assert (
         search("rare ~ Age + Thal", data).nobs == data[["rare", "Thal"]].notna().all(axis=1).sum()
     )
+
+
+@pytest.mark.parametrize("apart", ["offset(log(RestBP))", "(1 | Thal)"])
+def test_a_dot_is_crossed_without_its_offset_or_groups(heart, apart):
+    fit = ms.lm(f"MaxHR ~ Age + {apart}", heart)
+    crossed = ms.lm(f"MaxHR ~ Age * Sex + {apart}", heart)
+    assert fit.update(". ~ . * Sex").coef.equals(crossed.coef)
+    for change in (f". ~ . - {apart}", ". ~ Age"):
+        assert fit.update(change).coef.equals(ms.lm("MaxHR ~ Age", heart).coef)
+
+
+@pytest.mark.parametrize("operator", ["!=", ">", "%in%"])
+def test_dates_are_not_silently_unlike_their_text(heart, operator):
+    data = heart.assign(seen=np.datetime64("2020-01-01") + np.arange(len(heart)))
+    with pytest.raises(ms.ModelselError, match="seen holds dates"):
+        ms.lm("MaxHR ~ Age", data, subset=f"seen {operator} '2020-02-01'")

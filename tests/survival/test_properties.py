@@ -14,6 +14,8 @@ import modelsel as ms
 from modelsel.assess.judging.judged_rows import rows_of_fit
 from modelsel.metrics.measures import measure
 from modelsel.selection.search.problem import SearchProblem
+from modelsel.solvers.survival.concordance import concordance
+from modelsel.solvers.survival.risk_sets import RiskSets
 from tests.survival.studies import simulated
 
 FORMULA = "Surv(time, status) ~ a + b"
@@ -334,3 +336,11 @@ def test_validation_needs_no_censored_row_in_each_fold():
     data = {"x": x, "t": random.exponential(np.exp(-x)), "died": np.arange(60) > 0}
     checked = ms.validate(ms.cox("Surv(t, died) ~ x", data), repeats=1).tidy().set_index("metric")
     assert checked["estimate"]["c_index"] == pytest.approx(checked["apparent"]["c_index"], abs=0.1)
+
+
+def test_scores_that_differ_by_rounding_are_tied():
+    data = simulated(60, 0)
+    sets = RiskSets.of(ms.cox(LATE, data).own_sample.data.response)
+    score = np.arange(60) % 3 * 0.7
+    rounded = np.where(np.arange(60) % 2, score, np.nextafter(score, np.inf))
+    assert concordance(sets, rounded)[0] == concordance(sets, score)[0]

@@ -253,7 +253,7 @@ def rows_of_fit(fit: Fit, data: Any, groups: Any = None, among: Ints | None = No
     """A fit on the usable rows of `data`, or on its own. `groups` replace the fit's clusters."""
     frame = None if data is None else as_frame(data)
     fit = fit if frame is None else fit.meeting(frame)
-    filled = {} if frame is None else _gaps_to_fill(fit, frame)
+    filled = {} if frame is None else gaps_to_fill(fit, frame)
     seen, said, rows = fit.predicted_rows(frame)
     if among is not None:
         kept = np.flatnonzero(np.isin(rows, among))
@@ -262,7 +262,9 @@ def rows_of_fit(fit: Fit, data: Any, groups: Any = None, among: Ints | None = No
     if frame is None:
         index, total, found = fit.require_study().frame.index, fit.cohort.n_rows, own_clusters(fit)
     else:
-        is_own, holds_own = _overlap(fit, frame, rows)
+        is_own, holds_own = overlap(fit, frame, rows)
+        if fit.study is None and fit.imprint:
+            is_own = bool(np.isclose(said.imprint(seen), fit.imprint, 1e-9).all(axis=1).any())
         index, total = frame.index, _rows_in(fit, frame)
         found, on_groups = (
             clusters_in(fit, frame, rows)
@@ -309,7 +311,7 @@ def _new_row_notes(fit: Fit, frame: pd.DataFrame, holds_own: bool) -> list[str]:
     return notes
 
 
-def _gaps_to_fill(fit: Fit, frame: pd.DataFrame) -> dict[str, Mask]:
+def gaps_to_fill(fit: Fit, frame: pd.DataFrame) -> dict[str, Mask]:
     """Where the fit's imputation will stand in for a predictor. It may not replace a whole one."""
     if not fit.procedure.steps.fills_gaps or not len(frame):
         return {}
@@ -319,7 +321,7 @@ def _gaps_to_fill(fit: Fit, frame: pd.DataFrame) -> dict[str, Mask]:
     if empty := [repr(name) for name, marks in found.items() if marks.all()]:
         raise ModelselError(
             f"Every value of {listing(empty)} is missing in data, so imputed values alone would "
-            "be judged: check how the data was read, or fit a model without it."
+            "stand for it: check how the data was read, or fit a model without it."
         )
     return found
 
@@ -332,7 +334,7 @@ def _filling_notes(filled: dict[str, float]) -> list[str]:
     return [f"Imputation filled {plural(round(sum(filled.values())), 'value')} here: {each}."]
 
 
-def _overlap(fit: Fit, frame: pd.DataFrame, rows: Ints) -> tuple[bool, bool]:
+def overlap(fit: Fit, frame: pd.DataFrame, rows: Ints) -> tuple[bool, bool]:
     """Whether `rows` of the frame are all training rows, and whether they hold them all."""
     if fit.study is None:
         return False, False

@@ -11,11 +11,7 @@ from modelsel.core.fit import Fit, require_fit
 from modelsel.errors import ModelselError, checks_options, listing
 from modelsel.files import PathLike, expanded, quoted, write_whole
 from modelsel.inference.coefficients import Coefficients
-from modelsel.interpretation.heading import (
-    UNIT,
-    usual_unit,
-    with_labels,
-)
+from modelsel.interpretation.heading import UNIT, usual_unit, with_labels
 from modelsel.interpretation.rows import Wording
 from modelsel.models.glm.fit import LinearFit
 from modelsel.models.learners.chow_liu import ChowLiuFit
@@ -24,7 +20,7 @@ from modelsel.reporting.calculator.fields import fields_of
 from modelsel.reporting.calculator.markup import page
 from modelsel.reporting.calculator.patient import LEVEL, Patient
 from modelsel.reporting.calculator.wording import subject
-from modelsel.reporting.report.participants import identifiers
+from modelsel.reporting.report.participants import identifiers, identifying_strata
 from modelsel.reporting.validations import under_labels, validations_of
 
 MOST_FIELDS, MOST_COEFFICIENTS, MOST_HORIZONS = 100, 500, 6
@@ -55,6 +51,7 @@ def calculator(
     validation : bool, or one or more results of `validate`
         As in `report`. A model without its rows needs ``ms.validate(model, data=)``.
     title : str, optional
+        The page's heading.
     population : str, optional
         For whom the model is meant, in a sentence.
     labels : dict, optional
@@ -106,7 +103,7 @@ def _check(fit: Fit, path: PathLike, texts: Mapping[str, Any]) -> None:
             f"A calculator is for 1 to {MOST_FIELDS} predictors and up to {MOST_COEFFICIENTS} "
             f"coefficients, but this model has {len(inputs):,} and {fit.model.slots.size:,}."
         )
-    if rare := [name for name in identifiers(fit) if name in inputs]:
+    if rare := [name for name in identifiers(fit) if name in inputs] + identifying_strata(fit):
         raise ModelselError(
             f"The form would list the levels of {listing(rare)}, which are so rare that they "
             "could identify people: merge them, or leave the column out."
