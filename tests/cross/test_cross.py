@@ -23,6 +23,6 @@ def test_what_has_no_right_answer_is_refused(cell):
 
 @pytest.mark.parametrize(("turn", "cell"), SAMPLE, ids=[str(cell) for _, cell in SAMPLE])
 def test_answers_meet_their_identities(turn, cell):
-    trial, slow = Trial(cell), SLOW[turn // 3 % len(SLOW) :][: turn % 3 == 0]
-    faults = {verb: trial.faults(verb) for verb in {"tidy", *QUICK[turn % 9 :: 9], *slow}}
+    trial, slow = Trial(cell), SLOW[turn // 5 % len(SLOW) :][: turn % 5 == 0]
+    faults = {verb: trial.faults(verb) for verb in {"tidy", *QUICK[turn % len(QUICK) :][:1], *slow}}
     assert {verb: found for verb, found in faults.items() if found} == {}

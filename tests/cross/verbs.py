@@ -15,7 +15,7 @@ import pandas as pd
 
 import modelsel as ms
 from modelsel.cli import main
-from modelsel.reporting.report import sections
+from modelsel.reporting.report import blocks
 from tests.cross.cells import FOLDS
 
 HORIZON = 30
@@ -105,7 +105,7 @@ def report(fit, new):
         drawn(drawing)
         return b""
 
-    with tempfile.TemporaryDirectory() as folder, patch.object(sections, "image_bytes", unrendered):
+    with tempfile.TemporaryDirectory() as folder, patch.object(blocks, "image_bytes", unrendered):
         path = ms.report(fit, Path(folder, "r.html"), validation=ms.validate(fit, **BY_REGION))
         return words(html.unescape(re.sub("<[^>]*>", " ", path.read_text(encoding="utf-8"))))
 
