@@ -212,6 +212,11 @@ class Model:
         terms = (t for t in layout.terms if not wanted.isdisjoint(layout.names[t.start : t.stop]))
         return {name for term in terms for part in term.parts for name in part.sources}
 
+    def cut_points(self) -> Floats:
+        """The finite ones that `predict` uses, which go with the `equation`'s slopes."""
+        assert isinstance(self.estimate, LinearPredictor)
+        return self.estimate.equation()[: self.slots.cuts]
+
     def coefficients(self) -> Coefficients:
         """The estimates alone. A fit that has a covariance adds it."""
         assert isinstance(self.estimate, LinearPredictor)

@@ -257,7 +257,7 @@ class Nomogram:
             label = f"{capitalised(fit.effect_scale.quantity)}, against no points"
             yield label, lambda score: np.exp(score - self.least), False
         elif fit.kind.cuts:
-            gaps = fit.thresholds.to_numpy()[0] - fit.thresholds.to_numpy()
+            gaps = fit.model.cut_points()[0] - fit.model.cut_points()
             for at, level in enumerate(fit.outcome.classes[1:], 1):
                 yield (
                     f"Probability that {name} is {level}" + " or above" * (at < len(gaps)),

@@ -1,14 +1,17 @@
 """Places where two features meet, which the sample of the cross need not reach."""
 
+import re
 from itertools import product
 
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy.special import expit
 
 import modelsel as ms
 from modelsel.models.glm.crude import complete_case_fit
+from modelsel.reporting.report.equation import equation
 from tests.cross.cells import Cell
 from tests.cross.checks import expanded
 
@@ -82,6 +85,17 @@ def test_a_separated_term_has_no_design_based_test(design):
 def test_a_cox_model_is_calibrated_in_its_own_rows_whatever_its_ties(ties):
     judged = ms.validate(cell("survival").fit(ties=ties), data=ROWS).tidy().set_index("metric")
     assert judged["estimate"]["slope"] == pytest.approx(1, abs=1e-6)
+
+
+def test_a_separated_ordinal_models_equation_gives_its_predictions():
+    rows = ROWS.assign(top=(ROWS["grade"] == 3) * 1.0)
+    fit = ms.glm("grade ~ top", rows, family="ordinal")
+    text = "\n".join(equation(fit).lines)
+    slope = float(re.search(r"\+ (\S+) \* top", text)[1])
+    cuts = np.array(re.findall(r"cut \d\|\d = (\S+)", text), float)
+    for top in (0, 1):
+        chances = fit.predict({"top": [top]}).to_numpy()[0]
+        assert_allclose(expit(cuts - slope * top), chances.cumsum()[:-1], atol=1e-8)
 
 
 def test_a_lasso_refuses_intervals():

@@ -84,7 +84,7 @@ def _chances(patient: Patient) -> Iterator[Answer]:
     """With limits by the delta method, on each class's log odds against the rest."""
     fit, moves = patient.fit, patient.deviations if patient.errors else []
     if fit.kind.cuts:
-        edges = np.array([-np.inf, *fit.thresholds, np.inf])
+        edges = np.array([-np.inf, *fit.model.cut_points(), np.inf])
         found = [tails(fit.outcome.family.link, cut - patient.predictors[0]) for cut in edges]
         chances = [low.up_to(high) for low, high in pairwise(found)]
         flows = [0, *(at.density * move for at, move in zip(found[1:], moves, strict=False)), 0]

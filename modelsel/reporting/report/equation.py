@@ -54,8 +54,8 @@ def equation(fit: Fit) -> Equation:
             if slope := own[at]:
                 lines.append(f"    {'-' if slope < 0 else '+'} {abs(slope):.{digits}g} * {column}")
         lines += [*offsets, ""]
-    if fit.kind.cuts:
-        lines += [f"cut {cut} = {x:.{digits}g}" for cut, x in fit.thresholds.items()]
+    cuts = zip(fit.kind.cuts, fit.model.cut_points(), strict=True)
+    lines += [f"cut {cut} = {x:.{digits}g}" for cut, x in cuts]
     lines += [*fit.kind.inverse_link(names), *_baseline_risks(fit)]
     rest = {text: learned for text, learned in encoding.learned.items() if text not in curves}
     definitions = Pipeline(pipeline.column_maps, replace(encoding, learned=rest)).definitions()
