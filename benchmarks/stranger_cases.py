@@ -79,7 +79,9 @@ class Case:
                 if not self.follow(str(error)):
                     raise
         said = fit.predict(type="link" if fit.procedure.formula.is_conditional else "response")
-        if "nan" in re.findall(r"\w+", str(fit)) or np.isnan(said).any(axis=None):
+        # A filled row may need an effect that the table says is not estimable.
+        is_told = fit.cohort.imputations > 1 and "Not estimable" in str(fit)
+        if "nan" in re.findall(r"\w+", str(fit)) or (np.isnan(said).any(axis=None) and not is_told):
             raise Fault("a NaN in the table or the predictions")
         self.fits.append(fit)
         return fit
@@ -151,6 +153,8 @@ class Case:
             return "documented: stops before a perfect fit"
         if np.isinf(fit.coef).any(axis=None) and fit.aic < theirs["aic"] - 1e-4:
             return "documented: R stops short"
+        if np.isinf(fit.coef).any(axis=None) and fit.loglik > -1e-4:
+            return "documented: separation"
         if is_exact(fit) or abs(fit.aic - theirs["aic"]) < 1e-6:
             return "documented: a tie"
         raise Fault(f"{fit.terms} (AIC {fit.aic}), but {theirs} in R")

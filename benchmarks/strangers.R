@@ -19,7 +19,7 @@ formula_of <- function(job, predictors) {
 # multinom and step look for their data from the formula's environment, so `rows` is global.
 fit <- function(formula, family) {
   if ("|" %in% all.names(formula)) family <- paste0("mixed_", family)
-  if ("strata" %in% all.names(formula)) family <- "matched"
+  if (any(grepl("strata(", deparse(formula), fixed = TRUE))) family <- "matched"
   call <- switch(family,
     gaussian = bquote(lm(.(formula), rows)),
     binomial = bquote(glm(.(formula), binomial, rows, maxit = 100, epsilon = 1e-12)),

@@ -128,10 +128,11 @@ def matched(frame: pd.DataFrame, turn: int, r: R) -> Case | None:
 def gappy(frame: pd.DataFrame, turn: int, r: R) -> Case | None:
     whole = frame.dropna(axis=1)
     kinds = last(whole, 2, 2), last(whole.select_dtypes("number"), 11, len(frame))
-    if frame.isna().any(axis=1).mean() < 0.05 or not (outcome := kinds[turn % 2]):
+    if not (outcome := kinds[turn % 2]):
         return None
     options = {"prepare": [ms.prep.impute(m=cases.IMPUTATIONS)], "cluster": False}
-    return cases.GappyCase(frame, outcome, turn, r, options=options)
+    case = without_names(cases.GappyCase(frame, outcome, turn, r, options=options))
+    return case if case.frame.isna().any(axis=1).mean() >= 0.05 else None
 
 
 # How each part makes a case of a data set, if it can, and how many it takes.

@@ -70,7 +70,8 @@ class Hazards:
 
     def risk_at(self, eta: Floats, stratum: int, horizon: float) -> Floats:
         """That of these linear predictors, where no other cause competes."""
-        return self.risk(np.exp(eta - self.centre)[None], np.full(len(eta), stratum), horizon)
+        relative = np.exp((eta - self.centre).clip(-_LARGEST, _LARGEST))
+        return self.risk(relative[None], np.full(len(eta), stratum), horizon)
 
     def risk(self, relative: Floats, strata: Ints, horizon: float) -> Floats:
         """The chance of the event by the horizon, allowing for any competing causes."""

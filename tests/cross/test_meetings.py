@@ -98,6 +98,11 @@ def test_a_separated_ordinal_models_equation_gives_its_predictions():
         assert_allclose(expit(cuts - slope * top), chances.cumsum()[:-1], atol=1e-8)
 
 
+def test_the_risk_of_a_huge_linear_predictor_is_1():
+    hazards = cell("survival").fit().model.baseline
+    assert hazards.risk_at(np.array([-1e4, 1e4]), 0, 30) == pytest.approx([0, 1])
+
+
 def test_a_lasso_refuses_intervals():
     fit = cell("binary", search="lasso").fit()
     with pytest.raises(ms.ModelselError, match=r"interval=.*refit\(\)"):
