@@ -66,5 +66,5 @@ def test_the_code_on_the_slides_runs_without_what_they_hide(name, run):
     source = (SLIDES / f"{name}.qmd").read_text(encoding="utf-8")
     cells = re.findall(r"^```\{python\}\n(.*?)^```", source, re.MULTILINE | re.DOTALL)
     shown = [code for code in cells if not re.search(r"#\| (echo|include): false", code)]
-    assert len(shown) > 5
+    assert "import modelsel" in shown[0]
     run(nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, shown))))
