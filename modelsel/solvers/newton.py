@@ -4,6 +4,7 @@ It minimises a deviance D. With score g = -grad(D)/2 and information H, the step
 the decrement g' H^-1 g is the deviance that the step is expected to gain.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol
 
@@ -16,6 +17,9 @@ _MOST_ITERATIONS = 200
 _MOST_HALVINGS = 40
 _FLAT = 1e-8  # a decrement, in units of one row's weight, that no longer changes any fit
 _MOVING = 0.02  # a change in a linear predictor that a settled fit never makes
+_LOST = 1e-3  # of the root of the information
+
+Secant = tuple[Floats, Floats]  # a step, and the score's fall over it. Their product is positive
 
 
 class Point(NamedTuple):
@@ -75,17 +79,21 @@ def newton(
             scale = abs(point.deviance) + abs(floor)
             flat, settled = decrement < _FLAT * drift_weight, decrement <= tolerance * scale
             moving = drift_weight and (flat or settled) and objective.reach(step) > _MOVING
-            if moving and flat:
+            # Far along a drift, rounding can take all of the information before the score.
+            is_spent = drift_weight and (point.information.diagonal() <= 0).any()
+            if (moving and flat) or is_spent:
                 return Optimum(coef, point.deviance, point.information, iteration, "drifting")
             if settled and not moving:
                 deviance = point.deviance - decrement
                 return Optimum(coef + step, deviance, point.information, iteration, "converged")
+            is_bold = decrement > drift_weight > 0
             for _ in range(_MOST_HALVINGS):
                 trial = objective(coef + step)
                 # Fisher scoring can swing across the minimum for ever, gaining next to nothing.
                 swings = step @ trial.score < -0.7 * (step @ point.score) < 0
                 slack = 1e-10 * scale + 1e-3 * abs(floor)
-                if trial.deviance <= point.deviance + slack and not swings:
+                is_better = trial.deviance <= point.deviance + slack and not swings
+                if is_better and not (is_bold and overshoots(point.information, trial.information)):
                     break
                 step = step / 2
             else:
@@ -93,6 +101,16 @@ def newton(
             coef, point = coef + step, trial
     status: Literal["converged", "failed"] = "converged" if decrement < 1e-10 * scale else "failed"
     return Optimum(coef, point.deviance, point.information, iteration, status)
+
+
+def overshoots(before: Floats, after: Floats) -> bool:
+    """Whether one step has left next to no information in some direction.
+
+    Newton's step for a rare level that separates can be in the hundreds. The deviance is lower
+    there, but the information is rounding error, which stalls the other coefficients.
+    """
+    (old, was_singular), (new, is_singular) = lapack.dpotrf(before), lapack.dpotrf(after)
+    return not was_singular and bool(is_singular or (new.diagonal() < _LOST * old.diagonal()).any())
 
 
 def _step(point: Point, held: Floats | None) -> Floats:
@@ -117,6 +135,18 @@ def cholesky(information: Floats) -> Floats:
 
 def solve(information: Floats, score: Floats) -> Floats:
     return lapack.dpotrs(cholesky(information), score)[0] if len(score) else score
+
+
+def secant_solve(information: Floats, secants: Sequence[Secant], scores: Floats) -> Floats:
+    """`solve` for each row, with the information corrected by the steps so far, as in L-BFGS."""
+    shares = []
+    for step, fall in reversed(secants):
+        shares.append(scores @ step / (step @ fall))
+        scores = scores - shares[-1][:, None] * fall
+    found = solve(information, scores.T).T
+    for (step, fall), share in zip(secants, reversed(shares), strict=True):
+        found += (share - found @ fall / (step @ fall))[:, None] * step
+    return found
 
 
 def inverse_root(information: Floats) -> Floats:

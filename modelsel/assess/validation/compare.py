@@ -25,7 +25,7 @@ from modelsel.assess.validation.scheme import Request
 from modelsel.assess.validation.validate import validate_together
 from modelsel.core.fit import Fit, require_fit
 from modelsel.display import Header, Result, Row, Table
-from modelsel.display.numbers import fixed
+from modelsel.display.numbers import capitalised, fixed
 from modelsel.errors import ModelselError, choice, listing
 from modelsel.metrics.intervals import Interval, MetricEstimate
 from modelsel.models.glm.fit import LinearFit
@@ -153,7 +153,7 @@ class Comparison(Result):
         headers += [Header(text, spanner="Against the leader") for text in ("Gap", "95% CI")]
         headers += [Header(METRICS[name].label.removesuffix(" score")) for name in beside]
         first = self.validations[ranking[0]]
-        how = first.how[0].upper() + first.how[1:] + ", on shared splits" * bool(first.scheme)
+        how = capitalised(first.how) + ", on shared splits" * bool(first.scheme)
         verdict = f"{self.reading} The baseline ignores the predictors."
         if len(ranking) > 1:
             verdict += " The verdict allows for the number of models; each interval stands alone."
@@ -278,9 +278,9 @@ def compare(
 
 def _by_one_horizon(fits: dict[str, Fit], horizon: float | None) -> dict[str, Fit]:
     """By default it is the earliest of their own."""
-    own = [fit.horizon for fit in fits.values() if fit.horizon is not None]
+    own = [each for fit in fits.values() if (each := fit.judged_at(None).horizon) is not None]
     horizon = min(own, default=None) if horizon is None else horizon
-    return {name: fit.at_horizon(horizon) for name, fit in fits.items()}
+    return {name: fit.judged_at(horizon) for name, fit in fits.items()}
 
 
 def _share_strata(fits: dict[str, Fit]) -> bool:
@@ -377,7 +377,10 @@ def _check_rows(first: Fit, second: Fit, both: str) -> None:
             f"{both} were fitted to different rows: fit both to one data frame, "
             "or judge them on new rows with data=."
         )
-    if not np.array_equal(ours.weights, theirs.weights):
+    # Sampling weights were scaled to a mean of 1 in each fit's own rows.
+    ratios = ours.weights / theirs.weights
+    scale = ratios[0] if ours.weight_type == theirs.weight_type == "sampling" else 1
+    if not np.allclose(ratios, scale, rtol=1e-12, atol=0):
         raise ModelselError(f"{both} have different weights: fit both with the same.")
 
 
