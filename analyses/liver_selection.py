@@ -33,7 +33,8 @@ forward.plot()
 # search's model comes third.
 
 # %%
-ms.subsets("disease ~ .", liver, **by_cp).near_best_table().show()
+# | fig-alt: "The terms of the ten best subsets. The best, with a Cp of 5.09, has total protein and albumin. The third, at 6.65, has the albumin/globulin ratio instead."
+ms.subsets("disease ~ .", liver, **by_cp).plot("near_best")
 
 # %% [markdown]
 # ## Logistic regression against the lasso

@@ -13,6 +13,7 @@ pytestmark = pytest.mark.browser
 DOCS = Path(__file__).resolve().parents[2] / "docs"
 SITE = DOCS / "_output"
 HOME = SITE / "index.html"
+PICTURE = f"<img src='{(DOCS / 'stability.png').as_uri()}' alt=Text width=50>"
 
 SURVEY = r"""async () => {
   const all = selector => [...document.querySelectorAll(selector)];
@@ -22,7 +23,7 @@ SURVEY = r"""async () => {
   const faults = [
     ...all("main img").filter(x => !x.naturalWidth).map(x => `Broken picture: ${x.src}`),
     ...all("main img").filter(x => !x.alt).map(x => `No alternative text: ${x.src}`),
-    ...all(".cell:has(img ~ img, .cell-output-display ~ .cell-output-display)")
+    ...all(".cell").filter(x => x.querySelectorAll("img").length > 1)
       .map(x => `Drawn twice: ${x.textContent.trim()}`),
     ...all(".cell-output-stderr, .cell-output-error").map(x => `Complaint: ${x.textContent}`),
     ...(prose.textContent.match(/.{0,20}(`|\*\*.+\*\*|\]\(|\|--|\{#).{0,20}/g) ?? [])
@@ -120,6 +121,8 @@ def test_an_analysis_has_a_described_figure_and_fits_a_phone(source, visit):
         ("<a href='absent.html'>Page</a>", "Dead link"),
         ("<a href='#absent'>Anchor</a>", "Dead link"),
         ("<img src='data:image/png,' alt=Text>", "Broken picture"),
+        (f"<div class=cell>{PICTURE * 2}</div>", "Drawn twice"),
+        (PICTURE.replace("alt=Text", ""), "No alternative text"),
         ("<p>[Text](page.md)</p>", "Raw Markdown"),
         ("<p style='width: 3000px'>Text</p>", "Wider"),
     ],
