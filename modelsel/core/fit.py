@@ -1,6 +1,7 @@
 """What every fit has: its procedure, its model, and prediction."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Generic, Self, TypeVar, cast
@@ -19,20 +20,21 @@ from modelsel.core.updating import updated
 from modelsel.data.frames import as_frame
 from modelsel.data.new_rows import as_fitted
 from modelsel.display import Result
-from modelsel.errors import ModelselError, choice, whole_number
+from modelsel.errors import ModelselError, checks_options, choice, whole_number
 from modelsel.formula import Columns, left_side
 from modelsel.formula.factors import level_text
 from modelsel.formula.input_levels import input_levels
 from modelsel.inference.coefficients import Coefficients
 from modelsel.memory import SMALLER_JOB
 from modelsel.outcomes.kind import EffectScale, Kind
-from modelsel.outcomes.outcome import Outcome
+from modelsel.outcomes.outcome import FollowUp, Outcome
 from modelsel.outcomes.prediction import Prediction
 from modelsel.solvers.mixed.effects import intraclass
 from modelsel.solvers.observations import Response
 from modelsel.solvers.survival.concordance import concordance_of
 
 _MOST_FILLED = 0.05
+NO_ERRORS = "Only a model fitted without a penalty has intervals: use ms.glm, or a lasso's refit()."
 
 Value = TypeVar("Value")
 OwnLearner = TypeVar("OwnLearner", bound=Learner)
@@ -79,10 +81,10 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
         "a saved model does not hold: fit the model again, or judge it on new rows with data=."
     )
     _internal = (
-        "band_widening coefficients cohort effect_scale has_coefficients input_levels intraclass "
-        "kind level_counts meeting method model new_columns origin outcome overfilled own_sample "
-        "predicted_rows procedure quartile_ranges ranking require_horizon require_study "
-        "row_labels sample shapes spreads study summaries time_columns trained"
+        "band_widening coefficients cohort effect_scale has_coefficients imprint input_levels "
+        "intraclass kind level_counts meeting method model new_columns origin outcome overfilled "
+        "own_sample predicted_rows procedure quartile_ranges ranking require_horizon "
+        "require_study row_labels sample shapes spreads study summaries time_columns trained"
     )
 
     @classmethod
@@ -210,11 +212,23 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
         return share if share > _MOST_FILLED else 0.0
 
     @remembered
-    def intraclass(self) -> float | None:
-        """A mixed model's intraclass correlation."""
-        solution = self.model.mixed
-        return intraclass(solution.family, self.own_sample.data.response) if solution else None
+    def imprint(self) -> tuple[tuple[float, ...], ...]:
+        """By which a loaded model knows the rows that it used, and the data that they were in."""
+        found = []
+        for frame in (None, self.study.source) if self.study else ():
+            with suppress(ModelselError):
+                seen, said, _ = self.predicted_rows(frame)
+                found.append(said.imprint(seen))
+        return tuple(dict.fromkeys(found))
 
+    @remembered
+    def intraclass(self) -> float | None:
+        """A mixed model's intraclass correlation. Its file leaves out one of 0."""
+        if not (solution := self.model.mixed):
+            return None
+        return intraclass(solution.family, self.own_sample.data.response) if self.study else 0.0
+
+    @checks_options("This model's predict", "interval", "level", "ci", cure=NO_ERRORS)
     def predict(
         self, new: Any = None, type: str = "response", *, horizon: Any = None
     ) -> pd.Series | pd.DataFrame:
@@ -244,7 +258,7 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
         [0.66, 0.8]
         """
         kind = choice("type", type, ("response", "link", "class"))
-        if np.ndim(horizon):
+        if np.ndim(horizon) and len(horizon):
             return pd.concat({h: self.predict(new, type, horizon=h) for h in horizon}, axis=1)
         if horizon is not None:
             return self.at_horizon(horizon).predict(new, type)
@@ -295,7 +309,8 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
             raise ModelselError("This model was derived from another: update that one.")
         function, given = study.call
         changes = {"formula": updated(study.formula, formula), **options}
-        return function(**given | changes | ({} if data is None else {"data": data}))
+        fit = function(**given | changes | ({} if data is None else {"data": data}))
+        return fit.at_horizon(study.horizon) if fit.outcome.label == self.outcome.label else fit
 
     def at_horizon(self, horizon: float | None) -> Self:
         """The same Cox model, whose predictions are risks by another time. None changes nothing.
@@ -314,8 +329,21 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
                 f"horizon= is for times to an event, which {self.outcome.label!r} is not: "
                 "leave it out, or model Surv(time, status)."
             )
-        outcome, study = replace(self.outcome, follow_up=follow_up.at(horizon)), self.study
-        study = study and replace(study, task=replace(study.task, outcome=outcome))
+        return self._followed(follow_up.at(horizon))
+
+    def judged_at(self, horizon: float | None) -> Self:
+        """Start-stop rows cannot judge risks, so a horizon kept for predicting is set aside."""
+        follow_up = self.outcome.follow_up
+        if horizon is None and follow_up and follow_up.has_start and self.horizon is not None:
+            return self._followed(replace(follow_up, horizon=None))
+        return self.at_horizon(horizon)
+
+    def _followed(self, follow_up: FollowUp) -> Self:
+        outcome, study = replace(self.outcome, follow_up=follow_up), self.study
+        if study:
+            study = replace(
+                study, task=replace(study.task, outcome=outcome), horizon=follow_up.horizon
+            )
         model = replace(self.model, outcome=outcome)
         kept = {name: x for name, x in self.summaries.items() if name != "risk_errors" or not study}
         return replace(self, model=model, study=study, summaries=kept)
@@ -421,7 +449,7 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
         left = left_side(formula, columns, pipeline.encoding)
         prior = read_weights(named if named and named in frame else None, frame)
         subset = self.cohort.subset
-        if subset and set(subset_columns(subset, frame).response_variables) <= set(frame):
+        if subset and subset_columns(subset) <= set(map(str, frame)):
             prior = prior * np.isin(np.arange(len(frame)), rows_inside(subset, frame))
         said = self.model.predict(columns)
         gaps = response_gaps(left) | np.isnan(said.main.reshape(len(frame), -1)[:, 0])
