@@ -179,8 +179,10 @@ class Fitted:
         position = np.empty(among.size, dtype=np.intp)
         position[self.columns] = np.arange(self.rank)
         for terms, places, _ in among.by_width:
-            at, inside = position[places[present[terms]]], terms[present[terms]]
-            costs[:, inside], dfs[inside] = _forms(coef[:, at], self.root[at] @ self.root[at].mT)
+            if len(inside := terms[present[terms]]):
+                at = position[places[present[terms]]]
+                blocks = self.root[at] @ self.root[at].mT
+                costs[:, inside], dfs[inside] = _forms(coef[:, at], blocks)
         return costs, dfs
 
     def _blank(self, scores: Floats) -> tuple[Floats, Ints]:
