@@ -239,6 +239,8 @@ def main(folder: Path, side: str) -> None:
     job = globals()[side.replace("-", "_")]
     job(spec, np.asfortranarray(x[:300, :10]), y[:300])[0]()  # loads libraries and compiled code
     run, answer = job(spec, x, y)
+    if side == "modelsel":
+        run()  # A large search has compiled code that a small one does without.
     times: list[float] = []
     while not times or (sum(times) < spec["patience"] and len(times) < 200):
         result = None
