@@ -10,7 +10,7 @@ from scipy.linalg import solve_triangular
 from modelsel.arrays import Floats, Ints
 from modelsel.inference.coefficients import Coefficients
 from modelsel.inference.wald import Inference, wald
-from modelsel.solvers.blocks import one_blas_thread
+from modelsel.solvers.blocks import blas_suited_to
 from modelsel.solvers.newton import Objective, Optimum, Point, Secant, newton, secant_solve, solve
 from modelsel.solvers.observations import Observations
 from modelsel.solvers.regression import Solution, minimise, pose
@@ -32,13 +32,14 @@ class Profile:
 
     def __init__(self, solution: Solution, data: Observations, *, firth: bool = False) -> None:
         self.solution = solution
-        self.objective, basis = pose(solution.family, data, firth=firth)
-        self.cold_starts = self.objective.starts()
-        self.to_design = basis.spread(solution.family.slots(data.intercept, data.x.shape[1]))
-        fitted = ~solution.aliased
-        start = solve_triangular(self.to_design[fitted], solution.coef[fitted])
-        self.best = minimise(self.objective, start)
-        self.cold = min(map(self._at, self.cold_starts), key=lambda start: start.deviance)
+        with blas_suited_to(data.x):
+            self.objective, basis = pose(solution.family, data, firth=firth)
+            self.cold_starts = self.objective.starts()
+            self.to_design = basis.spread(solution.family.slots(data.intercept, data.x.shape[1]))
+            fitted = ~solution.aliased
+            start = solve_triangular(self.to_design[fitted], solution.coef[fitted])
+            self.best = minimise(self.objective, start)
+            self.cold = min(map(self._at, self.cold_starts), key=lambda start: start.deviance)
         self._landed: dict[int, tuple[Floats, Point]] = {}  # where the latest leaps ended
 
     def _at(self, coef: Floats) -> Optimum:
@@ -86,7 +87,7 @@ class Profile:
         """Intervals for all. `statistic` is the signed root of the likelihood ratio."""
         rise = special.chdtri(1, 1 - level) * coefficients.dispersion
         ratio, low, high = np.full((3, len(coefficients.values)), np.nan)
-        with one_blas_thread():  # Its threads gain nothing on so many small products.
+        with blas_suited_to(self.objective.z):
             for at in np.flatnonzero(~coefficients.aliased).tolist():
                 ratio[at] = self.rise_at_zero(np.array([at])) / coefficients.dispersion
                 low[at], high[at] = self.interval(at, rise)

@@ -25,6 +25,7 @@ _WIDE_ROWS, _FEWEST_ROWS = 1024, 256
 _MOST_PRODUCTS = 1 << 33
 _BLOCKS_WORTH_THREADS = 6
 _NARROW = 128  # columns
+_WORTH_SHARING = 1 << 28  # multiplications in a matrix's cross-products: a few milliseconds
 _UNSHARED_CELLS = 1 << 13  # BLAS keeps so small a matrix to one thread by itself
 _MOST_THREADS = 4  # more would only queue for the interpreter
 
@@ -35,8 +36,9 @@ def cores() -> int:
 
 
 def blas_suited_to(matrix: Floats) -> AbstractContextManager[Any]:
-    """A context in which BLAS has one thread, if `matrix` is narrow."""
-    if matrix.shape[1] > _NARROW or matrix.size < _UNSHARED_CELLS:
+    """A context in which BLAS has one thread, if `matrix` is narrow or not large."""
+    is_large = matrix.shape[1] > _NARROW and matrix.size * matrix.shape[1] > _WORTH_SHARING
+    if is_large or matrix.size < _UNSHARED_CELLS:
         return nullcontext()
     return one_blas_thread()
 
