@@ -115,6 +115,7 @@ def main() -> None:
             if options.against and not wait.is_new:
                 old = runs(wait, options.against, options.runs)[0]
                 cells += [", ".join(f"{x:.1f}" for x in old), f"{median(own) / median(old):.2f}"]
+            cells += [""] * (len(heads) + 1 - len(cells))
             print(f"| {' | '.join(cells)} |", flush=True)
 
 
