@@ -103,8 +103,8 @@ def test_tables_and_sentences_of_effects(kind):
         return
     both = ms.table({"one": fit, "other": fit}, crude=True)
     shown = both.tidy().query("model == 'one'")
-    terms = shown["term"].str.replace(r": \S+ vs \S+$", "", regex=True)  # A curve's is its rise.
-    assert len(shown) and set(terms) <= {*fit.tidy()["term"], *fit.shapes}
+    derived = shown["term"][~shown["term"].isin(fit.tidy()["term"])]  # a curve's rise, or a level's
+    assert len(shown) and {term.rpartition(": ")[0] for term in derived} <= set(fit.terms)
     assert "Crude" in both.to_text() and "<table" in both.to_html()
     assert fit.explain().endswith(".")
 

@@ -179,7 +179,9 @@ def test_estimates_alone(heart):
     fit.statistics.solution.coef[:] = [1, 0, np.log(2)]
     table = tabulate(Wording.of(fit), Effects.bare(fit, {}), None, "Lasso", ())
     assert table.title == "Lasso of AHD"
-    assert (rows(table)["Age, per 10"][2:], rows(table)["Male"][2:]) == (("Left out",), ("2.00",))
+    assert (rows(table)["Age, per 10"][2:], rows(table)["Male"][2:]) == (("1.00",), ("2.00",))
+    penalised = ms.lasso("AHD ~ Thal", heart, lambdas=0.15)
+    assert "Left out" in penalised.table().to_text().partition("Intercept")[0]
 
 
 @pytest.mark.parametrize(
