@@ -7,6 +7,7 @@ import numpy as np
 
 from modelsel.arrays import Floats, Ints
 from modelsel.errors import ModelselError
+from modelsel.solvers.blocks import by_rows
 from modelsel.solvers.families import Family
 from modelsel.solvers.null_space import outside_span
 from modelsel.solvers.observations import Observations, Response
@@ -47,7 +48,7 @@ class Hazards:
 
     def relative(self, x: Floats, offset: Floats | None) -> Floats:
         """By cause and row, the hazard as a multiple of `steps`."""
-        etas = self.coef @ x.T - self.centre[:, None] + (0 if offset is None else offset)
+        etas = by_rows(x, self.coef.T).T - self.centre[:, None] + (0 if offset is None else offset)
         if self.null_space is not None:
             etas[:, outside_span(x, self.null_space)] = np.nan
         return np.exp(etas.clip(-_LARGEST, _LARGEST))

@@ -11,6 +11,7 @@ from modelsel.display.numbers import percent, plural
 from modelsel.errors import ModelselError, choice, flag, whole_number
 from modelsel.formula import Layout
 from modelsel.public import Step
+from modelsel.solvers.blocks import by_rows
 
 
 def scale(method: str = "standard") -> "Scale":
@@ -160,7 +161,7 @@ class Projection:
     notes: tuple[str, ...]
 
     def apply(self, x: Floats) -> Floats:
-        return (x - self.centre) @ self.loadings
+        return by_rows(x - self.centre, self.loadings)
 
     def select(self, labels: Sequence[str]) -> "tuple[Projection, tuple[str, ...]]":
         loadings = self.loadings[:, self.layout.columns_of(labels)]

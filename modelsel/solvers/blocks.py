@@ -20,6 +20,7 @@ from modelsel.process import one_thread
 
 Part = TypeVar("Part")
 
+_WIDEST_BY_ROWS = 16
 _BLOCK_CELLS = 1 << 18
 _WIDE_ROWS, _FEWEST_ROWS = 1024, 256
 _MOST_PRODUCTS = 1 << 33
@@ -124,3 +125,14 @@ def weighted_gram(z: Floats, weights: Floats) -> Floats:
         return block_gram(z, weights)
     parts = over_blocks(lambda rows: block_gram(z[rows], weights[rows]), *z.shape)
     return sum(parts, np.zeros((z.shape[1], z.shape[1])))
+
+
+def by_rows(x: Floats, matrix: Floats) -> Floats:
+    """``x @ matrix``, in which equal rows give equal results, and so stay tied in an AUC.
+
+    BLAS rounds a row by its place in a block, unless the product is wide.
+    """
+    if not 0 < matrix.shape[1] <= _WIDEST_BY_ROWS:
+        return x @ matrix
+    columns = np.ascontiguousarray(matrix.T)
+    return np.array([np.einsum("ij,j->i", x, column) for column in columns]).T

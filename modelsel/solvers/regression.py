@@ -10,7 +10,7 @@ from modelsel.memory import require_memory
 from modelsel.notes import Note
 from modelsel.solvers import separation
 from modelsel.solvers.basis import GLM_TOLERANCE, LM_TOLERANCE, Basis, conditioned_basis
-from modelsel.solvers.blocks import blas_suited_to, row_blocks, weighted_gram
+from modelsel.solvers.blocks import blas_suited_to, by_rows, row_blocks, weighted_gram
 from modelsel.solvers.counts import Counts
 from modelsel.solvers.families import Family
 from modelsel.solvers.likelihoods import LIKELIHOODS, FirthLikelihood, Likelihood, likelihood
@@ -67,7 +67,7 @@ class Solution:
         It is missing for a row whose predictor would move along the `null_space`.
         """
         slots = self._slots(x)
-        by_equation = x @ slots.slopes(self.coef).T + slots.constants(self.coef)
+        by_equation = by_rows(x, slots.slopes(self.coef).T) + slots.constants(self.coef)
         if self.null_space is not None:
             by_equation[outside_span(x, self.null_space)] = np.nan
         return self.family.predictor(by_equation, offset)

@@ -187,3 +187,16 @@ def test_curves_share_a_plot():
 def test_bad_input(call, message):
     with pytest.raises(ms.ModelselError, match=message):
         call()
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_equal_rows_get_equal_predictions_and_so_stay_tied(seed):
+    random = np.random.default_rng(seed)
+    rows, width = random.integers(30, 400), random.integers(2, 9)
+    x = pd.DataFrame(random.integers(0, 2, (rows, width)) * random.normal(size=width)).add_prefix(
+        "x"
+    )
+    data = x.assign(y=random.integers(0, 2, rows))
+    rotated = ms.glm("y ~ .", data, prepare=[ms.prep.pca(1)])
+    for fit in (ms.glm("y ~ .", data), ms.lasso("y ~ .", data, lambdas=0.001), rotated):
+        assert fit.predict().groupby([x[name] for name in x]).nunique().max() == 1

@@ -299,3 +299,9 @@ def test_bad_input(options, message, heart):
     for judge, judged in ((ms.validate, fit), (ms.compare, {"age": fit})):
         with pytest.raises(ms.ModelselError, match=message):
             judge(judged, **options)
+
+
+def test_the_stability_of_a_large_study_waits_to_be_asked():
+    data = dict(zip("yxz", np.random.default_rng(0).normal(size=(3, 20_001)), strict=True))
+    reading = ms.validate(ms.step("y ~ x + z", data), folds=2).reading
+    assert reading.endswith("Selection was repeated each time.")

@@ -38,6 +38,7 @@ from modelsel.notes import Note
 
 # Past this optimism in the AUC, the bootstrap is known to correct too little.
 _HEAVY_OPTIMISM = 0.07
+_MANY_ROWS = 20_000
 _NEGLIGIBLE = 0.0005
 _ROUNDING = 1e-9
 
@@ -212,7 +213,7 @@ class Validation(HeldOut):
         return " ".join([*sentences, *calibration_reading(self.estimates) * self._is_useful])
 
     def _on_stability(self) -> list[str]:
-        if self.fit.method.memorises:  # Such learners are slow, so they wait to be asked.
+        if self.fit.method.memorises or self.fit.nobs > _MANY_ROWS:  # Slow fits wait to be asked.
             return []
         try:
             return [self.stability.summary()]

@@ -19,7 +19,7 @@ from modelsel.notes import Note
 from modelsel.outcomes.prediction import Prediction
 from modelsel.resamples import spawn_seeds
 from modelsel.selection.lasso.cross_validation import MEASURES, CrossValidation
-from modelsel.solvers.blocks import cores
+from modelsel.solvers.blocks import by_rows, cores
 from modelsel.solvers.families import Family
 from modelsel.solvers.lasso.adaptive import adaptive_factors, ridge_sizes
 from modelsel.solvers.lasso.charges import charges
@@ -106,7 +106,7 @@ class LassoEstimate(LinearPredictor):
 
     def predict(self, x: Floats, offset: Floats | None) -> Prediction:
         coef = self.contrasts()
-        eta = self.family.predictor(x @ coef[1:] + coef[0], offset)
+        eta = self.family.predictor(by_rows(x, coef[1:]) + coef[0], offset)
         return Prediction(self.family.mean(eta), eta)
 
     def likewise(self, data: Observations) -> Floats:
