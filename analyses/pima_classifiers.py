@@ -56,7 +56,7 @@ splits = pd.DataFrame(map(on_one_split, range(40)))
 wins = splits.idxmax(axis="columns").value_counts()
 
 # %%
-# | fig-alt: "Each classifier's accuracy on 40 splits, spread over several points. Each published figure lies among them, that of naive Bayes at the top."
+# | fig-alt: "Each classifier's accuracy on 40 splits, spread over several points. Each published figure lies among them, except that of naive Bayes, which is just above."
 plot_splits(splits, PUBLISHED)
 
 # %% [markdown]
