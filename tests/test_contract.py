@@ -103,8 +103,8 @@ def test_tables_and_sentences_of_effects(kind):
         return
     both = ms.table({"one": fit, "other": fit}, crude=True)
     shown = both.tidy().query("model == 'one'")
-    terms = shown["term"].str.replace(r": \S+ vs \S+$", "", regex=True)  # A curve's is its rise.
-    assert len(shown) and set(terms) <= {*fit.tidy()["term"], *fit.shapes}
+    terms = shown["term"].str.replace(r"(?<=\)): .*", "", regex=True)  # A curve's are its rises.
+    assert len(shown) and set(terms) <= {*fit.tidy()["term"], *fit.terms}
     assert "Crude" in both.to_text() and "<table" in both.to_html()
     assert fit.explain().endswith(".")
 
