@@ -26,6 +26,7 @@ import modelsel as ms
 from modelsel.formula.expressions import label
 
 SEED, CPU_SECONDS, MOST_LEVELS = 0, 60, 50
+MOST_IN_A_SET = 100  # rows
 CUT_TO = 200  # rows, in the first part alone
 TASKS = ("glm", "step", "lasso", "validate", "report")
 TIME = r"(fu|surv|s|os|r|d)?[._]?time|days|months|weeks?|durat(ion)?|t1"
@@ -117,7 +118,8 @@ def mixed(frame: pd.DataFrame, turn: int, r: R) -> Case | None:
 def matched(frame: pd.DataFrame, turn: int, r: R) -> Case | None:
     if not ((group := group_of(frame)) and (outcome := last(frame, 2, 2))):
         return None
-    if frame.groupby(group)[outcome].nunique().eq(2).mean() < 0.5:
+    sets = frame.groupby(group)[outcome]
+    if sets.nunique().eq(2).mean() < 0.5 or sets.size().max() > MOST_IN_A_SET:
         return None
     beside, options = f" + strata({label(group)})", {"cluster": False}
     return cases.MatchedCase(frame, outcome, turn, r, "", beside, (group,), options=options)
@@ -126,10 +128,11 @@ def matched(frame: pd.DataFrame, turn: int, r: R) -> Case | None:
 def gappy(frame: pd.DataFrame, turn: int, r: R) -> Case | None:
     whole = frame.dropna(axis=1)
     kinds = last(whole, 2, 2), last(whole.select_dtypes("number"), 11, len(frame))
-    if frame.isna().any(axis=1).mean() < 0.05 or not (outcome := kinds[turn % 2]):
+    if not (outcome := kinds[turn % 2]):
         return None
     options = {"prepare": [ms.prep.impute(m=cases.IMPUTATIONS)], "cluster": False}
-    return cases.GappyCase(frame, outcome, turn, r, options=options)
+    case = without_names(cases.GappyCase(frame, outcome, turn, r, options=options))
+    return case if case.frame.isna().any(axis=1).mean() >= 0.05 else None
 
 
 # How each part makes a case of a data set, if it can, and how many it takes.
