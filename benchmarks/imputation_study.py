@@ -32,6 +32,7 @@ class Line(NamedTuple):
     function: Callable[..., Any] = ms.glm
     cluster: str | None = None
     answer: Callable[[Any], Any] = lambda fit: fit
+    steepness: float = 0.8  # of the log odds of a gap, in the standardised outcome
 
 
 def plain(d: pd.DataFrame) -> Any:
@@ -59,6 +60,7 @@ SEARCHED = {"x": 0.4, "g": 0.2, "n1": 0.4, "n2": 0.2}
 X, DOSE = {"x": 0.4}, {"dose": 0.4}
 LINES = (
     Line("A confounder", "y ~ arm + x + z", plain, X, ("arm", "x")),
+    Line("Steep gaps", "y ~ arm + x + z", plain, X, ("x",), steepness=2.8),
     Line("A factor", "y ~ arm + x + g", by_level, {"g": 0.4, "x": 0.2}, ("arm", "gb", "gc")),
     Line("A skewed column", "y ~ arm + dose", lambda d: 0.5 * d.dose - 0.6, DOSE, ("arm", "dose")),
     Line("An interaction", "y ~ arm * x", treated, X, ("arm", "arm:x")),
@@ -86,11 +88,11 @@ def complete(line: Line, family: str, rows: int, random: Random) -> pd.DataFrame
     return frame.assign(y=(eta + random.logistic(size=rows) > 0).astype(int))
 
 
-def with_gaps(frame: pd.DataFrame, shares: dict[str, float], random: Random) -> pd.DataFrame:
+def with_gaps(frame: pd.DataFrame, line: Line, random: Random) -> pd.DataFrame:
     """Values go missing where the outcome is high, and in one arm."""
-    pull = 0.8 * (frame.y - frame.y.mean()) / frame.y.std() + 0.6 * frame.arm
+    pull = line.steepness * (frame.y - frame.y.mean()) / frame.y.std() + 0.6 * frame.arm
     frame = frame.copy()
-    for name, share in shares.items():
+    for name, share in line.gaps.items():
         base = optimize.brentq(lambda a, s=share: special.expit(a + pull).mean() - s, -9, 9)
         frame[name] = frame[name].mask(random.random(len(frame)) < special.expit(base + pull))
     return frame
@@ -111,7 +113,7 @@ def population(at: int, family: str) -> pd.DataFrame:
 def estimates(at: int, family: str, seed: int) -> pd.DataFrame:
     """Each coefficient's error, standard error, and whether its interval covers."""
     line, random = LINES[at], np.random.default_rng(seed)
-    frame = with_gaps(complete(line, family, ROWS, random), line.gaps, random)
+    frame = with_gaps(complete(line, family, ROWS, random), line, random)
     options = {"prepare": [ms.prep.impute(m=20)], "cluster": line.cluster}
     fit = line.function(line.formula, frame, family=family, seed=seed, **options)
     found, true = line.answer(fit).tidy().set_index("term"), truth(at, family, fit.formula)

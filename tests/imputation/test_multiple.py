@@ -279,3 +279,16 @@ def test_a_search_that_would_lose_most_rows_offers_what_then_works():
     with pytest.raises(ms.ModelselError, match=r"'sgot'.*prep\.impute\(\).*subset="):
         ms.step("died ~ .", data)
     assert ms.step("died ~ .", data, prepare=IMPUTE).nobs == 155
+
+
+def test_errors_allow_for_the_few_donors_in_a_tail():
+    """Where gaps depend steeply on the outcome, the same donors serve nearly all of them."""
+    random, found = np.random.default_rng(0), []
+    for seed in range(200):
+        x = random.normal(size=400)
+        y = x + random.normal(size=400)
+        data = {"y": y, "x": np.where(random.logistic(size=400) < 2 * y - 0.5, np.nan, x)}
+        fit = ms.lm("y ~ x", data, prepare=[ms.prep.impute(m=10)], seed=seed)
+        found.append((fit.coef["x"], fit.vcov.loc["x", "x"]))
+    estimates, variances = np.transpose(found)
+    assert 0.8 < variances.mean() / estimates.var() < 1.3

@@ -55,30 +55,28 @@ def draw_linear(
 
 
 def matched(donors: Floats, wanted: Floats, pool: int, random: Random) -> Ints:
-    """For each of `wanted`, one at random of the `pool` of `donors` that predict most alike."""
+    """For each of `wanted`, one of the `pool` of `donors` that predict most alike.
+
+    Each chain weights the donors afresh, by Rubin's Bayesian bootstrap. Otherwise the few in a tail
+    would lend the same luck to every imputation, and no variance between those would show it.
+    """
     order, size = donors.argsort(axis=1), min(pool, donors.shape[1])
     ranked = np.take_along_axis(donors, order, axis=1)
     # The nearest are neighbours, and the run moves on where its ends are equally far.
     turns = (ranked[:, size:] + ranked[:, :-size]) / 2
-    picks = random.integers(size, size=wanted.shape)
     has_ties = (ranked[:, size:] == ranked[:, :-size]).any(axis=1)
-    for chain, pick in enumerate(picks):
-        pick += turns[chain].searchsorted(wanted[chain])
-        if has_ties[chain]:  # whose order would otherwise depend on the processor
-            order[chain] = donors[chain].argsort(kind="stable")
-            pick[:] = _among_ties(ranked[chain], pick, random)
+    picks = np.empty(wanted.shape, dtype=np.intp)
+    for chain, own in enumerate(ranked):
+        first = turns[chain].searchsorted(wanted[chain])
+        last = first + size
+        if has_ties[chain]:  # Then any donor with the same prediction will do.
+            order[chain] = donors[chain].argsort(kind="stable")  # the same on every processor
+            value = own[first + random.integers(size, size=len(first))]
+            first, last = own.searchsorted(value), own.searchsorted(value, "right")
+        edges = np.append(0, random.standard_exponential(len(own)).cumsum())
+        found = edges.searchsorted(random.uniform(edges[first], edges[last]), "right") - 1
+        picks[chain] = np.clip(found, first, last - 1)
     return np.take_along_axis(order, picks, axis=1)
-
-
-def _among_ties(ranked: Floats, picks: Ints, random: Random) -> Ints:
-    """Any donor with the same prediction, by Rubin's Bayesian bootstrap.
-
-    Where all predictors are categories, a few donors would otherwise serve a whole cell.
-    """
-    edges = np.append(0, random.standard_exponential(len(ranked)).cumsum())
-    first, last = (ranked.searchsorted(ranked[picks], side) for side in ("left", "right"))
-    found = edges.searchsorted(random.uniform(edges[first], edges[last]), "right") - 1
-    return np.clip(found, first, last - 1)
 
 
 def draw_logit(
