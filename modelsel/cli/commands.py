@@ -102,6 +102,12 @@ def compare(
     output.show(ms.compare(fits, metric=metric, **modelling.resampling), as_json=json)
 
 
+def _unvalidated_fit(formula: str, data: str, modelling: Modelling, reading: Reading) -> Any:
+    return inputs.fit_named(
+        "glm", formula, inputs.load_data(data, reading), modelling.unvalidated()
+    )
+
+
 @app.command()
 @with_option_groups
 def effects(
@@ -117,7 +123,7 @@ def effects(
     reading: Reading,
 ) -> None:
     """Fit the formula, and give risk differences, ratios or slopes averaged over the rows."""
-    model = inputs.fit_named("glm", formula, inputs.load_data(data, reading), modelling)
+    model = _unvalidated_fit(formula, data, modelling, reading)
     output.show(ms.effects(model, variables, scale=scale, compare=compare, by=by), as_json=json)
 
 
@@ -135,7 +141,7 @@ def means(
     reading: Reading,
 ) -> None:
     """Fit the formula, and give the adjusted mean or risk at each level of a predictor."""
-    model = inputs.fit_named("glm", formula, inputs.load_data(data, reading), modelling)
+    model = _unvalidated_fit(formula, data, modelling, reading)
     output.show(ms.means(model, variable, over=over, by=by), as_json=json)
 
 
@@ -152,7 +158,7 @@ def subgroups(
     reading: Reading,
 ) -> None:
     """Fit the formula, and give an exposure's effect in subgroups, with tests of interaction."""
-    model = inputs.fit_named("glm", formula, inputs.load_data(data, reading), modelling)
+    model = _unvalidated_fit(formula, data, modelling, reading)
     output.show(ms.subgroups(model, exposure, by=by), as_json=json)
 
 
@@ -163,7 +169,7 @@ def proportional_odds(
 ) -> None:
     """Fit an ordinal model, and test whether each odds ratio is the same at every cut."""
     modelling = replace(modelling, family=modelling.family or "ordinal")
-    model = inputs.fit_named("glm", formula, inputs.load_data(data, reading), modelling)
+    model = _unvalidated_fit(formula, data, modelling, reading)
     output.show(ms.proportional_odds(model), as_json=json)
 
 
@@ -185,7 +191,8 @@ def kaplan_meier(
     from modelsel.display.result import Tabulated
 
     output.check_target("--plot", plot, (".png", ".svg"), data)
-    given = {name: x for name, x in modelling.fitting.items() if x is not None and name != "seed"}
+    fitting = modelling.unvalidated().fitting
+    given = {name: x for name, x in fitting.items() if x is not None and name != "seed"}
     if modelling.prepare:
         raise ModelselError("Curves have no predictors to prepare: leave out --prepare.")
     curves = ms.kaplan_meier(formula, inputs.load_data(data, reading), **given)

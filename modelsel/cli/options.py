@@ -99,6 +99,15 @@ class Modelling:
             "cluster": cluster
         }
 
+    def unvalidated(self) -> "Modelling":
+        """For a command that has no folds."""
+        if self.groups or self.folds != Modelling.folds:
+            raise ModelselError(
+                "This command validates nothing: leave out --folds and --groups. For rows that "
+                "belong together, give --cluster."
+            )
+        return self
+
     @property
     def resampling(self) -> dict[str, Any]:
         return {"groups": self.groups, "folds": self.folds, "seed": self.seed}

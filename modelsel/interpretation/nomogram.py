@@ -21,6 +21,7 @@ from modelsel.formula.expressions import sources
 from modelsel.formula.factors import LOGICAL
 from modelsel.interpretation.amounts import amount, as_modelled, spelt_setting
 from modelsel.interpretation.heading import outcome_name
+from modelsel.interpretation.prediction_names import risk_by, subject
 from modelsel.interpretation.rows import Wording
 from modelsel.notes import Note
 from modelsel.solvers.mixed.effects import mean_over_groups
@@ -251,7 +252,7 @@ class Nomogram:
         if follow_up and follow_up.horizon is not None and not follow_up.competing:
             hazards = fit.model.baseline
             for at, stratum in enumerate(follow_up.strata or ("",)):
-                label = fit.kind.predicted(name) + f"\n({stratum})" * bool(stratum)
+                label = risk_by(fit, follow_up.horizon) + f"\n({stratum})" * bool(stratum)
                 yield label, partial(hazards.risk_at, stratum=at, horizon=follow_up.horizon), True
         elif fit.procedure.formula.is_conditional:
             label = f"{capitalised(fit.effect_scale.quantity)}, against no points"
@@ -265,7 +266,7 @@ class Nomogram:
                     True,
                 )
         elif mixed := fit.model.mixed:
-            label = f"{fit.kind.predicted(name)}\n(mean over groups)"
+            label = f"{subject(fit)}\n(mean over groups)"
             ones = np.ones((1, 1))
             yield (
                 label,
@@ -273,7 +274,7 @@ class Nomogram:
                 fit.kind.gives_risks,
             )
         else:
-            yield fit.kind.predicted(name), family.mean, fit.kind.gives_risks
+            yield subject(fit), family.mean, fit.kind.gives_risks
 
 
 def pretty(low: float, high: float) -> Floats:

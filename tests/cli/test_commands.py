@@ -254,3 +254,10 @@ def test_advice_is_respelt_but_the_users_formula_is_not(run):
 
 def test_options_for_reading_are_not_ignored_for_an_example(run):
     assert "no file" in run("describe", "example:heart", "--na", "233", code=2)
+
+
+@pytest.mark.parametrize("command", ["effects", "proportional-odds", "kaplan-meier"])
+def test_a_command_without_folds_refuses_their_options(command, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main([command, "example:heart", "Ca ~ Sex", "--groups", "Age"])
+    assert "give --cluster" in capsys.readouterr().err

@@ -11,12 +11,12 @@ from scipy import special
 
 from modelsel.errors import ModelselError
 from modelsel.inference.distributions import critical_value
+from modelsel.interpretation.prediction_names import chance_of, risk_by, subject
 from modelsel.models.glm.fit import LinearFit
 from modelsel.models.learners.chow_liu import ChowLiuEstimate
 from modelsel.reporting.calculator.over_groups import mean_over_groups
 from modelsel.reporting.calculator.patient import LEVEL, Answer, Patient
 from modelsel.reporting.calculator.program import joined, node, norm, unless
-from modelsel.reporting.calculator.wording import chance_of, risk_by, subject
 from modelsel.solvers.cumulative import tails
 
 

@@ -12,6 +12,7 @@ from modelsel.errors import ModelselError, checks_options, listing
 from modelsel.files import PathLike, expanded, quoted, write_whole
 from modelsel.inference.coefficients import Coefficients
 from modelsel.interpretation.heading import UNIT, usual_unit, with_labels
+from modelsel.interpretation.prediction_names import subject
 from modelsel.interpretation.rows import Wording
 from modelsel.models.glm.fit import LinearFit
 from modelsel.models.learners.chow_liu import ChowLiuFit
@@ -19,7 +20,6 @@ from modelsel.reporting.calculator.answers import answers
 from modelsel.reporting.calculator.fields import fields_of
 from modelsel.reporting.calculator.markup import page
 from modelsel.reporting.calculator.patient import LEVEL, Patient
-from modelsel.reporting.calculator.wording import subject
 from modelsel.reporting.report.participants import identifiers, identifying_strata
 from modelsel.reporting.validations import under_labels, validations_of
 

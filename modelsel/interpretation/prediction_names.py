@@ -1,4 +1,4 @@
-"""What a calculator calls its predictions, for a reader who has not seen the formula."""
+"""What a calculator or a nomogram calls its predictions, for a reader who has no formula."""
 
 from typing import Any
 
