@@ -92,7 +92,7 @@ def test_ctrl_c_stops_the_job_and_leaves_nothing_behind(name):
         for delay in (0.002, 0.01, 0.03):
             with pytest.raises(KeyboardInterrupt):
                 signal.setitimer(signal.ITIMER_VIRTUAL, delay, 1)  # again, if a finaliser hears it
-                for _ in range(100):
+                for _ in range(3000):  # enough to outlast several of those seconds
                     JOBS[name]()
     finally:
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
