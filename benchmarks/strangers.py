@@ -74,7 +74,7 @@ def last(frame: pd.DataFrame, fewest: float, most: float, named: str = ".*") -> 
 
 
 def plain(frame: pd.DataFrame, turn: int, r: R) -> Case:
-    return Case(frame, outcome_of(frame, turn), turn, r)
+    return Case(frame, outcome_of(frame, turn), turn, r, options={"cluster": False})
 
 
 def survival(frame: pd.DataFrame, turn: int, r: R) -> Case | None:
