@@ -214,7 +214,7 @@ class LargeCase(Case):
         return super().in_r(task, fit, **given, **extras)
 
     def glm(self) -> str:
-        fit = self.fit(ms.glm)
+        fit = self.fit(ms.cox if self.left else ms.glm)
         ours, theirs = fit.tidy(), self.in_r("errors", fit)
         if not np.isfinite(ours.estimate).all() and not fit.notes:
             raise Fault("a coefficient is not finite, and no note says why")
@@ -281,6 +281,9 @@ class GappyCase(OrdinalCase):
         theirs = self.r.ask({**job, "task": "pool", "data": as_json(copies)})
         if "error" in theirs:
             return f"no answer from R | {theirs['error']}"
+        if is_exact(fit):  # Its errors are rounding error.
+            agree("coefficients", ours.estimate, theirs["coef"], 1e-6, least=1e-8)
+            return SAME
         agree_within_errors(ours, theirs, 1e-4)
         own = self.r.ask({**job, "task": "mice", "data": as_json(rows)})
         if "error" in own or len(own["coef"]) != len(ours):

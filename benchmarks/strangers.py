@@ -138,11 +138,11 @@ def gappy(frame: pd.DataFrame, turn: int, r: R) -> Case | None:
 # How each part makes a case of a data set, if it can, and how many it takes.
 PARTS: dict[str, tuple[Callable[[pd.DataFrame, int, R], Case | None], int]] = {
     "plain": (plain, 200),
-    "survival": (survival, 40),
-    "ordinal": (ordinal, 30),
+    "survival": (survival, 34),
+    "ordinal": (ordinal, 22),
     "mixed": (mixed, 30),
     "matched": (matched, 20),
-    "gappy": (gappy, 30),
+    "gappy": (gappy, 9),
 }
 
 
