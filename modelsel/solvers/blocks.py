@@ -20,11 +20,13 @@ from modelsel.process import one_thread
 
 Part = TypeVar("Part")
 
+_WIDEST_BY_ROWS = 16
 _BLOCK_CELLS = 1 << 18
 _WIDE_ROWS, _FEWEST_ROWS = 1024, 256
 _MOST_PRODUCTS = 1 << 33
 _BLOCKS_WORTH_THREADS = 6
 _NARROW = 128  # columns
+_WORTH_SHARING = 1 << 28  # multiplications in a matrix's cross-products: a few milliseconds
 _UNSHARED_CELLS = 1 << 13  # BLAS keeps so small a matrix to one thread by itself
 _MOST_THREADS = 4  # more would only queue for the interpreter
 
@@ -35,8 +37,9 @@ def cores() -> int:
 
 
 def blas_suited_to(matrix: Floats) -> AbstractContextManager[Any]:
-    """A context in which BLAS has one thread, if `matrix` is narrow."""
-    if matrix.shape[1] > _NARROW or matrix.size < _UNSHARED_CELLS:
+    """A context in which BLAS has one thread, if `matrix` is narrow or not large."""
+    is_large = matrix.shape[1] > _NARROW and matrix.size * matrix.shape[1] > _WORTH_SHARING
+    if is_large or matrix.size < _UNSHARED_CELLS:
         return nullcontext()
     return one_blas_thread()
 
@@ -122,3 +125,14 @@ def weighted_gram(z: Floats, weights: Floats) -> Floats:
         return block_gram(z, weights)
     parts = over_blocks(lambda rows: block_gram(z[rows], weights[rows]), *z.shape)
     return sum(parts, np.zeros((z.shape[1], z.shape[1])))
+
+
+def by_rows(x: Floats, matrix: Floats) -> Floats:
+    """``x @ matrix``, in which equal rows give equal results, and so stay tied in an AUC.
+
+    BLAS rounds a row by its place in a block, unless the product is wide.
+    """
+    if not 0 < matrix.shape[1] <= _WIDEST_BY_ROWS:
+        return x @ matrix
+    columns = np.ascontiguousarray(matrix.T)
+    return np.array([np.einsum("ij,j->i", x, column) for column in columns]).T
