@@ -23,7 +23,7 @@ def test_the_page_needs_nothing_else(visit, report):
     assert (seen.requests, seen.errors) == ([], [])
     assert seen.page.inner_text("h1") == TITLE
     assert seen.page.locator("script, b").count() == 0
-    assert each(seen.page, "img", "e.naturalWidth > 0 && e.alt.length > 40") == [True] * 6
+    assert each(seen.page, "img", "e.naturalWidth > 0 && e.alt.length > 40") == [True] * 7
     assert all(each(seen.page, "nav a", "document.querySelector(e.hash) !== null"))
 
 
