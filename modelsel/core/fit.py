@@ -214,8 +214,10 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
     @remembered
     def imprint(self) -> tuple[tuple[float, ...], ...]:
         """By which a loaded model knows the rows that it used, and the data that they were in."""
-        found = []
-        for frame in (None, self.study.source) if self.study else ():
+        if (study := self.study) is None:
+            return ()
+        found, is_whole = [], len(study.task.rows) == len(study.source)
+        for frame in (study.source,) if is_whole else (None, study.source):
             with suppress(ModelselError):
                 seen, said, _ = self.predicted_rows(frame)
                 found.append(said.imprint(seen))
