@@ -13,7 +13,7 @@ from scipy.linalg import lapack
 
 from modelsel.arrays import Floats
 
-_MOST_ITERATIONS = 200
+MOST_ITERATIONS = 200
 _MOST_HALVINGS = 40
 _FLAT = 1e-8  # a decrement, in units of one row's weight, that no longer changes any fit
 _MOVING = 0.02  # a change in a linear predictor that a settled fit never makes
@@ -58,6 +58,7 @@ def newton(
     tolerance: float = 1e-15,
     drift_weight: float = 0.0,
     held: Floats | None = None,
+    most: int = MOST_ITERATIONS,
 ) -> Optimum:
     """Minimise from the first of `starts` that lies in the family's range.
 
@@ -73,7 +74,7 @@ def newton(
             return Optimum(coef, np.inf, point.information, 0, "failed")
         # An exact fit has no deviance to measure progress against.
         floor = 1e-9 * point.deviance + 1e-10 * drift_weight
-        for iteration in range(1, _MOST_ITERATIONS + 1):
+        for iteration in range(1, most + 1):
             step = _step(point, held)
             decrement = float(step @ point.score)
             scale = abs(point.deviance) + abs(floor)

@@ -17,12 +17,14 @@ from modelsel.arrays import Floats
 from modelsel.solvers.blocks import block_gram, shared_out
 from modelsel.solvers.mixed.factors import downhill, entries_of, factor_of, units
 from modelsel.solvers.mixed.modes import Block, Modes
-from modelsel.solvers.newton import Optimum, Point, newton
+from modelsel.solvers.newton import MOST_ITERATIONS, Optimum, Point, newton
 
 _NODES = (5, 11, 23, 47, 95, 191, 383)
 AMPLE_NODES = 95
 _MOST_OF_HERMITE = 47
 _AGREEMENT = 1e-3  # in the deviance, between a rule and the next, whose own error is far less
+# Iterations after which a coarse rule, whose own error can keep it wandering, is given up.
+_TRIAL, _TRIAL_DRIFTING = 12, 24
 _DIFFERENCE = 1e-6
 _WIDEST = 40.0  # a spread of effects, on the link's scale, that only an infinite estimate nears
 
@@ -113,14 +115,21 @@ def minimum(
         rough = newton(_Steered(objective), start, tolerance=1e-14, drift_weight=drift)
         start = rough.coef if rough.status == "converged" else start
         return objective, newton(objective, start, tolerance=1e-13, drift_weight=drift)
-    last, iterations = np.inf, 0
+    last, iterations, fewest = np.inf, 0, 0
     for nodes in _NODES:
+        if nodes < fewest:
+            continue
         objective, tolerance = MarginalDeviance(blocks, nodes), 1e-11 if iterations else 1e-7
-        optimum = newton(objective, start, tolerance=tolerance, drift_weight=drift)
+        most = MOST_ITERATIONS if nodes >= AMPLE_NODES else _TRIAL_DRIFTING if drift else _TRIAL
+        optimum = newton(objective, start, tolerance=tolerance, drift_weight=drift, most=most)
         iterations += optimum.iterations
-        if optimum.status != "failed":
-            if abs(optimum.deviance - last) < _AGREEMENT + 1e-7 * optimum.deviance:
-                return objective, replace(optimum, iterations=iterations)
+        if optimum.status == "failed":
+            if nodes >= AMPLE_NODES:
+                break
+            fewest = AMPLE_NODES
+        elif abs(optimum.deviance - last) < _AGREEMENT + 1e-7 * optimum.deviance:
+            return objective, replace(optimum, iterations=iterations)
+        else:
             start, last = optimum.coef, optimum.deviance
     return objective, replace(optimum, status="failed")
 
