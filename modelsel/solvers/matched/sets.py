@@ -18,7 +18,8 @@ from modelsel.solvers.observations import Response
 from modelsel.solvers.survival.risk_sets import stratum_codes
 
 MOST_STEPS = 20_000_000  # in one set
-_COST_OF_A_STEP, _BETWEEN_INTERRUPTS = 20, 1 << 27  # in multiplications
+_WIDEST = 300.0  # log odds whose ratios cannot overflow
+_COST_OF_A_STEP, _BETWEEN_INTERRUPTS = 4, 1 << 27  # in multiplications
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,12 +74,23 @@ class MatchedSets:
         found = np.empty(len(self)), self.seen.y.copy(), np.zeros(z.shape)
         steps = np.diff(self.starts) * (self.cases + 1)
         cells = np.empty(steps.max(initial=0))
-        given = [np.require(each, float, ("C", "W")) for each in (self.seen.y, eta, z)]
+        eta = eta - self._pivots(eta)
+        excess = eta - (within := eta.clip(-_WIDEST, _WIDEST))
+        given = [np.require(each, float, ("C", "W")) for each in (self.seen.y, np.exp(within), z)]
         batches = steps.cumsum() * (z.shape[1] + _COST_OF_A_STEP) // _BETWEEN_INTERRUPTS
         for first, end in pairwise([0, *np.flatnonzero(np.diff(batches)) + 1, len(self)]):
             sets = self.starts[first : end + 1], self.cases[first:end]
             walk(self.order, *sets, *given, cells, found[0][first:end], *found[1:])
+        if excess.any():  # Such a row is certain to be a case, or not to be one.
+            found[0][:] += self.totals((self.seen.y - (excess > 0)) * excess)
         return found
+
+    def _pivots(self, eta: Floats) -> Floats | float:
+        """What to measure eta from: over a wide range, that of each set's last likely case."""
+        if np.ptp(eta) < _WIDEST:
+            return float(eta.max())
+        ranked = self.order[np.lexsort((-eta[self.order], self.codes[self.order]))]
+        return np.append(eta[ranked[self.starts[:-1] + self.cases - 1]], 0)[self.codes]
 
 
 @dataclass(frozen=True, eq=False)
