@@ -53,6 +53,8 @@ class Problem:
     l1_ratio: float = 1.0
     follow_up: Response | None = None
     ties: str | None = None
+    factors: Floats | None = None
+    concavity: float = 0.0
 
     @classmethod
     def of(cls, family: Family, data: Observations, classes: int, *penalty: Any) -> "Problem":
@@ -65,9 +67,6 @@ class Problem:
             return replace(plain, intercept=True) if name in BY_NEWTON else plain
         y, offset = seen.happened(), data.offset - data.offset.mean()
         return replace(plain, y=y, offset=offset, intercept=True, follow_up=seen, ties=family.ties)
-
-    factors: Floats | None = None
-    concavity: float = 0.0
 
     def factors_of(self, fits: Ints) -> Floats:
         if self.factors is not None:

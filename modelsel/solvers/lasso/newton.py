@@ -38,6 +38,7 @@ class _Fit:
     usable: Mask
     settled: float
     concavity: float
+    known: tuple[Floats, Point] | None = None
 
     def __post_init__(self) -> None:
         self.watched = np.flatnonzero(self.usable & self.penalty.is_free)
@@ -70,7 +71,10 @@ class _Fit:
                 return converged
 
     def _descend(self, whole: Penalty) -> bool:
-        point = self.model(self.coef)
+        """From where the likelihood was last worked out, if that had the same columns."""
+        if self.known is None or len(self.known[0]) < len(self.coef):
+            self.known = self.coef, self.model(self.coef)
+        self.coef, point = self.known
         for _ in range(_MOST_STEPS):
             step, penalty = self._step(point, whole)
             if np.abs(step).max(initial=0) < self.settled:
@@ -87,6 +91,7 @@ class _Fit:
             else:
                 break
             self.coef, self.deviance = self.coef + step, point.deviance
+            self.known = self.coef, point
         return False
 
     def _step(self, point: Point, penalty: Penalty) -> tuple[Floats, Penalty]:
