@@ -33,6 +33,7 @@ from modelsel.solvers.search.criterion import Criterion
 from modelsel.solvers.search.deviances import convex_deviance
 from modelsel.solvers.search.expansion import misfit_is_logarithmic
 from modelsel.solvers.search.geometry import Geometry
+from modelsel.solvers.search.iterating import Iterate
 from modelsel.solvers.search.least_squares import LeastSquares
 from modelsel.solvers.search.refitting import Refitter
 from modelsel.solvers.search.space import Scope, Scorer, Submodel, Terms
@@ -270,7 +271,7 @@ class SearchProblem:
         for model in walk(self.scorer, self.scope, self.criterion, direction, tick, **options):
             if path and model.rank > path[-1].rank and self.scope.overfits(model):
                 return path, [self.overfitting_note(model, stopped=True)]
-            path.append(model.bare())
+            path[-1:] = [*map(Submodel.bare, path[-1:]), model]  # Only the last keeps its arrays.
             if len(model.terms) == until:
                 break
         return path, []
@@ -294,21 +295,25 @@ class SearchProblem:
 
     def solve(self, model: Submodel) -> tuple[Pipeline, Solution]:
         """A model fitted in full."""
-        labels, geometry = self.labels(model.terms), self.geometry
+        labels, geometry, intercept = self.labels(model.terms), self.geometry, self.data.intercept
         if (
             isinstance(self.scorer, LeastSquares)
             and geometry.is_regular
             and self.sample.copies == 1
         ):
             pipeline = self.sample.pipeline.select(labels)
-            if model.rank == len(pipeline.layout.names) + self.data.intercept:
+            if model.rank == len(pipeline.layout.names) + intercept:
                 return pipeline, self.scorer.solution(self.family, model.terms)
-        sample = self.sample.restrict(labels)
-        is_enough = (
-            sample.is_resample and sample.copies == 1 and model.rank == sample.data.x.shape[1]
-        )
-        if is_enough and isinstance(self.scorer, PartialScorer):
-            return sample.pipeline, self.scorer.solution(model.terms) or solve_sample(sample)
+        sample, state = self.sample.restrict(labels), model.state
+        if (
+            sample.is_resample  # It only predicts, for which the search's own fit will do.
+            and sample.copies == 1
+            and isinstance(state, Iterate)
+            and 0 < model.rank == len(state.columns) == len(sample.layout.names) + intercept
+            and state.is_settled
+        ):
+            centre = geometry.centre[geometry.live[geometry.columns(np.sort(model.terms))]]
+            return sample.pipeline, state.solution(self.family, centre if intercept else None)
         return sample.pipeline, solve_sample(sample)
 
     def record(

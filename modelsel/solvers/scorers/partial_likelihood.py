@@ -5,7 +5,6 @@ holds with those chances as the means. A change d in the linear predictor moves 
 by the share d less its risk set's mean, and so by no more than the range of d.
 """
 
-from collections import deque
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -15,7 +14,6 @@ from scipy.linalg import lapack
 from modelsel.arrays import Floats, Ints
 from modelsel.solvers.likelihoods import likelihood
 from modelsel.solvers.observations import Observations
-from modelsel.solvers.regression import Solution
 from modelsel.solvers.search.geometry import (
     TOLERABLE_INFLATION,
     Geometry,
@@ -64,7 +62,6 @@ class PartialScorer:
         self.z = np.ascontiguousarray(data.x.T[geometry.live])
         self.precision = PRECISION * data.weights.mean()
         self.loss = _Loss(likelihood(careful.family, data, self.z.T), self.precision)
-        self.recent: deque[tuple[set[int], float, Iterate]] = deque(maxlen=8)
 
     def fit(self, terms: Terms, near: Submodel | None = None) -> Submodel:
         columns, state = self.geometry.columns(terms), None
@@ -77,20 +74,7 @@ class PartialScorer:
         if state is None:
             return self.careful.fit(terms).bare()
         least = state.deviance
-        self.recent.append(
-            (set(terms), least, state._replace(z=self.z[:0], at=None, change=self.offset[:0]))
-        )
         return Submodel(terms, least, least, len(columns), self.geometry.has_empty(terms), state)
-
-    def solution(self, terms: Terms) -> Solution | None:
-        """A model that was fitted lately, to the search's own precision. Its terms are regular."""
-        for own, deviance, state in self.recent:
-            if own == set(terms) and len(order := state.columns.argsort()):
-                coef, root = state.coef + state.step, lapack.dtrtri(state.factor)[0]
-                none = np.zeros(len(order))
-                fit = coef[order], root[order], none > 0, none, deviance
-                return Solution(self.careful.family, *fit, iterations=0, converged=True)
-        return None
 
     def price_additions(self, model: Submodel, terms: Ints) -> Prices:
         if model.state is None:

@@ -94,9 +94,9 @@ class Convex:
             return self.careful.price_additions(model, terms)
         state, widths, bounds = model.state, self.geometry.widths[terms], np.empty(len(terms))
         root, size = lapack.dtrtri(state.factor)[0], max(_BATCH_CELLS // len(state.change), 4)
-        for width in np.unique(widths).tolist():
+        for width in set(widths.tolist()):
             alike = (widths == width).nonzero()[0]
-            for batch in np.split(alike, range(size, len(alike), size)):
+            for batch in (alike[at : at + size] for at in range(0, len(alike), size)):
                 fresh = self.z[self.geometry.columns(terms[batch]) + self.first]
                 with np.errstate(all="ignore"):
                     larger = _Additions.of(state, root, fresh.reshape(len(batch), width, -1))
@@ -164,7 +164,7 @@ class _Additions(NamedTuple):
         own = cross_information(fresh, information, fresh)
         scale = own.diagonal(axis1=1, axis2=2)[..., None] ** -0.5
         left = (own - loadings @ loadings.mT) * scale * scale.mT
-        values, vectors = np.linalg.eigh(np.nan_to_num(left))
+        values, vectors = np.linalg.eigh(np.where(np.isfinite(left), left, 0))
         values[values * TOLERABLE_INFLATION < 1] = np.nan
         vectors *= scale
         return cls(state.z, root, fresh, loadings, (vectors / values[:, None]) @ vectors.mT)

@@ -9,10 +9,13 @@ import numpy as np
 from scipy.linalg import lapack
 
 from modelsel.arrays import Floats, Ints
+from modelsel.solvers.families import Family
+from modelsel.solvers.regression import Solution
 from modelsel.solvers.search.geometry import positions
 
 PRECISION = 1e-8  # of a deviance, in units of one row's weight
 _MOST_HALVINGS = 20
+_SETTLED = 0.01  # a last change in a linear predictor
 
 
 class Loss(Protocol):
@@ -49,6 +52,20 @@ class Iterate(NamedTuple):
     def deviance(self) -> float:
         """After that step."""
         return max(float(self.at.deviance - self.change @ self.at.residual), 0.0)
+
+    @property
+    def is_settled(self) -> bool:
+        """A separated fit also ends, with coefficients that are still on their way."""
+        return bool(np.abs(self.change).max() < _SETTLED)
+
+    def solution(self, family: Family, centre: Floats | None) -> Solution:
+        """For one equation, in the data's own order. With an intercept, z is x less a `centre`."""
+        to_design = np.eye(len(self.columns))[self.columns.argsort()]
+        if centre is not None:
+            to_design[0] -= centre @ to_design[1:]
+        coef, root = to_design @ (self.coef + self.step), to_design @ lapack.dtrtri(self.factor)[0]
+        none = np.zeros(len(coef))
+        return Solution(family, coef, root, none > 0, none, self.deviance, 0, converged=True)
 
     def places(self, columns: Ints) -> Ints:
         """Where these columns' coefficients stand."""
