@@ -26,7 +26,6 @@ import modelsel as ms
 from modelsel.formula.expressions import label
 
 SEED, CPU_SECONDS, MOST_LEVELS = 0, 60, 50
-MOST_IN_A_SET = 100  # rows
 CUT_TO = 200  # rows, in the first part alone
 TASKS = ("glm", "step", "lasso", "validate", "report")
 TIME = r"(fu|surv|s|os|r|d)?[._]?time|days|months|weeks?|durat(ion)?|t1"
@@ -118,8 +117,7 @@ def mixed(frame: pd.DataFrame, turn: int, r: R) -> Case | None:
 def matched(frame: pd.DataFrame, turn: int, r: R) -> Case | None:
     if not ((group := group_of(frame)) and (outcome := last(frame, 2, 2))):
         return None
-    sets = frame.groupby(group)[outcome]
-    if sets.nunique().eq(2).mean() < 0.5 or sets.size().max() > MOST_IN_A_SET:
+    if frame.groupby(group)[outcome].nunique().eq(2).mean() < 0.5:
         return None
     beside, options = f" + strata({label(group)})", {"cluster": False}
     return cases.MatchedCase(frame, outcome, turn, r, "", beside, (group,), options=options)
@@ -138,11 +136,11 @@ def gappy(frame: pd.DataFrame, turn: int, r: R) -> Case | None:
 # How each part makes a case of a data set, if it can, and how many it takes.
 PARTS: dict[str, tuple[Callable[[pd.DataFrame, int, R], Case | None], int]] = {
     "plain": (plain, 200),
-    "survival": (survival, 34),
-    "ordinal": (ordinal, 22),
+    "survival": (survival, 40),
+    "ordinal": (ordinal, 30),
     "mixed": (mixed, 30),
     "matched": (matched, 20),
-    "gappy": (gappy, 9),
+    "gappy": (gappy, 20),
 }
 
 
