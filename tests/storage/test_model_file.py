@@ -26,6 +26,7 @@ from tests.kinds import (
     said,
     saved,
 )
+from tests.support import dataset
 
 VERSION_1 = Path(__file__).parent / "version1"
 VERSION_2 = Path(__file__).parent / "version2"
@@ -93,6 +94,29 @@ def test_version_1_files_lose_nothing(kind, tmp_path):
     again = json.loads(ms.save(ms.load(VERSION_1 / f"{kind}.json"), tmp_path / "m").read_text())
     stored["fit"]["summaries"]["items"].setdefault("time_columns", None)
     assert (again["version"], again["fit"]) == (1, stored["fit"])
+
+
+def test_a_version_1_file_keeps_what_was_then_the_default():
+    """Of `state ~ .`: the second level as the event, a row counter, and weights of no type."""
+    heart = dataset("heart")
+    state = heart["AHD"].map({"Yes": "died", "No": "survived"}).astype(str)
+    data = heart.assign(state=state, No=heart.index + 1, w=heart.index % 3 + 1)
+    fit = ms.glm("state ~ Age + No", data, event="survived", weights="w", weight_type="precision")
+    loaded = ms.load(VERSION_1 / "old_defaults.json")
+    pd.testing.assert_frame_equal(loaded.tidy(), fit.tidy())
+    assert_allclose(loaded.predict(data), fit.predict(data))
+    assert_allclose(ms.roc(loaded, data).auc, ms.roc(fit, data).auc)
+
+
+def test_a_file_of_start_stop_rows_still_opens_whole(tmp_path):
+    """Without a horizon it is not among the kinds, which all predict unasked."""
+    path, data = VERSION_2 / "cox_start_stop.json", dataset("survival/cgd")
+    fit = ms.cox("Surv(tstart, tstop, status) ~ treat + age + steroids", data)
+    loaded = ms.load(path)
+    assert_allclose(loaded.predict(data, horizon=200), fit.predict(data, horizon=200), 1e-5)
+    assert repr(loaded) == repr(fit) and loaded.cohort.cluster == "id"
+    again = json.loads(ms.save(loaded, tmp_path / "model.json").read_text())
+    assert (again["version"], again["fit"]) == (2, json.loads(path.read_text())["fit"])
 
 
 def test_a_stored_model_knows_which_columns_held_times():
