@@ -83,7 +83,7 @@ class Nomogram:
         if unknown := [name for name in inputs if name not in spreads]:
             raise ModelselError(
                 f"The values of {listing(unknown)} are too rare to list, or the model's file "
-                "does not describe them."
+                "does not describe them: merge rare levels, or fit the model again."
             )
         return {name: spreads[name].typical for name in inputs}
 
