@@ -143,6 +143,6 @@ def _crossing(rising: Callable[[float], float], target: float, start: float, uni
         if not np.isfinite(excess(there)):
             return np.nan
         if excess(there) * excess(here) <= 0:
-            return float(brentq(excess, here, there, xtol=1e-6 * unit))
+            return float(brentq(excess, here, there, xtol=1e-4 * unit))
         here = there
     return float(np.sign(stride) * np.inf)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -17,11 +18,21 @@ from modelsel.solvers.regression import Solution, minimise, pose
 
 _MOST_DOUBLINGS = 40
 _MOST_LEAPS = 12
-_SETTLED = 1e-7  # a last step's squared length over the rise, which bounds the relative error left
+_FURTHEST = 1.5  # times as far out as a known point, that a guess may be
+# A last step's squared length over the rise. The relative error left is some hundredths of that.
+_SETTLED = 1e-5
 
 # How far to move a coefficient from the quadratic model's minimum, given its value there, the rise
 # in deviance there, and its variance.
 _Length = Callable[[float, float, float], float]
+
+
+class _Landing(NamedTuple):
+    """A point on one coefficient's profile, with its `shift` and the signed `root` of the rise."""
+
+    coef: Floats
+    shift: float
+    root: float
 
 
 class Profile:
@@ -40,7 +51,7 @@ class Profile:
             start = solve_triangular(self.to_design[fitted], solution.coef[fitted])
             self.best = minimise(self.objective, start)
             self.cold = min(map(self._at, self.cold_starts), key=lambda start: start.deviance)
-        self._landed: dict[int, tuple[Floats, Point]] = {}  # where the latest leaps ended
+        self._landings: dict[int, list[_Landing]] = {}  # of the latest coefficient's leaps
 
     def _at(self, coef: Floats) -> Optimum:
         with np.errstate(all="ignore"):
@@ -69,9 +80,8 @@ class Profile:
     def _rise_at(self, positions: Ints, values: Floats) -> float:
         if len(positions) == 1:
             at, goal = positions[0], values[0]
-            gap = self.to_design[at] @ self._landed[at][0] - goal if at in self._landed else np.inf
-            is_near = 2 * abs(gap) < abs(self.solution.coef[at] - goal)
-            if found := self._leap(at, lambda value, *_: goal - value, resume=is_near):
+            start = self._guess(at, "shift", goal - self.solution.coef[at])
+            if found := self._leap(at, lambda value, *_: goal - value, start):
                 return max(found[1], 0.0)
         optimum = self._refit(self.to_design[positions], values, self.best)
         return max(optimum.deviance - self.best.deviance, 0.0)
@@ -89,8 +99,8 @@ class Profile:
         ratio, low, high = np.full((3, len(coefficients.values)), np.nan)
         with blas_suited_to(self.objective.z):
             for at in np.flatnonzero(~coefficients.aliased).tolist():
-                ratio[at] = self.rise_at_zero(np.array([at])) / coefficients.dispersion
                 low[at], high[at] = self.interval(at, rise)
+                ratio[at] = self.rise_at_zero(np.array([at])) / coefficients.dispersion
                 tick()
         statistic = np.sign(coefficients.values) * np.sqrt(ratio)
         return wald(coefficients, level)._replace(
@@ -104,7 +114,10 @@ class Profile:
         def end(side: float) -> float:
             if limit * side > 0 or np.isnan(limit):
                 return side * np.inf
-            found = self._leap(position, lambda _, low, unit: side * np.sqrt((rise - low) * unit))
+            start = self._guess(position, "root", side * np.sqrt(rise))
+            found = self._leap(
+                position, lambda _, low, unit: side * np.sqrt((rise - low) * unit), start
+            )
             return self._bracket(position, rise, side) if found is None else found[0]
 
         return end(-1.0), end(1.0)
@@ -114,8 +127,21 @@ class Profile:
         objective = self.objective.near(self.best.coef)
         return objective, objective(self.best.coef)
 
+    def _guess(self, position: int, measure: str, goal: float) -> Floats | None:
+        """Where a `_Landing` has this measure, on a cubic through the top and the last two."""
+        known = self._landings.get(position, [])[-2:]
+        places = np.array([getattr(each, measure) for each in known]).reshape(-1, 1)
+        if not (known and places.all() and abs(goal) < _FURTHEST * np.abs(places).max()):
+            return None
+        pull = solve(self._nearby[1].information, held := self.to_design[position])
+        tangent = pull / (held @ pull) ** (1 if measure == "shift" else 0.5)
+        bends = ([each.coef for each in known] - self.best.coef - places * tangent) / places**2
+        share = (goal - places[0, 0]) / (places[-1, 0] - places[0, 0] or np.inf)
+        bend = bends[0] + share * (bends[-1] - bends[0])
+        return self.best.coef + goal * tangent + goal**2 * bend
+
     def _leap(
-        self, position: int, length: _Length, *, resume: bool = False
+        self, position: int, length: _Length, start: Floats | None
     ) -> tuple[float, float] | None:
         """Go to the quadratic model's own answer, again and again (Venzon and Moolgavkar 1988).
 
@@ -124,9 +150,9 @@ class Profile:
         if self.solution.is_separated:
             return None
         held, (objective, top) = self.to_design[position], self._nearby
-        coef, point = self._landed[position] if resume else (self.best.coef, top)
         secants: list[Secant] = []
         with np.errstate(all="ignore"):
+            coef, point = (self.best.coef, top) if start is None else (start, objective(start))
             for _ in range(_MOST_LEAPS):
                 step, pull = secant_solve(point.information, secants, np.array([point.score, held]))
                 rise = point.deviance - self.best.deviance - step @ point.score
@@ -136,7 +162,9 @@ class Profile:
                 if not np.isfinite(step).all():
                     break
                 if step @ (point.score + distance / variance * held) <= _SETTLED * rise:
-                    self._landed = {position: (coef, point)}
+                    shift = float(held @ (coef + step - self.best.coef))
+                    landing = _Landing(coef + step, shift, np.sign(shift) * np.sqrt(rise))
+                    self._landings = {position: [*self._landings.get(position, []), landing]}
                     return float(held @ (coef + step)), float(rise)
                 last, point = point, objective(coef := coef + step)
                 secants.append((step, last.score - point.score))
