@@ -20,7 +20,7 @@ _MOST_DOUBLINGS = 40
 _MOST_LEAPS = 12
 _FURTHEST = 1.5  # times as far out as a known point, that a guess may be
 # A last step's squared length over the rise. The relative error left is some hundredths of that.
-_SETTLED = 1e-5
+_SETTLED = 2e-6
 
 # How far to move a coefficient from the quadratic model's minimum, given its value there, the rise
 # in deviance there, and its variance.

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy.special import logsumexp, softmax
+from scipy.stats import nchypergeom_fisher
 
 import modelsel as ms
 from modelsel.cli import main
@@ -82,6 +83,17 @@ def test_the_recursion_against_every_choice_of_cases(seed):
     totals = choices @ z - chances @ choices @ z
     assert_allclose(found.information(z), totals.T * chances @ totals, atol=1e-11)
     assert found.largest_falls(z.T[:1])[0] >= -totals[:, 0].min() - 1e-12
+
+
+@pytest.mark.parametrize("log_odds", [0.0, 1.5, -4.0])
+def test_a_large_set_has_fishers_noncentral_distribution(log_odds):
+    x, y = np.random.default_rng(0).random((2, 1500)) < [[0.3], [0.45]]
+    found = MatchedSets.of(Response(y * 1.0, np.ones(1500), stratum=np.zeros(1500))).at(
+        x * log_odds
+    )
+    exposed = nchypergeom_fisher(1500, x.sum(), y.sum(), np.exp(log_odds))
+    assert found.chances @ x == pytest.approx(exposed.mean(), rel=1e-8)
+    assert found.information(x[:, None] * 1.0)[0, 0] == pytest.approx(exposed.var(), rel=1e-6)
 
 
 def test_pairs_give_mcnemars_ratio():
