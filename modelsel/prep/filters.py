@@ -182,7 +182,9 @@ class Screen(Step):
             return sample
         sample.task.kind.require("screening", "ms.prep.screen")
         if self.by == "test":
-            best = _rank_by_test(sample)[: self.k].tolist()
+            statistics, p_values = _score_tests(sample)
+            # On large data, many p-values round to 0.
+            best = np.lexsort((-statistics, p_values))[: self.k].tolist()
         else:
             best = _most_informative(replace(sample, data=sample.single_rows), self.k, self.by)
         labels = with_margins(layout, best)
@@ -201,7 +203,7 @@ class Screen(Step):
             return None
         if self.by != "test":
             return Unreplayable("screen_by_information")
-        return ScreeningRule(self.k, n, candidates.layout.margins)
+        return ScreeningRule(self.k, n, candidates.layout.margins, _score_tests(candidates)[0])
 
     def describe(self) -> str:
         return f"screening for the best {plural(self.k, 'term')} by {_SCREENS[self.by]}"
@@ -227,11 +229,11 @@ def _most_informative(sample: Sample, k: int, by: str) -> list[int]:
     return rank_by_information(codes, y, data.weights, k, by)
 
 
-def _rank_by_test(sample: Sample) -> Ints:
-    """Terms by p-value. With no other term in the model, the score statistic is n times R²."""
+def _score_tests(sample: Sample) -> tuple[Floats, Floats]:
+    """Each term's statistic and p-value. With no other term in the model, that is n times R²."""
     data = sample.data
     if sample.task.encoding.formula.is_conditional or sample.task.kind.cuts:
-        return _rank_by_score(sample)
+        return _likelihood_tests(sample)
     if sample.task.kind.compared:
         y = (data.y[:, None] == np.unique(data.y)[1:]).astype(float)
     else:
@@ -243,11 +245,10 @@ def _rank_by_test(sample: Sample) -> Ints:
         if term.stop - term.start > 1:
             basis = _span(z[:, term.start : term.stop])
             explained[at], df[at] = np.square(basis.T @ target).sum(), max(basis.shape[1], 1)
-    p_values = special.chdtrc(df * y.shape[1], sample.nobs * explained)
-    return np.lexsort((-explained, p_values))  # on large data, many p-values round to 0
+    return sample.nobs * explained, special.chdtrc(df * y.shape[1], sample.nobs * explained)
 
 
-def _rank_by_score(sample: Sample) -> Ints:
+def _likelihood_tests(sample: Sample) -> tuple[Floats, Floats]:
     """The same for a conditional or ordinal likelihood, from its own score and information."""
     data, terms, tests = compared(sample.family, sample.data), sample.layout.terms, []
     cuts = regress(sample.family, data.with_columns(slice(0, 0))).coef
@@ -261,7 +262,7 @@ def _rank_by_score(sample: Sample) -> Ints:
         places = (slice(term.start + lead, term.stop + lead) for term in some)
         tests += [chi_square(score[own], information[own, own]) for own in places]
     statistics, _, p_values = np.array(tests).T
-    return np.lexsort((-statistics, p_values))
+    return statistics, p_values
 
 
 def _span(z: Floats) -> Floats:

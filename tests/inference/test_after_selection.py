@@ -213,6 +213,14 @@ def test_a_long_replay_gives_way_to_the_outer_bound(monkeypatch):
     assert (found.method, found.reason) == ("outer_bound", "too_long")
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_a_screen_far_from_linear_is_replayed_from_its_real_tests(seed):
+    frame = study(seed, rows=150, signal=5)
+    fit = ms.glm("y ~ .", frame.assign(y=frame.y > 1), prepare=[ms.prep.screen(4)])
+    replayed = fit.statistics.selection()._replay.choice
+    assert set(frame.columns[:-1][replayed]) == set(fit.terms)
+
+
 def test_components_of_screened_columns_have_no_interval():
     fit = ms.lm("y ~ . - f", study(), prepare=[ms.prep.screen(4), ms.prep.pca(2)])
     assert after_selection(fit).method == "none"

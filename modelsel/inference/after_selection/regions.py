@@ -71,8 +71,10 @@ class Replay:
         self, scores: Floats, required: Mask, forbidden: Mask, likely: tuple[int, ...]
     ) -> Versions:
         # Moving an estimate leaves the chosen model's residuals, and so its deviance, as they are.
-        totals = self.expansion.deviance + self.model.explained(scores)
-        return Versions(scores, totals, required, forbidden, likely)
+        totals, own = (
+            self.expansion.deviance + self.model.explained(each) for each in (scores, self.scores)
+        )
+        return Versions(scores, totals, required, forbidden, likely, (self.scores, float(own)))
 
     def _choose(self, versions: Versions) -> Mask:
         models = self.model.among

@@ -16,7 +16,8 @@ class Versions(NamedTuple):
     """Versions of the data, a row each. A model's deviance is `totals` less what it explains.
 
     All that matters is whether the choice has every `required` term and no `forbidden` one, so
-    a search may give up on a version once that fails. `likely` is a good first guess.
+    a search may give up on a version once that fails. `likely` is a good first guess, and
+    `observed` has the scores and the total of the real data.
     """
 
     scores: Floats
@@ -24,10 +25,12 @@ class Versions(NamedTuple):
     required: Mask
     forbidden: Mask
     likely: Terms
+    observed: tuple[Floats, float]
 
     def take(self, rows: Ints) -> "Versions":
+        scores, totals = self.scores[rows], self.totals[rows]
         required, forbidden = self.required[rows], self.forbidden[rows]
-        return Versions(self.scores[rows], self.totals[rows], required, forbidden, self.likely)
+        return Versions(scores, totals, required, forbidden, self.likely, self.observed)
 
     def accept(self, chosen: Mask, rows: Ints | slice = slice(None)) -> Mask:
         wrong = np.where(chosen, self.forbidden[rows], self.required[rows])
