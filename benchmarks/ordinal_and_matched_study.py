@@ -86,6 +86,12 @@ def fixed(outcome: str, seed: int) -> Shares:
         yield "top level's risk", top.conf_low <= truth <= top.conf_high
 
 
+def small(outcome: str, seed: int) -> Shares:
+    fit = fitted(outcome, "x + z + weak + n0 + n1 + n2", simulate(outcome, seed, rows=150)[0])
+    yield from not_rejected(fit)
+    yield "Brant's test", ms.proportional_odds(fit, method="brant").p_value > 0.05
+
+
 def clustered(outcome: str, seed: int) -> Shares:
     """Each of 20 sites has 15 people, who are each seen one to three times."""
     frame, random = simulate(outcome, seed, rows=300)
@@ -143,6 +149,7 @@ def of_noise(outcome: str, seed: int) -> Shares:
 
 LINES = (
     Line("Fixed in advance", fixed, CLAIMED),
+    Line("150 rows, six terms", small, CLAIMED, OUTCOMES[:1]),
     Line("20 clusters", clustered, ACCEPTED, OUTCOMES[:1]),
     Line("Sampled by outcome", sampled, ACCEPTED, OUTCOMES[:1]),
     Line("Forward AIC", searched(ms.step), ACCEPTED),
@@ -167,6 +174,7 @@ def run(studies: int, words: list[str]) -> bool:
         for name, own in hits.groupby(0, sort=False)[1]:
             fails = own.mean() < line.least - 2 * np.sqrt(line.least * (1 - line.least) / len(own))
             fails = abs(own.mean() - 0.5) > 0.02 if line.check is of_noise else fails
+            fails = fails and name != "Brant's test"  # which is there for comparison
             cells.append(f"{name} {own.mean():.1%}{' (fails)' * bool(fails)}")
             passes &= not fails
         print(f"| {line.name} | {outcome} | {'; '.join(cells)} |", flush=True)

@@ -1,20 +1,58 @@
-"""Brant's (1990) comparison of the logistic regressions at each of an ordinal outcome's cuts."""
+"""Compares the logistic regressions at each of an ordinal outcome's cuts.
 
-from collections.abc import Sequence
+Brant (1990) fits each to convergence. Taking one Newton step from the ordinal model instead turns
+his Wald test into a score test, which keeps its level in small samples.
+"""
+
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import block_diag
 
-from modelsel.arrays import Floats, Ints
+from modelsel.arrays import Floats, Ints, Mask
 from modelsel.inference.curve_tests import ChiSquare, chi_square
 from modelsel.inference.sandwich import rao_scott
 from modelsel.memory import require_memory
 from modelsel.solvers.families import Family
 from modelsel.solvers.observations import Observations
-from modelsel.solvers.regression import regress
+from modelsel.solvers.regression import Solution, regress
 
-_LOGISTIC = Family("binomial", "logit")
+_LOGISTIC, _LINEAR = Family("binomial", "logit"), Family("gaussian", "identity")
+_LEAST_VARIANCE = 1e-12
+
+
+class Cut(NamedTuple):
+    """A regression of lying above one cut. `chances` are those at which its variance is taken."""
+
+    fit: Solution
+    is_lost: Mask
+    chances: Floats
+    residuals: Floats
+
+
+def converged_cuts(data: Observations) -> Iterator[Cut]:
+    for cut in range(int(data.y.max())):
+        is_above = (data.y > cut).astype(float)
+        fit = regress(_LOGISTIC, replace(data, response=replace(data.response, y=is_above)))
+        chances = _LOGISTIC.mean(fit.predictor(data.x, data.offset))
+        is_lost = fit.aliased | (fit.limits != 0) | (not fit.converged)
+        yield Cut(fit, is_lost[1:], chances, is_above - chances)
+
+
+def stepped_cuts(family: Family, data: Observations) -> Iterator[Cut]:
+    """One step of reweighted least squares, from the fit of the ordinal `family`."""
+    common = regress(family, data)
+    is_infinite = common.limits[-data.x.shape[1] :] != 0
+    for cut, eta in enumerate(common.predictor(data.x, data.offset).T):
+        chances = _LOGISTIC.mean(eta)
+        variances = np.maximum(chances * (1 - chances), _LEAST_VARIANCE)
+        working = eta + ((data.y > cut) - chances) / variances
+        seen = replace(data.response, y=working, weights=data.weights * variances)
+        fit = regress(_LINEAR, replace(data, response=seen))
+        residuals = variances * (working - fit.predictor(data.x, data.offset))
+        yield Cut(fit, fit.aliased[1:] | is_infinite, chances, residuals)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,16 +69,16 @@ class SlopesByCut:
     df: float
 
     @classmethod
-    def of(cls, data: Observations, clusters: Ints | None, *, is_robust: bool) -> "SlopesByCut":
+    def of(
+        cls, data: Observations, fits: Iterator[Cut], clusters: Ints | None, *, is_robust: bool
+    ) -> "SlopesByCut":
         (n, p), cuts, seen = data.x.shape, int(data.y.max()), data.response
         require_memory(cuts * p * (2 * n + 4 * cuts * p), "Fitting each cut by itself")
-        slopes, above, pulls = np.empty((cuts, p)), np.empty((cuts, n)), np.empty((cuts, p, n))
-        for cut in range(cuts):
-            halved = replace(seen, y=(data.y > cut).astype(float))
-            fit = regress(_LOGISTIC, replace(data, response=halved))
-            is_lost = fit.aliased | (fit.limits != 0) | (not fit.converged)
-            slopes[cut] = np.where(is_lost, np.nan, fit.coef)[1:]
-            above[cut] = _LOGISTIC.mean(fit.predictor(data.x, data.offset))
+        slopes, pulls = np.empty((cuts, p)), np.empty((cuts, p, n))
+        above, residuals = np.empty((2, cuts, n))
+        for cut, (fit, is_lost, chances, left) in enumerate(fits):
+            slopes[cut] = np.where(is_lost, np.nan, fit.coef[1:])
+            above[cut], residuals[cut] = chances, data.weights * left
             pulls[cut] = fit.root[1:] @ fit.whiten(data.x)[0].T
         usual = np.empty((cuts, p, cuts, p))
         for low, high in zip(*np.triu_indices(cuts), strict=True):
@@ -50,7 +88,6 @@ class SlopesByCut:
         found = cls(slopes, usual.reshape(cuts * p, -1), None, seen.size - 1.0)
         if not is_robust:
             return found
-        residuals = data.weights * ((data.y > np.arange(cuts)[:, None]) - above)
         moves = (pulls * residuals[:, None]).reshape(cuts * p, n)
         if clusters is not None:
             moves = np.array([np.bincount(clusters, each) for each in moves])

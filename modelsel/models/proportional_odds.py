@@ -9,9 +9,9 @@ import pandas as pd
 
 from modelsel.core.fit import Fit, require_fit
 from modelsel.display import Table
-from modelsel.errors import ModelselError, listing
+from modelsel.errors import ModelselError, checks_options, choice, listing
 from modelsel.inference.curve_tests import ChiSquare
-from modelsel.inference.parallel_slopes import SlopesByCut
+from modelsel.inference.parallel_slopes import SlopesByCut, converged_cuts, stepped_cuts
 from modelsel.interpretation.heading import column_names, outcome_name
 from modelsel.interpretation.table import Effect
 from modelsel.metrics.intervals import Z
@@ -20,11 +20,20 @@ from modelsel.notes import Note
 from modelsel.outcomes.kind import ODDS_RATIO
 from modelsel.solvers.blocks import blas_suited_to
 
+_METHODS = {"score": "Score tests", "brant": "Brant's tests"}
+
 
 @dataclass(frozen=True, repr=False, eq=False)
 class ProportionalOdds(AssumptionTests):
-    """Tests that a term's slopes are the same in the logistic regressions at all of the cuts."""
+    """Tests that a term's slopes are the same in the logistic regressions at all of the cuts.
 
+    Attributes
+    ----------
+    method
+        "score" or "brant".
+    """
+
+    method: str
     slopes: SlopesByCut
     _internal = "slopes"
 
@@ -36,12 +45,16 @@ class ProportionalOdds(AssumptionTests):
         columns[GLOBAL] = np.arange(len(layout.names))
         return {name: self.slopes.test(own) for name, own in columns.items()}
 
+    @cached_property
+    def _converged(self) -> SlopesByCut:
+        return self.slopes if self.method == "brant" else _slopes(self.fit, "brant")
+
     @property
     def by_cut(self) -> pd.DataFrame:
         """`term`, `cut`, and the log odds ratio of lying above it, with its error and limits."""
         names = self.fit.model.pipeline.layout.names, self.fit.kind.cuts
         frame = pd.MultiIndex.from_product(names, names=["term", "cut"]).to_frame(index=False)
-        values, errors = self.slopes.slopes.T.ravel(), self.slopes.std_errors.T.ravel()
+        values, errors = self._converged.slopes.T.ravel(), self._converged.std_errors.T.ravel()
         limits = {"conf_low": values - Z * errors, "conf_high": values + Z * errors}
         return frame.assign(estimate=values, std_error=errors, **limits)
 
@@ -67,7 +80,7 @@ class ProportionalOdds(AssumptionTests):
         return tuple(notes)
 
     def table(self) -> Table:
-        how = "Brant's test, of equal odds ratios in a logistic regression at each cut"
+        how = f"{_METHODS[self.method]} of equal odds ratios in a logistic regression at each cut"
         how += ", with Rao and Scott's correction" * (self.slopes.actual is not None)
         return self._table(f"Proportional odds for {outcome_name(self.fit)}", f"{how}.")
 
@@ -92,16 +105,29 @@ class ProportionalOdds(AssumptionTests):
         )
 
 
-def proportional_odds(fit: Fit) -> ProportionalOdds:
-    """Test whether each odds ratio of an ordinal model is the same at every cut, as `car::poTest`.
+def _slopes(fit: Fit, method: str) -> SlopesByCut:
+    sample, is_robust, copies = fit.own_sample, fit.cohort.has_design_effects, []
+    with blas_suited_to(sample.data.x):
+        for data in (copy.data for copy in sample.each_copy()):
+            cuts = converged_cuts(data) if method == "brant" else stepped_cuts(sample.family, data)
+            copies.append(SlopesByCut.of(data, cuts, sample.clusters, is_robust=is_robust))
+    return SlopesByCut.pooled(copies)
 
-    It is Brant's test. `by_cut` and `plot()` give the odds ratios that it compares. Unlike R's,
-    it allows for the fit's weights, offset, clusters and imputations.
+
+@checks_options("ms.proportional_odds")
+def proportional_odds(fit: Fit, *, method: str = "score") -> ProportionalOdds:
+    """Test whether each odds ratio of an ordinal model is the same at every cut.
+
+    `by_cut` and `plot()` give the odds ratios at each cut. Unlike R's tests, it allows for the
+    fit's weights, offset, clusters and imputations.
 
     Parameters
     ----------
     fit
         An ordinal logistic result of `glm`, of a search, or of a lasso's `refit`.
+    method : {"score", "brant"}
+        Brant's Wald test is that of `car::poTest`. It rejects too often in small samples, so the
+        default is the score test of the same hypothesis.
 
     Returns
     -------
@@ -123,8 +149,5 @@ def proportional_odds(fit: Fit) -> ProportionalOdds:
         )
     if not fit.terms:
         raise ModelselError("The model has no odds ratio to test: add a term.")
-    sample, is_robust = fit.own_sample, fit.cohort.has_design_effects
-    with blas_suited_to(sample.data.x):
-        each = (copy.data for copy in sample.each_copy())
-        copies = [SlopesByCut.of(data, sample.clusters, is_robust=is_robust) for data in each]
-    return ProportionalOdds(fit, SlopesByCut.pooled(copies))
+    method = choice("method", method, _METHODS)
+    return ProportionalOdds(fit, method, _slopes(fit, method))

@@ -93,11 +93,28 @@ def test_the_test_names_the_term_that_is_not_proportional():
     assert found.plot().has_data()
 
 
-def test_a_cut_that_is_separated_is_left_out_of_the_test():
+def test_a_cut_that_is_separated_is_left_out_of_brants_test():
     data = simulated(2)
     data.loc[(data["g"] == "c") & (data["y"] == 3), "y"] = 2
-    found = ms.proportional_odds(ordinal("y ~ x0 + g", data))
+    found = ms.proportional_odds(fit := ordinal("y ~ x0 + g", data), method="brant")
     assert found.tidy()["df"].tolist() == [2, 3, 5] and "gc has no finite" in found.notes[0]
+    assert ms.proportional_odds(fit).tidy()["df"].tolist() == [2, 4, 6]
+
+
+def test_a_term_that_separates_leaves_the_score_test_of_the_rest():
+    data = simulated(4)
+    data.loc[data["g"] == "c", "y"] = 3
+    found, rest = (
+        ms.proportional_odds(ordinal("y ~ x0 + g", each)) for each in (data, data[data["g"] != "c"])
+    )
+    pd.testing.assert_frame_equal(found.tidy(), rest.tidy(), rtol=1e-4)
+    assert "gc has no finite" in found.notes[0]
+
+
+def test_the_test_keeps_its_level_with_many_terms():
+    """Of these studies, Brant's test rejects about one in five."""
+    fits = (ordinal("y ~ .", simulated(seed, 120, 6, (-1.5, -0.3, 0.6, 2))) for seed in range(100))
+    assert sum(ms.proportional_odds(fit).p_value < 0.05 for fit in fits) <= 9
 
 
 def test_copied_rows_in_one_cluster_do_not_strengthen_the_test():
@@ -303,7 +320,7 @@ def test_imputation_keeps_the_association(formula):
     found = fit.tidy()
     assert (abs(found["estimate"] - whole.tidy()["estimate"]) < 1.5 * found["std_error"]).all()
     assert fit.nobs == 600 and found["fmi"].iloc[3] > 0.1
-    assert "Rao and Scott" in str(ms.proportional_odds(fit))
+    assert "Rao and Scott" in ms.proportional_odds(fit).table().footer[0]
 
 
 def test_the_reports_equation_gives_the_predictions(tmp_path):
@@ -313,7 +330,7 @@ def test_the_reports_equation_gives_the_predictions(tmp_path):
     predictor = eval(" ".join(text.split("\n\n")[0].split()[2:]), dict(data))
     cut = float(text.partition("cut 2|3 = ")[2].split()[0])
     assert_allclose(expit(predictor - cut), fit.predict()[3], atol=1e-5)
-    assert "Brant" in ms.report(fit, tmp_path / "r.html", validation=False).read_text("utf-8")
+    assert "Score test" in ms.report(fit, tmp_path / "r.html", validation=False).read_text("utf-8")
 
 
 def test_even_an_empty_model_tells_the_first_release_to_upgrade(tmp_path):
@@ -323,7 +340,7 @@ def test_even_an_empty_model_tells_the_first_release_to_upgrade(tmp_path):
 
 def test_the_command_line(tmp_path, capsys):
     simulated(15).to_csv(path := tmp_path / "grades.csv", index=False)
-    for command, said in (("select", "Ordinal logistic"), ("proportional-odds", "Brant")):
+    for command, said in (("select", "Ordinal logistic"), ("proportional-odds", "Score test")):
         with pytest.raises(SystemExit, match="0"):
             main([command, str(path), "y ~ x0 + x1", "--family", "ordinal"])
         assert said in capsys.readouterr().out

@@ -42,13 +42,21 @@ def test_estimates_errors_criteria_and_predictions(case):
 @pytest.mark.parametrize("case", [each for each in R["cases"] if each["brant"]], ids=name_of)
 def test_brants_test(case):
     """R stops its logistic fits at a relative change of 1e-8 in the deviance."""
-    found, expected = ms.proportional_odds(fit_of(case)), case["brant"]
+    found, expected = ms.proportional_odds(fit_of(case), method="brant"), case["brant"]
     each = [found.slopes.test(np.array([at])).statistic for at in range(len(case["coef"]))]
     assert_allclose(each, expected["each"], rtol=1e-5)
     assert_allclose(found.by_cut["estimate"], expected["slopes"], atol=1e-6)
     last = found.tidy().iloc[-1]
     assert (last["term"], last["df"]) == ("GLOBAL", expected["df"])
     assert last["statistic"] == pytest.approx(expected["global"], rel=1e-5)
+
+
+@pytest.mark.parametrize("case", [each for each in R["cases"] if each["brant"]], ids=name_of)
+def test_the_score_test(case):
+    found = ms.proportional_odds(fit_of(case))
+    last = found.tidy().iloc[-1]
+    assert (last["statistic"], last["df"]) == (pytest.approx(case["score"]), case["brant"]["df"])
+    assert_allclose(found.by_cut["estimate"], case["brant"]["slopes"], atol=1e-6)
 
 
 def test_the_second_cut_point_is_no_log_increment():

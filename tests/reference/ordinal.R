@@ -31,13 +31,33 @@ brant <- function(fit) {
        global = drop(t(gaps) %*% solve(found$D %*% v %*% t(found$D), gaps)), df = found$df)
 }
 
+# Rao's test of the cuts' own slopes in all the logistic regressions stacked, at the ordinal fit.
+# A row's outcomes at two cuts are correlated, so its variance is summed over the row's levels.
+score <- function(exact, frame) {
+  x <- model.matrix(exact)$X[, -1, drop = FALSE]
+  cuts <- length(exact$alpha)
+  shared <- seq_len(cuts + ncol(x))
+  total <- information <- variance <- 0
+  for (i in seq_len(nrow(x))) {
+    design <- cbind(diag(cuts), rep(1, cuts) %o% x[i, ], (diag(cuts) %x% t(x[i, ]))[, -seq_len(ncol(x))])
+    above <- plogis(sum(x[i, ] * exact$beta) - exact$alpha)
+    scores <- t(design) %*% (outer(seq_len(cuts), seq_len(cuts + 1), "<") - above)
+    total <- total + frame$.w[i] * scores[, as.integer(frame$.y[i])]
+    information <- information + frame$.w[i] * t(design) %*% (above * (1 - above) * design)
+    variance <- variance + frame$.w[i] * scores %*% (-diff(c(1, above, 0)) * t(scores))
+  }
+  own <- solve(information)[-shared, ]
+  drop(t(own %*% total) %*% solve(own %*% variance %*% t(own), own %*% total))
+}
+
 case <- function(data, left, right, link = "logit", weights = NULL, test = link == "logit") {
   with(fits(data, left, right, link, weights), list(
     data = data, formula = paste(left, "~", right), link = link, weights = weights,
     coef = as.list(coef(fit)), thresholds = as.list(fit$zeta),
     std_error = unname(sqrt(diag(vcov(exact)))), aic = AIC(fit), bic = BIC(fit),
     df_residual = fit$df.residual, first_row = unname(fitted(fit)[1, ]),
-    dropped = I(drop1(exact, test = "Chisq")$LRT[-1]), brant = if (test) brant(fit)
+    dropped = I(drop1(exact, test = "Chisq")$LRT[-1]), brant = if (test) brant(fit),
+    score = if (test) score(exact, frame)
   ))
 }
 
