@@ -292,3 +292,38 @@ def test_errors_allow_for_the_few_donors_in_a_tail():
         found.append((fit.coef["x"], fit.vcov.loc["x", "x"]))
     estimates, variances = np.transpose(found)
     assert 0.8 < variances.mean() / estimates.var() < 1.3
+
+
+@pytest.mark.parametrize("seed", [0, 1, 22])
+def test_separated_imputations_predict_as_one_fit_to_them_all(seed):
+    """The mean of their last iterates can have several times the null deviance."""
+    random = np.random.default_rng(seed)
+    data = pd.DataFrame(random.normal(size=(24, 4)), columns=list("abcx"))
+    data["y"] = (data.a + data.x > 0).astype(int)
+    data["x"] = data.x.mask(random.random(24) < 0.35)
+    fit = ms.glm("y ~ a + b + c + x", data, prepare=IMPUTE)
+    copies = fit.own_sample.data
+    stacked = ms.glm("y ~ .", pd.DataFrame(copies.x, columns=list("abcx")).assign(y=copies.y))
+    assert not np.isfinite(fit.coef).any()
+    assert fit.deviance == pytest.approx(stacked.deviance / 5, abs=1e-5)
+    assert fit.deviance < fit.glance()["null_deviance"][0]
+
+
+@pytest.mark.parametrize(
+    ("left", "family"),
+    [("ill", "binomial"), ("n", "poisson"), ("n", "ordinal"), ("n", "multinomial"), ("", "")],
+)
+@pytest.mark.parametrize("rare", ["a", "z"])
+def test_a_separated_level_leaves_the_other_pooled_estimates(left, family, rare):
+    data = study(120).assign(site=np.where(np.arange(120) < 8, rare, "m"), z=lambda d: d.z + 2000)
+    data["ill"] *= data.site == "m"
+    data["n"], data["time"] = data.ill * (1 + (data.y > 1.5)), np.exp(-data.y)
+    right = "~ x + z + site"
+    if family:
+        fit = ms.glm(f"{left} {right}", data, family=family, prepare=IMPUTE)
+    else:
+        fit = ms.cox(f"Surv(time, ill) {right}", data, prepare=IMPUTE)
+    copies, values = fit.statistics.each_copy(), fit.coefficients().values
+    assert np.isinf(values).any() and np.isfinite(values).any()
+    assert_allclose(values, np.mean([each.coefficients().values for each in copies], axis=0))
+    assert 0 < fit.deviance - np.mean([each.deviance for each in copies]) < 5

@@ -6,10 +6,11 @@ from statistics import geometric_mean
 
 import numpy as np
 
-from modelsel.arrays import Floats
+from modelsel.arrays import Floats, Mask
 from modelsel.solvers.basis import triangle_of
 from modelsel.solvers.families import Family
-from modelsel.solvers.likelihoods import likelihood
+from modelsel.solvers.likelihoods import Likelihood, likelihood
+from modelsel.solvers.newton import newton, solve
 from modelsel.solvers.observations import Observations
 from modelsel.solvers.regression import Solution, regress
 
@@ -36,10 +37,27 @@ def mean_solution(fits: Sequence[Solution], data: Observations) -> Solution:
         family = replace(family, theta=geometric_mean(thetas))
     root = np.zeros((len(coef), first.rank))
     root[~first.aliased] = mean_root([fit.root[~first.aliased] for fit in fits])
+    objective = likelihood(family, data)
+    if (limits != 0).any():
+        coef = _refitted(objective, coef, limits != 0)
     with np.errstate(all="ignore"):
-        deviance = likelihood(family, data)(coef).deviance
+        deviance = objective(coef).deviance
     iterations, converged = max(f.iterations for f in fits), all(f.converged for f in fits)
     return Solution(family, coef, root, first.aliased, limits, deviance, iterations, converged)
+
+
+def _refitted(objective: Likelihood, coef: Floats, diverges: Mask) -> Floats:
+    """With those that diverge in any copy fitted to all copies at once, and the rest as they are.
+
+    A separated copy's values are wherever its iterations stopped, so their mean can predict worse
+    than no model.
+    """
+    start = objective.starts()[0].copy()
+    pull = objective(start).information[diverges]
+    start[diverges] += solve(pull[:, diverges], pull[:, ~diverges] @ (start - coef)[~diverges])
+    start[~diverges] = coef[~diverges]
+    held = np.eye(len(coef))[~diverges]
+    return newton(objective, start, coef, drift_weight=objective.drift_weight, held=held).coef
 
 
 def mean_root(roots: Sequence[Floats]) -> Floats:
