@@ -46,6 +46,7 @@ class Columns:
     # The number behind each level, where a file gave value labels or figures that stayed text.
     numbered: dict[str, dict[str, float]] = field(default_factory=dict)
     ordered: frozenset[str] = frozenset()  # the factors whose levels are ranks
+    zoned: frozenset[str] = frozenset()  # the dates that had a time zone, and are now in UTC
     # While this frame lives, pandas copies the block before the user can write to it.
     owner: pd.DataFrame | None = field(default=None, repr=False)
     are_tentative: bool = False  # then a value that the formula cannot take is just a gap
@@ -64,13 +65,14 @@ class Columns:
         block = owner.take(in_block, axis=1).to_numpy(np.float64, na_value=np.nan).view()
         block.flags.writeable = False
         positions = {headers[at]: index for index, at in enumerate(in_block)}
-        loose, text, times, ordered = {}, {}, {}, set()
+        loose, text, times, ordered, zoned = {}, {}, {}, set(), set()
         for at in sorted(set(wanted).difference(in_block)):
             name, series = headers[at], owner[at]
             kind = _kind(series)
             loose[name] = column = _convert(series, kind, name)
             if kind in ("dates", "durations"):
                 times[name] = kind
+                zoned |= {name} if _has_zone(series) else set()
             elif kind == "other" and is_text(column):
                 text[name] = problems.get(name, "")
             elif kind == "categories" and series.dtype.ordered:
@@ -91,7 +93,7 @@ class Columns:
         doubts = {name: problems[name] for name in frame.attrs.get("codes", ()) if name in problems}
         declared = frozenset({*frame.attrs.get("types", ()), *frame.attrs.get("figures", ())})
         known = text, times, doubts, declared, _numbered(loose, frame.attrs), frozenset(ordered)
-        return cls(names, block, positions, loose, gappy, *known, owner)
+        return cls(names, block, positions, loose, gappy, *known, frozenset(zoned), owner)
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Column], n_rows: int) -> "Columns":
@@ -120,7 +122,7 @@ class Columns:
         block = self.block.T.take(rows, axis=1).T if by_column else self.block[rows]
         loose = {name: column.take(rows) for name, column in self.loose.items()}
         known = self.gappy, self.text, self.times, self.doubts, self.declared, self.numbered
-        return Columns(self.names, block, self.positions, loose, *known, self.ordered)
+        return Columns(self.names, block, self.positions, loose, *known, self.ordered, self.zoned)
 
     def replace(self, arrays: Mapping[str, Column]) -> "Columns":
         """With these columns added, or in place of their namesakes."""
@@ -162,10 +164,12 @@ class Columns:
         """Refuse dates or durations where a model had numbers, and numbers where it had dates."""
         for name in sorted({*times, *self.times}.intersection(self.names)):
             given, wanted = self.times.get(name, "numbers"), times.get(name, "numbers")
+            given = "text" if isinstance(self[name], Factor) and is_text(self[name]) else given
             agrees = given == wanted or (given, wanted) == ("numbers", "durations")  # in days
-            if not (agrees or name in self.text or gaps(self[name]).all()):
+            if not (agrees or gaps(self[name]).all()):
                 raise ModelselError(
-                    f"Column {name!r} holds {given}, but the model was fitted to {wanted}: "
+                    self.text.get(name)
+                    or f"Column {name!r} holds {given}, but the model was fitted to {wanted}: "
                     "convert it, or check that it is the right column."
                 )
 
@@ -279,6 +283,10 @@ def _convert(series: pd.Series, kind: str, name: str) -> Column:
     if all(isinstance(value, Real | Decimal) for value in values):
         return look_up(codes, list(map(float, values)), np.nan)
     return Factor.of(codes, values.tolist(), sort=True)
+
+
+def _has_zone(series: pd.Series) -> bool:
+    return any(getattr(value, "tzinfo", None) for value in series.dropna().iloc[:1])
 
 
 def _days(spans: Any) -> Floats:

@@ -50,6 +50,7 @@ from modelsel.formula.functions.call_arguments import (
     plain_degree,
     sequence,
 )
+from modelsel.formula.functions.dates import comparable, compares_with_dates
 from modelsel.formula.functions.maths import ARITHMETIC, COMPARISONS, LOGIC
 from modelsel.formula.functions.signatures import AS_NUMBERS, CONTRASTS, parameters
 from modelsel.formula.transforms import Levels, Summary, Transform
@@ -245,7 +246,8 @@ class Evaluator:
             decisive = float(call.function == "|")
             settled = (args[0] == decisive) | (args[1] == decisive)
             return np.where(settled, decisive, np.maximum(*args))
-        self._refuse_text_for_dates(call)
+        self._refuse_computed_dates(call)
+        call = comparable(call, self.columns, is_first_fit=self.earlier is None)
         if call.function == "%in%":
             wanted = tuple(map(level_text, self._constants(call.args[1])))
             codes = as_factor(self.column(call.args[0])).codes_in(wanted)
@@ -260,16 +262,14 @@ class Evaluator:
         x, y = self._ranks(call, left, right) or map(self._operand, call.args, (left, right))
         return np.where(np.isnan(x) | np.isnan(y), np.nan, COMPARISONS[call.function](x, y))
 
-    def _refuse_text_for_dates(self, call: Call) -> None:
-        """Dates are numbers of days here, which no text would ever equal."""
-        dated = [
-            x for x in call.args if isinstance(x, str) and self.columns.times.get(x) == "dates"
-        ]
-        if dated and any(is_text(self._value(arg)) for arg in call.args):
-            raise ModelselError(
-                f"In {call.text}, {label(dated[0])} holds dates, which a formula cannot compare "
-                "with text: add the condition to the data as a column."
-            )
+    def _refuse_computed_dates(self, call: Call) -> None:
+        """A sum of dates may be a date or a duration, and is only a number of days here."""
+        for arg in call.args if compares_with_dates(call) else ():
+            if isinstance(arg, Call) and isinstance(self._value(arg), np.ndarray):
+                raise ModelselError(
+                    f"In {call.text}, only a column can be compared with a date: add {arg.text} "
+                    "to the data."
+                )
 
     def _as_logical(self, call: Call) -> Floats:
         value = self.column(call.args[0])

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from modelsel.formula.functions.dates import compares_with_dates
 from modelsel.notes import Note
 from modelsel.storage.schema import ADVICE, FIRST_FUNCTIONS, LATER_FAMILIES, LATER_SUMMARIES, Record
 
@@ -55,7 +56,9 @@ class Codec:
             items = [x if math.isfinite(x) else repr(x) for x in value.ravel().tolist()]
             return {"type": _DTYPES[value.dtype.kind], "shape": list(value.shape), "values": items}
         record = self.record_of(value)
-        is_new_call = record.tag == "Call" and value.function not in FIRST_FUNCTIONS.split()
+        is_new_call = record.tag == "Call" and (
+            value.function not in FIRST_FUNCTIONS.split() or compares_with_dates(value)
+        )
         is_new_family = record.tag == "Family" and value.name in LATER_FAMILIES
         self.needs = max(self.needs, record.version, 2 if is_new_call or is_new_family else 1)
         fields = {key: getattr(value, name) for key, name in attributes(record.fields).items()}

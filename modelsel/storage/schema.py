@@ -60,7 +60,7 @@ LATER_SUMMARIES = (
 # These need version 2.
 LATER_FAMILIES = ("cox", "ordinal", "conditional")
 
-# A formula that calls any other function needs version 2.
+# A formula that calls any other function, or compares with a date, needs version 2.
 FIRST_FUNCTIONS = """
     ( + * / ^ : %% %/% %in% < <= > >= == != & | ! I offset c cbind log log2 log10 log1p exp sqrt abs
     sin cos floor ceiling pmin pmax ifelse mean median sd min max quantile scale factor as.factor

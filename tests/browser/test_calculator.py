@@ -109,6 +109,13 @@ def test_whatever_a_formula_may_hold(terms, visit, tmp_path):
     assert_agrees(visit, tmp_path, fit, rows)
 
 
+def test_dates_compare_with_text(visit, tmp_path):
+    heart = dataset("heart").assign(seen=lambda d: pd.to_datetime(18_270 + d.index % 40, unit="D"))
+    terms = "I(seen >= '2020-02-01') + I(seen %in% c('2020-01-10', '2020-01-12'))"
+    fit = ms.lm(f"MaxHR ~ {terms} + ifelse(seen == '2020-01-20', Age, 0)", heart)
+    assert_agrees(visit, tmp_path, fit, heart[["seen", "Age"]].iloc[[0, 1, 3, 11, 22, 23]])
+
+
 OTHERS = {
     "cloglog": (ms.glm, "AHD ~ Age + (1 | ChestPain)", {"link": "cloglog"}),
     "probit": (ms.glm, "AHD ~ Oldpeak + (Oldpeak | Age)", {"link": "probit"}),

@@ -94,10 +94,3 @@ def test_a_dot_is_crossed_without_its_offset_or_groups(heart, apart):
     assert fit.update(". ~ . * Sex").coef.equals(crossed.coef)
     for change in (f". ~ . - {apart}", ". ~ Age"):
         assert fit.update(change).coef.equals(ms.lm("MaxHR ~ Age", heart).coef)
-
-
-@pytest.mark.parametrize("operator", ["!=", ">", "%in%"])
-def test_dates_are_not_silently_unlike_their_text(heart, operator):
-    data = heart.assign(seen=np.datetime64("2020-01-01") + np.arange(len(heart)))
-    with pytest.raises(ms.ModelselError, match="seen holds dates"):
-        ms.lm("MaxHR ~ Age", data, subset=f"seen {operator} '2020-02-01'")

@@ -47,6 +47,9 @@ _ADVICE = {
     "complete.cases": "Write !is.na(x) & !is.na(z).",
     "isnan isna isnull is.nan is.null": "Write is.na(x).",
     "if if_else case_when switch where recode": "Write ifelse(test, yes, no), nested if need be.",
+    "as.Date as.POSIXct ymd pd.Timestamp to_datetime": (
+        'Compare a column of dates with the text itself, as in date >= "2020-02-01".'
+    ),
     "between": "Write (x >= 40 & x <= 60).",
     "center centre": "Write scale(x, scale = FALSE).",
     "standardize standardise zscore": "Write scale(x).",

@@ -26,6 +26,7 @@ from modelsel.formula.expressions import (
 )
 from modelsel.formula.factors import spelt_number
 from modelsel.formula.functions.call_arguments import plain_degree
+from modelsel.formula.functions.dates import compares_with_dates, in_days
 from modelsel.formula.functions.maths import ARITHMETIC, COMPARISONS
 from modelsel.formula.functions.signatures import AS_NUMBERS, parameters
 from modelsel.formula.transforms import BinNumbers, Bins, Levels, Ranks, Summary, Transform
@@ -187,6 +188,8 @@ class Variables:
         values = list(map(self._value, sides))
         if not any(isinstance(value, Node) for value in values):
             return self._tabled(call, self._truth)
+        if compares_with_dates(call):
+            return self._conditional(in_days(call))
         if call.function == "is.na":
             return Category(np.isnan(values[0]), (False, True))
         if call.function == "%in%":
