@@ -10,6 +10,7 @@ from modelsel.arrays import Floats
 from modelsel.core.fit import Fit
 from modelsel.errors import ModelselError, checks_options, listing
 from modelsel.formula import Columns, Factor
+from modelsel.interpretation.heading import outcome_name
 from modelsel.outcomes.prediction import likeliest_class
 
 _CELLS = 250
@@ -48,7 +49,7 @@ def plot_boundary(
         task.observed.y.astype(np.intp),
         classes=list(map(str, fit.outcome.classes)),
         labels=[fit.cohort.labels.get(name, name) for name in names],
-        title=f"Observed and predicted {fit.outcome.label}",
+        title=f"Observed and predicted {outcome_name(fit)}",
         truth=None if truth is None else _bayes_classes(truth, pd.DataFrame(cells)),
         ax=ax,
     )

@@ -10,7 +10,7 @@ from modelsel.core.study import Cohort
 from modelsel.display.numbers import capitalised, count, plural
 from modelsel.errors import listing
 from modelsel.formula import Formula, is_named_for_people
-from modelsel.formula.expressions import label
+from modelsel.formula.expressions import Call, Expression, label
 
 SomeFit = TypeVar("SomeFit", bound=Fit)
 UNIT = "(unit)"  # Among labels, the key of a plural for the rows, such as "participants".
@@ -54,11 +54,20 @@ def outcome_name(fit: Fit, labels: dict[str, str] | None = None) -> str:
     return (labels or fit.cohort.labels).get(name, name)
 
 
+def spelt(expression: Expression, labels: dict[str, str]) -> str:
+    """A column, or a function of that alone, by the column's label."""
+    if isinstance(expression, Call) and expression.function[0].isalpha():
+        function, args = expression.function, expression.args
+        return f"{function}({spelt(args[0], labels)})" if len(args) == 1 else expression.text
+    return labels.get(expression, expression) if isinstance(expression, str) else expression.text
+
+
 def term_names(fit: Fit, terms: Iterable[str]) -> list[str]:
     """Terms as prose names them: by their columns' labels, and without a formula's backticks."""
     formula, labels = fit.procedure.formula, fit.cohort.labels
     parts = dict(zip(formula.labels, formula.terms, strict=True))
     names = labels | {text: labels.get(name, name) for name, text in formula.bare.items()}
+    names = {label(each): spelt(each, labels) for each in formula.derived} | names
     return [
         names.get(term) or ":".join(names.get(part, part) for part in parts.get(term, (term,)))
         for term in terms

@@ -17,6 +17,7 @@ from modelsel.formula.expressions import BASES, FACTOR_MAKERS, Call, Expression,
 from modelsel.formula.functions.splines import AnySpline
 from modelsel.formula.layout import Part, TermLayout
 from modelsel.interpretation.amounts import spelt_step, spelt_value
+from modelsel.interpretation.heading import spelt
 from modelsel.interpretation.steps import (
     Per,
     rescaled_terms,
@@ -215,14 +216,8 @@ class Wording:
         if part.label in self.labels or not isinstance(variable, Call):
             return self.labels.get(part.label) or self.column(str(variable))
         if variable.function in (*FACTOR_MAKERS, *BASES, "cut") and part.kind != "numeric":
-            return self.spelt(variable.arguments["x"])
-        return self.spelt(variable)
-
-    def spelt(self, expression: Expression) -> str:
-        if isinstance(expression, Call) and expression.function[0].isalpha():
-            function, args = expression.function, expression.args
-            return f"{function}({self.spelt(args[0])})" if len(args) == 1 else expression.text
-        return self.column(expression) if isinstance(expression, str) else expression.text
+            return spelt(variable.arguments["x"], self.labels)
+        return spelt(variable, self.labels)
 
     def value(self, label: str, x: float) -> str:
         """A value of a numeric variable, or of the one that a curve is drawn along."""
@@ -321,6 +316,12 @@ class Wording:
             return cell.get(part, ""), 1
         level, base, multiple = comparison(part, cell[part])
         return f"{level} vs {base}", multiple
+
+
+def table_names(fit: Fit) -> dict[str, str]:
+    """Each of the model's terms as its table of coefficients names it."""
+    wording = Wording(fit, fit.cohort.labels, {})
+    return {term.label: wording.term_name(term) for term in fit.model.pipeline.layout.terms}
 
 
 def wordings(fits: Sequence[Fit], labels: Any, per: Per, terms: Terms = None) -> list[Wording]:

@@ -14,7 +14,7 @@ from modelsel.formula.contrasts import comparison
 from modelsel.formula.expressions import Call, Literal
 from modelsel.formula.layout import Part
 from modelsel.interpretation.amounts import amount, spelt_step
-from modelsel.interpretation.heading import outcome_name
+from modelsel.interpretation.heading import outcome_name, spelt
 from modelsel.interpretation.random_effects import variation_sentences
 from modelsel.interpretation.rows import Block, Line, Wording
 from modelsel.interpretation.table import Effect, Effects
@@ -115,7 +115,7 @@ class _Narrator:
         """The change in a number that its sentence describes, and its size in the design."""
         variable, step = self.wording.variable(part), self.wording.steps.get(part.label)
         if isinstance(variable, Call) and variable.function in (*_BASES, "scale"):
-            name = self.wording.spelt(variable.arguments["x"])
+            name = spelt(variable.arguments["x"], self.wording.labels)
             given = variable.arguments.get("base")
             base = given.value if isinstance(given, Literal) else _BASES.get(variable.function)
             if len(variable.args) == 1 and variable.function == "scale":

@@ -9,7 +9,8 @@ from modelsel.display import Header, Result, Row, Table
 from modelsel.display.numbers import fixed, p_value
 from modelsel.errors import listing
 from modelsel.inference.curve_tests import ChiSquare
-from modelsel.interpretation.heading import heading, term_names
+from modelsel.interpretation.heading import heading
+from modelsel.interpretation.rows import table_names
 
 GLOBAL = "GLOBAL"
 
@@ -39,10 +40,10 @@ class AssumptionTests(Result):
     @property
     def _culprits(self) -> str:
         failing = [name for name in list(self.tests)[:-1] if self.tests[name].p_value < 0.05]
-        return listing(term_names(self.fit, failing)) or "some terms"
+        return listing(map(table_names(self.fit).__getitem__, failing)) or "some terms"
 
     def _table(self, title: str, method: str) -> Table:
-        names = [*term_names(self.fit, list(self.tests)[:-1]), "All terms"]
+        names = [*map(table_names(self.fit).__getitem__, list(self.tests)[:-1]), "All terms"]
         rows = (
             Row((name, fixed(statistic, 2), str(df), p_value(p)) if df else (name, "", "0", ""))
             for name, (statistic, df, p) in zip(names, self.tests.values(), strict=True)

@@ -8,6 +8,7 @@ from modelsel.display import Header, Row, Table
 from modelsel.display.numbers import number
 from modelsel.display.result import Tabulated
 from modelsel.errors import ModelselError, listing
+from modelsel.interpretation.rows import table_names
 from modelsel.models.glm.fit import LinearFit
 from modelsel.solvers.basis import triangle_of
 from modelsel.solvers.families import Family
@@ -62,11 +63,12 @@ def vif(fit: LinearFit) -> Tabulated:
             np.linalg.slogdet(own.T @ own)[1] + np.linalg.slogdet(opposite @ opposite.T)[1]
         )
         rows.append((label, factor, stop - start, factor ** (0.5 / (stop - start))))
-    if high := [label for label, _, _, adjusted in rows if adjusted**2 > _HIGH]:
+    names = table_names(fit)
+    if high := [names[label] for label, _, _, adjusted in rows if adjusted**2 > _HIGH]:
         notes.append(f"Strongly collinear, so hard to tell from the other terms: {listing(high)}.")
     if any(layout.margins):
         notes.append("An interaction inflates its own main effects, which does no harm.")
-    lines = (Row((term, number(vif), str(df), number(root))) for term, vif, df, root in rows)
+    lines = (Row((names[term], number(vif), str(df), number(root))) for term, vif, df, root in rows)
     headers = (Header("Term", "left"), *map(Header, ("VIF", "df", "VIF^(1/2df)")))
     footer = ("The last column is how many times wider collinearity makes a term's intervals.",)
     table = Table("Variance inflation", headers, tuple(lines), footer=footer, notes=tuple(notes))

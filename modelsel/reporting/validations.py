@@ -61,7 +61,7 @@ def _usual_names(each: Any) -> list[str]:
 
 def under_labels(checked: Validation, labels: dict[str, str]) -> Validation:
     fit = with_labels(checked.fit, labels)
-    held_out = replace(checked.held_out, label=outcome_name(fit), unit=labels[UNIT])
+    held_out = replace(checked.held_out, shown=outcome_name(fit), unit=labels[UNIT])
     resampled = checked.resampled and replace(checked.resampled, fit=fit)
     return replace(checked, fit=fit, held_out=held_out, resampled=resampled)
 

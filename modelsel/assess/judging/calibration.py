@@ -149,7 +149,7 @@ class Calibration(Result):
         return calibration_chart(
             curves,
             spread,
-            quantity="risk" if is_risk else self.judged.label,
+            quantity="risk" if is_risk else self.judged.name,
             is_risk=is_risk,
             title=self.judged.title("Calibration"),
             ax=ax,

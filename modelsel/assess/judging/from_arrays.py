@@ -8,7 +8,7 @@ import pandas as pd
 from modelsel.arrays import Floats, Ints
 from modelsel.assess.judging.judged_rows import JudgedRows, rows_of_result
 from modelsel.data.file_notes import zero_and_one
-from modelsel.data.frames import as_column, check_settled, in_days
+from modelsel.data.frames import as_column, check_settled, in_days, labels_of
 from modelsel.errors import ModelselError, listing
 from modelsel.metrics.scorecard import Scorecard
 from modelsel.outcomes.deciding import MOST_CLASSES, choose_event
@@ -66,7 +66,9 @@ def rows_of_arrays(
         codes, said = codes[rows], {name: values[rows] for name, values in said.items()}
     ones = np.broadcast_to(1.0, nobs)
     card = Scorecard(codes.astype(float), ones, ones, rows, **said)
-    return JudgedRows(card, label_of(y), classes, "given", y.index, nobs, len(y) - nobs)
+    name, n_dropped = label_of(y), len(y) - nobs
+    shown = labels_of(y.iloc[:0].to_frame()).get(name, "")
+    return JudgedRows(card, name, classes, "given", y.index, nobs, n_dropped, shown=shown)
 
 
 def aligned(y: Any, said: Any, function: str, name: str) -> tuple[pd.Series, Any]:

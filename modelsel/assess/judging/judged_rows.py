@@ -26,6 +26,7 @@ from modelsel.display import Result
 from modelsel.display.numbers import count, plural
 from modelsel.errors import ModelselError, listing
 from modelsel.formula.factors import gaps
+from modelsel.interpretation.heading import outcome_name
 from modelsel.metrics.intervals import Interval
 from modelsel.metrics.measures import chance_given, estimate, measure, widened
 from modelsel.metrics.recalibration import SUREST
@@ -102,6 +103,12 @@ class JudgedRows:
     optimism: Optimism | None = None
     follow_up: FollowUp | None = None
     unit: str = "rows"
+    shown: str = ""  # the outcome's label in the data, if it has one
+
+    @property
+    def name(self) -> str:
+        """The outcome as titles and axes name it, whereas errors name its column."""
+        return self.shown or self.label
 
     @cached_property
     def widened(self) -> Scorecard:
@@ -134,7 +141,7 @@ class JudgedRows:
             if self.follow_up and self.scorecard.probability is not None
             else ""
         )
-        return f"{what} for {self.label}{by}" + (f" ({setting})" if setting else "")
+        return f"{what} for {self.name}{by}" + (f" ({setting})" if setting else "")
 
     def heading(self, *, with_event: bool = True) -> tuple[str, ...]:
         """The rows, and any groups that the intervals allow for."""
@@ -156,7 +163,7 @@ class JudgedRows:
         if self.event is None or not with_event:
             text += f"; {plural(len(self.classes), 'class', 'classes')}" if self.classes else ""
             return text + (", weighted" if is_weighted or (card.grain != 1).any() else "")
-        event = f"{self.label} = {self.event}"
+        event = f"{self.name} = {self.event}"
         if (card.grain != 1).any():
             return f"{text}, weighted; the event is {event}"
         text += f"; {plural(round(float(card.weights @ card.y)), 'event')}"
@@ -288,6 +295,7 @@ def rows_of_fit(fit: Fit, data: Any, groups: Any = None, among: Ints | None = No
         own_notes=tuple(notes),
         groups=found,
         follow_up=fit.outcome.follow_up,
+        shown=outcome_name(fit),
     )
 
 

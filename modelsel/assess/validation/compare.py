@@ -158,7 +158,7 @@ class Comparison(Result):
         if len(ranking) > 1:
             verdict += " The verdict allows for the number of models; each interval stands alone."
         return Table(
-            f"Comparison of models for {first.held_out.label}",
+            f"Comparison of models for {first.held_out.name}",
             tuple(headers),
             tuple(rows),
             (first.held_out.describe_rows(), how),

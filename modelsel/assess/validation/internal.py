@@ -35,6 +35,7 @@ from modelsel.core.procedure import train
 from modelsel.core.task import Task
 from modelsel.display.numbers import count, plural
 from modelsel.errors import ModelselError
+from modelsel.interpretation.heading import outcome_name
 from modelsel.metrics.intervals import MetricEstimate
 from modelsel.metrics.scorecard import Scorecard
 from modelsel.models.glm.after_selection import may_select
@@ -79,6 +80,7 @@ def by_resampling(
         census=census,
         groups=grouping,
         follow_up=first.outcome.follow_up,
+        shown=outcome_name(first),
     )
     succeeded = {n: each for n, each in enumerate(results) if not isinstance(each, str)}
     runs = [

@@ -23,6 +23,7 @@ from modelsel.core.task import Task
 from modelsel.display import Header, Result, Row, Table
 from modelsel.display.numbers import count, percent
 from modelsel.errors import ModelselError, choice, fraction
+from modelsel.interpretation.heading import outcome_name
 from modelsel.metrics.intervals import Interval, MetricEstimate
 from modelsel.resamples import CountedFolds, Folds, Part
 
@@ -158,7 +159,7 @@ def learning_curve(
     assert metric is not None
     points = pd.DataFrame(rows, columns=["n_train", "metric", "training", *Interval._fields])
     reading = _reading(metric, curve)
-    return LearningCurve(points, metric, fit.outcome.label, scheme.describe(), reading, (*notes,))
+    return LearningCurve(points, metric, outcome_name(fit), scheme.describe(), reading, (*notes,))
 
 
 def _size(task: Task, part: Part) -> float:

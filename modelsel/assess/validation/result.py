@@ -167,7 +167,7 @@ class Validation(HeldOut):
             )
         shown = [at for at in range(len(headers)) if at != 1 or self.apparent]
         return Table(
-            f"Validation of the model for {self.held_out.label}",
+            f"Validation of the model for {self.held_out.name}",
             tuple(headers[at] for at in shown),
             tuple(Row(tuple(line[at] for at in shown)) for line in lines),
             (self.held_out.describe_rows(), capitalised(self.how)),

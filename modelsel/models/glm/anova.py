@@ -1,7 +1,7 @@
 """Tests of whole terms, and of nested models."""
 
 from dataclasses import replace
-from itertools import pairwise, starmap
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,8 @@ from modelsel.display import Header, Row, Table, numbers
 from modelsel.display.result import Tabulated
 from modelsel.errors import ModelselError, choice, listing
 from modelsel.inference.distributions import deviance_test
+from modelsel.interpretation.heading import outcome_name
+from modelsel.interpretation.rows import table_names
 from modelsel.models.glm.fit import LinearFit
 from modelsel.models.glm.intervals import method_for, selective_term_tests
 from modelsel.models.glm.mixed import nesting
@@ -79,8 +81,9 @@ def anova(fit: LinearFit, *larger: LinearFit, ci: str | None = None) -> Tabulate
     columns = ["model" if larger else "term", "df", "deviance", "aic", "statistic", "p_value"]
     first = Header(columns[0].capitalize(), "left")
     headers = (first, *map(Header, ("df", "Deviance", "AIC", test, "p-value")))
-    title, lines = f"{what} for {fit.outcome.label}", tuple(starmap(_row, rows))
-    table = Table(title, headers, lines, notes=tuple(notes))
+    names = table_names(fit)
+    lines = tuple(_row(names.get(name, name), *figures) for name, *figures in rows)
+    table = Table(f"{what} for {outcome_name(fit)}", headers, lines, notes=tuple(notes))
     return Tabulated(pd.DataFrame(rows, columns=columns), table)
 
 
@@ -113,7 +116,7 @@ def _each_term(fit: LinearFit, is_selective: bool) -> tuple[list[tuple], list[st
             f"{'The' if is_valid else 'No'} p-values allow for the search that chose the terms."
         )
     notes += [nesting.REFERENCE] * bool(fit.family.random)
-    if inside := [label for label in fit.terms if label not in tests]:
+    if inside := [name for label, name in table_names(fit).items() if label not in tests]:
         notes.append(f"Not tested, being part of an interaction: {listing(inside)}.")
     return rows, notes
 

@@ -11,7 +11,7 @@ from modelsel.core.fit import Fit, require_fit
 from modelsel.display import Table
 from modelsel.errors import ModelselError, checks_options, choice, hint
 from modelsel.inference.curve_tests import ChiSquare, chi_square
-from modelsel.interpretation.heading import column_names
+from modelsel.interpretation.heading import column_names, outcome_name
 from modelsel.metrics.intervals import Z
 from modelsel.models.assumptions import GLOBAL, AssumptionTests
 from modelsel.models.survival.residuals import fitted_partial
@@ -101,7 +101,7 @@ class ProportionalHazards(AssumptionTests):
         how = "Robust score tests" if self._is_robust else "Score tests"
         how += " of a trend in each log hazard ratio"
         how += f", over time on the {_SCALES[self.transform]} scale."
-        return self._table(f"Proportional hazards for {self.fit.outcome.label}", how)
+        return self._table(f"Proportional hazards for {outcome_name(self.fit)}", how)
 
     def plot(self, term: str | None = None, ax: Any = None) -> Any:
         """Each log hazard ratio over time: the scaled Schoenfeld residuals and their smooth.
