@@ -73,6 +73,12 @@ def whole_number(argument: str, value: Any, *, least: int = 0) -> int:
     raise ModelselError(f"{argument} must be a whole number of at least {least}, not {value!r}.")
 
 
+def check_jobs(n_jobs: Any) -> None:
+    """As in joblib, a negative number counts back from all of the cores."""
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise ModelselError(f"n_jobs must be a number of workers, or -1 for all, not {n_jobs!r}.")
+
+
 def fraction(argument: str, value: Any, *, ends: bool = False) -> float:
     """`value` as a float between 0 and 1; `ends` admits 0 and 1 themselves."""
     if isinstance(value, Real) and (0 < float(value) < 1 or (ends and value in (0, 1))):

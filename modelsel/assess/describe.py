@@ -15,6 +15,7 @@ from modelsel.data.frames import as_frame, column_of, labels_of
 from modelsel.display import Header, Result, Row, Table
 from modelsel.display.numbers import count, fixed, number, percent, plural
 from modelsel.errors import ModelselError, choice, listing
+from modelsel.formula.identifiers import is_named_as_key, is_named_for_people
 
 _NEAR_CONSTANT = 0.95
 _HIGH_CORRELATION = 0.9
@@ -22,9 +23,6 @@ _MOST_CLASSES = 10
 _MOST_PRINTED = 60
 _MOST_PLOTTED = 40
 _FEWEST_FOR_IDENTIFIER = 10
-_IDENTIFIER_NAME = re.compile(
-    r"(?i:(?:^|[\W_])(?:id|mrn|nhc)(?:$|[\W_])|^(?:patient|subject|pid)$)|[a-z]I[Dd]$"
-)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -235,7 +233,9 @@ def _identifiers(summary: pd.DataFrame) -> pd.Series:
     n, distinct = summary["n"], summary["distinct"]
     whole = (summary["min"] % 1 == 0) & (summary["max"] % 1 == 0) & (summary["q1"] % 0.25 == 0)
     counting = (distinct == n) & (summary["max"] - summary["min"] < 1.25 * n)
-    named = summary["column"].map(_IDENTIFIER_NAME.search).notna()
+    named = summary["column"].map(
+        lambda x: is_named_as_key(x, anywhere=True) or is_named_for_people(x)
+    )
     is_text = summary["kind"].isin(["text", "factor"])
     suspect = (is_text & (distinct >= 0.9 * n)) | (whole & counting) | ((whole | is_text) & named)
     return summary["column"][suspect & (distinct >= _FEWEST_FOR_IDENTIFIER)]

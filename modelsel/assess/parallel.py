@@ -4,14 +4,13 @@ import math
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, nullcontext
-from numbers import Integral
 from time import monotonic
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
 from modelsel.display.progress import progress
-from modelsel.errors import ModelselError
+from modelsel.errors import check_jobs
 from modelsel.process import caught_warnings, one_thread
 
 Answer = TypeVar("Answer")
@@ -37,8 +36,7 @@ def run(
     from joblib import effective_n_jobs
     from joblib.parallel import LokyBackend, get_active_backend
 
-    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
-        raise ModelselError(f"n_jobs must be a number of workers, or -1 for all, not {n_jobs!r}.")
+    check_jobs(n_jobs)
     backend, configured = get_active_backend()
     workers = effective_n_jobs(n_jobs or configured or -1)
     is_local = isinstance(backend, LokyBackend)

@@ -83,11 +83,6 @@ def recalibrate(
     rows = _with_design_of(fit, frame, RowOptions(weights, weight_type, cluster, None, subset))
     study = _new_study(fit, frame, rows)
     updated = AdjustedFit.trained(study, Recalibrating(AdjustedEstimate.of(fit.model), what), 0)
-    if np.isnan(updated.predict(type="link").to_numpy()).any():
-        raise ModelselError(
-            "Some rows combine the predictors in a way that the model could not estimate, and so "
-            "have no prediction: leave them out of data."
-        )
     return updated.at_horizon(fit.horizon if horizon is None else horizon)
 
 
@@ -136,6 +131,11 @@ class Recalibrating:
     what: str
 
     def learn(self, sample: Sample, seed: int) -> Model:
+        if np.isnan(self.earlier.solution.predictor(sample.data.x)).any():
+            raise ModelselError(
+                "Some rows combine the predictors in a way that the model could not estimate, and "
+                "so have no prediction: leave them out of data."
+            )
         factor = None if self.what == "slope" else 1.0
         return sample.model(self.earlier.refitted(sample.data, factor))
 

@@ -93,6 +93,19 @@ class Pipeline:
         terms = self.encoding.layout.terms
         return list({part.label: part for term in terms for part in term.parts}.values())
 
+    @property
+    def predictors(self) -> list[str]:
+        """The columns that those variables read."""
+        return list(dict.fromkeys(name for part in self.parts for name in part.sources))
+
+    def predictor(self, given: Any) -> str | None:
+        """The one that a user names, itself or through a variable such as ``ns(age, 3)``."""
+        if str(given) in self.predictors:
+            return str(given)
+        wanted = str(given).replace(" ", "")
+        named = (part.sources for part in self.parts if part.label.replace(" ", "") == wanted)
+        return next((own[0] for own in named if len(own) == 1), None)
+
     def prepared(self, columns: Columns) -> Columns:
         """`columns` as the formula sees them."""
         for column_map in self.column_maps:

@@ -23,7 +23,6 @@ from modelsel.estimands.variables import (
     is_smooth,
     own_levels,
     predictor,
-    predictors,
 )
 from modelsel.inference import margins
 from modelsel.inference.margins import Estimates
@@ -216,7 +215,7 @@ def _comparisons(
     if isinstance(between, Mapping):
         between = {predictor(fit, name): values for name, values in between.items()}
         names = [*names, *between]
-    names = list(dict.fromkeys(names or predictors(fit)))
+    names = list(dict.fromkeys(names or fit.model.pipeline.predictors))
     if not names:
         raise ModelselError("The model has no predictors, so it has no effects.")
     if between is not None and not isinstance(between, Mapping):

@@ -19,7 +19,6 @@ from modelsel.estimands.variables import (
     has_categories,
     own_levels,
     predictor,
-    predictors,
 )
 from modelsel.formula import Column, Columns, Factor
 from modelsel.formula.expressions import sources
@@ -146,7 +145,8 @@ def _on_grid(question: Question, name: str) -> list[Group]:
     rows, fit = question.rows, question.fit
     at = {}
     for text in question.by:
-        if not (levels := text in predictors(fit) and own_levels(rows, text)) or text == name:
+        levels = text in fit.model.pipeline.predictors and own_levels(rows, text)
+        if not levels or text == name:
             raise ModelselError(
                 f"On a grid, by={text!r} must be another factor of the model: "
                 'use over="rows", or give a number\'s values in at=.'

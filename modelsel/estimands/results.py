@@ -13,7 +13,7 @@ from modelsel.display import Header, Result, Row, Table, numbers
 from modelsel.errors import ModelselError, checks_options, hint, listing
 from modelsel.estimands.groups import in_words
 from modelsel.estimands.question import Question
-from modelsel.estimands.variables import only_part, predictors
+from modelsel.estimands.variables import only_part
 from modelsel.inference.wald import Inference
 from modelsel.interpretation.amounts import spelt_step
 from modelsel.interpretation.heading import heading, outcome_name
@@ -172,7 +172,7 @@ class Averages(Result):
 
     def subtitle(self, wording: Wording) -> tuple[str, ...]:
         fit, shown = self.question.named(wording.labels), {key.term for key in self.keys}
-        others = [wording.column(name) for name in predictors(fit) if {name} != shown]
+        others = [wording.column(name) for name in fit.model.pipeline.predictors if {name} != shown]
         joint = "on" if len(shown) > 1 else "adjusted for"
         terms = f", {joint} {listing(others, most=12)}" * bool(others)
         source = f"Model: {fit.method.model}{terms}"
@@ -310,5 +310,5 @@ class AdjustedMeans(Averages):
 
     def _title(self, wording: Wording) -> str:
         fit = self.question.fit
-        what = f"adjusted {self.scale.quantity}" if predictors(fit)[1:] else self.scale.quantity
+        what = "adjusted " * bool(fit.model.pipeline.predictors[1:]) + self.scale.quantity
         return f"{what.capitalize()} of {outcome_name(fit, wording.labels)}"

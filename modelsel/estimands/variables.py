@@ -42,24 +42,16 @@ def as_list(given: Any) -> list[Any]:
     return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
-def predictors(fit: Fit) -> list[str]:
-    """The columns that the model's terms read."""
-    return list(dict.fromkeys(name for part in fit.model.pipeline.parts for name in part.sources))
-
-
 def parts_of(fit: Fit, name: str) -> list[Part]:
     return [part for part in fit.model.pipeline.parts if name in part.sources]
 
 
 def predictor(fit: LinearFit, given: Any, *, or_offset: bool = False) -> str:
     """The column that a user names, itself or through a term such as ``ns(age, 3)``."""
-    known = predictors(fit)
-    known += sources(*fit.procedure.formula.offsets) * or_offset
-    if str(given) in known:
-        return str(given)
-    for part in fit.model.pipeline.parts:
-        if part.label.replace(" ", "") == str(given).replace(" ", "") and len(part.sources) == 1:
-            return part.sources[0]
+    pipeline = fit.model.pipeline
+    known = [*pipeline.predictors, *sources(*fit.procedure.formula.offsets) * or_offset]
+    if name := str(given) if str(given) in known else pipeline.predictor(given):
+        return name
     if fit.statistics.after_selection and str(given) in fit.procedure.formula.predictors:
         raise ModelselError(
             f"The search left out {given!r}, so the model has no estimate for it, which does not "
@@ -145,7 +137,8 @@ def beyond_the_data(rows: Rows, chosen: Mapping[str, list[Level]]) -> list[str]:
         if not isinstance(column, Factor):
             values = np.array([level.value for level in levels])
             low, high = np.nanmin(column), np.nanmax(column)
-            if name in predictors(rows.fit) and (values.min() < low or values.max() > high):
+            is_outside = values.min() < low or values.max() > high
+            if is_outside and name in rows.fit.model.pipeline.predictors:
                 ends = " to ".join(spelt_value(rows.fit, name, end) for end in (low, high))
                 notes.append(
                     f"{name} was set outside its range in the data, {ends}, where the model is "

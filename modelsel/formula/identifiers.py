@@ -15,10 +15,12 @@ _FOR_PEOPLE = re.compile(
     f"|(?:id|identifier)(?:{_PEOPLE}|pat|subj)"
     "|person|respondent|individual|proband|id|pid|uid|eid|mrn|seqn|idno|idnum|idnumber|uniqueid"
 )
-_FOR_ROWS = re.compile(
-    r"(?i:(^|[\W_])(id|rownames?|mrn|unnamed: 0)$|^id[\W_]"
-    r"|^(index|#|n[°º]|(s|sl|sr|row|obs|serial|seq|lfd)?[\W_]*(no|nr)\.?|row|obs|serial|seq)$"
-    r"|^(row|serial)[\W_]*num(ber)?$)|[a-z]I[Dd]$"
+_KEY = r"(?:^|[\W_])(?:id|mrn|nhc|rownames?|unnamed: 0)"
+_ENDS_AS_KEY = re.compile(rf"(?i:{_KEY}$)|[a-z]I[Dd]$")
+_HOLDS_KEY = re.compile(rf"(?i){_KEY}[\W_]")
+_COUNTER = re.compile(
+    r"(?i)index|#|n[°º]|(s|sl|sr|row|obs|serial|seq|lfd)?[\W_]*(no|nr)\.?|row|obs|serial|seq"
+    r"|(row|serial)[\W_]*num(ber)?"
 )
 _QUANTITY = re.compile(
     "(?:age|dose|dosage|conc|concentration|time|timestamp|date|year|yr|quarter|month|week|wk|day"
@@ -43,9 +45,18 @@ def is_named_for_people(name: str) -> bool:
     return _FOR_PEOPLE.fullmatch(letters) is not None
 
 
+def is_named_as_key(name: str, *, anywhere: bool = False) -> bool:
+    """Whether the name ends in a word such as "ID". Elsewhere, that can mean another thing.
+
+    >>> [is_named_as_key(name) for name in ("site_id", "VisitID", "ID consult", "lipid")]
+    [True, True, False, False]
+    """
+    return bool(_ENDS_AS_KEY.search(name) or (anywhere and _HOLDS_KEY.search(name)))
+
+
 def is_named_for_rows(name: str) -> bool:
     """Whether the name suits a label or a counter, provided that the values hardly repeat."""
-    return _FOR_ROWS.search(name) is not None
+    return is_named_as_key(name, anywhere=True) or _COUNTER.fullmatch(name) is not None
 
 
 def is_named_for_quantity(name: str) -> bool:

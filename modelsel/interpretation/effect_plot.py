@@ -267,16 +267,11 @@ def _reference(fit: Fit, name: str, spread: Spread, given: Any) -> Any:
 
 
 def _predictor(fit: Fit, term: Any) -> str:
-    """The column that `term` names, itself or through a term such as ``ns(age, 3)``."""
-    terms = fit.model.pipeline.encoding.layout.terms
-    parts = [part for each in terms for part in each.parts]
-    known = {source: source for part in parts for source in part.sources}
-    if not known:
+    """The column that `term` names, or else the first."""
+    if not (known := fit.model.pipeline.predictors):
         raise ModelselError("The model has no predictors, so it has no effects to plot.")
-    spellings = {part.label.replace(" ", ""): part.sources for part in parts}
-    sources = spellings.get(str(term).replace(" ", ""), ())
-    if term is None or str(term) in known or len(sources) == 1:
-        return next(iter(known)) if term is None else known.get(str(term)) or sources[0]
+    if name := known[0] if term is None else fit.model.pipeline.predictor(term):
+        return name
     raise ModelselError(f"term={term!r} is not a predictor of the model. {hint(term, known)}")
 
 

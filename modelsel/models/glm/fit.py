@@ -318,17 +318,7 @@ class LinearFit(MixedMembers):
             "median") to draw the ratio or difference against that value. For "nomogram",
             `labels` and `at`, a dict of the values to mark for some predictors.
         """
-        drawers: dict[str, Callable[..., Any]] = {
-            "forest": LinearFit._plot_forest,
-            "diagnostics": lambda fit, **given: fit._outputs.diagnostics(**given),
-            "survival": plot_survival,
-            "effect": plot_effect,
-            "boundary": plot_boundary,
-            "groups": plot_groups,
-            "nomogram": plot_nomogram,
-            **IMPUTATION_PLOTS,
-        }
-        return drawers[choice("kind", kind, drawers)](self, ax=ax, **options)
+        return PLOTS[choice("kind", kind, PLOTS)](self, ax=ax, **options)
 
     @checks_options("The forest plot")
     def _plot_forest(
@@ -447,3 +437,15 @@ class LinearFit(MixedMembers):
         table = tabulate(wording, effects, digits, name, [fit.statistics.describe()])
         above = (*table.subtitle, *self._search_lines(), effects.remark)
         return replace(table, subtitle=tuple(filter(None, above)))
+
+
+PLOTS: dict[str, Callable[..., Any]] = {
+    "forest": LinearFit._plot_forest,
+    "diagnostics": lambda fit, **given: fit._outputs.diagnostics(**given),
+    "survival": plot_survival,
+    "effect": plot_effect,
+    "boundary": plot_boundary,
+    "groups": plot_groups,
+    "nomogram": plot_nomogram,
+    **IMPUTATION_PLOTS,
+}

@@ -17,6 +17,7 @@ from modelsel.errors import ModelselError, choice, flag, whole_number
 from modelsel.formula import Column, Columns, Factor
 from modelsel.formula.columns import no_such_column
 from modelsel.formula.factors import as_factor, gaps
+from modelsel.formula.identifiers import is_named_as_key
 from modelsel.memory import repeated
 from modelsel.notes import Note
 from modelsel.reporting.tables.characteristics import SUMMARIES, TableOne
@@ -26,10 +27,7 @@ _MOST_GROUPS = 12
 _MOST_LEVELS = 20
 _MOST_CODES = 5
 _RULE = "Medians are given where the absolute skewness exceeds 1."
-_ID_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|mrn|rownames?)$|^(patient|first|last|sur)?[\W_]?name$|^unnamed: 0$)"
-    r"|[a-z]I[Dd]$"
-)
+_PERSONAL_NAME = re.compile(r"(?i)(patient|first|last|sur)?[\W_]?name")
 
 
 def table_one(
@@ -216,7 +214,7 @@ def _unsuitable(series: pd.Series, typed: Columns, asked: str | None, named: boo
         return "All of its values are missing."
     if pd.api.types.infer_dtype(series).startswith(("date", "period")):
         return "It holds dates."
-    if not named and _ID_NAME.search(name):
+    if not named and (is_named_as_key(name) or _PERSONAL_NAME.fullmatch(name)):
         advice = "if it is none, list it in columns=."
         return Note("Its name suggests an identifier.", advice, joint="; ")
     if asked in ("mean", "median") or not (asked or isinstance(column, Factor)):

@@ -1,7 +1,7 @@
 """`lasso`: the checks of its arguments."""
 
 from dataclasses import replace
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,15 @@ import pandas as pd
 from modelsel.core.row_options import RowOptions
 from modelsel.core.study import Study
 from modelsel.core.updating import remembers_call
-from modelsel.errors import ModelselError, checks_options, choice, flag, fraction, whole_number
+from modelsel.errors import (
+    ModelselError,
+    check_jobs,
+    checks_options,
+    choice,
+    flag,
+    fraction,
+    whole_number,
+)
 from modelsel.outcomes.kind import Kind
 from modelsel.prep.steps import as_steps
 from modelsel.selection.kept_terms import checked_limits
@@ -109,8 +117,7 @@ def lasso(
     if flag("relax", relax) and l1_ratio == 0:
         raise ModelselError("Ridge drops no term, so it has none to refit: leave out relax=True.")
     kind = _kind(penalty, l1_ratio, relax)
-    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
-        raise ModelselError(f"n_jobs must be a number of threads, or -1 for all, not {n_jobs!r}.")
+    check_jobs(n_jobs)
     rows, steps = RowOptions(weights, weight_type, cluster, robust, subset), as_steps(prepare)
     outcome = {"family": family, "link": link, "event": event, "censored": censored, "ties": ties}
     study = Study.of(formula, data, rows, steps=steps, **outcome)

@@ -14,9 +14,8 @@ from modelsel.display import Header, Row, Table
 from modelsel.display.numbers import capitalised, count, decimals_for, fixed, number, plural
 from modelsel.errors import ModelselError, choice, listing, whole_number
 from modelsel.interpretation.heading import outcome_name, term_names, with_labels
-from modelsel.interpretation.imputation_plots import IMPUTATION_PLOTS
 from modelsel.interpretation.rows import Wording
-from modelsel.models.glm.fit import LinearFit
+from modelsel.models.glm.fit import PLOTS, LinearFit
 from modelsel.models.glm.intervals import IGNORE_THE_SEARCH
 from modelsel.notes import Note
 from modelsel.selection.search.learner import Search
@@ -257,8 +256,7 @@ class SearchFit(LinearFit):
         own = ("path", "grid", "near_best")
         if kind is None and not self.is_stepwise:
             kind = "grid" if self._can_find_path else "near_best"
-        others = ("forest", "diagnostics", "effect", "boundary", "survival", "nomogram", "groups")
-        kind = choice("kind", kind or "path", (*own, *others, *IMPUTATION_PLOTS))
+        kind = choice("kind", kind or "path", (*own, *PLOTS))
         if kind not in own:
             return super().plot(kind, ax, **options)
         figures = self.record.figures

@@ -31,7 +31,7 @@ def concordance(sets: RiskSets, score: Floats) -> tuple[float, Floats]:
     kinds = np.repeat([0, 1, 2], [len(rows), len(sets.events), len(rows)])
     order = moments.astype(np.min_scalar_type(4 * len(sets) + 7)).argsort(kind="stable")[::-1]
     levels, ranks = np.unique(score, return_inverse=True)
-    # BLAS can round equal rows' predictors apart, in a way that depends on the processor.
+    # Scores that come straight from BLAS, as in the lasso's folds, can round equal rows apart.
     is_higher = np.diff(levels, prepend=levels[0]) > _ROUNDING * (1 + np.abs(levels))
     tallies, trees = np.zeros((3, len(score))), np.zeros((2, len(levels) + 1))
     who = np.concatenate([rows, sets.events, rows])[order]
