@@ -1,16 +1,17 @@
 """What training learns: plain data that turns columns into predictions."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
-from typing import Any, Protocol, Self
+from itertools import compress, pairwise
+from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 
 from modelsel.arrays import Floats, Ints, Mask
 from modelsel.core.balancing import Correction
 from modelsel.core.hazards import Hazards
+from modelsel.errors import ModelselError
 from modelsel.formula import Columns, Encoding, Layout, Part, strata_in
 from modelsel.formula.expressions import calls, sources
 from modelsel.inference.coefficients import Coefficients
@@ -22,6 +23,10 @@ from modelsel.solvers.mixed.effects import mean_over_groups
 from modelsel.solvers.observations import Observations
 from modelsel.solvers.regression import Solution
 from modelsel.solvers.slots import Slots
+
+Answer = TypeVar("Answer")
+
+_BLOCK_CELLS, _FEWEST_ROWS = 1 << 20, 20_000
 
 
 class LearnedStep(Protocol):
@@ -119,6 +124,18 @@ class Pipeline:
         for matrix_map in self.matrix_maps:
             x = matrix_map.apply(x)
         return x, self.encoding.offset(columns)
+
+    def in_blocks(self, work: Callable[[Columns], Answer], columns: Columns) -> list[Answer]:
+        """`work` of each block of rows. A tall design would cost more to allocate than to use."""
+        n_rows, width = columns.n_rows, len(self.encoding.layout.names)
+        if (count := min(n_rows * width // _BLOCK_CELLS, n_rows // _FEWEST_ROWS)) < 2:
+            return [work(columns)]
+        edges = np.linspace(0, n_rows, count + 1).astype(int)
+        try:
+            return [work(columns.view(slice(*ends))) for ends in pairwise(edges)]
+        except ModelselError:
+            self.design(columns)  # raises the same, but counts the culprits in all rows
+            raise
 
     def select(self, labels: Iterable[str]) -> "Pipeline":
         """The pipeline that produces these terms alone, each coded as it is now."""
@@ -261,6 +278,9 @@ class Model:
 
     def predict(self, columns: Columns) -> Prediction:
         """Under random effects every row is a new group's, and gets the mean over groups."""
+        return Prediction.joined(self.pipeline.in_blocks(self._predict, columns))
+
+    def _predict(self, columns: Columns) -> Prediction:
         x, offset = self.pipeline.design(columns)
         prediction = self.estimate.predict(x, offset)
         if follow_up := self.outcome.follow_up:

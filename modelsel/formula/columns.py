@@ -124,6 +124,14 @@ class Columns:
         known = self.gappy, self.text, self.times, self.doubts, self.declared, self.numbered
         return Columns(self.names, block, self.positions, loose, *known, self.ordered, self.zoned)
 
+    def view(self, rows: slice) -> "Columns":
+        """These rows, without a copy."""
+        loose: dict[str, Column] = {
+            name: own.take(rows) if isinstance(own, Factor) else own[rows]
+            for name, own in self.loose.items()
+        }
+        return replace(self, block=self.block[rows], loose=loose)
+
     def replace(self, arrays: Mapping[str, Column]) -> "Columns":
         """With these columns added, or in place of their namesakes."""
         with_gaps = {name for name in arrays if gaps(arrays[name]).any()}

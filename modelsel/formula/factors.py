@@ -49,7 +49,7 @@ class Factor:
         """From zeros, ones and gaps."""
         return cls(np.where(np.isnan(truth), -1, truth != 0), LOGICAL, (False, True))
 
-    def take(self, rows: Ints | Mask) -> "Factor":
+    def take(self, rows: Ints | Mask | slice) -> "Factor":
         return Factor(self.codes[rows], self.levels, self.values, self.zero_and_one)
 
     def with_first(self, at: int) -> "Factor":

@@ -1,5 +1,6 @@
 """What a model says of some rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,6 +24,13 @@ class Prediction:
     response: Floats | None
     link: Floats | None = None
     classes: Floats | None = None
+
+    @classmethod
+    def joined(cls, blocks: Sequence["Prediction"]) -> "Prediction":
+        if len(blocks) == 1:
+            return blocks[0]
+        parts: Any = zip(*(vars(each).values() for each in blocks), strict=True)
+        return cls(*(None if own[0] is None else np.concatenate(own) for own in parts))
 
     @property
     def main(self) -> Floats:

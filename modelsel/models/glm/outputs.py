@@ -56,10 +56,15 @@ class Outputs:
 
     def limits(self, asked: Asked) -> Floats:
         """The predictions, and then their lower and upper limits."""
-        x, offset = self.fit.model.pipeline.design(asked.columns)
-        eta = self.found.solution.predictor(x, offset)
+        pipeline, solution = self.fit.model.pipeline, self.found.solution
         coefficients = self.fit.coefficients().widened(asked.widening)
-        values = predict_at(coefficients, x, eta, asked.level, new_value=asked.is_for_one_value)
+
+        def on_link(columns: Columns) -> Floats:
+            x, offset = pipeline.design(columns)
+            eta = solution.predictor(x, offset)
+            return predict_at(coefficients, x, eta, asked.level, new_value=asked.is_for_one_value)
+
+        values = np.hstack(pipeline.in_blocks(on_link, asked.columns))
         return self.found.family.mean_limits(values) if asked.scale == "response" else values
 
     def summary(self) -> Text:
