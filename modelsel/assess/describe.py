@@ -12,10 +12,10 @@ from modelsel.arrays import Floats
 from modelsel.assess.gap_patterns import GapPatterns
 from modelsel.data.column_statistics import Correlations, count_duplicates, numeric_summary
 from modelsel.data.frames import as_frame, column_of, labels_of
+from modelsel.data.identifiers import is_named_as_key, is_named_for_people
 from modelsel.display import Header, Result, Row, Table
 from modelsel.display.numbers import count, fixed, number, percent, plural
 from modelsel.errors import ModelselError, choice, listing
-from modelsel.formula.identifiers import is_named_as_key, is_named_for_people
 
 _NEAR_CONSTANT = 0.95
 _HIGH_CORRELATION = 0.9

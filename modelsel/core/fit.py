@@ -22,8 +22,8 @@ from modelsel.data.new_rows import as_fitted
 from modelsel.display import Result
 from modelsel.errors import ModelselError, checks_options, choice, whole_number
 from modelsel.formula import Columns, left_side
+from modelsel.formula.dates import moment
 from modelsel.formula.factors import level_text
-from modelsel.formula.functions.dates import moment
 from modelsel.formula.input_levels import input_levels
 from modelsel.inference.coefficients import Coefficients
 from modelsel.memory import SMALLER_JOB

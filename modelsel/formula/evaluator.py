@@ -13,6 +13,7 @@ from modelsel.arrays import Floats, Ints, Mask
 from modelsel.errors import ModelselError, hint, listing
 from modelsel.formula.columns import Columns
 from modelsel.formula.contrasts import is_position
+from modelsel.formula.dates import comparable, compares_with_dates
 from modelsel.formula.expressions import (
     FACTOR_MAKERS,
     JOINERS,
@@ -50,7 +51,6 @@ from modelsel.formula.functions.call_arguments import (
     plain_degree,
     sequence,
 )
-from modelsel.formula.functions.dates import comparable, compares_with_dates
 from modelsel.formula.functions.maths import ARITHMETIC, COMPARISONS, LOGIC
 from modelsel.formula.functions.signatures import AS_NUMBERS, CONTRASTS, parameters
 from modelsel.formula.transforms import Levels, Summary, Transform

@@ -5,15 +5,15 @@ from collections.abc import Iterable, Set
 import numpy as np
 
 from modelsel.arrays import Floats, Ints
-from modelsel.errors import ModelselError
-from modelsel.formula.columns import Columns
-from modelsel.formula.expressions import label
-from modelsel.formula.factors import Factor, as_factor, gaps, spelt_number
-from modelsel.formula.identifiers import (
+from modelsel.data.identifiers import (
     is_named_for_people,
     is_named_for_quantity,
     is_named_for_rows,
 )
+from modelsel.errors import ModelselError
+from modelsel.formula.columns import Columns
+from modelsel.formula.expressions import label
+from modelsel.formula.factors import Factor, as_factor, gaps, spelt_number
 from modelsel.formula.terms import Formula
 
 _SAMPLE = 24  # rows, enough to clear nearly every column without reading the rest

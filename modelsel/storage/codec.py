@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from modelsel.formula.functions.dates import compares_with_dates
+from modelsel.formula.dates import compares_with_dates
 from modelsel.notes import Note
 from modelsel.storage.schema import ADVICE, FIRST_FUNCTIONS, LATER_FAMILIES, LATER_SUMMARIES, Record
 

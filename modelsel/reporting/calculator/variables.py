@@ -15,6 +15,7 @@ import numpy as np
 from modelsel.errors import ModelselError
 from modelsel.formula import Column, Columns, Encoding, Factor, Part
 from modelsel.formula.contrasts import contrast_matrix
+from modelsel.formula.dates import compares_with_dates, in_days
 from modelsel.formula.evaluator import Evaluator, Value
 from modelsel.formula.expressions import (
     FACTOR_MAKERS,
@@ -26,7 +27,6 @@ from modelsel.formula.expressions import (
 )
 from modelsel.formula.factors import spelt_number
 from modelsel.formula.functions.call_arguments import plain_degree
-from modelsel.formula.functions.dates import compares_with_dates, in_days
 from modelsel.formula.functions.maths import ARITHMETIC, COMPARISONS
 from modelsel.formula.functions.signatures import AS_NUMBERS, parameters
 from modelsel.formula.transforms import BinNumbers, Bins, Levels, Ranks, Summary, Transform

@@ -11,13 +11,13 @@ from modelsel.arrays import Floats
 from modelsel.core.row_options import RowOptions, checked_weight_type, read_weights
 from modelsel.data.file_notes import reader_notes
 from modelsel.data.frames import as_frame, labels_of
+from modelsel.data.identifiers import is_named_as_key
 from modelsel.display.numbers import plural
 from modelsel.display.progress import progress
 from modelsel.errors import ModelselError, choice, flag, whole_number
 from modelsel.formula import Column, Columns, Factor
 from modelsel.formula.columns import no_such_column
 from modelsel.formula.factors import as_factor, gaps
-from modelsel.formula.identifiers import is_named_as_key
 from modelsel.memory import repeated
 from modelsel.notes import Note
 from modelsel.reporting.tables.characteristics import SUMMARIES, TableOne
