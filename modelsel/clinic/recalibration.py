@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from modelsel.arrays import Ints
-from modelsel.assess.judging.from_fits import gaps_to_fill, overlap
 from modelsel.assess.judging.groups import clusters_in
+from modelsel.assess.judging.judged_rows import gaps_to_fill, overlap
 from modelsel.clinic.adjusted import AdjustedEstimate, AdjustedFit, require_equation
 from modelsel.core.fit import Fit
 from modelsel.core.model import Model

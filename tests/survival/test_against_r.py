@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import modelsel as ms
-from modelsel.assess.judging.from_fits import rows_of_fit
+from modelsel.assess.judging.judged_rows import rows_of_fit
 from modelsel.formula import parse
 from modelsel.metrics.measures import estimate, measure
 from tests.support import dataset, r_answers

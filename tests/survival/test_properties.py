@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import modelsel as ms
-from modelsel.assess.judging.from_fits import rows_of_fit
+from modelsel.assess.judging.judged_rows import rows_of_fit
 from modelsel.metrics.measures import measure
 from modelsel.selection.search.problem import SearchProblem
 from modelsel.solvers.survival.concordance import concordance

@@ -10,8 +10,7 @@ import pandas as pd
 
 from modelsel.arrays import Floats, Ints
 from modelsel.assess.judging import from_arrays
-from modelsel.assess.judging.from_fits import rows_of_result
-from modelsel.assess.judging.judged_rows import JudgedRows
+from modelsel.assess.judging.judged_rows import JudgedRows, rows_of_result
 from modelsel.assess.judging.metric_names import with_limits
 from modelsel.display import Header, Result, Row, Table
 from modelsel.display.numbers import fixed, number, percent

@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 
 from modelsel.arrays import Floats, Ints
-from modelsel.assess.judging.from_fits import rows_of_result
-from modelsel.assess.judging.judged_rows import JudgedRows
+from modelsel.assess.judging.judged_rows import JudgedRows, rows_of_result
 from modelsel.data.file_notes import zero_and_one
 from modelsel.data.frames import as_column, check_settled, in_days, labels_of
 from modelsel.errors import ModelselError, listing

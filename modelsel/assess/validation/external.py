@@ -7,9 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from modelsel.assess.judging.from_fits import rows_of_fit
 from modelsel.assess.judging.groups import clusters_in
-from modelsel.assess.judging.judged_rows import JudgedRows, certainty_notes, scorecard_of
+from modelsel.assess.judging.judged_rows import (
+    JudgedRows,
+    certainty_notes,
+    rows_of_fit,
+    scorecard_of,
+)
 from modelsel.assess.judging.metric_names import intervals
 from modelsel.assess.validation.by_group import GroupPredictions
 from modelsel.assess.validation.replicates import baseline, values_of
