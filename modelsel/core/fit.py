@@ -22,8 +22,7 @@ from modelsel.data.new_rows import as_fitted
 from modelsel.display import Result
 from modelsel.errors import ModelselError, checks_options, choice, whole_number
 from modelsel.formula import Columns, left_side
-from modelsel.formula.dates import moment
-from modelsel.formula.factors import level_text
+from modelsel.formula.factors import level_text, spelt_number
 from modelsel.formula.input_levels import input_levels
 from modelsel.inference.coefficients import Coefficients
 from modelsel.memory import SMALLER_JOB
@@ -407,8 +406,8 @@ class Fit(Result, Generic[OwnLearner, OwnEstimate]):
         outcome = {response: classes} if isinstance(response, str) else {}
         strata = self.outcome.follow_up.strata if self.outcome.follow_up else ()
         known = input_levels(pipeline.encoding, strata)
-        for name in known.keys() & (self.time_columns or {}):  # A date is no level.
-            known[name] = [level for level in known[name] if not moment(level)]
+        for name in known.keys() & (self.time_columns or {}):  # A date's text is no level.
+            known[name] = [level for level in known[name] if not np.isnan(spelt_number(level))]
         return {name: [] for name in pipeline.inputs} | known | outcome
 
     def meeting(self, data: Any) -> Self:

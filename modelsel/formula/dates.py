@@ -1,10 +1,12 @@
 """Comparisons of dates, which a formula holds as days since 1970, with text like "2020-02-01"."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+
+import numpy as np
 
 from modelsel.errors import ModelselError
 from modelsel.formula.columns import Columns
@@ -39,8 +41,17 @@ def in_days(call: Call) -> Call:
     return replace(call, args=tuple(map(read, call.args)))
 
 
-def comparable(call: Call, columns: Columns, *, is_first_fit: bool) -> Call:
+def comparable(
+    call: Call, columns: Columns, value_of: Callable[[Call], object], *, is_first_fit: bool
+) -> Call:
     """A comparison, `in_days` if it is of dates. Later rows need not say that they hold dates."""
+    for arg in call.args if compares_with_dates(call) else ():
+        # A sum of dates may be a date or a duration, and is only a number of days here.
+        if isinstance(arg, Call) and isinstance(value_of(arg), np.ndarray):
+            raise ModelselError(
+                f"In {call.text}, only a column can be compared with a date: add {arg.text} to "
+                "the data."
+            )
     if (name := next((arg for arg in call.args if isinstance(arg, str)), None)) is None:
         return call
     holds_dates = columns.times.get(name) == "dates" and not isinstance(columns[name], Factor)

@@ -13,7 +13,6 @@ from modelsel.arrays import Floats, Ints, Mask
 from modelsel.errors import ModelselError, hint, listing
 from modelsel.formula.columns import Columns
 from modelsel.formula.contrasts import is_position
-from modelsel.formula.dates import comparable, compares_with_dates
 from modelsel.formula.expressions import (
     FACTOR_MAKERS,
     JOINERS,
@@ -246,8 +245,9 @@ class Evaluator:
             decisive = float(call.function == "|")
             settled = (args[0] == decisive) | (args[1] == decisive)
             return np.where(settled, decisive, np.maximum(*args))
-        self._refuse_computed_dates(call)
-        call = comparable(call, self.columns, is_first_fit=self.earlier is None)
+        from modelsel.formula.dates import comparable
+
+        call = comparable(call, self.columns, self._value, is_first_fit=self.earlier is None)
         if call.function == "%in%":
             wanted = tuple(map(level_text, self._constants(call.args[1])))
             codes = as_factor(self.column(call.args[0])).codes_in(wanted)
@@ -261,15 +261,6 @@ class Evaluator:
             return np.where(gaps(first) | gaps(second), np.nan, same == (call.function == "=="))
         x, y = self._ranks(call, left, right) or map(self._operand, call.args, (left, right))
         return np.where(np.isnan(x) | np.isnan(y), np.nan, COMPARISONS[call.function](x, y))
-
-    def _refuse_computed_dates(self, call: Call) -> None:
-        """A sum of dates may be a date or a duration, and is only a number of days here."""
-        for arg in call.args if compares_with_dates(call) else ():
-            if isinstance(arg, Call) and isinstance(self._value(arg), np.ndarray):
-                raise ModelselError(
-                    f"In {call.text}, only a column can be compared with a date: add {arg.text} "
-                    "to the data."
-                )
 
     def _as_logical(self, call: Call) -> Floats:
         value = self.column(call.args[0])
