@@ -199,3 +199,10 @@ def test_shrinking_does_not_hide_a_search_from_the_crude_intervals():
     crude = ms.table(shrunk, crude=True, per=1).tidy().set_index(["model", "term"])
     alone = ms.glm("AHD ~ Age", HEART).tidy(exponentiate=True).iloc[1]
     assert crude.loc[("Crude", "Age"), "conf_low"] < alone["conf_low"] - 1e-3
+
+
+def test_rows_that_the_model_cannot_predict_are_refused():
+    heart = ms.datasets.heart()
+    fit = ms.glm("AHD ~ Age + twice", heart.assign(twice=2 * heart["Age"]))
+    with pytest.raises(ms.ModelselError, match="could not estimate"):
+        ms.recalibrate(fit, heart.assign(twice=heart["Chol"]))
