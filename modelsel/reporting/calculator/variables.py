@@ -15,6 +15,7 @@ import numpy as np
 from modelsel.errors import ModelselError
 from modelsel.formula import Column, Columns, Encoding, Factor, Part
 from modelsel.formula.contrasts import contrast_matrix
+from modelsel.formula.dates import compares_with_dates, in_days
 from modelsel.formula.evaluator import Evaluator, Value
 from modelsel.formula.expressions import (
     FACTOR_MAKERS,
@@ -187,6 +188,8 @@ class Variables:
         values = list(map(self._value, sides))
         if not any(isinstance(value, Node) for value in values):
             return self._tabled(call, self._truth)
+        if compares_with_dates(call):
+            return self._conditional(in_days(call))
         if call.function == "is.na":
             return Category(np.isnan(values[0]), (False, True))
         if call.function == "%in%":

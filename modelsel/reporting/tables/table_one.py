@@ -11,6 +11,7 @@ from modelsel.arrays import Floats
 from modelsel.core.row_options import RowOptions, checked_weight_type, read_weights
 from modelsel.data.file_notes import reader_notes
 from modelsel.data.frames import as_frame, labels_of
+from modelsel.data.identifiers import is_named_as_key
 from modelsel.display.numbers import plural
 from modelsel.display.progress import progress
 from modelsel.errors import ModelselError, choice, flag, whole_number
@@ -26,10 +27,7 @@ _MOST_GROUPS = 12
 _MOST_LEVELS = 20
 _MOST_CODES = 5
 _RULE = "Medians are given where the absolute skewness exceeds 1."
-_ID_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|mrn|rownames?)$|^(patient|first|last|sur)?[\W_]?name$|^unnamed: 0$)"
-    r"|[a-z]I[Dd]$"
-)
+_PERSONAL_NAME = re.compile(r"(?i)(patient|first|last|sur)?[\W_]?name")
 
 
 def table_one(
@@ -216,7 +214,7 @@ def _unsuitable(series: pd.Series, typed: Columns, asked: str | None, named: boo
         return "All of its values are missing."
     if pd.api.types.infer_dtype(series).startswith(("date", "period")):
         return "It holds dates."
-    if not named and _ID_NAME.search(name):
+    if not named and (is_named_as_key(name) or _PERSONAL_NAME.fullmatch(name)):
         advice = "if it is none, list it in columns=."
         return Note("Its name suggests an identifier.", advice, joint="; ")
     if asked in ("mean", "median") or not (asked or isinstance(column, Factor)):
