@@ -10,6 +10,8 @@ from modelsel.inference.margins import Change, Estimates, Units, by_difference, 
 from modelsel.models.survival.risks import RiskErrors
 from modelsel.solvers.regression import Solution
 
+_ROUNDING = 1e-9
+
 
 @dataclass(frozen=True, eq=False)
 class RiskMargin:
@@ -40,7 +42,8 @@ class RiskMargin:
         by_unit = np.bincount(self.units.codes, pulls * self.as_sample, self.units.total)
         parts = found.gradients[0], by_copy, found.deviations[0], by_unit
         average = Estimates(np.array([value]), np.hstack(parts)[None])
-        return settled(self.solution, average, value * (1 - value) + 1e-300)
+        # A risk that has run off to 1 has no gradient left to show it.
+        return settled(self.solution, average, value * (1 - _ROUNDING - value) + 1e-300)
 
     def slope(self, change: Change) -> Estimates:
         return by_difference(

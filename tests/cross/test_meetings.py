@@ -160,3 +160,10 @@ def test_a_factor_that_is_balanced_in_every_group_is_tested_as_without_groups():
         ms.anova(ms.glm(f"ill ~ arm + x{more}", rows)) for more in (" + (1 | site)", "")
     )
     assert_allclose(mixed.tidy()["p_value"], plain.tidy()["p_value"], atol=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_risk_that_separation_drives_to_one_is_not_estimable(seed):
+    counted = Cell("survival", "frequency", None, "dropped", None, "singular", seed)
+    effects = ms.effects(counted.fit()).tidy().set_index("term")["estimate"]
+    assert np.isnan(effects["rare"]) and np.isfinite(effects["x"])
