@@ -12,6 +12,7 @@ from modelsel.data.frames import as_column, check_settled, in_days, labels_of
 from modelsel.errors import ModelselError, listing
 from modelsel.metrics.scorecard import Scorecard
 from modelsel.outcomes.deciding import MOST_CLASSES, choose_event
+from modelsel.outcomes.outcome import distinct_values
 
 
 def fit_or_outcomes(fit: Any, y: Any) -> Any:
@@ -141,6 +142,10 @@ def numbers(values: pd.Series, name: str) -> Floats:
 
 def classes_in(values: pd.Series, name: str = "y") -> tuple[Ints, tuple[Any, ...]]:
     """Each value's position among the classes, or -1 for a gap, and the classes in order."""
+    if values.dtype == float and len(values) and not values.hasnans:  # Hashing these is slow.
+        classes, codes = distinct_values(values.to_numpy())
+        if len(classes) <= MOST_CLASSES:
+            return codes, classes
     codes, found = pd.factorize(values, sort=isinstance(values.dtype, pd.CategoricalDtype))
     if len(found) > MOST_CLASSES:
         raise ModelselError(

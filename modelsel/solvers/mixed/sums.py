@@ -23,6 +23,11 @@ def inverted(stack: Floats) -> tuple[Floats, Floats]:
     return np.linalg.inv(stack).astype(float, copy=False), np.linalg.slogdet(stack)[1]
 
 
+def times(left: Floats, right: Floats) -> Floats:
+    """``left @ right`` for stacks, over which NumPy is slow too where that adds nothing up."""
+    return left * right if left.shape[-1] == 1 else left @ right
+
+
 def flat(stack: Floats) -> Floats:
     return stack.reshape(len(stack), stack.shape[1] * stack.shape[2])
 
@@ -59,7 +64,7 @@ class GroupSums:
         values, vectors = (own[:, 0], np.ones_like(own)) if width == 1 else np.linalg.eigh(own)
         # A group with too few distinct rows has no sums in some directions.
         lengths = np.sqrt(np.where(values > 1e-13 * values[:, -1:], values, 0))[..., None]
-        between = vectors.mT @ crossed / np.where(lengths > 0, lengths, np.inf)
+        between = times(vectors.mT, crossed) / np.where(lengths > 0, lengths, np.inf)
         edge = (weights * y) @ x if gram is None else np.zeros(len(gram))
         gram = weighted_gram(x, weights) if gram is None else gram
         total = np.block([[gram, edge[:, None]], [edge, (weights * y) @ y]])
@@ -79,9 +84,9 @@ class Whitened:
     """
 
     def __init__(self, sums: GroupSums, factor: Floats) -> None:
-        loadings = sums.roots @ factor
-        self._inverse, log_dets = inverted(loadings @ loadings.mT + np.eye(len(factor)))
-        self._solved, self._roots = self._inverse @ sums.between, sums.roots
+        loadings = times(sums.roots, factor)
+        self._inverse, log_dets = inverted(times(loadings, loadings.mT) + np.eye(len(factor)))
+        self._solved, self._roots = times(self._inverse, sums.between), sums.roots
         self.products = sums.within + piled(sums.between).T @ piled(self._solved)
         self.log_det = float(log_dets.sum())
 
@@ -101,11 +106,11 @@ class Whitened:
     @cached_property
     def precisions(self) -> Floats:
         """Each group's Z' inv(V) Z."""
-        return self._roots.mT @ self._inverse @ self._roots
+        return times(times(self._roots.mT, self._inverse), self._roots)
 
     @cached_property
     def _crossed(self) -> Floats:
-        return self._roots.mT @ self._solved
+        return times(self._roots.mT, self._solved)
 
     @cached_property
     def scores(self) -> Floats:

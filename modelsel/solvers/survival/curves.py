@@ -32,7 +32,8 @@ class Curve:
     def of(cls, seen: Response, units: Ints | None = None) -> "Curve":
         assert seen.status is not None
         times, positions = distinct_times(seen.y)
-        cells = positions * 3 + np.minimum(seen.status, 2).astype(np.intp)
+        cells = positions * 3
+        cells += np.minimum(seen.status.astype(np.int8), 2)
         ended = np.bincount(cells, seen.weights, 3 * len(times)).reshape(-1, 3).T
         return cls(seen, units, times, positions, ended.astype(float, copy=False))
 
