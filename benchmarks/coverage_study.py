@@ -1,9 +1,9 @@
-"""Do the intervals and p-values hold what they claim? Prints the tables of docs/coverage.md.
+"""Do the intervals and p-values hold what they claim? Prints tables of docs/coverage.md.
 
     python benchmarks/coverage_study.py [--studies 400]
 
-Each part also runs alone, and can pick out lines. The exit status is 1 if any line misses its
-target by over two Monte Carlo errors.
+Each part also runs alone, and can pick out lines, as mixed_study.py does for the rest. The exit
+status is 1 if any line misses its target by over two Monte Carlo errors.
 """
 
 import subprocess

@@ -174,8 +174,11 @@ class Case:
         if len(theirs["loss"]) <= fit.cv.loss.argmin():
             return "documented: R stops short"
         agree("penalty", fit.lambda_1se, theirs["lambda"], 1e-6)
-        said = fit.predict(type="link" if fit.outcome.follow_up else "response")
-        agree("predictions", np.ravel(said, order="F"), theirs["predicted"], 1e-4, least=1e-8)
+        if fit.outcome.follow_up:  # As relative hazards, since their logarithms pass through 0.
+            said, expected = np.exp(fit.predict(type="link")), np.exp(theirs["predicted"])
+        else:
+            said, expected = fit.predict(), theirs["predicted"]
+        agree("predictions", np.ravel(said, order="F"), expected, 1e-4, least=1e-8)
         return SAME
 
     def validate(self) -> str:

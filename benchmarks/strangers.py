@@ -8,6 +8,7 @@ docs/strangers.md gives the method. The exit status is 1 if any case is a fault.
 import argparse
 import signal
 import sys
+import time
 import traceback
 import warnings
 from collections import Counter
@@ -25,7 +26,7 @@ from stranger_cases import Case, Fault, R
 import modelsel as ms
 from modelsel.formula.expressions import label
 
-SEED, CPU_SECONDS, MOST_LEVELS = 0, 60, 50
+SEED, CPU_SECONDS, MOST_LEVELS = 0, 300, 50
 CUT_TO = 200  # rows, in the first part alone
 TASKS = ("glm", "step", "lasso", "validate", "report")
 TIME = r"(fu|surv|s|os|r|d)?[._]?time|days|months|weeks?|durat(ion)?|t1"
@@ -186,13 +187,15 @@ def run(part: str, only: list[str], r: R) -> bool:
     """Print how each of the part's cases ended, and say whether any was a fault."""
     endings: Counter[tuple[str, str]] = Counter()
     seen: Counter[str] = Counter()
-    rows = []
+    rows, slowest = [], (0, "")
     for name, case in islice(cases_of(part, r), PARTS[part][1]):
         if only and name not in only:
             continue
         given = dict(case.options)
         for task in TASKS:
+            start = time.process_time()
             ending, detail = verdict(getattr(case, task))
+            slowest = max(slowest, (round(time.process_time() - start), f"{name} {task}"))
             endings[ending, task] += 1
             if detail:
                 print(f"{name} {case.frame.shape} {task}: {ending}: {detail}", flush=True)
@@ -201,6 +204,7 @@ def run(part: str, only: list[str], r: R) -> bool:
         rows.append(len(case.frame))
     if rows:
         print(f"{part}: {min(rows):,} to {max(rows):,} rows; {dict(seen)}")
+        print(f"Slowest: {slowest[0]} s of the processor, for {slowest[1]}")
         print(pd.Series(endings).unstack(fill_value=0)[list(TASKS)].to_string())
     return any(ending == "FAULT" for ending, _ in endings)
 

@@ -66,7 +66,9 @@ class Trainer:
     def predict(self, model: Model, positions: Ints) -> Prediction:
         said = model.predict(self.task.columns.take(self.task.rows[positions]))
         if not np.isfinite(said.main).all():
-            raise ModelselError("The model had no finite prediction for a held-out row.")
+            fact = "The model had no finite prediction for a row that it was to be judged on."
+            advice = "leave out predictors that others determine, and terms that can be undefined."
+            raise ModelselError(Note(fact, advice))
         return said
 
     def scorecard(self, part: Part, said: Prediction, **labels: Any) -> Scorecard:

@@ -31,7 +31,7 @@ def is_nested(sample: Sample) -> bool:
 
 def excess(problem: SearchProblem, *, every_size: bool) -> str:
     """A sentence, if the search is past its limit."""
-    scope, kind = problem.scope, f"for a {problem.family.model_phrase}"
+    scope, kind = problem.scope, f"for {problem.family.model_phrase}"
     if not is_nested(problem.sample):
         limits, kind = _UNNESTED, "when interactions lack their margins"
     elif isinstance(problem.scorer, LeastSquares):
