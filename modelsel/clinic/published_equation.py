@@ -17,7 +17,8 @@ from modelsel.core.model import Model, Pipeline
 from modelsel.core.predictor_shapes import Spread
 from modelsel.core.procedure import Method, Procedure
 from modelsel.core.sample import Sample, Steps
-from modelsel.core.study import Cohort, response_gaps
+from modelsel.core.study import Cohort
+from modelsel.core.usable_rows import response_gaps
 from modelsel.data.frames import as_frame, labels_of
 from modelsel.errors import ModelselError, checks_options, choice, fraction, hint, listing
 from modelsel.formula import Columns, Encoding, Factor, Formula, left_side, parse

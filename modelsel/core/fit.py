@@ -15,8 +15,9 @@ from modelsel.core.model import Estimate, LinearPredictor, Model
 from modelsel.core.procedure import Learner, Method, Procedure, train
 from modelsel.core.row_options import read_weights, rows_inside, subset_columns
 from modelsel.core.sample import Sample, prepare
-from modelsel.core.study import Cohort, Study, observe, response_gaps
+from modelsel.core.study import Cohort, Study, observe
 from modelsel.core.updating import updated
+from modelsel.core.usable_rows import response_gaps
 from modelsel.data.frames import as_frame
 from modelsel.data.new_rows import as_fitted
 from modelsel.display import Result

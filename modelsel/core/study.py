@@ -7,7 +7,7 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
-from modelsel.arrays import Floats, Ints, Mask
+from modelsel.arrays import Floats, Ints
 from modelsel.core.grouping import Grouping, codes_of, copies, given_clusters, repeated_people
 from modelsel.core.random_effects import check_options, check_people, with_groups
 from modelsel.core.row_options import (
@@ -20,20 +20,18 @@ from modelsel.core.row_options import (
 )
 from modelsel.core.sample import Steps, prepare
 from modelsel.core.task import Task
+from modelsel.core.usable_rows import UsableRows, too_gappy
 from modelsel.data.file_notes import reader_notes
 from modelsel.data.frames import as_frame, labels_of
-from modelsel.errors import ModelselError, choice, listing
+from modelsel.errors import ModelselError, choice
 from modelsel.formula import (
     Column,
     Columns,
-    Factor,
     Formula,
-    incomplete_rows,
     learn_encoding,
     left_side,
     parse,
 )
-from modelsel.formula.factors import gaps
 from modelsel.memory import repeated
 from modelsel.outcomes.deciding import carried_over, decide_outcome
 from modelsel.outcomes.kind import Kind
@@ -131,20 +129,14 @@ class Study:
         weight_type = checked_weight_type(options, prior)
         counts = np.nan_to_num(prior, nan=1) if weight_type == "frequency" else None
         values = left_side(parsed, columns, earlier)
-        incomplete = response_gaps(values) | np.isnan(prior) | _unusable(parsed, columns, steps)
-        may_have_gaps = incomplete.any() or steps or parsed.tested_for_gaps
-        missing = _count_gaps(columns, used, counts) if may_have_gaps else {}
+        groupless = None
         if parsed.random:
             check_options(parsed.random, options._replace(weight_type=weight_type), steps)
             groups = per_row("random effects", parsed.random.group, frame)
-            if (unknown := groups.isna().to_numpy()).any():
-                incomplete |= unknown
-                missing[parsed.random.group] = _tally(unknown, counts)
-        rows: Ints = np.flatnonzero(~incomplete & (prior > 0))
-        if not len(rows):
-            raise _no_rows(missing, _tally(np.ones(len(frame), bool), counts))
-        if missing and len(values) == 1:
-            _check_still_varies(parsed, values[0], rows, missing)
+            groupless = groups.isna().to_numpy()
+        rows, n_incomplete, missing = UsableRows.of(
+            parsed, columns, values, steps, prior, counts, groupless
+        )
         left = values if len(rows) == len(frame) else _take(values, rows)
         asked = {"family": family, "link": link, "event": event, **timed}
         outcome = outcome and carried_over(outcome, left)
@@ -173,7 +165,7 @@ class Study:
         cohort = Cohort(
             n_rows=len(frame) if counts is None else int(counts.sum()),
             nobs=seen.size,
-            n_incomplete=_tally(incomplete, counts),
+            n_incomplete=n_incomplete,
             missing=missing,
             class_sizes=kind.class_sizes(seen),
             weights=_name_of(options.weights),
@@ -186,15 +178,22 @@ class Study:
             n_groups=0 if task.groups is None else int(task.groups.max()) + 1,
         )
         study = cls(parsed, steps, task, cohort, frame, source, inside)
-        if options.cluster is None and parsed.random:
-            check_people(task, repeated_people(frame, rows, (*used, *parsed.grouping)))
-        elif options.cluster is None:
-            found = repeated_people(frame, rows, used)
-            if found.clusters is not None and kind.are_independent(seen, found.clusters[rows]):
-                found = Grouping(groups=found.groups)
-            study = study._with(found)
+        study = study._with_people(seen) if options.cluster is None else study
         robust = kind.usual_robust(seen) if options.robust is None else options.robust
         return study.with_errors(robust, options.cluster)
+
+    def _with_people(self, seen: Response) -> "Study":
+        """With the clusters that a column of people's numbers shows, where no option names any."""
+        task, used = self.task, self.task.columns.names
+        if self.formula.random:
+            named = (*used, *self.formula.grouping)
+            check_people(task, repeated_people(self.frame, task.rows, named))
+            return self
+        found = repeated_people(self.frame, task.rows, used)
+        clusters = found.clusters
+        if clusters is not None and task.kind.are_independent(seen, clusters[task.rows]):
+            found = Grouping(groups=found.groups)
+        return self._with(found)
 
     def imputed(self, steps: Steps, seed: int) -> "Study":
         """With any multiple imputation done, once for the fit and for all that is asked of it."""
@@ -267,26 +266,10 @@ class Study:
         lost = cohort.n_incomplete - max(unknown, default=0)
         if gappy and lost > cohort.nobs:
             problem = f"The search would lose {lost:,} of {lost + cohort.nobs:,} rows"
-            raise _too_gappy(
+            raise too_gappy(
                 problem, gappy, ' To search the complete rows, name them with subset="!is.na(...)".'
             )
         return self
-
-
-def _unusable(formula: Formula, columns: Columns, steps: Steps) -> Mask:
-    """The rows that will lack a predictor or an offset, even after the `steps`."""
-    if steps.learned:
-        x, offset = steps.learned.design(columns)
-        return np.isnan(x.sum(axis=1) + (0 if offset is None else offset))
-    if not steps.fills_gaps:
-        return incomplete_rows(formula, columns)
-    formula.check_fillable()
-    # Filling cannot mend a gap that the formula makes, such as cut() outside its breaks.
-    return incomplete_rows(formula, columns) & ~columns.missing(formula.predictors)
-
-
-def response_gaps(values: tuple[Column, ...]) -> Mask:
-    return np.logical_or.reduce([gaps(part) for part in values])
 
 
 def observe(
@@ -308,46 +291,5 @@ def _name_of(given: Any) -> str | None:
     return given if given is None or isinstance(given, str) else ""
 
 
-def _tally(marks: Mask, counts: Floats | None) -> int:
-    return int(marks.sum() if counts is None else counts @ marks)
-
-
 def _take(values: tuple[Column, ...], rows: Ints) -> tuple[Column, ...]:
     return tuple(part.take(rows) for part in values)
-
-
-def _count_gaps(columns: Columns, names: tuple[str, ...], counts: Floats | None) -> dict[str, int]:
-    found = {name: _tally(gaps(columns[name]), counts) for name in names}
-    return {name: n for name, n in found.items() if n}
-
-
-def _no_rows(missing: dict[str, int], n_rows: int) -> ModelselError:
-    empty = [name for name, count in missing.items() if count == n_rows]
-    if empty:
-        return ModelselError(
-            f"Every value of {listing(map(repr, empty))} is missing: "
-            "leave it out of the formula, or check how the data was read."
-        )
-    if not missing:
-        return ModelselError("No row is left to fit: every row has a weight that is 0 or missing.")
-    return _too_gappy("No row is complete", missing)
-
-
-def _check_still_varies(
-    formula: Formula, outcome: Column, rows: Ints, missing: dict[str, int]
-) -> None:
-    """Blame the predictors' gaps, if they are why the outcome has one value."""
-    known = ~gaps(outcome)
-    y = outcome.codes if isinstance(outcome, Factor) else outcome
-    gappy = {name: missing[name] for name in formula.required if name in missing}
-    if gappy and np.ptp(y[rows]) == 0 < np.ptp(y[known]):
-        problem = f"The outcome {formula.response_label!r} is the same in every complete row"
-        raise _too_gappy(problem, gappy)
-
-
-def _too_gappy(problem: str, missing: dict[str, int], more: str = "") -> ModelselError:
-    worst = sorted(missing, key=lambda name: -missing[name])[:3]
-    return ModelselError(
-        f"{problem}, and most gaps are in {listing(map(repr, worst))}: "
-        f"leave such columns out of the formula, or give prepare=[ms.prep.impute()].{more}"
-    )
