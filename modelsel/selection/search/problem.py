@@ -26,6 +26,7 @@ from modelsel.solvers.likelihoods.cox import added_deviance
 from modelsel.solvers.mixed.effects import mean_over_groups
 from modelsel.solvers.observations import Observations
 from modelsel.solvers.regression import Solution, regress
+from modelsel.solvers.scorers.linear_mixed import LinearMixedScorer
 from modelsel.solvers.scorers.ordinal import OrdinalScorer
 from modelsel.solvers.scorers.partial_likelihood import PartialScorer
 from modelsel.solvers.search.convex import Convex
@@ -99,6 +100,8 @@ class SearchProblem:
             return careful
         if family.is_linear:
             return LeastSquares(self.geometry, self.data)
+        if family.without_groups.is_linear:
+            return LinearMixedScorer.where_sound(self.geometry, self.data, careful)
         if family.is_conditional:
             return PartialScorer(self.geometry, self._seen, careful)
         if family.is_ordinal and family.is_canonical:

@@ -1,6 +1,6 @@
 """Estimating a mixed model, in a basis of the fixed columns that has no aliased one."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -177,10 +177,7 @@ class LinearMixed(Grouped):
     @cached_property
     def optimum(self) -> Optimum:
         """That of the likelihood, by which models are compared."""
-        criterion = self._criterion(is_restricted=False)
-        optimum = criterion.minimum()
-        found = criterion.at(optimum.coef)
-        return replace(optimum, deviance=found.rss * np.exp(found.log_det / criterion.n))
+        return self._criterion(is_restricted=False).likeliest()
 
     def estimate(self) -> Estimate | None:
         """By restricted maximum likelihood. None if that does not converge."""

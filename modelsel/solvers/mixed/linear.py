@@ -5,7 +5,7 @@ groups' covariance relative to that variance. See Bates, Mächler, Bolker and Wa
 of Statistical Software 67(1), for the criterion.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -96,3 +96,9 @@ class LinearCriterion:
             ]
         optima = [optimum, *(newton(self, each, tolerance=_TOLERANCE) for each in others)]
         return min(optima, key=lambda each: (each.status == "failed", each.deviance))
+
+    def likeliest(self, near: Floats | None = None) -> Optimum:
+        """The `minimum`, with the deviance that `Grouped` defines."""
+        optimum = self.minimum(near)
+        found = self.at(optimum.coef)
+        return replace(optimum, deviance=found.rss * np.exp(found.log_det / self.n))

@@ -70,6 +70,11 @@ class GroupSums:
         total = np.block([[gram, edge[:, None]], [edge, (weights * y) @ y]])
         return cls(lengths * vectors.mT, between, total - piled(between).T @ piled(between))
 
+    def of_columns(self, columns: Ints) -> "GroupSums":
+        """Those of a model with only these of the fixed columns."""
+        own = np.append(columns, -1)
+        return GroupSums(self.roots, self.between[..., own], self.within[own][:, own])
+
     @cached_property
     def typical_size(self) -> float:
         """What a group knows of one of its effects, in rows of weight 1."""

@@ -134,6 +134,24 @@ def test_a_search_finds_the_best_fixed_terms_by_maximum_likelihood(outcome, crit
         assert (found.tidy()["p_value"] >= best.tidy()["p_value"] * 0.999).all()
 
 
+@pytest.mark.parametrize(
+    ("rest", "options"),
+    [
+        ("(1 + noise | Litter)", {}),
+        ("(1 | Litter) + offset(Lsize / 9)", {"weights": "w", "weight_type": "precision"}),
+        ("(1 | Litter) - 1", {"weights": "w", "weight_type": "frequency"}),
+    ],
+)
+def test_a_search_from_the_groups_sums_scores_each_model_as_its_own_fit_does(rest, options):
+    data = PUPS.assign(noise=np.sin(np.arange(322)), w=np.arange(322) % 3 + 1)
+    terms = "poly(Lsize, 2) + I(1 * (sex == 'Male')) + noise"
+    found = ms.subsets(f"weight ~ {terms} + {rest}", data, criterion="aic", **options)
+    assert len(found.near_best) >= 7
+    for chosen, aic in zip(found.near_best["terms"], found.near_best["aic"], strict=True):
+        own = ms.lm(f"weight ~ {' + '.join([*chosen, rest])}", data, **options)
+        assert aic == pytest.approx(own.aic, abs=1e-6)
+
+
 def test_a_search_by_cross_validation_judges_new_groups():
     fit = ms.subsets("weight ~ Treatment + sex + Lsize + (1 | Litter)", PUPS, criterion="cv")
     empty = fit.path["cv"].iloc[0]
