@@ -68,7 +68,7 @@ def estimate(card: Scorecard, measured: Measured) -> MetricEstimate:
     if card.clusters is None:
         deviations = np.sqrt(card.weights * card.grain) * measured.influence
         return MetricEstimate(measured.value, deviations, card.size())
-    totals = cluster_totals(card, measured)[np.unique(card.clusters)]
+    totals = cluster_totals(card, measured)[np.flatnonzero(np.bincount(card.clusters))]
     count = len(totals)
     return MetricEstimate(measured.value, totals * np.sqrt(count / (count - 1)), count, count - 1)
 

@@ -194,6 +194,8 @@ class Trial:
                 yield name, difference(one[verb], other[verb], only)
         # Nothing changes an empty model, or an infinite estimate's lack of an interval.
         is_telling = set(self.own.fit.terms) - {"rare"} and answer.notna().any().all()
+        if verb == "recalibrate" and np.count_nonzero(self.own.fit.coef) < 2:
+            return  # A new slope leaves nothing of one coefficient.
         for name, twin, verbs in self.inequalities:
             if verb in verbs and is_telling and not difference(answer, twin[verb]):
                 yield name, "the option changes nothing"

@@ -22,6 +22,7 @@ from modelsel.assess.judging.roc import roc
 from modelsel.assess.validation.drift import LEFTOVER_OPTIMISM, Drift, allowing_for, noise_between
 from modelsel.assess.validation.result import Validation
 from modelsel.assess.validation.scheme import Request
+from modelsel.assess.validation.shared_rows import common_rows
 from modelsel.assess.validation.validate import validate_together
 from modelsel.core.fit import Fit, require_fit
 from modelsel.display import Header, Result, Row, Table
@@ -370,7 +371,7 @@ def _checked(fits: Any, data: Any) -> dict[str, Fit]:
 def _check_rows(first: Fit, second: Fit, both: str) -> None:
     one, two = (fit.require_study("Comparing without data=") for fit in (first, second))
     is_same = one.frame.index.equals(two.frame.index)
-    rows = np.intersect1d(one.task.rows, two.task.rows)
+    rows = common_rows([one.task.rows, two.task.rows])
     ours, theirs = (each.task.response.take(rows) for each in (one, two))
     if not (is_same and len(rows) and np.array_equal(ours.y, theirs.y)):
         raise ModelselError(

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -18,7 +17,7 @@ from modelsel.assess.judging.metric_names import intervals
 from modelsel.assess.validation.by_group import GroupPredictions
 from modelsel.assess.validation.replicates import baseline, values_of
 from modelsel.assess.validation.result import Validation, Validations
-from modelsel.assess.validation.shared_rows import joined_groups
+from modelsel.assess.validation.shared_rows import common_rows, joined_groups
 from modelsel.core.fit import Fit
 from modelsel.data.frames import as_frame
 from modelsel.errors import ModelselError, listing
@@ -32,7 +31,7 @@ def on_new_data(fits: Sequence[Fit], data: Any, groups: Any) -> Validations:
     frame = as_frame(data)
     fits = [fit.meeting(frame) for fit in fits]
     each_judged = [rows_of_fit(fit, frame, groups) for fit in fits]
-    rows = reduce(np.intersect1d, (np.unique(each.scorecard.rows) for each in each_judged))
+    rows = common_rows([each.scorecard.rows for each in each_judged])
     if not len(rows):
         raise ModelselError("No row of data is complete for every model: fill in the gaps.")
     if len(fits) > 1:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -14,12 +13,18 @@ from modelsel.core.task import Task
 from modelsel.errors import listing
 
 
+def common_rows(each: Sequence[Ints]) -> Ints:
+    """By counting, since NumPy's set functions hash each row, which takes a second a million."""
+    size = max(rows.max(initial=0) for rows in each) + 1
+    return np.flatnonzero(np.all([np.bincount(rows, minlength=size) for rows in each], axis=0))
+
+
 def shared_tasks(
     fits: Sequence[Fit], groups: Any, purpose: str
 ) -> tuple[list[Task], Groups | None]:
     """Each fit's task, cut down to the rows that all can use, and those rows' groups."""
     studies = [fit.require_study(purpose) for fit in fits]
-    rows = reduce(np.intersect1d, (study.task.rows for study in studies))
+    rows = common_rows([study.task.rows for study in studies])
     if groups is None:
         found = joined_groups([own for fit in fits if (own := _default_groups(fit, rows))])
     else:
