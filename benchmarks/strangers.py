@@ -26,7 +26,7 @@ from stranger_cases import Case, Fault, R
 import modelsel as ms
 from modelsel.formula.expressions import label
 
-SEED, CPU_SECONDS, MOST_LEVELS = 0, 300, 50
+SEED, CPU_SECONDS, MOST_LEVELS = 0, 600, 50
 CUT_TO = 200  # rows, in the first part alone
 TASKS = ("glm", "step", "lasso", "validate", "report")
 TIME = r"(fu|surv|s|os|r|d)?[._]?time|days|months|weeks?|durat(ion)?|t1"

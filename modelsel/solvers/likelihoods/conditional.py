@@ -49,10 +49,6 @@ class ConditionalLikelihood(Likelihood):
     def loglik(self) -> Callable[[Any], Any]:
         return lambda deviance: -deviance / 2
 
-    @property
-    def drift_weight(self) -> float:
-        return float(self.data.weights.mean())
-
     def constraints(self, z: Floats, coef: Floats) -> tuple[Floats, Mask]:
         """No control may outrank a case of its set.
 

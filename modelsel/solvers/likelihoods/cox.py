@@ -54,10 +54,6 @@ class CoxLikelihood(Likelihood):
         best = self.best - self.sets.failing.sum() * np.log(self.data.response.copies)
         return lambda deviance: best - deviance / 2
 
-    @property
-    def drift_weight(self) -> float:
-        return float(self.data.weights.mean())
-
     def constraints(self, z: Floats, coef: Floats) -> tuple[Floats, Mask]:
         """No row may outrank an event while at risk. One event stands for each set's.
 

@@ -43,10 +43,6 @@ class GlmLikelihood(Likelihood):
     def loglik(self) -> Callable[[Any], Any]:
         return criteria.glm_loglik(self.family, self.data)
 
-    @property
-    def drift_weight(self) -> float:
-        return float(self.data.weights.sum()) / len(self.z) * self.family.can_diverge
-
     def is_on_edge(self, coef: Floats) -> bool:
         family = self.family
         return not family.is_canonical and family.touches_edge(family.mean(self.predictor(coef)))
