@@ -63,7 +63,7 @@ def test_too_many_incomplete_columns_and_too_many_groups_are_refused():
 def test_large_matched_sets_are_walked_a_few_at_a_time(monkeypatch):
     cell, calls, walk = Cell("matched", None, None, "dropped", None), [], kernels.walk
     whole = cell.fit().tidy()
-    monkeypatch.setattr(sets, "_BETWEEN_INTERRUPTS", 1000)
+    monkeypatch.setattr(sets, "_BETWEEN_INTERRUPTS", 200)
     monkeypatch.setattr(kernels, "walk", lambda *given: calls.append(len(given[2])) or walk(*given))
     pd.testing.assert_frame_equal(cell.fit().tidy(), whole)
     assert 0 < max(calls) < 15

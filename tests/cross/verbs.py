@@ -50,13 +50,14 @@ def shown(result):
 
 
 def drawn(drawing):
-    """How far each panel's marks reach, and where its lines lie on average."""
+    """How far each panel's marks reach, and the middle and spread of each line."""
     figure = drawing.get_figure(root=True)
     plt.close(figure)
     panels = [axes for axes in figure.axes if axes.has_data()]
     assert panels, "nothing is drawn"
     lines = [line.get_xydata() for axes in panels for line in axes.lines]
-    places = [np.nanmean(line, axis=0) for line in lines if np.isfinite(line).any(axis=0).all()]
+    lines = [line for line in lines if np.isfinite(line).any(axis=0).all()]
+    places = [summary(line, axis=0) for line in lines for summary in (np.nanmean, np.nanstd)]
     return pd.DataFrame({"place": np.hstack([*(axes.dataLim.extents for axes in panels), *places])})
 
 
