@@ -19,7 +19,7 @@ import pandas as pd
 
 from benchmarks.imputation_speed import study
 
-_ENOUGH = 20  # seconds, after which a wait is not run again
+_ENOUGH = 30  # seconds, after which a wait is not run again
 _CALL = """
 import sys, time, pandas as pd, modelsel as ms
 data = pd.read_pickle(sys.argv[1])
@@ -91,13 +91,16 @@ def run(wait: Wait, checkout: Path) -> tuple[float, bool]:
         return seconds, b"Compiling" in done.stderr
 
 
-def runs(wait: Wait, checkout: Path, count: int) -> tuple[list[float], bool]:
-    if wait.data is None and not wait.first:
+def runs(wait: Wait, checkouts: list[Path], count: int) -> list[list[tuple[float, bool]]]:
+    """Those of each checkout. They take turns, since the machine's speed drifts."""
+    found: list[list[tuple[float, bool]]] = [[] for _ in checkouts]
+    for checkout in checkouts if wait.data is None and not wait.first else ():
         run(wait, checkout)  # It may have to compile.
-    found: list[tuple[float, bool]] = []
-    while len(found) < count and sum(seconds for seconds, _ in found) < _ENOUGH:
-        found.append(run(wait, checkout))
-    return [seconds for seconds, _ in found], any(compiles for _, compiles in found)
+    for _ in range(count):
+        for own, checkout in zip(found, checkouts, strict=True):
+            if sum(seconds for seconds, _ in own) < _ENOUGH:
+                own.append(run(wait, checkout))
+    return found
 
 
 def main() -> None:
@@ -110,11 +113,12 @@ def main() -> None:
     print(f"| Wait | {' | '.join(heads)} |\n|---|---|{'--:|' * (len(heads) - 1)}")
     for name, wait in waits().items():
         if any(word in name for word in options.words or [""]):
-            own, compiles = runs(wait, Path(__file__).parents[1], options.runs)
-            cells = [name, "yes" * compiles, ", ".join(f"{seconds:.1f}" for seconds in own)]
-            if options.against and not wait.is_new:
-                old = runs(wait, options.against, options.runs)[0]
-                cells += [", ".join(f"{x:.1f}" for x in old), f"{median(own) / median(old):.2f}"]
+            against = [options.against] if options.against and not wait.is_new else []
+            found = runs(wait, [Path(__file__).parents[1], *against], options.runs)
+            times = [[seconds for seconds, _ in each] for each in found]
+            cells = [name, "yes" * any(compiles for _, compiles in found[0])]
+            cells += [", ".join(f"{seconds:.1f}" for seconds in each) for each in times]
+            cells += [f"{median(times[0]) / median(old):.2f}" for old in times[1:]]
             cells += [""] * (len(heads) + 1 - len(cells))
             print(f"| {' | '.join(cells)} |", flush=True)
 

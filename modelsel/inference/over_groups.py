@@ -50,7 +50,7 @@ def limits_over_groups(
     found = mean_over_groups(family, solution.predictor(x, offset), varying)
     gradients = in_coefficients(solution, _gradients(found, coefficients.slots, x, varying))
     with np.errstate(all="ignore"):
-        linked = family.statsmodels.link(found.value)
+        linked = family.linked(found.value)
         error = np.linalg.norm(gradients @ coefficients.root, axis=1)
         error /= family.mean_slopes(linked)[0, 0]
     reach = critical_value(level, coefficients.dfs_along(gradients)) * error

@@ -105,7 +105,7 @@ def pearson_dispersion(family: Family, data: Observations, mu: Floats, rank: int
     """R's estimate of the dispersion; NaN when no degree of freedom is left for it."""
     if (n := data.response.size) <= rank:
         return np.nan
-    variance = np.maximum(family.statsmodels.variance(mu), 1e-300)
+    variance = np.maximum(family.variance(mu), 1e-300)
     return float(data.weights @ ((data.y - mu) ** 2 / variance)) / (n - rank)
 
 

@@ -1,4 +1,7 @@
-"""R's families and links by name, as plain data over statsmodels' objects."""
+"""R's families and links by name, as plain data over statsmodels' objects.
+
+Linear and logistic fits do without those, whose import would take a quarter of a short command.
+"""
 
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -14,6 +17,7 @@ from modelsel.solvers.counts import half_deviances
 from modelsel.solvers.cumulative import level_chances, level_slopes, tails
 from modelsel.solvers.slots import Slots
 
+_ROUNDING = float(np.finfo(float).eps)
 _LINK_CLASSES = {
     "identity": "Identity",
     "log": "Log",
@@ -248,7 +252,20 @@ class Family:
             by_class[1:] = eta.T
             return special.softmax(by_class, axis=0).T
         with np.errstate(all="ignore"):
-            return np.exp(eta) if self.is_conditional else self.statsmodels.link.inverse(eta)
+            return np.exp(eta) if self.is_conditional else self.inverse_link(eta)
+
+    def inverse_link(self, eta: Floats) -> Floats:
+        if self.link == "logit":
+            return 1 / (1 + np.exp(-eta))
+        return eta if self.link == "identity" else self.statsmodels.link.inverse(eta)
+
+    def linked(self, mu: Floats) -> Floats:
+        return special.logit(_inside(mu)) if self.link == "logit" else self.statsmodels.link(mu)
+
+    def variance(self, mu: Floats) -> Floats:
+        if self.is_binomial:
+            return (chance := _inside(mu)) * (1 - chance)
+        return np.ones_like(mu) if self.name == "gaussian" else self.statsmodels.variance(mu)
 
     def mean_slopes(self, eta: Floats) -> Floats:
         """The derivatives of `mean`, by its column, by linear predictor and by row."""
@@ -296,6 +313,8 @@ class Family:
             return float(-2 * weights @ np.log(np.maximum(observed, 1e-300)))
         if self.is_count:
             return float(2 * np.sum(weights * half_deviances(y, mu, self.theta)))
+        if self.name == "gaussian":
+            return float(weights @ (y - mu) ** 2)
         if self.is_binomial and not (y * (1 - y)).any():  # the same, by one logarithm of two
             return float(-2 * weights @ np.log(np.abs(1 - y - mu) + 1e-20))
         return float(self.statsmodels.deviance(y, mu, var_weights=weights))
@@ -322,14 +341,17 @@ class Family:
 
     def working(self, y: Floats, eta: Floats, mu: Floats, weights: Floats) -> tuple[Floats, Floats]:
         """Each row's score for its linear predictor, and its expected information."""
-        family = self.statsmodels
-        variance = family.variance(mu)
+        variance = self.variance(mu)
         # Gamma's and the inverse Gaussian's usual links are canonical only up to a factor.
         if self.is_canonical and self.link in ("identity", "logit", "log"):
             return weights * (y - mu), weights * variance
-        slope = family.link.inverse_deriv(eta)
+        slope = self.statsmodels.link.inverse_deriv(eta)
         ratio = weights * slope / np.maximum(variance, 1e-300)
         return ratio * (y - mu), ratio * slope
+
+
+def _inside(chances: Floats) -> Floats:
+    return np.minimum(np.maximum(chances, _ROUNDING), 1 - _ROUNDING)
 
 
 @lru_cache(maxsize=64)

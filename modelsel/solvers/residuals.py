@@ -34,7 +34,7 @@ def residuals(family: Family, seen: Response, mu: Floats, kind: str | None) -> F
         if kind == "deviance":
             return family.deviance_residuals(seen.y, mu, seen.unit_weights)
         if kind == "pearson":
-            return (seen.y - mu) * np.sqrt(seen.unit_weights / family.statsmodels.variance(mu))
+            return (seen.y - mu) * np.sqrt(seen.unit_weights / family.variance(mu))
         return (seen.y - mu) * (family.statsmodels.link.deriv(mu) if kind == "working" else 1)
 
 

@@ -238,6 +238,15 @@ def test_help_loads_no_numerical_library():
     assert done.stdout.strip() == "set()"
 
 
+@pytest.mark.parametrize("outcome", ["disease", "Albumin"])
+def test_the_first_command_loads_no_slow_library(outcome):
+    words = ["select", "example:liver", f"{outcome} ~ Age + Gender"]
+    command = [sys.executable, "-X", "importtime", "-m", "modelsel", *words]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "pandas" in loaded and loaded.isdisjoint({"numba", "scipy.stats", "matplotlib"})
+
+
 def test_the_groups_do_not_slip_into_the_model(run):
     options = ["--groups", "Age", "--no-validate"]
     assert "y ~ . - Age" in run("fit", "example:liver", "disease ~ .", *options, code=2)

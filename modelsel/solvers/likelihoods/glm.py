@@ -28,7 +28,7 @@ class GlmLikelihood(Likelihood):
     def _in_block(self, coef: Floats, rows: slice) -> Point:
         z, y, weights = self.z[rows], self.data.y[rows], self.data.weights[rows]
         eta = z @ coef + self.data.offset[rows]
-        mu = self.family.statsmodels.link.inverse(eta)
+        mu = self.family.inverse_link(eta)
         if not self.family.admits(eta, mu):
             return Point(np.inf, np.zeros(len(coef)), np.zeros((len(coef), len(coef))))
         scores, information = self.family.working(y, eta, mu, weights)
@@ -59,19 +59,16 @@ class GlmLikelihood(Likelihood):
 
     def starts(self) -> list[Floats]:
         """A scoring step from means near the outcome, then the model with no slopes."""
-        family, y = self.family.statsmodels, self.data.y
+        family, y, weights = self.family, self.data.y, self.data.weights
         flat = np.zeros(self.z.shape[1])
         with np.errstate(all="ignore"):
-            mu = family.starting_mu(y)
-            eta = family.link(mu)
-            scores, information = self.family.working(y, eta, mu, self.data.weights)
+            mu = (y + (0.5 if family.is_binomial else y.mean())) / 2
+            eta = family.linked(mu)
+            scores, information = family.working(y, eta, mu, weights)
             target = (scores + information * (eta - self.data.offset)) @ self.z
             scored = solve(weighted_gram(self.z, information), target)
             if self.data.intercept:
-                flat[0] = (
-                    family.link(self.data.weights @ y / self.data.weights.sum())
-                    - self.data.offset.mean()
-                )
+                flat[0] = family.linked(weights @ y / weights.sum()) - self.data.offset.mean()
         return [scored, flat]
 
 
