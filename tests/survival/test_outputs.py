@@ -65,3 +65,9 @@ def test_a_summary_names_the_pooled_test_that_it_shows():
     frame.loc[:30, "a"] = np.nan
     said = ms.cox("Surv(time, status) ~ a + b", frame, prepare=[ms.prep.impute()]).summary()
     assert "pooled Wald F test=" in said and "Likelihood ratio" not in said
+
+
+def test_a_bootstrap_measures_the_slope_in_samples_that_miss_some_rows():
+    fit = ms.cox("Surv(days, status) ~ age + albumin", ms.datasets.cirrhosis(), event="death")
+    checked = ms.validate(fit, method="bootstrap", resamples=20)
+    assert checked.tidy().set_index("metric")["estimate"]["slope"] == pytest.approx(1, abs=0.15)

@@ -65,8 +65,7 @@ class Likelihood(ABC):
     @property
     def drift_weight(self) -> float:
         """That of a typical row, if a coefficient could drift to infinity, and otherwise 0."""
-        weights = self.data.response.unit_weights
-        return float(weights.sum()) / len(weights) * self.family.can_diverge
+        return float(self.data.weights.sum()) / self.data.response.size * self.family.can_diverge
 
     def is_on_edge(self, coef: Floats) -> bool:
         """Whether the fit has reached a bound that voids inference."""
