@@ -52,7 +52,8 @@ def influence(solution: Solution, data: Observations, dispersion: float) -> Infl
     family = solution.family
     eta = solution.predictor(data.x, data.offset)
     mu, hat = family.mean(eta), leverage(solution, data)
-    room = np.where(hat < 1 - 1e-10, 1 - hat, np.nan)
+    rounding = 1e-5 if solution.is_separated else 1e-10  # Its information has few digits left.
+    room = np.where(hat < 1 - rounding, 1 - hat, np.nan)
     pearson, deviance = (residuals(family, data.response, mu, k) for k in ("pearson", "deviance"))
     with np.errstate(all="ignore"):
         spread = np.sqrt(dispersion * room)

@@ -167,3 +167,11 @@ def test_a_risk_that_separation_drives_to_one_is_not_estimable(seed):
     counted = Cell("survival", "frequency", None, "dropped", None, "singular", seed)
     effects = ms.effects(counted.fit()).tidy().set_index("term")["estimate"]
     assert np.isnan(effects["rare"]) and np.isfinite(effects["x"])
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_row_with_an_infinite_coefficient_to_itself_has_no_cooks_distance(seed):
+    rows = ROWS.assign(rare=ROWS.index == 61).sample(frac=1, random_state=seed)
+    influence = ms.glm("ill ~ x + arm + rare", rows).influence().loc[61]
+    assert influence["leverage"] == pytest.approx(1, abs=1e-5)
+    assert influence[["studentized", "cooks_distance"]].isna().all()
