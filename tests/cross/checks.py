@@ -196,6 +196,8 @@ class Trial:
         is_telling = set(self.own.fit.terms) - {"rare"} and answer.notna().any().all()
         if verb == "recalibrate" and np.count_nonzero(self.own.fit.coef) < 2:
             return  # A new slope leaves nothing of one coefficient.
+        if verb == "vif" and len(self.own.fit.terms) < 2:
+            return  # A lone term's is 1.
         for name, twin, verbs in self.inequalities:
             if verb in verbs and is_telling and not difference(answer, twin[verb]):
                 yield name, "the option changes nothing"
