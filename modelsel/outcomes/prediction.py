@@ -1,6 +1,6 @@
 """What a model says of some rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,8 +29,7 @@ class Prediction:
     def joined(cls, blocks: Sequence["Prediction"]) -> "Prediction":
         if len(blocks) == 1:
             return blocks[0]
-        parts: Any = zip(*(vars(each).values() for each in blocks), strict=True)
-        return cls(*(None if own[0] is None else np.concatenate(own) for own in parts))
+        return cls(*joined_fields(vars(each).values() for each in blocks))
 
     @property
     def main(self) -> Floats:
@@ -70,3 +69,9 @@ def risk_scorecard(
     is_whole = seen.weight_type != "sampling" and bool((weights == weights.round()).all())
     grain = np.ones(len(y)) if is_whole and not outcome.family.is_quasi else seen.unit_weights
     return Scorecard(y, weights, grain, rows, probability, score, classes, **labels)
+
+
+def joined_fields(records: Iterable[Iterable[Any]]) -> list[Any]:
+    """Each field's arrays end to end, or None if any record lacks it."""
+    fields = zip(*records, strict=True)
+    return [None if any(x is None for x in each) else np.concatenate(each) for each in fields]

@@ -1,10 +1,10 @@
 """Carrying out procedures on shared resamples, and turning the results into estimates."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -24,7 +24,7 @@ from modelsel.metrics.intervals import CORRECTION_ERROR, LINEAR_SLOPE_ERROR, Met
 from modelsel.metrics.measures import cluster_totals, measure
 from modelsel.metrics.scorecard import Scorecard
 from modelsel.notes import Note
-from modelsel.outcomes.prediction import Prediction
+from modelsel.outcomes.prediction import Prediction, joined_fields
 from modelsel.resamples import AnyBootstrap, AnyFolds, Draw, Part
 from modelsel.solvers.observations import Response
 
@@ -185,13 +185,8 @@ def by_repeat(
         numbers = list(own)
         parts = [plan.split(number)[1] for number in numbers]
         folds = np.repeat(np.mod(numbers, plan.count), [len(part.positions) for part in parts])
-        said = (vars(replicates[number].said).values() for number in numbers)
-        yield Part(*_joined(parts)), Prediction(*_joined(said)), folds
-
-
-def _joined(records: Iterable[Iterable[Any]]) -> list[Any]:
-    fields = zip(*records, strict=True)
-    return [None if any(x is None for x in each) else np.concatenate(each) for each in fields]
+        said = Prediction.joined([cast(Prediction, replicates[n].said) for n in numbers])
+        yield Part(*joined_fields(parts)), said, folds
 
 
 def _over_repeats(
